@@ -1,0 +1,64 @@
+PYTHON ?= python3
+UV := $(shell command -v uv 2>/dev/null)
+BIN := .venv/bin
+CLAUDE_CODE_VERSION := 2.1.358
+CLAUDE_DIR := .cache/claude-code-$(CLAUDE_CODE_VERSION)
+CLAUDE := $(CLAUDE_DIR)/node_modules/.bin/claude
+
+ifdef UV
+VENV := "$(UV)" venv --quiet --python '>=3.11' .venv
+PIP := "$(UV)" pip install --quiet --python $(BIN)/python
+else
+VENV := $(PYTHON) -m venv .venv
+# An environment that uv made has no pip.
+PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
+endif
+
+.PHONY: help install setup demo check test test-claude bench lock
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-12s %s\n", $$1, $$2}'
+
+install: setup ## Set up, add the hooks to Claude Code, start the daemon and send one prompt
+	@$(BIN)/hookclient install --link
+	@$(BIN)/hookclient start
+	@$(BIN)/hookclient send "write the commit message for this"
+
+setup: .venv/.runtime ## Create .venv and fetch the model
+	@$(BIN)/waysd models
+
+demo: setup ## Play a short session in a scratch home, then replay it
+	@$(BIN)/python scripts/demo.py
+
+check: .venv/.dev ## Lint and type-check
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+test: .venv/.dev ## Run the tests
+	$(BIN)/pytest -q -n 2
+
+test-claude: .venv/.dev $(CLAUDE) ## Test with the real Claude Code and a mock API (Linux, npm)
+	WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" $(BIN)/python -m tests.claude
+
+bench: .venv/.dev ## Measure speed, memory and matching quality
+	$(BIN)/python -m tests.benchmarks $(ARGS)
+
+lock: ## Pin the dependencies again (needs uv)
+	uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(BIN)/python:
+	$(VENV)
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -c constraints.txt -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -c constraints.txt -e '.[dev]'
+	@touch .venv/.runtime $@
+
+$(CLAUDE):
+	npm install --silent --no-audit --no-fund --prefix $(CLAUDE_DIR) \
+		@anthropic-ai/claude-code@$(CLAUDE_CODE_VERSION)

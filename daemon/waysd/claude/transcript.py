@@ -1,0 +1,93 @@
+"""Reading a transcript from its end, so that its length does not matter."""
+
+import os
+import stat
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+_FIRST_READ = 32 * 1024
+# Screenshots and tool results can put megabytes after the last reply.
+_USAGE_REACH = 16 * 1024 * 1024
+_PROSE_REACH = 64 * 1024
+_USAGE_KEYS = (
+    "input_tokens",
+    "cache_creation_input_tokens",
+    "cache_read_input_tokens",
+    "output_tokens",
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    tokens: int
+    model: str = ""
+
+
+def last_usage(path: str) -> Usage | None:
+    """The size of the context, or None if the transcript does not say."""
+    for row in _rows_from_end(path, _USAGE_REACH, (b'"usage"', b'"compact_boundary"')):
+        if row.get("subtype") == "compact_boundary":
+            return Usage(_count(row.get("compactMetadata"), "postTokens"))
+        message = row.get("message")
+        if row.get("type") != "assistant" or not isinstance(message, dict):
+            continue
+        tokens = sum(_count(message.get("usage"), key) for key in _USAGE_KEYS)
+        if tokens and message.get("model") != "<synthetic>":
+            # Only the requested name keeps a suffix such as [1m].
+            return Usage(tokens, str(row.get("requestedModel") or message.get("model") or ""))
+    return None
+
+
+def prose_since_prompt(path: str) -> str:
+    """What Claude has said since the last human turn."""
+    said: list[str] = []
+    for row in _rows_from_end(path, _PROSE_REACH, (b'"assistant"', b'"user"')):
+        message = row.get("message")
+        content = message.get("content") if isinstance(message, dict) else None
+        blocks = [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
+        if row.get("type") == "assistant":
+            said += [str(b.get("text", "")) for b in reversed(blocks) if b.get("type") == "text"]
+        elif row.get("type") == "user" and all(b.get("type") != "tool_result" for b in blocks):
+            break
+    return " ".join(reversed(said))
+
+
+def _count(source: object, key: str) -> int:
+    value = source.get(key) if isinstance(source, dict) else None
+    return value if type(value) is int and 0 < value < 1 << 40 else 0
+
+
+def _rows_from_end(path: str, reach: int, cues: tuple[bytes, ...]) -> Iterator[dict[str, Any]]:
+    """Only lines that hold a cue are parsed."""
+    for line in _lines_from_end(path, reach):
+        if any(cue in line for cue in cues):
+            try:
+                row = orjson.loads(line)
+            except orjson.JSONDecodeError:
+                continue
+            if isinstance(row, dict):
+                yield row
+
+
+def _lines_from_end(path: str, reach: int) -> Iterator[bytes]:
+    try:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+    except OSError:
+        return
+    try:
+        status = os.fstat(descriptor)
+        end = status.st_size if stat.S_ISREG(status.st_mode) else 0
+        limit, step, partial = max(end - reach, 0), _FIRST_READ, b""
+        while end > limit:
+            start = max(end - step, limit)
+            partial, *lines = (os.pread(descriptor, end - start, start) + partial).split(b"\n")
+            yield from reversed(lines)
+            end, step = start, step * 2
+        yield partial
+    except OSError:
+        return
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,1 @@
+"""The `ways` command, also installed as `waysd`."""

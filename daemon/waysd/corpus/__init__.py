@@ -1,0 +1,1 @@
+"""Files to frozen Way values, with one parser for every reader."""

@@ -1,0 +1,88 @@
+"""Split a Markdown file into frontmatter entries and a body.
+
+People write frontmatter that is not quite YAML: an unquoted colon in a description, a regex that
+starts with a bracket. So each key is read by itself, and YAML is asked only about values that
+use its syntax.
+"""
+
+import re
+from dataclasses import dataclass
+
+from waysd.corpus.reading import parse_yaml
+from waysd.problems import FormatError
+
+_OPENING = re.compile(r"(?:\s*<!--(?:(?!-->).)*-->)*\s*^---[ \t]*\n", re.DOTALL | re.MULTILINE)
+_CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
+_KEY = re.compile(r"""["']?([\w.-]+)["']?[ \t]*:(.*)""")
+# `#12` and `c#` are text; only a hash that stands alone opens a comment.
+_COMMENT = re.compile(r"(?:^|(?<=\s))#(?:\s.*)?$")
+_BLOCK_SCALAR = re.compile(r"[|>][-+\d]*")
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    key: str
+    line: int
+    inline: str  # what follows the colon
+    continuation: tuple[str, ...] = ()
+
+    @property
+    def bare(self) -> str:
+        """The first line as typed, less any comment."""
+        return _COMMENT.sub("", self.inline).strip()
+
+    def value(self) -> object:
+        """Text, a list or a mapping."""
+        bare = self.bare
+        if bare and bare[0] not in "\"'[{" and not _BLOCK_SCALAR.fullmatch(bare):
+            return " ".join([bare, *self._folded()])
+        document = parse_yaml("\n".join([f"v: {self.inline}", *self.continuation]), self.line)
+        if not isinstance(document, dict):
+            raise FormatError(self.line, f"`{self.key}` cannot be read")
+        return document["v"]
+
+    def _folded(self) -> list[str]:
+        for number, line in enumerate(self.continuation, self.line + 1):
+            if re.match(r"\s*(?:[a-z_]+:|-)\s", line):
+                raise FormatError(number, f"unexpected indented key or item under `{self.key}`")
+        lines = (line.strip() for line in self.continuation)
+        return [line for line in lines if line and line[0] != "#"]
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    entries: dict[str, Entry]
+    body: str
+
+
+def split(text: str) -> Document | None:
+    """None if the file has no frontmatter."""
+    opening = _OPENING.match(text)
+    if not opening:
+        return None
+    first_line = text.count("\n", 0, opening.end()) + 1
+    closing = _CLOSING.search(text, opening.end())
+    if not closing:
+        raise FormatError(first_line - 1, "the frontmatter has no closing `---`")
+    lines = text[opening.end() : closing.start()].split("\n")
+    return Document(_entries(lines, first_line), text[closing.end() :].strip("\n").rstrip())
+
+
+def _entries(lines: list[str], first_line: int) -> dict[str, Entry]:
+    found: dict[str, tuple[int, str, list[str]]] = {}
+    continuation: list[str] | None = None
+    for number, line in enumerate(lines, first_line):
+        if not line.strip() or line[0] in " \t#-]":
+            if continuation is not None:
+                continuation.append(line)
+            elif line.strip() and not line.lstrip().startswith("#"):
+                raise FormatError(number, "a key must start at the left margin")
+        elif match := _KEY.fullmatch(line):
+            key = match[1].lower()
+            if key in found:
+                raise FormatError(number, f"`{key}` is already set on line {found[key][0]}")
+            continuation = []
+            found[key] = number, match[2].strip(), continuation
+        else:
+            raise FormatError(number, "expected `key: value`")
+    return {key: Entry(key, at, inline, tuple(more)) for key, (at, inline, more) in found.items()}

@@ -1,0 +1,89 @@
+"""Authors' regexes. RE2 runs them in linear time, so a cloned repository cannot hang a hook."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import re2
+
+_TOKEN = re.compile(
+    r"""\\[pPx]\{[^}]*\} | \\[pP]. | \\x.. | \\u[0-9a-fA-F]{4} | \\.
+      | \[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]
+      | \(\?(?:P?<\w+>|[-a-zA-Z]*[:)]) | \{\d+(?:,\d*)?\} | .""",
+    re.VERBOSE | re.DOTALL,
+)
+# RE2's shorthands are ASCII-only, and ways written for agent-ways expect Unicode.
+_WORD = r"\pL\pM\pN_"
+_UNICODE = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]", r"\s": r"[\s\pZ]", r"\S": r"[^\s\pZ]"}
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    text: str
+    start: int
+    specificity: int  # the longest stretch of `text` that the pattern spells out
+
+
+class Pattern:
+    """A case-insensitive, unanchored regex. Raises ValueError if it does not compile."""
+
+    def __init__(self, source: str) -> None:
+        self.source = source
+        tokens = _TOKEN.findall(source)
+        options = re2.Options()
+        options.case_sensitive = False
+        options.log_errors = False
+        options.never_capture = True
+        try:
+            self._regex = re2.compile("".join(_for_unicode(tokens)), options)
+        except re2.error as error:
+            cause = error.args[0].decode("utf-8", "replace")
+            if "perl operator" in cause or re.search(r"escape sequence: \\\d", cause):
+                cause += " (look-around and back-references are not supported)"
+            raise ValueError(cause) from error
+        self._literals = sorted(set(_literal_runs(tokens)), key=len, reverse=True)
+
+    def search(self, text: bytes) -> Span | None:
+        """Takes UTF-8, so that a text is encoded once and not once for every way."""
+        found = self._regex.search(text)
+        if not found:
+            return None
+        matched = found.group().decode("utf-8", "replace")
+        lowered = matched.lower()
+        specificity = next((len(run) for run in self._literals if run in lowered), 0)
+        return Span(matched, found.start(), specificity)
+
+
+def _for_unicode(tokens: list[str]) -> Iterator[str]:
+    has_accents = any(not token.isascii() for token in tokens)
+    for at, token in enumerate(tokens):
+        if token == r"\b" and has_accents:
+            yield _unicode_boundary(tokens, at)
+        elif token.startswith(r"\u") and len(token) == 6:
+            yield rf"\x{{{token[2:]}}}"
+        elif token.startswith("[") and len(token) > 1:
+            yield re.sub(r"\\.", lambda m: _WORD if m[0] == r"\w" else m[0], token)
+        else:
+            yield _UNICODE.get(token, token)
+
+
+def _unicode_boundary(tokens: list[str], at: int) -> str:
+    """RE2 has no look-around, but at an alternative's edge the boundary may consume a character."""
+    before = next((t for t in reversed(tokens[:at]) if not t.startswith("(")), "|")
+    after = next((t for t in tokens[at + 1 :] if t != ")"), "|")
+    if before == "|":
+        return f"(?:^|[^{_WORD}])"
+    return f"(?:$|[^{_WORD}])" if after == "|" else r"\b"
+
+
+def _literal_runs(tokens: list[str]) -> Iterator[str]:
+    run = ""
+    for token in [*tokens, "|"]:
+        is_escape = len(token) == 2 and token[0] == "\\" and not token[1].isalnum()
+        if is_escape or (len(token) == 1 and token not in ".^$*+?()|"):
+            run += token[-1].lower()
+            continue
+        yield run
+        if token in ("?", "*") or token.startswith("{0"):
+            yield run[:-1]
+        run = ""

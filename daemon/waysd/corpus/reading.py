@@ -1,0 +1,83 @@
+"""Reading the user's files, and knowing when they have changed."""
+
+import codecs
+import os
+import stat
+import time
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import YAMLError
+
+from waysd.problems import FormatError
+
+MAX_FILE_BYTES = 4 * 1024 * 1024
+# File times are coarse: a second write this soon after the first may leave the same stamp.
+_SETTLE_NS = 50_000_000
+
+_Stamp = tuple[int, int, int] | None
+
+
+class FileWatch:
+    """Remembers what some paths looked like, present or not.
+
+    Asking costs one stat for each path. Unlike a notification it cannot arrive late, so an edit
+    holds for the very next call, and it works on network and container mounts.
+    """
+
+    def __init__(self) -> None:
+        self._stamps: dict[str, _Stamp] = {}
+        self._unsettled = False
+
+    def add(self, path: str) -> None:
+        stamp = self._stamps[path] = _stamp(path)
+        if stamp and abs(time.time_ns() - stamp[0]) < _SETTLE_NS:
+            self._unsettled = True
+
+    def changed(self) -> bool:
+        return self._unsettled or any(_stamp(path) != old for path, old in self._stamps.items())
+
+    def read(self, path: str) -> str:
+        """Watch a file and return its text, with LF line ends."""
+        self.add(path)
+        # Without O_NONBLOCK, a named pipe would hold the daemon for ever.
+        with open(path, "rb", opener=lambda p, flags: os.open(p, flags | os.O_NONBLOCK)) as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+                raise FormatError(1, "not a regular file")
+            content = file.read(MAX_FILE_BYTES + 1)
+        if len(content) > MAX_FILE_BYTES:
+            raise FormatError(1, f"larger than {MAX_FILE_BYTES >> 20} MiB")
+        return _decode(content).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _stamp(path: str) -> _Stamp:
+    try:
+        status = os.stat(path)
+    except (OSError, ValueError):
+        return None
+    return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def _decode(content: bytes) -> str:
+    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = content.count(b"\n", 0, error.start) + 1
+        raise FormatError(line, "not valid UTF-8; save the file as UTF-8") from error
+    if "\0" in text:
+        raise FormatError(1, "holds NUL characters; save the file as UTF-8")
+    return text
+
+
+def parse_yaml(text: str, first_line: int = 1) -> object:
+    """Parse YAML with every scalar left as text, so `no` and `1.10` mean what the author typed."""
+    lines = (line.expandtabs(2) if line[:1] == "\t" else line for line in text.split("\n"))
+    try:
+        return YAML(typ="base", pure=True).load("\n".join(lines))
+    except RecursionError as error:
+        raise FormatError(first_line, "nested too deeply") from error
+    except YAMLError as error:
+        mark = getattr(error, "problem_mark", None)
+        offset = min(mark.line, text.rstrip().count("\n")) if mark else 0
+        cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
+        raise FormatError(first_line + offset, f"invalid YAML: {cause}") from error

@@ -1,0 +1,1 @@
+"""ONNX sessions, the model files and the vector cache."""

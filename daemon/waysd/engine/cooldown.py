@@ -1,0 +1,40 @@
+"""How long a way stays quiet, counted in tokens of context."""
+
+import re
+
+from waysd.corpus.way import DEFAULT_REFIRE, Way
+from waysd.engine.state import AgentState, Mark
+from waysd.settings import Settings
+
+_LONG_WINDOW_MODEL = re.compile(
+    r"^(?:opus|sonnet|fable)$|\[1m\]|(?<![a-z0-9])claude-"
+    r"(?:opus-4-[678]|opus-5|sonnet-4-6|sonnet-5|fable-5|mythos-5|mythos-preview)(?![a-z0-9])"
+)
+# The count dips a little whenever thinking is dropped from the context. A fall below this share
+# of a way's mark is a rewind, or a compaction that went unreported, and the text has gone.
+_REWOUND = 0.8
+_MAX_DOUBLINGS = 40
+
+
+def window_size(state: AgentState, override: int | None) -> int:
+    by_model = 1_000_000 if _LONG_WINDOW_MODEL.search(state.model.lower()) else 200_000
+    return override or state.window or by_model
+
+
+def quiet_tokens(way: Way, fires: int, window: int, settings: Settings) -> int:
+    """More tokens than this must pass after a way's nth fire."""
+    fraction = way.refire
+    if isinstance(fraction, str):
+        fraction = settings.refire_presets.get(fraction, DEFAULT_REFIRE)
+    base = max(1, round(fraction * window))
+    return round(base * settings.refire_backoff ** min(fires - 1, _MAX_DOUBLINGS))
+
+
+def standing_mark(way: Way, state: AgentState) -> Mark:
+    """The way's mark, less whatever no longer holds."""
+    mark = state.marks.get(way.id)
+    if mark is None or mark.digest != way.digest:
+        return Mark(way.digest, 0, None)
+    if mark.position is not None and state.position < mark.position * _REWOUND:
+        return Mark(way.digest, mark.fires, None)
+    return mark

@@ -1,0 +1,40 @@
+"""What the engine concluded about one way."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+from waysd.corpus.way import Way
+from waysd.matching.scores import RegexHit
+
+
+class Outcome(StrEnum):
+    MATCHED = "matched"  # only between the fire rule and the cooldown check
+    FIRED = "fired"
+    REDISCLOSED = "redisclosed"
+    HELD_REFIRE = "held_refire"
+    HELD_CONTEXT_CAP = "held_context_cap"
+    HELD_PARENT = "held_parent"
+    KEYWORD_GATED = "keyword_gated"
+    NEAR_MISS = "near_miss"
+
+
+@dataclass(frozen=True, slots=True)
+class Decision:
+    way: Way
+    outcome: Outcome
+    trigger: str
+    hit: RegexHit | None = None
+    score: float | None = None  # of a semantic match
+    probability: float | None = None
+    threshold: float | None = None  # the bar that the probability was held to
+    needs_parent: bool = False  # matched only because an ancestor did in the same scan
+    fires: int = 0  # this one included
+    quiet_tokens: int = 0
+    is_repeat_hold: bool = False  # this cooldown has held the way before
+    shown_ancestors: tuple[str, ...] = ()  # nearest first
+    epochs_since_parent: int = 0
+    text: str = ""  # as injected
+
+    @property
+    def shown(self) -> bool:
+        return self.outcome in (Outcome.FIRED, Outcome.REDISCLOSED)

@@ -1,0 +1,158 @@
+"""The background thread that loads the model and builds indexes."""
+
+import logging
+import threading
+import time
+import weakref
+from collections.abc import Hashable, Sequence
+from pathlib import Path
+
+from waysd.corpus.reading import FileWatch
+from waysd.corpus.way import Way
+from waysd.embedding.embedder import Embedder, Vectors
+from waysd.embedding.model_files import Model, ModelUnavailableError
+from waysd.embedding.vector_cache import VectorCache
+from waysd.matching.interface import Index, Matcher
+from waysd.problems import Fault
+
+_log = logging.getLogger(__name__)
+_BATCH = 8
+# Up to this much text is embedded in about a second: an edit or two, and worth waiting for.
+_SMALL_JOB_CHARACTERS = 8_000
+
+
+class IndexJob:
+    """An index of some ways, which gets better until it is complete."""
+
+    def __init__(self, matcher: Matcher, ways: Sequence[Way]) -> None:
+        self.matcher = matcher
+        self.ways = ways
+        self.index: Index | None = None
+        self.fault: Fault | None = None
+        self.complete = False
+        self.total = 0
+        self.missing: list[str] = []
+        self.vectors: dict[str, Vectors] = {}
+        self.stages: list[list[str]] | None = None  # those not yet published
+        self.is_slow = False
+
+    @property
+    def embedded(self) -> int:
+        return self.total - len(self.missing)
+
+
+class Indexer:
+    def __init__(self, model: Model, model_folder: Path, cache_folder: Path) -> None:
+        self.model = model
+        self.model_folder = model_folder
+        self._cache_folder = cache_folder
+        # A job lives as long as a project uses it, so one that an edit outdates is abandoned.
+        self._jobs: weakref.WeakValueDictionary[Hashable, IndexJob] = weakref.WeakValueDictionary()
+        self._progress = threading.Condition()
+        self._model_watch = FileWatch()
+        self._closing = False
+        self.embedder: Embedder | None = None
+        self.fault: Fault | None = None
+        self.texts_embedded = 0
+        self._thread = threading.Thread(target=self._work, name="indexer", daemon=True)
+        self._thread.start()
+
+    def job_for(self, matcher: Matcher, ways: Sequence[Way]) -> IndexJob:
+        key = matcher, tuple((way.id, way.digest) for way in ways)
+        with self._progress:
+            job = self._jobs.setdefault(key, IndexJob(matcher, ways))
+            self._progress.notify_all()
+        return job
+
+    def wait(self, job: IndexJob, seconds: float, *, even_if_slow: bool = False) -> None:
+        """Give a job time to complete, unless there is no hope of that."""
+        self.retry_if_model_changed()
+        with self._progress:
+            self._progress.wait_for(
+                lambda: job.complete or self.fault or (job.is_slow and not even_if_slow), seconds
+            )
+
+    def retry_if_model_changed(self) -> None:
+        """A failed load is tried again only when the files are no longer the same."""
+        with self._progress:
+            if self.fault and self._model_watch.changed():
+                self.fault = None
+                self._progress.notify_all()
+
+    def close(self) -> None:
+        with self._progress:
+            self._closing = True
+            self._progress.notify_all()
+        self._thread.join()
+
+    def _work(self) -> None:
+        cache = VectorCache(self._cache_folder, self.model)
+        while self._step(cache):
+            pass
+        cache.close()
+
+    def _pending(self) -> list[IndexJob]:
+        return [job for job in self._jobs.values() if not job.complete]
+
+    def _step(self, cache: VectorCache) -> bool:
+        with self._progress:
+            self._progress.wait_for(
+                lambda: self._closing or (self._pending() if self.embedder else not self.fault)
+            )
+            if self._closing:
+                return False
+            # Least work first, so that one project's edit never waits for another's cold build.
+            job = min(self._pending(), key=lambda job: len(job.missing), default=None)
+        if self.embedder is None:
+            self._load_model()
+        elif job:
+            try:
+                self._advance(job, self.embedder, cache)
+            except Exception as error:
+                _log.exception("an index could not be built")
+                job.fault = Fault(f"the index could not be built: {error!r}", "see daemon.log")
+                job.complete = True
+        with self._progress:
+            self._progress.notify_all()
+        return True
+
+    def _load_model(self) -> None:
+        self._model_watch = FileWatch()
+        for file in self.model.files:
+            self._model_watch.add(str(self.model_folder / file.path))
+        started = time.monotonic()
+        try:
+            self.embedder = Embedder(self.model, self.model_folder)
+            _log.info("loaded %s in %.1f s", self.model.name, time.monotonic() - started)
+        except ModelUnavailableError as error:
+            _log.warning("matching by meaning is off: %s", error)
+            self.fault = Fault(error.reason, error.remedy)
+
+    def _advance(self, job: IndexJob, embedder: Embedder, cache: VectorCache) -> None:
+        if job.stages is None:
+            job.stages = job.matcher.stages(job.ways)
+            wanted = list(dict.fromkeys(text for stage in job.stages for text in stage))
+            job.vectors = cache.get(wanted)
+            job.missing = [text for text in wanted if text not in job.vectors]
+            job.total = len(wanted)
+            job.is_slow = sum(map(len, job.missing)) > _SMALL_JOB_CHARACTERS
+        else:
+            batch = job.missing[:_BATCH]
+            job.vectors |= cache.get(batch)  # another job may have got there first
+            new = [text for text in batch if text not in job.vectors]
+            embedded = dict(zip(new, embedder.embed(new), strict=True))
+            cache.put(embedded)
+            job.vectors |= embedded
+            job.missing = job.missing[_BATCH:]
+            self.texts_embedded += len(new)
+
+        stage_finished = False
+        while job.stages and all(text in job.vectors for text in reversed(job.stages[0])):
+            del job.stages[0]
+            stage_finished = True
+        if not job.missing or (stage_finished and job.is_slow):
+            job.index = job.matcher.build(job.ways, job.vectors, embedder)
+            job.fault = job.index.fault
+        if not job.missing:
+            job.vectors = {}
+            job.complete = True

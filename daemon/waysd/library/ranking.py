@@ -1,0 +1,51 @@
+"""Every eligible way for one frame, as in a fresh session. Nothing is recorded."""
+
+from dataclasses import dataclass
+
+from hookclient.switches import Silence
+from waysd.engine import cooldown
+from waysd.engine.decide import decide
+from waysd.engine.state import AgentState
+from waysd.frame import Frame
+from waysd.library.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    way: str
+    probability: float
+    fired: bool
+    outcome: str
+    trigger: str | None
+    root: str
+    signals: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    rows: list[Ranked]  # best first
+    surface: str
+    tokens: int
+
+
+def rank(workspace: Workspace, frame: Frame, silence: Silence) -> Ranking:
+    evidence = workspace.examine(frame, silence)
+    fresh = AgentState()
+    verdict = decide(evidence, fresh, cooldown.window_size(fresh, None), workspace.settings)
+    decisions = {decision.way.id: decision for decision in verdict.decisions}
+    rows = []
+    for way in evidence.ways:
+        score, decision = evidence.scores.by_way.get(way.id), decisions.get(way.id)
+        rows.append(
+            Ranked(
+                way=way.id,
+                probability=score.probability if score else 0.0,
+                fired=decision is not None and decision.shown,
+                outcome=decision.outcome if decision else "no_match",
+                trigger=decision.trigger if decision else None,
+                root=way.root.name,
+                signals=dict(score.signals) if score else {},
+            )
+        )
+    rows.sort(key=lambda row: (-row.probability, not row.fired))
+    return Ranking(rows, evidence.scores.surface, evidence.scores.tokens)

@@ -1,0 +1,1 @@
+"""Text to scores: the matchers, and the regex triggers."""

@@ -1,0 +1,26 @@
+"""Logistic regression, small enough to fit at index build."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+
+
+def sigmoid(logits: ArrayLike) -> Floats:
+    return np.asarray(0.5 * (1 + np.tanh(np.asarray(logits, np.float64) / 2)))
+
+
+def fit(features: Floats, labels: Floats, *, penalty: float) -> Floats:
+    """Newton's method. Returns one weight for each column, then the unpenalised intercept."""
+    design = np.column_stack([features, np.ones(len(features))])
+    ridge = np.diag([penalty] * features.shape[1] + [1e-9])
+    weights = np.zeros(design.shape[1])
+    for _ in range(100):
+        predicted = sigmoid(design @ weights)
+        gradient = design.T @ (predicted - labels) + ridge @ weights
+        curvature = (design.T * (predicted * (1 - predicted))) @ design + ridge
+        step = np.linalg.solve(curvature, gradient)
+        weights -= step
+        if np.abs(step).max() < 1e-7:
+            break
+    return weights

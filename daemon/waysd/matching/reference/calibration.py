@@ -1,0 +1,51 @@
+"""g(s), the curve from a cosine to a probability, fitted on the committed probes."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from waysd import data
+from waysd.embedding.embedder import Vectors
+from waysd.matching import logistic
+from waysd.settings import Curve
+
+MIN_AUC = 0.70
+
+
+@dataclass(frozen=True, slots=True)
+class Probe:
+    """Carries its own alias, so the curve is the same whichever ways are installed."""
+
+    prompt: str
+    alias: str
+    relevant: bool
+
+
+@dataclass(frozen=True, slots=True)
+class Calibration:
+    curve: Curve | None  # None: the fit was rejected
+    auc: float | None = None  # None: the settings pinned the curve
+
+
+@cache
+def committed_probes() -> tuple[Probe, ...]:
+    topics = json.loads((data.MODELS / "probes.json").read_bytes())["topics"]
+    return tuple(
+        Probe(prompt.lower(), topic["alias"], kind == "relevant")
+        for topic in topics
+        for kind in ("relevant", "irrelevant")
+        for prompt in topic[kind]
+    )
+
+
+def calibrate(probes: Sequence[Probe], vectors: Mapping[str, Vectors]) -> Calibration:
+    cosines = np.array([max(float(vectors[p.prompt] @ vectors[p.alias]), 0.0) for p in probes])
+    relevant = np.array([probe.relevant for probe in probes])
+    gaps = cosines[relevant][:, None] - cosines[~relevant][None, :]
+    auc = float(np.mean((gaps > 0) + 0.5 * (gaps == 0)))
+    # The slight penalty keeps the slope finite if the probes separate perfectly.
+    a, b = logistic.fit(cosines[:, None], relevant.astype(float), penalty=1e-3)
+    return Calibration(Curve(a=a, b=b) if a > 0 and auc >= MIN_AUC else None, auc)

@@ -1,0 +1,60 @@
+"""For a text of several sentences: the ways compete for each, and their bodies confirm."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from waysd.embedding.embedder import Vectors
+from waysd.matching.text import collapse, sentences
+
+_MIN_CHUNK_CHARACTERS = 12
+_MAX_CHUNKS = 12
+_RIVALS = 8
+_TEMPERATURE = 0.08
+_SHARE_GATE = 0.15
+_PEAK_GATE = 0.50
+_MAX_ADMITTED = 6
+_CONFIRM_GATE = 0.35
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    share: float
+    peak: float
+    confirm: float | None  # None: not admitted, or cut by the cap
+
+    @property
+    def fires(self) -> bool:
+        return self.confirm is not None and self.confirm >= _CONFIRM_GATE
+
+
+def chunks_of(text: str) -> list[str]:
+    unique = dict.fromkeys(collapse(sentence) for sentence in sentences(text))
+    return [chunk for chunk in unique if len(chunk) >= _MIN_CHUNK_CHARACTERS][:_MAX_CHUNKS]
+
+
+def compete(
+    cosines: Vectors, admission: str, confirm: Callable[[int, int], float | None]
+) -> list[Standing]:
+    """`cosines` is chunks by ways, with the ways in id order.
+
+    `confirm(way, chunk)` is how well that way's body answers the chunk; None if it has no body.
+    """
+    leaders = np.argsort(-cosines, axis=1, kind="stable")[:, :_RIVALS]
+    mass = np.exp(np.take_along_axis(cosines, leaders, axis=1).astype(float) / _TEMPERATURE)
+    share = np.zeros(cosines.shape[1])
+    np.add.at(share, leaders, mass / mass.sum(axis=1, keepdims=True) / len(cosines))
+    peak, won = cosines.max(axis=0), cosines.argmax(axis=0)
+
+    leads = np.isin(np.arange(len(share)), leaders[:, 0])
+    admitted = (leads if admission == "chunk_top" else share >= _SHARE_GATE) | (peak >= _PEAK_GATE)
+    best = [int(way) for way in np.argsort(-peak, kind="stable") if admitted[way]][:_MAX_ADMITTED]
+    confirmed = {}
+    for way in best:
+        support = confirm(way, int(won[way]))
+        confirmed[way] = float(peak[way]) if support is None else support
+    return [
+        Standing(float(share[way]), float(peak[way]), confirmed.get(way))
+        for way in range(len(share))
+    ]

@@ -1,0 +1,1 @@
+"""The public event log, the private store, and redaction."""

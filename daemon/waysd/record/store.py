@@ -1,0 +1,152 @@
+"""The private store: session state and redacted frames, in SQLite."""
+
+import logging
+import os
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from hookclient.record_formats import STORE_VERSION
+from waysd.engine.state import AgentState, Mark
+from waysd.problems import Fault
+from waysd.record.events import Origin
+
+_log = logging.getLogger(__name__)
+# Step n takes the schema from version n to n + 1. Released steps are never edited.
+_MIGRATIONS = (
+    """
+    CREATE TABLE agents (
+        session TEXT NOT NULL, agent TEXT NOT NULL, state TEXT NOT NULL, updated REAL NOT NULL,
+        PRIMARY KEY (session, agent)
+    );
+    CREATE TABLE frames (
+        id TEXT PRIMARY KEY, ts TEXT NOT NULL, session TEXT NOT NULL, agent TEXT NOT NULL,
+        project TEXT NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL
+    );
+    CREATE INDEX frames_by_session ON frames (session, id);
+    """,
+)
+_MAX_BYTES = 256 * 1024 * 1024
+_PRUNE_BATCH = 500
+
+
+class _NewerSchemaError(Exception):
+    pass
+
+
+class Store:
+    """A failure is noted in `fault` and never raised: guidance matters more than its record."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._lock = threading.Lock()
+        self._db: sqlite3.Connection | None = None
+        self.fault: Fault | None = None
+        with self._connection():
+            pass
+
+    @contextmanager
+    def _connection(self) -> Iterator[sqlite3.Connection | None]:
+        with self._lock:
+            try:
+                self._db = self._db or self._open()
+                self.fault = None
+            except _NewerSchemaError:
+                self.fault = Fault(f"{self._path} was written by a newer version", "upgrade")
+            except (OSError, sqlite3.Error) as error:
+                self._note(error)
+            try:
+                yield self._db
+            except sqlite3.Error as error:
+                self._note(error)
+                self._disconnect()
+
+    def _note(self, error: Exception) -> None:
+        self.fault = Fault(
+            f"{self._path} cannot be used ({error}), so cooldowns last only until a restart",
+            "free some disk space, or mend the file's permissions; if it is damaged, move it away",
+        )
+
+    def _open(self) -> sqlite3.Connection:
+        try:
+            return _migrated(self._path)
+        except sqlite3.OperationalError:
+            raise
+        except sqlite3.DatabaseError:  # damaged, as opposed to full, locked or unwritable
+            aside = f"{self._path}.damaged-{int(time.time())}"
+            _log.warning("the store is damaged, and is kept as %s", aside)
+            self._path.rename(aside)
+            return _migrated(self._path)
+
+    def load_state(self, session: str, agent: str) -> AgentState:
+        with self._connection() as db:
+            query = "SELECT state FROM agents WHERE session = ? AND agent = ?"
+            if db and (row := db.execute(query, (session, agent)).fetchone()):
+                stored = orjson.loads(row[0])
+                marks = {way: Mark(**mark) for way, mark in stored["marks"].items()}
+                return AgentState(**stored | {"marks": marks})
+        return AgentState()
+
+    def save(self, origin: Origin, state: AgentState, kind: str, detail: Mapping[str, Any]) -> None:
+        """Keep an agent's state and, if `kind` is not empty, the frame that led to it."""
+        who = origin.session, origin.agent
+        with self._connection() as db:
+            if db is None:
+                return
+            with db:
+                row = *who, orjson.dumps(state).decode(), time.time()
+                db.execute("INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?)", row)
+                if kind:
+                    text = orjson.dumps(detail).decode()
+                    frame = origin.frame, origin.ts, *who, origin.project, kind, text
+                    db.execute("INSERT OR REPLACE INTO frames VALUES (?, ?, ?, ?, ?, ?, ?)", frame)
+
+    def prune(self, retention_days: int) -> None:
+        """Drop a batch of the oldest rows if they are too old, or the store too large."""
+        cutoff = time.time() - retention_days * 86_400
+        with self._connection() as db:
+            if db is None:
+                return
+            pages, free, size = (
+                db.execute(f"PRAGMA {name}").fetchone()[0]
+                for name in ("page_count", "freelist_count", "page_size")
+            )
+            with db:
+                db.execute("DELETE FROM agents WHERE updated < ?", [cutoff])
+                db.execute(
+                    "DELETE FROM frames WHERE id IN (SELECT id FROM frames ORDER BY id LIMIT ?)"
+                    " AND (? OR ts < strftime('%Y-%m-%dT%H:%M:%SZ', ?, 'unixepoch'))",
+                    (_PRUNE_BATCH, (pages - free) * size > _MAX_BYTES, cutoff),
+                )
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _disconnect(self) -> None:
+        if self._db:
+            self._db.close()
+        self._db = None
+
+
+def _migrated(path: Path) -> sqlite3.Connection:
+    os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite's other files copy this mode
+    db = sqlite3.connect(path, timeout=0.2, check_same_thread=False)
+    try:
+        version = db.execute("PRAGMA user_version").fetchone()[0]
+        if version > STORE_VERSION:
+            raise _NewerSchemaError
+        db.execute("PRAGMA journal_mode = WAL")
+        db.execute("PRAGMA synchronous = NORMAL")
+        for step in range(version, STORE_VERSION):
+            db.executescript(f"BEGIN; {_MIGRATIONS[step]} PRAGMA user_version = {step + 1}; COMMIT")
+    except BaseException:
+        db.close()
+        raise
+    return db

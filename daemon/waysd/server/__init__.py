@@ -1,0 +1,1 @@
+"""The FastAPI app, and the life of the process that serves it."""

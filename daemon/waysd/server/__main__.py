@@ -1,0 +1,12 @@
+"""What the hook and `hookclient start` launch. Internal: people run `ways serve`."""
+
+import sys
+
+from hookclient.errors import UserError
+from waysd.server.lifecycle import serve
+
+if __name__ == "__main__":
+    try:
+        serve(stay="--stay" in sys.argv)
+    except (UserError, OSError) as error:
+        sys.exit(f"the daemon cannot start: {error}")

@@ -1,0 +1,170 @@
+"""The routes. Whatever reads a file or runs the model does so off the event loop."""
+
+import asyncio
+import json
+import logging
+import os
+import time
+import traceback
+from collections import Counter
+from collections.abc import AsyncIterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from dataclasses import asdict
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from pydantic import BaseModel, ValidationError
+from starlette.background import BackgroundTask
+from starlette.requests import ClientDisconnect
+
+from hookclient import __version__
+from hookclient.hook import MAX_PAYLOAD_BYTES
+from waysd.claude.payload import PayloadError, clean
+from waysd.frame import Frame, Lane
+from waysd.library.ranking import rank
+from waysd.server import health
+from waysd.server.hooks import Answer, Caller
+from waysd.server.service import Service
+
+_log = logging.getLogger(__name__)
+# Enough that prompts waiting for an index leave threads free for tool calls.
+_THREADS = 32
+# A reply needs this long to reach the hook and be printed.
+_HANDOVER_SECONDS = 0.03
+_MATCH_WAIT_SECONDS = 30
+
+
+class MatchRequest(BaseModel):
+    prompt: str
+    project: str | None = None
+
+
+def create_app(service: Service) -> FastAPI:
+    ignored: Counter[str] = Counter()
+
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+        yield
+        service.close()
+
+    app = FastAPI(title="waysd", version=__version__, lifespan=lifespan, openapi_url=None)
+
+    async def settle(answer: Answer, delivered: bool) -> None:
+        await asyncio.to_thread(service.hooks.settle, answer, delivered=delivered)
+
+    async def hook(request: Request) -> Response:
+        """Always 200 or 204: the reply is what the hook prints, and a fault prints nothing."""
+        started = time.monotonic()
+        service.touch()
+        caller = _caller(request)
+        try:
+            answer = await asyncio.to_thread(service.hooks.answer, await _body(request), caller)
+        except Exception as error:
+            cause = _cause(error)
+            ignored[cause] += 1
+            return Response(status_code=204, headers={"X-Ways-Ignored": cause})
+        if answer is None:
+            return Response(status_code=204)
+        service.latencies.append(time.monotonic() - started)
+        late = time.time() > caller.deadline - _HANDOVER_SECONDS
+        if answer.body and (late or await request.is_disconnected()):
+            await settle(answer, delivered=False)
+            return Response(status_code=204)
+        afterwards = BackgroundTask(settle, answer, delivered=True)
+        if not answer.body:
+            return Response(status_code=204, background=afterwards)
+        return Response(answer.body, media_type="application/json", background=afterwards)
+
+    # A plain route: the body is passed on unparsed, and this one's speed is felt.
+    app.add_route("/v1/hook", hook, methods=["POST"])
+
+    def ranking(query: MatchRequest) -> Response:
+        library, project = service.library, _project(query.project)
+        workspace = library.workspace(project)
+        library.indexer.wait(workspace.job, _MATCH_WAIT_SECONDS, even_if_slow=True)
+        complete = workspace.job.complete
+        found = rank(workspace, Frame(Lane.PROMPT, clean(query.prompt)), library.silence(project))
+        rows = [asdict(row) for row in found.rows]
+        return _json(
+            {
+                "ranking": [row.pop("signals") | row for row in rows],
+                "matcher": workspace.settings.matcher,
+                "index_complete": complete,
+                "surface": found.surface,
+                "tokens_embedded": found.tokens,
+            }
+        )
+
+    @app.post("/v1/match")
+    async def match(request: Request) -> Response:
+        service.touch()
+        try:  # parsed here so that `curl -d` works, whatever content type it sends
+            query = MatchRequest.model_validate_json(await _body(request))
+        except PayloadError as error:
+            raise HTTPException(413, str(error)) from None
+        except ValidationError as error:
+            found = error.errors(include_input=False, include_url=False, include_context=False)
+            raise HTTPException(422, found) from None
+        return await asyncio.to_thread(ranking, query)
+
+    @app.get("/health")
+    def get_health(project: str = "") -> Response:
+        service.touch()
+        report = health.report(service, _project(project), ignored)
+        return _json(report, 200 if report["status"] == "ok" else 503)
+
+    @app.get("/internal/ping", status_code=204)
+    async def ping() -> None:
+        # Takes a thread and the library's lock, so a daemon that is stuck behind either fails it.
+        await asyncio.to_thread(service.library.projects)
+
+    @app.post("/internal/stay", status_code=204)
+    async def stay() -> None:
+        service.stay = True
+
+    return app
+
+
+async def _body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_PAYLOAD_BYTES:
+            raise PayloadError(f"the payload is over {MAX_PAYLOAD_BYTES} bytes")
+    return bytes(body)
+
+
+def _caller(request: Request) -> Caller:
+    def number(header: str) -> float | None:
+        try:
+            value = float(request.headers.get(header, ""))
+        except ValueError:
+            return None
+        return value if 1 <= value < 1 << 40 else None
+
+    project = request.headers.get("x-project-dir", "").encode("latin-1").decode("utf-8", "replace")
+    window = number("x-context-window")
+    return Caller(project, int(window) if window else None, number("x-deadline") or float("inf"))
+
+
+def _project(path: str | None) -> str:
+    if path and (not os.path.isabs(path) or "\0" in path):
+        raise HTTPException(422, "`project` must be an absolute path")
+    return os.path.normpath(path) if path else ""
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, PayloadError):
+        return str(error)
+    if isinstance(error, ClientDisconnect):
+        return "the hook had given up before its payload was read"
+    # The message is left out, as it could quote the payload.
+    stack = "".join(traceback.format_tb(error.__traceback__))
+    _log.error("a hook call failed with %s:\n%s", type(error).__name__, stack)
+    return f"internal error ({type(error).__name__}); see daemon.log"
+
+
+def _json(content: object, status: int = 200) -> Response:
+    # Not orjson, which refuses the surrogates that stand for a file name's stray bytes.
+    return Response(json.dumps(content), status, media_type="application/json")

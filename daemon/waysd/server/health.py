@@ -1,0 +1,66 @@
+"""The daemon's account of itself."""
+
+import os
+import time
+from collections import Counter
+from dataclasses import asdict
+from typing import Any
+
+from hookclient import __version__
+from waysd.server.service import Service
+
+
+def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, Any]:
+    """Corpus and index are those of `project`; problems come from every project that is warm."""
+    library, indexer = service.library, service.library.indexer
+    indexer.retry_if_model_changed()
+    shared, workspace = library.workspace(""), library.workspace(project)
+    everywhere = [shared, *map(library.workspace, library.projects())]
+    library.silence(project)
+    problems = [problem for each in everywhere for problem in each.problems()]
+    problems += filter(None, [library.switches_problem])
+    faults = [indexer.fault, service.event_log.fault, service.store.fault]
+    faults += [each.job.fault for each in everywhere]
+    job, ways = workspace.job, workspace.corpus.ways
+    # A later edit is indexed in a moment, and must not make a monitor's probe flap.
+    service.was_ready = service.was_ready or shared.job.complete
+    return {
+        "status": "degraded" if any(faults) else "ok" if service.was_ready else "starting",
+        "reasons": [asdict(fault) for fault in dict.fromkeys(faults) if fault],
+        "version": __version__,
+        "pid": os.getpid(),
+        "uptime_seconds": round(time.monotonic() - service.started, 1),
+        "models": [
+            {
+                "name": indexer.model.name,
+                "revision": indexer.model.revision,
+                "folder": str(indexer.model_folder),
+                "loaded": indexer.embedder is not None,
+            }
+        ],
+        "matcher": {"name": workspace.settings.matcher, **(job.index.summary if job.index else {})},
+        "corpus": {
+            "size": len(ways),
+            "ids": list(ways),
+            "roots": [
+                asdict(scan.root) | {"ways": sum(way.root == scan.root for way in ways.values())}
+                for scan in workspace.scans
+            ],
+            "errors": [asdict(problem) for problem in dict.fromkeys(problems)],
+        },
+        "index": {
+            "complete": job.complete and shared.job.complete,
+            "embedded": job.embedded,
+            "total": job.total,
+            "embedded_since_start": indexer.texts_embedded,
+        },
+        "ignored_payloads": dict(ignored),
+        "latency_ms": _percentiles(sorted(service.latencies)),
+    }
+
+
+def _percentiles(seconds: list[float]) -> dict[str, float | None]:
+    return {"count": len(seconds)} | {
+        f"p{rank}": round(1000 * seconds[len(seconds) * rank // 100], 2) if seconds else None
+        for rank in (50, 95, 99)
+    }

@@ -1,0 +1,95 @@
+"""Becoming the one daemon of a state directory.
+
+Nothing heavy is imported until the lock is held and the socket listens. A process that loses the
+race thus costs little, and hooks queue on the socket while the winner loads.
+"""
+
+import contextlib
+import fcntl
+import logging
+import os
+import socket
+import time
+from pathlib import Path
+
+from hookclient import paths, process, wire
+
+_log = logging.getLogger(__name__)
+_PROBES = 3
+_PROBE_SECONDS = 1.5
+# A daemon that is still importing answers no probe, and on a busy machine that takes a while.
+_START_GRACE_SECONDS = 20
+_SERVING = b"serving\n"
+
+
+def serve(*, stay: bool) -> bool:
+    """Run until told to stop. Returns False at once if a good daemon is running already."""
+    os.umask(0o077)
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s [%(process)d] %(message)s")
+    process.make_private_dir(paths.run_dir())
+    lock = _take_lock()
+    if lock is None and _make_way():
+        lock = _take_lock()
+    if lock is None:
+        return False
+    with _listen() as listener:
+        # The matrices are small; a pool of BLAS threads would only spin.
+        for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
+            os.environ[name] = "1"
+        from waysd.server.runner import run
+
+        run(listener, stay=stay, on_serving=lambda: _announce(lock))
+    return True
+
+
+def _take_lock() -> int | None:
+    descriptor = os.open(process.lock_file(), os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.lockf(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        os.close(descriptor)
+        return None
+    os.ftruncate(descriptor, 0)
+    os.utime(descriptor)
+    return descriptor
+
+
+def _announce(lock: int) -> None:
+    with contextlib.suppress(OSError):
+        os.write(lock, _SERVING)
+    Path(process.start_attempts_file()).unlink(missing_ok=True)
+
+
+def _make_way() -> bool:
+    """End the running daemon if it is outdated or stays silent. True if the lock may be free."""
+    holder = process.lock_holder()
+    if holder is None:
+        return True
+    status = os.stat(process.lock_file())
+    if not status.st_size and abs(time.time() - status.st_mtime) < _START_GRACE_SECONDS:
+        return False
+    for _ in range(_PROBES):
+        next_probe = time.monotonic() + _PROBE_SECONDS
+        with contextlib.suppress(OSError, ValueError):
+            headers, _ = wire.exchange(wire.connect(_PROBE_SECONDS), "GET /internal/ping", {})
+            if not wire.is_outdated(headers):
+                return False
+            _log.info("replacing an older daemon (%d)", holder)
+            return process.end_daemon(holder, patience=5)
+        while time.monotonic() < next_probe:
+            if process.lock_holder() != holder:
+                return True
+            time.sleep(0.02)
+    _log.warning("replacing a daemon (%d) that answered none of %d probes", holder, _PROBES)
+    return process.end_daemon(holder, patience=0.5)
+
+
+def _listen() -> socket.socket:
+    process.make_private_dir(paths.socket_dir())
+    paths.require_private(paths.socket_dir())
+    Path(paths.socket()).unlink(missing_ok=True)
+    listener = socket.socket(socket.AF_UNIX)
+    listener.bind(paths.socket())
+    os.chmod(paths.socket(), 0o600)
+    listener.listen(256)
+    return listener

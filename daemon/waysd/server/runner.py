@@ -1,0 +1,77 @@
+"""Run uvicorn on a listening socket, with the chores that go on beside it."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+import socket
+from collections.abc import Callable
+
+import uvicorn
+import uvloop
+
+from hookclient import __version__, paths
+from waysd.server.app import create_app
+from waysd.server.service import Service
+
+_log = logging.getLogger(__name__)
+IDLE_SECONDS = 4 * 3600
+_CHORE_SECONDS = 5
+
+
+def run(listener: socket.socket, *, stay: bool, on_serving: Callable[[], None]) -> None:
+    service = Service(stay=stay)
+    server = uvicorn.Server(
+        uvicorn.Config(
+            create_app(service),
+            http="httptools",
+            ws="none",
+            log_config=None,
+            log_level="warning",
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            date_header=False,
+            headers=[("x-ways-version", __version__)],
+            timeout_graceful_shutdown=2,
+        )
+    )
+    # uvicorn raises the signal again once it has shut down, which would skip our own clean-up.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, server.handle_exit)
+    address = _identity(paths.socket())
+
+    async def chores() -> None:
+        while not server.should_exit:
+            await asyncio.sleep(_CHORE_SECONDS)
+            if _identity(paths.socket()) != address:
+                _log.info("exiting: the socket was removed, so no hook can reach this daemon")
+                server.should_exit = True
+            elif service.idle_seconds() > IDLE_SECONDS:
+                _log.info("exiting: idle")
+                server.should_exit = True
+            else:
+                await asyncio.to_thread(service.tidy)
+
+    async def main() -> None:
+        task = asyncio.create_task(chores())
+        _log.info("version %s is serving", __version__)
+        on_serving()
+        try:
+            await server.serve([listener])
+        finally:
+            task.cancel()
+
+    uvloop.run(main())
+    if _identity(paths.socket()) == address:
+        with contextlib.suppress(OSError):
+            os.unlink(paths.socket())
+            os.rmdir(paths.socket_dir())  # succeeds only for the fallback, which holds nothing else
+
+
+def _identity(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino
+    except OSError:
+        return None

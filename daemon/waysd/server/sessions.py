@@ -1,0 +1,34 @@
+"""Each agent's state: in memory, where it is changed atomically, with the store behind it."""
+
+import threading
+from collections.abc import Mapping
+from typing import Any
+
+from waysd.engine.state import AgentState
+from waysd.library.recent import Recent
+from waysd.record.events import Origin
+from waysd.record.store import Store
+
+_WARM_AGENTS = 512
+
+
+class Sessions:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._states: Recent[tuple[str, str], AgentState] = Recent(_WARM_AGENTS)
+        # Hold this from `get` to `put`: parallel tool calls must not both find a way unseen.
+        self.lock = threading.RLock()
+        self._saving = threading.Lock()
+
+    def get(self, origin: Origin) -> AgentState:
+        key = origin.session, origin.agent
+        with self.lock:
+            return self._states.get(key) or self._states.put(key, self._store.load_state(*key))
+
+    def put(self, origin: Origin, state: AgentState) -> None:
+        with self.lock:
+            self._states.put((origin.session, origin.agent), state)
+
+    def save(self, origin: Origin, kind: str, detail: Mapping[str, Any]) -> None:
+        with self._saving:  # or an older state could be written last
+            self._store.save(origin, self.get(origin), kind, detail)

@@ -1,0 +1,23 @@
+"""The `hookclient` command."""
+
+import sys
+
+
+def main() -> None:
+    is_hook = sys.argv[1:2] == ["hook"] and "--help" not in sys.argv
+    if sys.platform == "win32":
+        if not is_hook:
+            sys.exit("hookclient needs Unix sockets and signals. On Windows, run it inside WSL.")
+    elif is_hook:
+        from hookclient.hook import run_and_exit
+
+        run_and_exit(sys.argv[2:])
+    else:
+        from hookclient.commands.app import app
+        from hookclient.terminal import run
+
+        run(app)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,21 @@
+"""The `hookclient` command's table of contents."""
+
+from hookclient import terminal
+from hookclient.commands import daemon, install, replay, send, silence
+
+app = terminal.new_app("Bring the right guidance into Claude Code, and see what it brought.")
+
+for panel, commands in {
+    "Install": (install.install, install.uninstall),
+    "Daemon": (daemon.start, daemon.stop, daemon.status),
+    "Silence": (silence.mute, silence.unmute, silence.pause, silence.resume),
+    "Look": (replay.replay, send.send),
+}.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+@app.command()
+def hook() -> None:
+    """The hook itself: a payload on stdin, the reply on stdout. Takes --deadline SECONDS."""
+    # Listed here for --help. `__main__` runs it before anything slow is imported.

@@ -1,0 +1,89 @@
+"""`start`, `stop` and `status`."""
+
+import typer
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
+
+from hookclient import control, paths, switches
+from hookclient.commands.options import current_project
+from hookclient.commands.silence import describe
+from hookclient.control import Health
+from hookclient.errors import UserError
+from hookclient.terminal import JsonOption, print_json, say
+
+_COLOURS = {"ok": "bold green", "starting": "bold yellow"}
+
+
+def start(as_json: JsonOption = False) -> None:
+    """Start the daemon, and return once its index is complete."""
+    console = Console(stderr=True)
+    columns = TextColumn("Indexing ways"), BarColumn(), MofNCompleteColumn()
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal
+    ) as bar:
+        task = bar.add_task("", total=None)
+
+        def show(report: Health) -> None:
+            index = report["index"]
+            bar.update(task, completed=index["embedded"], total=index["total"] or None)
+
+        report = control.start(current_project(), show)
+    _finish(report, as_json)
+
+
+def stop() -> None:
+    """Stop the daemon. The next hook starts another; `pause` is for silence."""
+    say("The daemon has stopped." if control.stop() else "No daemon is running.")
+
+
+def status(as_json: JsonOption = False) -> None:
+    """Show the daemon's health. Exits 1 unless it is ok."""
+    _finish(control.health(current_project()), as_json)
+
+
+def _finish(report: Health, as_json: bool) -> None:
+    try:
+        silenced = switches.load()
+    except UserError:
+        silenced = {}  # the daemon's report names the file
+    if as_json:
+        print_json(report | {"switches": switches.as_json(silenced)})
+    else:
+        _print_report(report)
+        for line in describe(silenced):
+            _row("silent", line)
+    if report["status"] != "ok":
+        raise typer.Exit(1)
+
+
+def _row(label: str, text: str, style: str = "dim") -> None:
+    say((f"  {label:<8}", style), text)
+
+
+def _print_report(report: Health) -> None:
+    state = report["status"]
+    say("The daemon is ", (state, _COLOURS.get(state, "bold red")), ".")
+    for entry in report["reasons"]:
+        _row("why", entry["reason"], "red")
+        _row("remedy", entry["remedy"], "red")
+    if "corpus" not in report:
+        return
+    corpus, index, latency = report["corpus"], report["index"], report["latency_ms"]
+    minutes = report["uptime_seconds"] / 60
+    _row("process", f"{report['pid']}, version {report['version']}, up {minutes:.0f} min")
+    progress = (
+        "" if index["complete"] else f", {index['embedded']} of {index['total']} texts indexed"
+    )
+    _row("matcher", f"{report['matcher']['name']} on {report['models'][0]['name']}{progress}")
+    if not corpus["size"]:
+        _row("ways", "none in " + ", ".join(root["path"] for root in corpus["roots"]))
+    for root in corpus["roots"]:
+        if root["ways"]:
+            _row("ways", f"{root['ways']} from {root['path']}")
+    if latency["count"]:
+        _row("hooks", f"median {latency['p50']} ms, p95 {latency['p95']} ms in the daemon")
+    _row("log", paths.event_log())
+    for error in corpus["errors"]:
+        _row("warning", f"{error['file']}:{error['line']}: {error['message']}", "yellow")
+    for cause, count in report["ignored_payloads"].items():
+        _row("ignored", f"{count} x {cause}", "yellow")

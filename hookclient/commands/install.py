@@ -1,0 +1,86 @@
+"""`install` and `uninstall`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hookclient import control, files, paths
+from hookclient.installer import changes, links
+from hookclient.terminal import say
+
+_Project = Annotated[
+    Path | None,
+    typer.Option(
+        exists=True, file_okay=False, help="Only this project, in its .claude/settings.local.json."
+    ),
+]
+_Settings = Annotated[Path | None, typer.Option(dir_okay=False, help="This settings file.")]
+_DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change and write nothing.")]
+
+
+def install(
+    project: _Project = None,
+    settings: _Settings = None,
+    dry_run: _DryRun = False,
+    takeover: Annotated[
+        bool | None,
+        typer.Option(help="Replace the hooks of agent-ways until `uninstall`. Asked if not given."),
+    ] = None,
+    link: Annotated[
+        bool, typer.Option("--link", help="Link the commands into ~/.local/bin.")
+    ] = False,
+) -> None:
+    """Add the hooks to Claude Code's settings."""
+    path = _target(project, settings)
+    change = changes.plan_install(path, take_over=bool(takeover))
+    if count := change.upstream_handlers:
+        say(f"agent-ways is installed too, with {count} hooks in {path}.")
+        if takeover is None and not dry_run and sys.stdin.isatty():
+            takeover = typer.confirm("Take them over? `hookclient uninstall` puts them back")
+        if not takeover:
+            say("With both, ways arrive twice. `hookclient install --takeover` replaces its hooks.")
+    if dry_run:
+        say(change.diff() or "Nothing would change.")
+        return
+    with files.exclusive_edit():
+        change = changes.plan_install(path, take_over=bool(takeover))  # the question took time
+        backup = changes.apply(change)
+    say(f"The hooks are {'now' if change.alters_file else 'already'} in {path}.")
+    if count and takeover:
+        say("Those of agent-ways are taken over; `hookclient uninstall` puts them back.")
+    if backup:
+        say(f"The file as it was is kept as {backup}.")
+    if change.file.content.get("disableAllHooks"):
+        say(("warning: ", "yellow"), "that file sets disableAllHooks, so no hook will run.")
+    for note in links.link_commands() if link else ():
+        say(note)
+
+
+def uninstall(
+    project: _Project = None, settings: _Settings = None, dry_run: _DryRun = False
+) -> None:
+    """Remove the hooks and stop the daemon. Ways, settings and records stay."""
+    path = _target(project, settings)
+    if dry_run:
+        say(changes.plan_uninstall(path).diff() or "Nothing would change.")
+        return
+    with files.exclusive_edit():
+        change = changes.plan_uninstall(path)
+        changes.apply(change)
+    say(f"The hooks are {'gone from' if change.alters_file else 'not in'} {path}.")
+    if change.upstream_handlers:
+        say(f"The {change.upstream_handlers} hooks of agent-ways are back.")
+    if not (project or settings):
+        links.unlink_commands()
+    if control.stop():
+        say("The daemon has stopped.")
+
+
+def _target(project: Path | None, settings: Path | None) -> Path:
+    if project and settings:
+        raise typer.BadParameter("give --project or --settings, not both")
+    if project:  # the command holds this machine's paths, so it stays out of the shared file
+        return project.absolute() / ".claude/settings.local.json"
+    return (settings or Path(paths.claude_dir(), "settings.json")).absolute()

@@ -1,0 +1,53 @@
+"""`send`."""
+
+import json
+import os
+import subprocess
+import uuid
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hookclient import control
+from hookclient.commands.options import project_or_current
+from hookclient.installer.entries import hook_command
+from hookclient.terminal import JsonOption, print_json, say
+
+_DEADLINE = 10
+
+
+def send(
+    prompt: str,
+    project: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="Default: the current one.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Send a prompt through the real hook, as a new session, and print what Claude would get."""
+    folder, session = project_or_current(project), f"send-{uuid.uuid4().hex[:8]}"
+    payload = {
+        "hook_event_name": "UserPromptSubmit",
+        "session_id": session,
+        "cwd": folder,
+        "prompt": prompt,
+    }
+    printed = subprocess.run(
+        hook_command(_DEADLINE),
+        shell=True,
+        input=json.dumps(payload).encode(),
+        stdout=subprocess.PIPE,
+        env=os.environ | {"CLAUDE_PROJECT_DIR": folder},
+    ).stdout
+    guidance = (
+        json.loads(printed or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+    )
+    if as_json:
+        print_json({"session": session, "guidance": guidance})
+    elif guidance:
+        say(("\nFor ", "dim"), (f'"{prompt}"', "bold"), (", Claude is given:\n", "dim"))
+        say(guidance)
+    elif (state := control.health(folder)["status"]) != "ok":
+        say(f"Nothing fired, and the daemon is {state}: see `hookclient status`.")
+    else:
+        say(f"Nothing fired. `hookclient replay --session {session}` shows what came closest.")

@@ -1,0 +1,75 @@
+"""`mute`, `unmute`, `pause` and `resume`."""
+
+import difflib
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hookclient import control, files, switches
+from hookclient.commands.options import project_or_current
+from hookclient.switches import EVERYWHERE, Silence, Switches
+from hookclient.terminal import say
+
+_Project = Annotated[
+    Path | None,
+    typer.Option(exists=True, file_okay=False, help="Only this project. Default: everywhere."),
+]
+_Way = Annotated[str, typer.Argument(help="A way's id, such as softwaredev/delivery/commits.")]
+
+
+def mute(way: _Way, project: _Project = None) -> None:
+    """Silence one way."""
+    known = control.health(project_or_current(project)).get("corpus", {}).get("ids", [])
+    way = _full_id(way, known)
+    if known and way not in known:  # it may be another project's, so it is muted all the same
+        close = difflib.get_close_matches(way, known, n=1)
+        hint = f" Did you mean {close[0]}?" if close else ""
+        say(("warning: ", "yellow"), f"no way here has the id {way}.{hint}", stderr=True)
+    _change(project, lambda now: replace(now, muted=now.muted | {way}))
+
+
+def unmute(way: _Way, project: _Project = None) -> None:
+    """Let a muted way fire again."""
+    _change(project, lambda now: replace(now, muted=now.muted - {_full_id(way, sorted(now.muted))}))
+
+
+def pause(project: _Project = None) -> None:
+    """Silence every way. WAYS_OFF=1 does so for one session."""
+    _change(project, lambda now: replace(now, paused=True))
+
+
+def resume(project: _Project = None) -> None:
+    """End a pause. Muted ways stay muted."""
+    _change(project, lambda now: replace(now, paused=False))
+
+
+def describe(silenced: Switches) -> Iterator[str]:
+    for place, silence in silenced.items():
+        where = "everywhere" if place == EVERYWHERE else f"in {place}"
+        if silence.paused:
+            yield f"All ways are paused {where}."
+        for way in sorted(silence.muted):
+            yield f"{way} is muted {where}."
+
+
+def _full_id(way: str, known: list[str]) -> str:
+    """The end of an id is enough, if only one ends so."""
+    way = way.strip("/")
+    endings = [other for other in known if other.endswith("/" + way)]
+    if way in known or not endings:
+        return way
+    if len(endings) > 1:
+        raise typer.BadParameter(f"{way} could be {' or '.join(endings)}")
+    return endings[0]
+
+
+def _change(project: Path | None, edit: Callable[[Silence], Silence]) -> None:
+    place = str(project.resolve()) if project else EVERYWHERE
+    with files.exclusive_edit():
+        silenced = switches.load()
+        silenced[place] = edit(silenced.get(place, Silence()))
+        switches.save(silenced)
+    say("\n".join(describe(silenced)) or "Nothing is paused or muted.")

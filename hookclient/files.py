@@ -1,0 +1,57 @@
+"""Writing files that must never be left half written."""
+
+import fcntl
+import json
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hookclient import paths, process
+from hookclient.errors import UserError
+
+
+def write_atomically(path: Path, content: bytes) -> None:
+    """Replace a file whole, through any symlink, keeping its permissions."""
+    target = path.resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, temporary = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(descriptor)
+        if target.exists():
+            os.chmod(temporary, target.stat().st_mode & 0o777)
+        os.replace(temporary, target)
+    except BaseException:
+        os.unlink(temporary)
+        raise
+
+
+def read_versioned(path: Path, version: int) -> dict[str, Any]:
+    """Read one of our JSON files. A missing one is empty."""
+    try:
+        content = json.loads(path.read_bytes())
+    except FileNotFoundError:
+        return {}
+    except ValueError as error:
+        raise UserError(f"{path} is not valid JSON ({error}); mend or remove it") from error
+    if not isinstance(content, dict) or content.pop("version", None) != version:
+        raise UserError(f"{path} is not in format version {version}; upgrade, or remove it")
+    return content
+
+
+def write_versioned(path: Path, version: int, content: dict[str, Any]) -> None:
+    write_atomically(path, json.dumps({"version": version, **content}, indent=2).encode() + b"\n")
+
+
+@contextmanager
+def exclusive_edit() -> Iterator[None]:
+    """Keep two commands from reading and rewriting the same file at once."""
+    process.make_private_dir(paths.run_dir())
+    with process.open_log(paths.run_dir() + "/edit.lock") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield

@@ -1,0 +1,105 @@
+"""The hook: forward stdin to the daemon, print its reply, and never fail.
+
+This runs on every prompt and tool call, and importing `json` and `socket` would more than double
+its cost. So it uses built-in modules only and parses neither the payload nor the reply. Whatever
+else it needs is imported on the slow path, once the daemon has let it down.
+"""
+
+import _signal  # type: ignore[import-not-found]
+import _socket
+import posix
+import time
+
+from hookclient import paths, wire
+
+DEFAULT_DEADLINE = 3.0
+MAX_PAYLOAD_BYTES = 32 * 1024 * 1024
+# Kept back from the deadline for starting the interpreter and for calling a rescue.
+_RESERVE = 0.15
+
+
+class _Expired(BaseException):
+    """Not an Exception, so that no handler on the way can swallow the deadline."""
+
+
+def run_and_exit(arguments: list[str]) -> None:
+    try:
+        _run(arguments)
+    finally:
+        posix._exit(0)  # also skips the interpreter's shutdown, a tenth of the hook's cost
+
+
+def _run(arguments: list[str]) -> None:
+    allowed = max(_deadline(arguments) - _RESERVE, 0.05)
+    expires = time.time() + allowed
+    payload = b""
+    try:
+        # One timer bounds the whole call, so a daemon that drips bytes cannot stretch it.
+        _signal.signal(_signal.SIGALRM, _expire)
+        _signal.setitimer(_signal.ITIMER_REAL, allowed)
+        try:
+            payload = _read_payload()
+            if not payload or paths.variable("WAYS_OFF") not in ("", "0"):
+                return
+            headers, reply = _ask(payload, expires)
+        finally:
+            _signal.setitimer(_signal.ITIMER_REAL, 0)
+        if reply[:1] == b"{" and reply[-1:] == b"}":
+            while reply:
+                reply = reply[posix.write(1, reply) :]
+        if wire.is_outdated(headers):
+            from hookclient import recovery
+
+            recovery.replace_outdated_daemon()
+    except _Expired:
+        from hookclient import recovery
+
+        recovery.note("no answer before the deadline" if payload else "stdin never closed", payload)
+        if payload:
+            recovery.rescue_silent_daemon()
+    except Exception as error:
+        from hookclient import recovery
+
+        recovery.note(f"{type(error).__name__}: {error}", payload)
+
+
+def _expire(signal: int, frame: object) -> None:
+    raise _Expired
+
+
+def _deadline(arguments: list[str]) -> float:
+    try:
+        seconds = float(arguments[arguments.index("--deadline") + 1])
+    except (ValueError, IndexError):
+        return DEFAULT_DEADLINE
+    return seconds if 0 < seconds <= 600 else DEFAULT_DEADLINE
+
+
+def _read_payload() -> bytes:
+    chunks = []
+    size = 0
+    while chunk := posix.read(0, 1 << 16):
+        size += len(chunk)
+        if size <= MAX_PAYLOAD_BYTES:  # past it, keep reading so that the writer is not cut off
+            chunks.append(chunk)
+    if size > MAX_PAYLOAD_BYTES:
+        raise ValueError(f"the payload is over {MAX_PAYLOAD_BYTES} bytes")
+    return b"".join(chunks)
+
+
+def _ask(payload: bytes, expires: float) -> tuple[dict[bytes, bytes], bytes]:
+    headers = {
+        "X-Deadline": f"{expires:.3f}",
+        "X-Project-Dir": paths.variable("CLAUDE_PROJECT_DIR"),
+        "X-Context-Window": paths.variable("CLAUDE_CONTEXT_WINDOW"),
+    }
+    return wire.exchange(_connect(), "POST /v1/hook", headers, payload)
+
+
+def _connect() -> _socket.socket:
+    try:
+        return wire.connect()
+    except (FileNotFoundError, ConnectionRefusedError):
+        from hookclient import recovery
+
+        return recovery.start_and_connect()

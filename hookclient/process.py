@@ -1,0 +1,104 @@
+"""The daemon as an operating-system process: its lock, its start and its end."""
+
+import contextlib
+import fcntl
+import os
+import signal
+import struct
+import subprocess
+import sys
+import time
+from io import BufferedWriter
+
+from hookclient import paths
+
+_MAX_LOG_BYTES = 1024 * 1024
+# All that the daemon inherits. It serves every session, so no session's keys may reach it.
+_INHERITED = (
+    "HOME",
+    "CLAUDE_CONFIG_DIR",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "XDG_STATE_HOME",
+    "HF_HOME",
+    "HF_HUB_CACHE",
+    "WAYS_MODEL_DIR",
+)
+
+
+def lock_file() -> str:
+    return paths.run_dir() + "/daemon.lock"
+
+
+def start_attempts_file() -> str:
+    """Exists from a hook's attempt to start the daemon until one serves."""
+    return paths.run_dir() + "/starting"
+
+
+def make_private_dir(path: str) -> None:
+    os.makedirs(paths.state_dir(), 0o700, exist_ok=True)
+    os.makedirs(path, 0o700, exist_ok=True)
+
+
+def open_log(path: str) -> BufferedWriter:
+    """Open a diagnostic log for appending, keeping one earlier generation."""
+    make_private_dir(os.path.dirname(path))
+    with contextlib.suppress(FileNotFoundError):
+        if os.path.getsize(path) > _MAX_LOG_BYTES:
+            os.replace(path, path + ".1")
+    return open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def spawn_daemon(*, stay: bool = False) -> "subprocess.Popen[bytes]":
+    """Start a detached process that becomes the daemon unless a good one is running."""
+    environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
+    environment["PATH"] = os.defpath
+    if roots := os.environ.get("WAYS_ROOTS"):  # relative to here, and the daemon runs in /
+        environment["WAYS_ROOTS"] = ":".join(
+            os.path.abspath(os.path.expanduser(root)) for root in roots.split(":") if root
+        )
+    with contextlib.ExitStack() as stack:
+        log: BufferedWriter | int = subprocess.DEVNULL
+        with contextlib.suppress(OSError):
+            log = stack.enter_context(open_log(paths.daemon_log()))
+        return subprocess.Popen(
+            [sys.executable, "-I", "-X", "utf8", "-m", "waysd.server", *(["--stay"] * stay)],
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd="/",
+            env=environment,
+            start_new_session=True,
+        )
+
+
+def lock_holder() -> int | None:
+    """The daemon's process id, on the kernel's word. 0 if it is in another PID namespace.
+
+    The daemon itself must not call this: closing the file would release its lock.
+    """
+    if sys.platform == "darwin":
+        layout, query, type_at, pid_at = "qqihh", (0, 0, 0, fcntl.F_WRLCK, 0), 3, 2
+    else:
+        layout, query, type_at, pid_at = "hhqqi4x", (fcntl.F_WRLCK, 0, 0, 0, 0), 0, 4
+    try:
+        with open(lock_file(), "rb") as file:
+            answer = fcntl.fcntl(file, fcntl.F_GETLK, struct.pack(layout, *query))
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    lock = struct.unpack(layout, answer)
+    return None if lock[type_at] == fcntl.F_UNLCK else max(int(lock[pid_at]), 0)
+
+
+def end_daemon(pid: int, patience: float) -> bool:
+    """Ask the lock's holder to exit, and kill it after `patience` seconds. True once it is gone."""
+    for request, seconds in ((signal.SIGTERM, patience), (signal.SIGKILL, 3.0)):
+        if pid and lock_holder() == pid:
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, request)
+        give_up = time.monotonic() + seconds
+        while time.monotonic() < give_up:
+            if lock_holder() != pid:
+                return True
+            time.sleep(0.01)
+    return False

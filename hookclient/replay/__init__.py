@@ -1,0 +1,1 @@
+"""Reading the record back. It needs no daemon."""

@@ -1,0 +1,77 @@
+"""Play a short session through the real hook and daemon in a scratch home, then replay it."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from hookclient.installer.entries import hook_command
+from waysd import settings
+from waysd.embedding import model_files
+
+# Tokens of context so far, what happens, and its text.
+_SESSION = [
+    (0, "start", "startup"),
+    (0, "prompt", "the checkout page crashes with a TypeError when the cart is empty"),
+    (21_000, "Edit", "tests/test_cart.py"),
+    (24_000, "Bash", "pytest tests/test_cart.py"),
+    (26_000, "prompt", "nice. what does the second argument do?"),
+    (28_000, "prompt", "ok commit this"),
+    (29_000, "Bash", 'git add -A && git commit -m "Handle an empty cart"'),
+    (95_000, "Bash", "pytest"),
+    (160_000, "start", "compact"),
+    (18_000, "prompt", "commit and open a PR"),
+]
+
+
+def _payload(kind: str, text: str) -> dict[str, object]:
+    if kind == "start":
+        return {"hook_event_name": "SessionStart", "source": text}
+    if kind == "prompt":
+        return {"hook_event_name": "UserPromptSubmit", "prompt": text}
+    arguments = {"command" if kind == "Bash" else "file_path": text}
+    return {"hook_event_name": "PreToolUse", "tool_name": kind, "tool_input": arguments}
+
+
+def _play(home: Path, environment: dict[str, str]) -> None:
+    transcript = home / "transcript.jsonl"
+    session = {"session_id": "demo", "cwd": str(home / "shop"), "transcript_path": str(transcript)}
+    for tokens, kind, text in _SESSION:
+        reply = {"type": "assistant", "message": {"usage": {"input_tokens": tokens}}}
+        with transcript.open("a") as file:
+            print(json.dumps(reply), file=file)
+        subprocess.run(
+            hook_command(deadline=10),
+            shell=True,
+            input=json.dumps(session | _payload(kind, text)).encode(),
+            stdout=subprocess.DEVNULL,
+            env=environment,
+            check=True,
+        )
+
+
+def main() -> None:
+    user = settings.combine(settings.read_layer(settings.user_file(), trusted=True))
+    named = model_files.named_folder(user.model_dir)
+    model = model_files.folder_of(model_files.english_model(), named)
+    with tempfile.TemporaryDirectory(prefix="ways-demo-") as scratch:
+        environment = {k: v for k, v in os.environ.items() if k in ("TERM", "LANG", "TZ")}
+        environment |= {"HOME": scratch, "WAYS_MODEL_DIR": str(model)}
+
+        def hookclient(command: str, *, quiet: bool = False) -> None:
+            output = subprocess.DEVNULL if quiet else None
+            arguments = [sys.executable, "-m", "hookclient", command]
+            subprocess.run(arguments, env=environment, cwd=scratch, stdout=output, check=True)
+
+        try:
+            hookclient("start", quiet=True)
+            _play(Path(scratch), environment)
+        finally:
+            hookclient("stop", quiet=True)
+        hookclient("replay")
+
+
+if __name__ == "__main__":
+    main()
