@@ -7,7 +7,7 @@ CLAUDE := $(CLAUDE_DIR)/node_modules/.bin/claude
 
 ifdef UV
 VENV := "$(UV)" venv --quiet --python '>=3.11' .venv
-PIP := "$(UV)" pip install --quiet --python $(BIN)/python
+PIP := "$(UV)" pip install --quiet --compile-bytecode --python $(BIN)/python
 else
 VENV := $(PYTHON) -m venv .venv
 # An environment that uv made has no pip.

@@ -10,6 +10,7 @@ class Problem:
     file: str
     line: int
     message: str
+    is_warning: bool = False  # nothing that the author meant has been lost
 
 
 @dataclass(frozen=True, slots=True)

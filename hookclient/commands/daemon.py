@@ -83,7 +83,8 @@ def _print_report(report: Health) -> None:
     if latency["count"]:
         _row("hooks", f"median {latency['p50']} ms, p95 {latency['p95']} ms in the daemon")
     _row("log", paths.event_log())
-    for error in corpus["errors"]:
-        _row("warning", f"{error['file']}:{error['line']}: {error['message']}", "yellow")
+    for level, colour in (("error", "red"), ("warning", "yellow")):
+        for found in corpus[f"{level}s"]:
+            _row(level, f"{found['file']}:{found['line']}: {found['message']}", colour)
     for cause, count in report["ignored_payloads"].items():
         _row("ignored", f"{count} x {cause}", "yellow")

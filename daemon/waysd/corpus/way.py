@@ -112,7 +112,7 @@ class _Fields:
         return self._entries[key].line if key in self._entries else 1
 
     def warn(self, key: str, message: str) -> None:
-        self.problems.append(Problem(self._path, self.line(key), message))
+        self.problems.append(Problem(self._path, self.line(key), message, is_warning=True))
 
     def _items(self, key: str) -> list[str]:
         value = self._entries[key].value() if key in self._entries else ""
@@ -161,7 +161,8 @@ class _Fields:
         try:
             return Pattern(source) if source else None
         except ValueError as error:
-            self.warn(key, f"`{key}` does not compile, so it never matches: {error}")
+            message = f"`{key}` does not compile, so it never matches: {error}"
+            self.problems.append(Problem(self._path, self.line(key), message))
             return None
 
     def _regex_source(self, entry: Entry) -> str:

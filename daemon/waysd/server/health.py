@@ -3,10 +3,12 @@
 import os
 import time
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
 from hookclient import __version__
+from waysd.problems import Problem
 from waysd.server.service import Service
 
 
@@ -46,7 +48,8 @@ def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, A
                 asdict(scan.root) | {"ways": sum(way.root == scan.root for way in ways.values())}
                 for scan in workspace.scans
             ],
-            "errors": [asdict(problem) for problem in dict.fromkeys(problems)],
+            "errors": _listed(problem for problem in problems if not problem.is_warning),
+            "warnings": _listed(problem for problem in problems if problem.is_warning),
         },
         "index": {
             "complete": job.complete and shared.job.complete,
@@ -57,6 +60,10 @@ def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, A
         "ignored_payloads": dict(ignored),
         "latency_ms": _percentiles(sorted(service.latencies)),
     }
+
+
+def _listed(problems: Iterable[Problem]) -> list[dict[str, object]]:
+    return [{"file": p.file, "line": p.line, "message": p.message} for p in dict.fromkeys(problems)]
 
 
 def _percentiles(seconds: list[float]) -> dict[str, float | None]:

@@ -33,12 +33,16 @@ class Calibration:
 @cache
 def committed_probes() -> tuple[Probe, ...]:
     topics = json.loads((data.MODELS / "probes.json").read_bytes())["topics"]
-    return tuple(
-        Probe(prompt.lower(), topic["alias"], kind == "relevant")
-        for topic in topics
-        for kind in ("relevant", "irrelevant")
-        for prompt in topic[kind]
-    )
+    probes = []
+    for topic in topics:
+        probes += [Probe(prompt.lower(), topic["alias"], False) for prompt in topic["irrelevant"]]
+        # A request also meets every other way, and that is where most wrong fires come from.
+        probes += [
+            Probe(prompt.lower(), other["alias"], other is topic)
+            for prompt in topic["relevant"]
+            for other in topics
+        ]
+    return tuple(probes)
 
 
 def calibrate(probes: Sequence[Probe], vectors: Mapping[str, Vectors]) -> Calibration:

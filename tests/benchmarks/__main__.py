@@ -1,0 +1,31 @@
+"""`make bench`. Every speed target is a ratio within this one run; run it on an idle machine."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from tests.benchmarks import speed
+from tests.benchmarks.report import Report
+from tests.support import resources
+
+SUITES = {"speed": speed.run}
+
+parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+parser.add_argument("--only", choices=SUITES, help="one suite")
+parser.add_argument("--ways", type=Path, default=resources.PEER_WAYS, help="a folder of ways")
+parser.add_argument(
+    "--prompts", type=Path, default=resources.DATA / "traffic/prompts.jsonl", help="labelled rows"
+)
+options = parser.parse_args()
+options.ways = options.ways.resolve()
+if not (options.ways.is_dir() and options.prompts.is_file()):
+    print(f"Skipped: this {resources.NO_DATA}, or give --ways and --prompts.")
+    sys.exit(0)
+
+with resources.leave_real_home():
+    resources.fetch_model()
+    report = Report()
+    for name, suite in SUITES.items():
+        if options.only in (None, name):
+            suite(options, report)
+    sys.exit(report.finish())

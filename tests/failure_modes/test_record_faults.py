@@ -1,0 +1,94 @@
+"""F9: secrets stay off the disk, the log stays bounded, and a bad disk costs no guidance."""
+
+import json
+import resource
+import sqlite3
+import sys
+from contextlib import closing
+
+import pytest
+
+from tests.support.home import eventually, write_way
+
+SECRETS = {
+    "hunter2hunter2": "PASSWORD=hunter2hunter2",
+    "abc123def456ghi": 'curl -H "Authorization: Bearer abc123def456ghi"',
+    "s3cr3tlogin": "postgres://admin:s3cr3tlogin@db.example.com/app",
+    "MIIEmadeup": "-----BEGIN RSA PRIVATE KEY-----\nMIIEmadeup\n-----END RSA PRIVATE KEY-----",
+}
+
+
+def test_no_secret_reaches_the_disk(home):
+    session = home.session()
+    write_way(session.ways, "greedy", pattern="(?s).+", commands="(?s).+", refire=0)
+    home.start()
+    for text in SECRETS.values():
+        session.begin("clear")
+        session.bash(text, text)
+        session.send("Stop", last_assistant_message=text)
+        session.begin("compact")
+        session.prompt(f"write the commit message, {text}")
+        home.hook(json.dumps(session.payload("UserPromptSubmit", prompt=text)).encode()[:-1])
+    home.hookclient("stop")
+    written = b"".join(p.read_bytes() for p in home.state.rglob("*") if p.is_file()).lower()
+    assert b"password=[redacted]" in written
+    assert [secret for secret in SECRETS if secret.lower().encode() in written] == []
+
+
+def test_the_log_rotates_and_replay_spans_the_archives(home):
+    home.configure("bundled: false\nevent_log_max_mb: 0.004\n")
+    session = home.session()
+    for _ in range(20):
+        session.begin("compact")
+        session.edit("a.py")
+    log = home.state / "events.jsonl"
+    eventually(lambda: not list(home.state.glob("events-*.jsonl")))
+    assert len(list(home.state.glob("events-*.jsonl.gz"))) >= 3
+    assert log.stat().st_size <= 0.004 * 1024 * 1024
+
+    with log.open("a") as file:
+        file.write('{"ts": "2030-01-01T00:0')
+    assert "MIGRATION-GUIDANCE" in session.edit("migrations/1.sql")
+    assert json.loads(home.hookclient("replay", "--json"))["summary"]["total_fires"] == 21
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")
+def test_a_full_disk_loses_no_guidance_and_no_earlier_record(home):
+    pid, session = home.start()["pid"], home.session()
+    session.edit("a.py")
+    log = home.state / "events.jsonl"
+    earlier = log.read_bytes()
+
+    unlimited = resource.prlimit(pid, resource.RLIMIT_FSIZE)
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (len(earlier) + 20, unlimited[1]))
+    assert "COMMIT-GUIDANCE" in session.bash("git commit")
+    assert "COMMIT-GUIDANCE" not in session.bash("git commit")
+    reasons = " ".join(entry["reason"] for entry in home.status()["reasons"])
+    assert "events.jsonl cannot be written" in reasons
+    assert "store.sqlite3 cannot be used" in reasons
+
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, unlimited)
+    assert home.session().edit("a.py")
+    assert log.read_bytes().startswith(earlier)
+    assert json.loads(log.read_text().splitlines()[-1])["event"] == "way_fired"
+    assert home.status()["status"] == "ok"
+    assert "fired     python" in home.hookclient("replay", "--session", session.id)
+
+
+def test_a_damaged_store_is_set_aside(home):
+    home.state.mkdir(mode=0o700, parents=True)
+    (home.state / "store.sqlite3").write_bytes(b"not a database" * 100)
+    assert home.start()["status"] == "ok"
+    (kept,) = home.state.glob("store.sqlite3.damaged-*")
+    assert kept.read_bytes() == b"not a database" * 100
+
+
+def test_a_store_from_a_newer_version_is_not_touched(home):
+    home.state.mkdir(mode=0o700, parents=True)
+    store = home.state / "store.sqlite3"
+    with closing(sqlite3.connect(store)) as db:
+        db.execute("PRAGMA user_version = 999")
+    before, session = store.read_bytes(), home.session()
+    assert [bool(session.edit("a.py")) for _ in range(2)] == [True, False]
+    assert "newer version" in home.status()["reasons"][0]["reason"]
+    assert store.read_bytes() == before

@@ -1,0 +1,20 @@
+"""Installations other than the one under test."""
+
+import shutil
+import sys
+
+from tests.support.resources import CHECKOUT
+
+
+def other_release(folder, version):
+    """A second installation with its own interpreter. Returns its hook command."""
+    shutil.copytree(CHECKOUT / "hookclient", folder / "lib/hookclient")
+    (folder / "lib/hookclient/__init__.py").write_text(f'__version__ = "{version}"\n')
+    (folder / "bin").mkdir()
+    (folder / "bin/python").symlink_to(sys.executable)
+    (folder / "pyvenv.cfg").write_text(f"home = {sys.base_prefix}/bin\n")
+    packages = folder / f"lib/python3.{sys.version_info.minor}/site-packages"
+    packages.mkdir(parents=True)
+    ours = [path for path in sys.path if path.endswith("site-packages")]
+    (packages / "paths.pth").write_text("\n".join([f"{folder}/lib", f"{CHECKOUT}/daemon", *ours]))
+    return f"{folder}/bin/python -I -S {folder}/lib/hookclient/run_hook.py --deadline 20"

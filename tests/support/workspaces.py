@@ -1,0 +1,57 @@
+"""The daemon's own library, run in this process on chosen folders of ways."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+from hookclient.switches import Silence
+from waysd.claude.payload import clean
+from waysd.frame import Frame, Lane
+from waysd.library.library import Library
+from waysd.library.ranking import rank
+
+REFERENCE = "matcher: reference\ncalibration: {a: 14.10, b: -4.58}\n"
+
+
+class Bench:
+    def __init__(self, library, scratch):
+        self.library, self._scratch = library, scratch
+
+    def load(self, ways, settings=""):
+        """A project that has the ways of one folder and no others, fully indexed."""
+        project = Path(tempfile.mkdtemp(dir=self._scratch))
+        (project / ".claude").mkdir()
+        (project / ".claude/ways").symlink_to(ways)
+        (project / ".claude/ways.yaml").write_text("bundled: false\n" + settings)
+        workspace = self.library.workspace(os.fspath(project))
+        self.library.indexer.wait(workspace.job, 1800, even_if_slow=True)
+        assert workspace.job.complete
+        assert workspace.job.fault is None
+        return Loaded(workspace)
+
+
+class Loaded:
+    def __init__(self, workspace):
+        self.workspace = workspace
+
+    def prompt(self, text, context=""):
+        return rank(self.workspace, Frame(Lane.PROMPT, clean(text), context=context), Silence())
+
+    def bash(self, command, description=""):
+        frame = Frame(Lane.COMMAND, clean(description), clean(command), cwd=self.workspace.project)
+        return rank(self.workspace, frame, Silence())
+
+
+def fired(ranking):
+    return {row.way for row in ranking.rows if row.fired}
+
+
+def row_of(ranking, way):
+    return next(row for row in ranking.rows if row.way == way)
+
+
+@contextlib.contextmanager
+def bench():
+    with tempfile.TemporaryDirectory() as scratch, contextlib.closing(Library()) as library:
+        yield Bench(library, scratch)

@@ -1,0 +1,119 @@
+"""Finding ways, shadowing them, and noticing edits."""
+
+import shutil
+
+from tests.support.home import Home, write_way
+from waysd import data
+from waysd.corpus.roots import merge, scan_root
+from waysd.corpus.way import Root
+
+
+def load(*folders):
+    return merge([scan_root(Root(folder.name, str(folder))) for folder in folders])
+
+
+def test_only_way_files_count(tmp_path):
+    way = write_way(tmp_path, "a/b", files="x")
+    for name in ("core.md", "a/b/b.check.md", "a/b/b.de.md", ".git/c/c.md", "node_modules/d.md"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(way, tmp_path / name)
+    corpus = load(tmp_path)
+    assert [(way.id, way.path) for way in corpus.ways.values()] == [("a/b", str(way))]
+    assert corpus.problems == []
+
+    shutil.copy(way, way.with_name("a.md"))
+    assert "b.md is this folder's way" in load(tmp_path).problems[0].message
+
+
+def test_symlinks_are_followed_and_each_file_counts_once(tmp_path):
+    high, low, outside = (tmp_path / name for name in ("high", "low", "outside"))
+    for root, way in ((high, "own"), (low, "theirs"), (outside, "far")):
+        write_way(root, way, files="x")
+    (high / "alias").symlink_to(high / "own")
+    (high / "borrowed").symlink_to(low / "theirs")
+    (high / "linked").symlink_to(outside / "far")
+    (high / "own/loop").symlink_to(high)
+    found = {way.id: way.root.name for way in load(high, low).ways.values()}
+    assert found == {"own": "high", "linked": "high", "theirs": "low"}
+
+
+def test_each_root_shadows_those_beneath_it(tmp_path):
+    way = "softwaredev/delivery/commits"
+    with Home(tmp_path) as home:
+        session = home.session()
+        assert "from the bundled ways" in session.bash("git commit")
+        for root in (home.path / ".claude/hooks/ways", home.ways, session.ways):
+            write_way(root, way, f"From {root}.", commands="git commit")
+            assert f"From {root}." in session.bash("git commit")
+        assert f"From {home.ways}." in home.session().bash("git commit")
+
+
+def test_ways_roots_replaces_all_but_the_project(home):
+    write_way(home.path / "first", "x", "First.", files="py")
+    write_way(home.path / "second", "x", "Second.", files="py")
+    home.env["WAYS_ROOTS"] = f"first:{home.path}/second"
+    session = home.session()
+    write_way(session.ways, "y", "Own.", files="py")
+    lines = session.edit("a.py").splitlines()
+    assert [line for line in lines if line.endswith(".")] == ["First.", "Own."]
+
+
+def test_the_project_is_claude_codes_and_not_the_current_directory(warm, session):
+    project = session.project / "münchen büro"
+    write_way(project / ".claude/ways", "own", files="txt")
+    payload = session.edit_payload("a.txt", cwd="/")
+    assert warm.hook(payload) == ""
+    assert "BODY OF own" in warm.hook(payload, CLAUDE_PROJECT_DIR=str(project))
+
+
+def test_edits_hold_for_the_next_call_and_embed_only_what_changed(home):
+    def embedded():
+        return home.start()["index"]["embedded_since_start"]
+
+    home.env["XDG_CACHE_HOME"] = str(home.path / "cache")
+    home.configure("bundled: false\nmatcher: reference\ncalibration: {a: 14.1, b: -4.58}\n")
+    before, session = embedded(), home.session()
+    assert before == 4  # two ways, each with an alias and one section
+    prompt = "how long should the sourdough proof before baking"
+    assert session.prompt(prompt) == ""
+
+    about = {"description": "baking sourdough bread", "vocabulary": "dough proof starter oven"}
+    path = write_way(home.ways, "bread", "Let the dough proof overnight.", **about)
+    assert "overnight" in session.prompt(prompt)
+    assert embedded() == before + 2
+    write_way(home.ways, "bread", "Proof the sourdough for an hour.", **about)
+    assert "an hour" in session.prompt(prompt)
+    assert embedded() == before + 3
+    path.unlink()
+    assert home.session().prompt(prompt) == ""
+
+    home.hookclient("stop")
+    assert embedded() == 0
+
+
+def test_a_broken_way_is_a_warning_and_disables_only_itself(api, warm, session):
+    paths = [write_way(session.ways, f"w{n}", files="txt", refire=0.1) for n in range(10)]
+    write_way(session.ways, "w9", files="txt", refire="-1")
+    assert session.edit("a.txt").count("BODY OF") == 9
+    response = api.get("/health")
+    assert (response.status_code, response.json()["status"]) == (200, "ok")
+    errors = [e for e in response.json()["corpus"]["errors"] if str(session.project) in e["file"]]
+    assert [(error["file"], error["line"]) for error in errors] == [(str(paths[9]), 3)]
+    assert f"{paths[9]}:3: `refire`" in warm.hookclient("status")
+
+
+def test_the_bundled_ways_load_cleanly():
+    corpus = load(data.BUNDLED_WAYS)
+    assert corpus.problems == []
+    assert len(corpus.ways) >= 12
+    assert all(way.alias for way in corpus.ways.values())
+
+
+def test_all_peer_ways_load(peer_ways):
+    corpus = load(peer_ways)
+    # Five more have triggers and no description.
+    assert (sum(bool(way.description) for way in corpus.ways.values()), len(corpus.ways)) == (
+        107,
+        112,
+    )
+    assert all(problem.is_warning for problem in corpus.problems)

@@ -1,0 +1,52 @@
+from tests.support.home import write_way
+from waysd.settings import combine, read_layer
+
+
+def layer(tmp_path, text, *, trusted=True):
+    path = tmp_path / f"{trusted}.yaml"
+    path.write_text(text)
+    return read_layer(str(path), trusted=trusted)
+
+
+def test_later_layers_win_and_presets_add_to_the_built_in_ones(tmp_path):
+    user = layer(tmp_path, "version: 1\nbody_rank: off\nbundled: No\nrefire_presets: {slow: 2}\n")
+    settings = combine(user, layer(tmp_path, "bundled: TRUE\nadmission:\n", trusted=False))
+    assert (settings.body_rank, settings.bundled, user.problems) == ("off", True, ())
+    assert (settings.refire_presets["slow"], settings.refire_presets["rare"]) == (2, 0.4)
+
+
+def test_a_bad_value_is_named_and_the_rest_apply(tmp_path):
+    found = layer(tmp_path, "near_miss_margin: 0.1\nsemantic_fire_probability: 50\nbundeld: no\n")
+    assert [problem.line for problem in found.problems] == [2, 3]
+    assert (combine(found).near_miss_margin, combine(found).semantic_fire_probability) == (0.1, 0.5)
+
+
+def test_a_file_that_does_not_parse(tmp_path):
+    (problem,) = layer(tmp_path, "enabled: true\nbundled: [no\n").problems
+    assert (problem.line, "the file is ignored" in problem.message) == (2, True)
+
+
+def test_a_project_cannot_name_a_model(tmp_path):
+    found = layer(tmp_path, "model_dir: /tmp/x\n", trusted=False)
+    assert combine(found).model_dir is None
+    assert "can be set only in" in found.problems[0].message
+
+
+def test_scope_conditions_and_domains_decide_who_is_eligible(session):
+    for way, extra in {
+        "plain": {},
+        "briefs": {"scope": "subagent"},
+        "both": {"scope": "agent, subagent"},
+        "here": {"when": f"\n  project: {session.project}"},
+        "elsewhere": {"when": "\n  project: /elsewhere"},
+        "make": {"when": "\n  file_exists: Makefile"},
+        "off/way": {},
+    }.items():
+        write_way(session.ways, way, files="txt", **extra)
+    session.configure("disabled_domains: [off]\n")
+    session.edit("a.txt")
+    assert [event["way"] for event in session.events()] == ["both", "here", "plain"]
+    (session.project / "Makefile").touch()
+    assert session.edit("a.txt").endswith("BODY OF make.")
+    session.configure("enabled: false\n")
+    assert session.edit("a.py") == ""
