@@ -1,6 +1,7 @@
 PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null)
 BIN := .venv/bin
+DATA := $(or $(WAYS_TEST_DATA),../shared/data)
 CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_DIR := .cache/claude-code-$(CLAUDE_CODE_VERSION)
 CLAUDE := $(CLAUDE_DIR)/node_modules/.bin/claude
@@ -14,7 +15,7 @@ VENV := $(PYTHON) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check test test-claude bench lock
+.PHONY: help install setup demo check test test-claude bench refit lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-12s %s\n", $$1, $$2}'
@@ -42,7 +43,11 @@ test-claude: .venv/.dev $(CLAUDE) ## Test with the real Claude Code and a mock A
 	WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" $(BIN)/python -m tests.claude
 
 bench: .venv/.dev ## Measure speed, memory and matching quality
-	$(BIN)/python -m tests.benchmarks $(ARGS)
+	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.benchmarks $(ARGS)
+
+refit: setup ## Fit models/fused.json again, on the data in WAYS_TEST_DATA
+	$(BIN)/waysd tune weights --ways "$(DATA)/peer-ways" --out models/fused.json \
+		--prompts "$(DATA)/traffic/prompts.jsonl" --examples "$(DATA)/peer-ways-examples.jsonl"
 
 lock: ## Pin the dependencies again (needs uv)
 	uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \

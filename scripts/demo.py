@@ -8,7 +8,6 @@ import tempfile
 from pathlib import Path
 
 from hookclient.installer.entries import hook_command
-from waysd import settings
 from waysd.embedding import model_files
 
 # Tokens of context so far, what happens, and its text.
@@ -53,9 +52,7 @@ def _play(home: Path, environment: dict[str, str]) -> None:
 
 
 def main() -> None:
-    user = settings.combine(settings.read_layer(settings.user_file(), trusted=True))
-    named = model_files.named_folder(user.model_dir)
-    model = model_files.folder_of(model_files.english_model(), named)
+    model = model_files.folder_of(model_files.english_model(), model_files.named_folder())
     with tempfile.TemporaryDirectory(prefix="ways-demo-") as scratch:
         environment = {k: v for k, v in os.environ.items() if k in ("TERM", "LANG", "TZ")}
         environment |= {"HOME": scratch, "WAYS_MODEL_DIR": str(model)}

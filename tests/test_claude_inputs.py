@@ -107,6 +107,8 @@ def test_secrets_are_redacted(text):
     "text",
     [
         "the password is wrong and the bearer token has expired",
+        'grep -rn "password:" src; grep "API_KEY=" .env && git commit -m "x"',
+        "TOKEN=$(gh auth token) make",
         "if token == expected: max_tokens=5",
         "git commit -m 'add token refresh' && curl https://example.com:8080/a@b",
     ],

@@ -10,7 +10,7 @@ from waysd.corpus.way import Root, Way
 from waysd.engine.cooldown import window_size
 from waysd.engine.decide import Evidence, decide
 from waysd.engine.rendering import BUDGET, units
-from waysd.engine.state import AgentState, with_new_context
+from waysd.engine.state import AgentState, with_new_context, with_position
 from waysd.frame import Lane
 from waysd.matching.scores import RegexHit, Score, Scores
 from waysd.settings import Settings
@@ -105,8 +105,9 @@ def test_the_cooldown_doubles():
 
 def test_a_dip_in_the_count_keeps_the_cooldown_and_a_rewind_ends_it():
     shown = scan(hits={"a": FILE}, state=AgentState(position=50_000)).state
-    assert not scan(hits={"a": FILE}, state=replace(shown, position=48_000)).shown
-    assert scan(hits={"a": FILE}, state=replace(shown, position=20_000)).shown
+    assert not scan(hits={"a": FILE}, state=with_position(shown, 48_000)).shown
+    regrown = with_position(with_position(shown, 20_000), 55_000)
+    assert scan(hits={"a": FILE}, state=regrown).shown
 
 
 @pytest.mark.parametrize(

@@ -79,9 +79,11 @@ def test_equal_files_give_equal_ways(read, content):
         ("---\npattern: a\nscope: everyone\n---\n", 3, "unknown scope"),
         ("---\npattern: a\npattern_strict: maybe\n---\n", 3, "true or false"),
         ("---\ndescription: " + "[" * 5000 + "\n---\n", 2, "nested too deeply"),
+        ("---\npattern: a\ndescription: {[{a}]}\n---\n", 3, "invalid YAML"),
+        ('---\npattern: a\nwhen:\n  project: "C:\\0ld"\n---\n', 3, "control character"),
         (b"---\npattern: a\n---\ncaf\xe9", 4, "UTF-8"),
     ],
-    ids=range(12),
+    ids=range(14),
 )
 def test_a_broken_file_is_named_with_its_line(read, content, line, cause):
     way, (problem,) = read(content)

@@ -34,7 +34,8 @@ class Settings(BaseModel):
     bundled: bool = True
     disabled_domains: tuple[str, ...] = ()
     default_scope: str = "agent"
-    matcher: Literal["reference"] = "reference"
+    matcher: Literal["fused", "reference"] = "fused"
+    semantic_bash: bool | None = None  # None: only with the reference matcher
     calibration: Curve | None = None
     semantic_fire_probability: Probability = 0.5
     keyword_floor_probability: Probability = 0.15
@@ -44,10 +45,14 @@ class Settings(BaseModel):
     admission: Literal["share", "chunk_top"] = "share"
     body_rank: Literal["scaled-single", "scaled", "on", "off"] = "scaled-single"
     refire_presets: dict[str, Fraction] = _PRESETS
-    refire_backoff: float = Field(2.0, ge=1, le=100)
+    refire_backoff: float = Field(default=2.0, ge=1, le=100)
     model_dir: str | None = None
-    event_retention_days: int = Field(365, ge=1)
-    event_log_max_mb: float = Field(32, gt=0, allow_inf_nan=False)
+    event_retention_days: int = Field(default=365, ge=1)
+    event_log_max_mb: float = Field(default=32, gt=0, allow_inf_nan=False)
+
+    @property
+    def reads_bash_as_prose(self) -> bool:
+        return self.matcher == "reference" if self.semantic_bash is None else self.semantic_bash
 
     @field_validator("refire_presets")
     @classmethod
@@ -58,6 +63,9 @@ class Settings(BaseModel):
     @classmethod
     def _accept_comma_string(cls, value: object) -> object:
         return re.findall(r"[^,\s]+", value) if isinstance(value, str) else value
+
+
+_KNOWN = {"version", *Settings.model_fields}
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,7 @@ def read_layer(path: str, *, trusted: bool) -> Layer:
     try:
         for line, key, value in _entries(watch.read(path)):
             if complaint := _complaint(key, value, trusted):
-                problems.append(Problem(path, line, complaint))
+                problems.append(Problem(path, line, complaint, key not in _KNOWN))
             elif key != "version":
                 values[key] = value
     except (FileNotFoundError, NotADirectoryError):

@@ -72,7 +72,7 @@ def uninstall(
     say(f"The hooks are {'gone from' if change.alters_file else 'not in'} {path}.")
     if change.upstream_handlers:
         say(f"The {change.upstream_handlers} hooks of agent-ways are back.")
-    if not (project or settings):
+    if not (project or settings or changes.any_installed()):
         links.unlink_commands()
     if control.stop():
         say("The daemon has stopped.")

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hookclient import control
+from hookclient import control, switches
 from hookclient.commands.options import project_or_current
 from hookclient.installer.entries import hook_command
 from hookclient.terminal import JsonOption, print_json, say
@@ -47,6 +47,8 @@ def send(
     elif guidance:
         say(("\nFor ", "dim"), (f'"{prompt}"', "bold"), (", Claude is given:\n", "dim"))
         say(guidance)
+    elif switches.in_force(switches.load(), os.path.realpath(folder)).paused:
+        say("Nothing fired: ways are paused. `hookclient resume` ends that.")
     elif (state := control.health(folder)["status"]) != "ok":
         say(f"Nothing fired, and the daemon is {state}: see `hookclient status`.")
     else:

@@ -24,7 +24,10 @@ def mute(way: _Way, project: _Project = None) -> None:
     """Silence one way."""
     known = control.health(project_or_current(project)).get("corpus", {}).get("ids", [])
     way = _full_id(way, known)
-    if known and way not in known:  # it may be another project's, so it is muted all the same
+    if not known and "/" not in way:
+        message = f"no daemon is running to look it up, so {way} is taken as a whole id."
+        say(("warning: ", "yellow"), message, stderr=True)
+    elif known and way not in known:  # it may be another project's, so it is muted all the same
         close = difflib.get_close_matches(way, known, n=1)
         hint = f" Did you mean {close[0]}?" if close else ""
         say(("warning: ", "yellow"), f"no way here has the id {way}.{hint}", stderr=True)

@@ -86,6 +86,10 @@ def apply(change: Change) -> Path | None:
     return backup
 
 
+def any_installed() -> bool:
+    return any(_folder().glob("?" * 16 + ".json"))
+
+
 def _is_untouched(file: SettingsFile, receipt: Json) -> bool:
     return "original" in receipt and receipt.get("installed") == file.text
 

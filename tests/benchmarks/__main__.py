@@ -4,17 +4,25 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import speed
+from tests.benchmarks import quality, speed
 from tests.benchmarks.report import Report
 from tests.support import resources
 
-SUITES = {"speed": speed.run}
+SUITES = {"speed": speed.run, "quality": quality.run}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("--only", choices=SUITES, help="one suite")
 parser.add_argument("--ways", type=Path, default=resources.PEER_WAYS, help="a folder of ways")
+for option, default, shape in (
+    ("--prompts", "traffic/prompts.jsonl", "prompt, source, must, ok"),
+    ("--bash", "traffic/bash.jsonl", "command, description, source, must, ok"),
+    ("--examples", "peer-ways-examples.jsonl", "way, prompt, kind"),
+):
+    parser.add_argument(
+        option, type=Path, default=resources.DATA / default, help=f"rows of {shape}"
+    )
 parser.add_argument(
-    "--prompts", type=Path, default=resources.DATA / "traffic/prompts.jsonl", help="labelled rows"
+    "--unseen", action="store_true", help="the shipped weights never saw these rows: do not refit"
 )
 options = parser.parse_args()
 options.ways = options.ways.resolve()

@@ -1,11 +1,5 @@
 """Figures beside their targets."""
 
-import json
-
-
-def read_rows(path):
-    return [json.loads(line) for line in path.read_text("utf-8-sig").splitlines() if line.strip()]
-
 
 class Report:
     def __init__(self):

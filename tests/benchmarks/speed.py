@@ -10,8 +10,11 @@ from collections import defaultdict
 
 import psutil
 
-from tests.benchmarks.report import read_rows
 from tests.support.home import Home
+from tests.support.resources import MODEL_DIR
+from waysd.embedding.embedder import Embedder
+from waysd.embedding.model_files import english_model
+from waysd.evaluation.labelled import read_labelled
 
 BARE = [sys.executable, "-I", "-S", "-c", "pass"]
 PATHS = ["src/app.py", "README.md", "web/index.css", "data/input.csv"]
@@ -28,6 +31,7 @@ def timed(arguments, stdin, environment):
 def measure(home, prompts):
     """The cases take turns, so that a slow moment of the machine hits them all alike."""
     commands, times = home.installed_commands(), defaultdict(list)
+    embedder = Embedder(english_model(), MODEL_DIR)
     for turn, prompt in enumerate(prompts):
         if turn % CALLS_PER_SESSION == 0:
             session = home.session(home.path / "project")
@@ -35,6 +39,9 @@ def measure(home, prompts):
         session.reach(20_000 + 2_000 * (turn % CALLS_PER_SESSION))
         bash = {"tool_name": "Bash", "tool_input": {"command": COMMANDS[turn % len(COMMANDS)]}}
         times["bare interpreter"].append(timed(BARE, b"", home.env))
+        started = time.perf_counter()
+        embedder.embed([prompt])
+        times["one embedding"].append(1000 * (time.perf_counter() - started))
         for case, payload in {
             "file hook": session.edit_payload(PATHS[turn % len(PATHS)]),
             "Bash hook": session.payload("PreToolUse", **bash),
@@ -47,7 +54,7 @@ def measure(home, prompts):
 
 
 def run(options, report):
-    prompts = [row["prompt"] for row in read_rows(options.prompts)]
+    prompts = [row.prompt for row in read_labelled(options.prompts)]
     with tempfile.TemporaryDirectory() as scratch, Home(scratch, WAYS_ROOTS=options.ways) as home:
         home.hookclient("install")
         health = home.start()
@@ -67,4 +74,6 @@ def run(options, report):
         report.line(f"{case:<18} median {medians[case]:6.1f} ms  {ratio}   p95 {p95:6.1f} ms")
     report.line(f"daemon memory      {megabytes:.0f} MB resident, after these calls")
     report.target("file hook / bare interpreter", medians["file hook"] / bare, at_most=1.8)
+    floor = bare + medians["one embedding"]
+    report.target("prompt hook / (bare + embedding)", medians["prompt hook"] / floor, at_most=1.3)
     report.target("daemon memory in MB", megabytes, at_most=400)

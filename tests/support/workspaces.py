@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from hookclient.switches import Silence
@@ -24,7 +25,14 @@ class Bench:
         (project / ".claude").mkdir()
         (project / ".claude/ways").symlink_to(ways)
         (project / ".claude/ways.yaml").write_text("bundled: false\n" + settings)
-        workspace = self.library.workspace(os.fspath(project))
+        return self._indexed(self.library.workspace(os.fspath(project)))
+
+    def reindex(self, loaded, matcher, ways):
+        """The same project, scored with other weights or other examples."""
+        job = self.library.indexer.job_for(matcher, ways)
+        return self._indexed(replace(loaded.workspace, job=job))
+
+    def _indexed(self, workspace):
         self.library.indexer.wait(workspace.job, 1800, even_if_slow=True)
         assert workspace.job.complete
         assert workspace.job.fault is None
@@ -39,7 +47,7 @@ class Loaded:
         return rank(self.workspace, Frame(Lane.PROMPT, clean(text), context=context), Silence())
 
     def bash(self, command, description=""):
-        frame = Frame(Lane.COMMAND, clean(description), clean(command), cwd=self.workspace.project)
+        frame = Frame(Lane.COMMAND, clean(description), clean(command), cwd="/project")
         return rank(self.workspace, frame, Silence())
 
 

@@ -1,5 +1,10 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
 from hookclient import terminal
 from hookclient.errors import UserError
 from hookclient.terminal import JsonOption
@@ -19,17 +24,36 @@ def serve() -> None:
 @app.command()
 def models(as_json: JsonOption = False) -> None:
     """Download the embedding model if it is missing or damaged, and check it."""
-    from waysd import settings
     from waysd.embedding import model_files
 
     model = model_files.english_model()
-    user = settings.combine(settings.read_layer(settings.user_file(), trusted=True))
-    folder = model_files.fetch(model, model_files.named_folder(user.model_dir))
+    folder = model_files.fetch(model, model_files.named_folder())
     if as_json:
         found = {"name": model.name, "revision": model.revision, "folder": str(folder)}
         terminal.print_json({"models": [found]})
     else:
         terminal.say(f"The model {model.name} is ready, and its checksums match.")
+
+
+tune = typer.Typer(help="Improve matching.", no_args_is_help=True)
+app.add_typer(tune, name="tune")
+
+
+@tune.command()
+def weights(
+    ways: Annotated[Path, typer.Option(exists=True, file_okay=False, help="A folder of ways.")],
+    prompts: Annotated[
+        Path, typer.Option(exists=True, dir_okay=False, help="Rows of prompt, source, must, ok.")
+    ],
+    examples: Annotated[
+        Path, typer.Option(exists=True, dir_okay=False, help="Rows of way, prompt, kind.")
+    ],
+    out: Annotated[Path, typer.Option(dir_okay=False, help="Such as models/fused.json.")],
+) -> None:
+    """Refit the fused matcher's weights on labelled prompts. Takes a few minutes."""
+    from waysd.cli.tune import refit_weights
+
+    refit_weights(ways, prompts, examples, out)
 
 
 def main() -> None:

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import re2
 
+MAX_CHARACTERS = 10_000
 _TOKEN = re.compile(
     r"""\\[pPx]\{[^}]*\} | \\[pP]. | \\x.. | \\u[0-9a-fA-F]{4} | \\.
-      | \[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*\]
+      | \[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]?
       | \(\?(?:P?<\w+>|[-a-zA-Z]*[:)]) | \{\d+(?:,\d*)?\} | .""",
     re.VERBOSE | re.DOTALL,
 )
@@ -28,6 +29,8 @@ class Pattern:
     """A case-insensitive, unanchored regex. Raises ValueError if it does not compile."""
 
     def __init__(self, source: str) -> None:
+        if len(source) > MAX_CHARACTERS:
+            raise ValueError(f"it is longer than {MAX_CHARACTERS} characters")
         self.source = source
         tokens = _TOKEN.findall(source)
         options = re2.Options()

@@ -8,7 +8,7 @@ import time
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from waysd.problems import FormatError
+from waysd.problems import FormatError, Problem
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
 # File times are coarse: a second write this soon after the first may leave the same stamp.
@@ -35,6 +35,15 @@ class FileWatch:
 
     def changed(self) -> bool:
         return self._unsettled or any(_stamp(path) != old for path, old in self._stamps.items())
+
+    def read_or_report(self, path: str, problems: list[Problem]) -> str | None:
+        try:
+            return self.read(path)
+        except OSError as error:
+            problems.append(Problem(path, 1, f"cannot be read: {error.strerror}"))
+        except FormatError as error:
+            problems.append(Problem(path, error.line, f"{error}; the file is ignored"))
+        return None
 
     def read(self, path: str) -> str:
         """Watch a file and return its text, with LF line ends."""
@@ -81,3 +90,5 @@ def parse_yaml(text: str, first_line: int = 1) -> object:
         offset = min(mark.line, text.rstrip().count("\n")) if mark else 0
         cause = getattr(error, "problem", None) or str(error).partition("\n")[0]
         raise FormatError(first_line + offset, f"invalid YAML: {cause}") from error
+    except Exception as error:  # the parser lets TypeError and others out for odd input
+        raise FormatError(first_line, f"invalid YAML: {error}") from error

@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from hookclient import paths
 from waysd import data
+from waysd.corpus.examples import parse_examples
 from waysd.corpus.reading import FileWatch
 from waysd.corpus.way import Root, Way, parse_way
-from waysd.problems import FormatError, Problem
+from waysd.problems import Problem
 
 _SKIPPED_FOLDERS = frozenset(
     {".git", ".backup", ".obsidian", ".sync", ".trash", "logseq", "node_modules"}
@@ -35,7 +36,7 @@ def shared_roots(*, bundled: bool) -> list[Root]:
 
 @dataclass(frozen=True, slots=True)
 class _Parsed:
-    text: str
+    texts: tuple[str, str | None]
     real_path: str
     way: Way | None
     problems: list[Problem]
@@ -54,24 +55,26 @@ class Scan:
 def scan_root(root: Root, earlier: Scan | None = None) -> Scan:
     """Read a root. Files whose text is as in `earlier` are not parsed again."""
     scan = Scan(root)
-    for way_id, path in _way_files(scan):
-        try:
-            text = scan.watch.read(path)
-        except OSError as error:
-            scan.problems.append(Problem(path, 1, f"cannot be read: {error.strerror}"))
+    for way_id, path, neighbours in _way_files(scan):
+        text = scan.watch.read_or_report(path, scan.problems)
+        if text is None:
             continue
-        except FormatError as error:
-            scan.problems.append(Problem(path, error.line, f"{error}; the way is not loaded"))
-            continue
+        sidecar, examples = path.removesuffix("md") + "examples.jsonl", None
+        if os.path.basename(sidecar) in neighbours:
+            examples = scan.watch.read_or_report(sidecar, scan.problems)
         parsed = earlier.files.get(path) if earlier else None
-        if parsed is None or parsed.text != text:
-            parsed = _Parsed(text, os.path.realpath(path), *parse_way(text, way_id, root, path))
+        if parsed is None or parsed.texts != (text, examples):
+            way, problems = parse_way(text, way_id, root, path)
+            if way and examples:
+                rows, faults = parse_examples(examples, sidecar)
+                way, problems = replace(way, examples=rows), problems + faults
+            parsed = _Parsed((text, examples), os.path.realpath(path), way, problems)
         scan.files[path] = parsed
         scan.problems += parsed.problems
     return scan
 
 
-def _way_files(scan: Scan) -> Iterator[tuple[str, str]]:
+def _way_files(scan: Scan) -> Iterator[tuple[str, str, list[str]]]:
     top = scan.root.path
     scan.watch.add(top)
     visited = set()
@@ -102,7 +105,13 @@ def _way_files(scan: Scan) -> Iterator[tuple[str, str]]:
         conventional = os.path.basename(folder) + ".md"
         for name in sorted(names, key=lambda name: (name != conventional, len(name), name)):
             if name.endswith(".md") and ".check." not in name and not name.startswith("."):
-                yield way_id, f"{folder}/{name}"
+                yield way_id, f"{folder}/{name}", names
+            elif (
+                name.endswith(".examples.jsonl")
+                and name.replace("examples.jsonl", "md") not in names
+            ):
+                message = "not read: examples take the name of the way's file beside them"
+                scan.problems.append(Problem(f"{folder}/{name}", 1, message))
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from waysd.corpus import frontmatter
+from waysd.corpus.examples import Example
 from waysd.corpus.frontmatter import Entry
 from waysd.corpus.patterns import Pattern
 from waysd.problems import FormatError, Problem
@@ -43,6 +44,7 @@ class Way:
     has_state_trigger: bool = False
     when_project: str = ""
     when_file_exists: str = ""
+    examples: tuple[Example, ...] = ()
 
     @property
     def alias(self) -> str:
@@ -134,6 +136,10 @@ class _Fields:
         value = (self._entries[key].value() if key in self._entries else "") or {}
         if not isinstance(value, dict) or not all(isinstance(v, str) for v in value.values()):
             raise FormatError(self.line(key), f"`{key}` must hold indented `key: value` lines")
+        if not all(text.isprintable() for text in value.values()):
+            raise FormatError(
+                self.line(key), f"`{key}` holds a control character; use single quotes"
+            )
         return value
 
     def scope(self) -> frozenset[str]:

@@ -52,10 +52,10 @@ class Embedder:
     def embed(self, texts: Sequence[str]) -> Vectors:
         """One row for each text."""
         # Padding costs as much as text, and a batch would make a vector depend on its company.
-        rows = [self._embed_one(self.token_ids(text)) for text in texts]
+        rows = [self.embed_ids(self.token_ids(text)) for text in texts]
         return np.array(rows, np.float32).reshape(len(texts), self.model.dimensions)
 
-    def _embed_one(self, token_ids: list[int]) -> Vectors:
+    def embed_ids(self, token_ids: list[int]) -> Vectors:
         ids = np.array([token_ids], np.int64)
         inputs = {
             "input_ids": ids,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hookclient import paths
 from hookclient.errors import UserError
-from waysd import data
+from waysd import data, settings
 
 FETCH_REMEDY = "run `waysd models`"
 
@@ -57,8 +57,10 @@ def hub_cache() -> Path:
     return Path(paths.variable("HF_HUB_CACHE") or home + "/hub").expanduser()
 
 
-def named_folder(model_dir: str | None) -> Path | None:
-    name = paths.variable("WAYS_MODEL_DIR") or model_dir
+def named_folder() -> Path | None:
+    """Where the user keeps the model, if not in the hub's cache."""
+    user = settings.combine(settings.read_layer(settings.user_file(), trusted=True))
+    name = paths.variable("WAYS_MODEL_DIR") or user.model_dir
     return Path(os.path.expanduser(name)) if name else None
 
 

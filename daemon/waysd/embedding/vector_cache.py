@@ -4,12 +4,13 @@ import contextlib
 import hashlib
 import logging
 import sqlite3
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from waysd.embedding.embedder import Vectors
+from hookclient import paths
+from waysd.embedding.embedder import Embedder, Vectors
 from waysd.embedding.model_files import Model
 
 _log = logging.getLogger(__name__)
@@ -20,8 +21,9 @@ _MAX_VECTORS = 100_000  # about 200 MB; the oldest go first
 class VectorCache:
     """For one thread. Only a cache: whatever goes wrong with it costs time and nothing else."""
 
-    def __init__(self, folder: Path, model: Model) -> None:
+    def __init__(self, model: Model) -> None:
         self._model = model
+        folder = Path(paths.cache_home(), "waysd")
         path = folder / _FILE_NAME
         try:
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -52,7 +54,17 @@ class VectorCache:
                     found[text] = np.frombuffer(row[0], np.float32)
         return found
 
-    def put(self, vectors: Mapping[str, Vectors]) -> None:
+    def get_or_embed(
+        self, texts: Sequence[str], embedder: Embedder
+    ) -> tuple[dict[str, Vectors], int]:
+        """A vector for each text, and how many of them were new."""
+        found = self.get(texts)
+        new = [text for text in dict.fromkeys(texts) if text not in found]
+        embedded = dict(zip(new, embedder.embed(new), strict=True))
+        self._put(embedded)
+        return found | embedded, len(new)
+
+    def _put(self, vectors: Mapping[str, Vectors]) -> None:
         rows = [(self._key(text), vector.tobytes()) for text, vector in vectors.items()]
         with contextlib.suppress(sqlite3.Error), self._db:
             self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)

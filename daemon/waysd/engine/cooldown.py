@@ -10,9 +10,6 @@ _LONG_WINDOW_MODEL = re.compile(
     r"^(?:opus|sonnet|fable)$|\[1m\]|(?<![a-z0-9])claude-"
     r"(?:opus-4-[678]|opus-5|sonnet-4-6|sonnet-5|fable-5|mythos-5|mythos-preview)(?![a-z0-9])"
 )
-# The count dips a little whenever thinking is dropped from the context. A fall below this share
-# of a way's mark is a rewind, or a compaction that went unreported, and the text has gone.
-_REWOUND = 0.8
 _MAX_DOUBLINGS = 40
 
 
@@ -31,10 +28,6 @@ def quiet_tokens(way: Way, fires: int, window: int, settings: Settings) -> int:
 
 
 def standing_mark(way: Way, state: AgentState) -> Mark:
-    """The way's mark, less whatever no longer holds."""
+    """A way whose text has changed starts afresh."""
     mark = state.marks.get(way.id)
-    if mark is None or mark.digest != way.digest:
-        return Mark(way.digest, 0, None)
-    if mark.position is not None and state.position < mark.position * _REWOUND:
-        return Mark(way.digest, mark.fires, None)
-    return mark
+    return mark if mark and mark.digest == way.digest else Mark(way.digest, 0, None)

@@ -3,6 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+# The count dips a little whenever thinking is dropped from the context. A fall below this share
+# of a way's mark is a rewind, or a compaction that went unreported, and the text has gone.
+_REWOUND = 0.8
+
 
 @dataclass(frozen=True, slots=True)
 class Mark:
@@ -36,7 +40,12 @@ def with_position(state: AgentState, reading: int | None) -> AgentState:
     """Take in what the transcript says now; None if it could not be read."""
     if reading is None or reading == state.stale_position:
         return state
-    return replace(state, position=reading, stale_position=None)
+    gone = {
+        way: Mark(mark.digest, mark.fires, None)
+        for way, mark in state.marks.items()
+        if reading < (mark.position or 0) * _REWOUND
+    }
+    return replace(state, marks={**state.marks, **gone}, position=reading, stale_position=None)
 
 
 def with_new_context(state: AgentState, reading: int | None, *, compacted: bool) -> AgentState:

@@ -42,10 +42,9 @@ class IndexJob:
 
 
 class Indexer:
-    def __init__(self, model: Model, model_folder: Path, cache_folder: Path) -> None:
+    def __init__(self, model: Model, model_folder: Path) -> None:
         self.model = model
         self.model_folder = model_folder
-        self._cache_folder = cache_folder
         # A job lives as long as a project uses it, so one that an edit outdates is abandoned.
         self._jobs: weakref.WeakValueDictionary[Hashable, IndexJob] = weakref.WeakValueDictionary()
         self._progress = threading.Condition()
@@ -58,7 +57,7 @@ class Indexer:
         self._thread.start()
 
     def job_for(self, matcher: Matcher, ways: Sequence[Way]) -> IndexJob:
-        key = matcher, tuple((way.id, way.digest) for way in ways)
+        key = matcher, tuple((way.id, way.digest, way.examples) for way in ways)
         with self._progress:
             job = self._jobs.setdefault(key, IndexJob(matcher, ways))
             self._progress.notify_all()
@@ -86,7 +85,7 @@ class Indexer:
         self._thread.join()
 
     def _work(self) -> None:
-        cache = VectorCache(self._cache_folder, self.model)
+        cache = VectorCache(self.model)
         while self._step(cache):
             pass
         cache.close()
@@ -129,30 +128,31 @@ class Indexer:
             self.fault = Fault(error.reason, error.remedy)
 
     def _advance(self, job: IndexJob, embedder: Embedder, cache: VectorCache) -> None:
+        is_first_step = job.stages is None
         if job.stages is None:
             job.stages = job.matcher.stages(job.ways)
             wanted = list(dict.fromkeys(text for stage in job.stages for text in stage))
             job.vectors = cache.get(wanted)
             job.missing = [text for text in wanted if text not in job.vectors]
             job.total = len(wanted)
-            job.is_slow = sum(map(len, job.missing)) > _SMALL_JOB_CHARACTERS
         else:
-            batch = job.missing[:_BATCH]
-            job.vectors |= cache.get(batch)  # another job may have got there first
-            new = [text for text in batch if text not in job.vectors]
-            embedded = dict(zip(new, embedder.embed(new), strict=True))
-            cache.put(embedded)
-            job.vectors |= embedded
+            # Another job may have embedded some of them since.
+            vectors, new = cache.get_or_embed(job.missing[:_BATCH], embedder)
+            job.vectors |= vectors
             job.missing = job.missing[_BATCH:]
-            self.texts_embedded += len(new)
+            self.texts_embedded += new
 
         stage_finished = False
         while job.stages and all(text in job.vectors for text in reversed(job.stages[0])):
             del job.stages[0]
             stage_finished = True
-        if not job.missing or (stage_finished and job.is_slow):
-            job.index = job.matcher.build(job.ways, job.vectors, embedder)
-            job.fault = job.index.fault
+        is_slow = job.is_slow or sum(map(len, job.missing)) > _SMALL_JOB_CHARACTERS
+        # Many new ways must not silence those whose vectors are there already.
+        if not job.missing or (is_slow and (is_first_step or stage_finished)):
+            ready = [way for way in job.ways if way.alias in job.vectors]
+            job.index = job.matcher.build(ready, job.vectors, embedder)
+            job.fault = job.index.fault if job.index else None
+        job.is_slow = is_slow
         if not job.missing:
             job.vectors = {}
             job.complete = True

@@ -2,9 +2,8 @@
 
 import os
 import threading
-from pathlib import Path
 
-from hookclient import paths, switches
+from hookclient import switches
 from hookclient.errors import UserError
 from waysd import settings
 from waysd.corpus import roots
@@ -22,50 +21,46 @@ _WARM_PROJECTS = 32
 
 class Library:
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._switches_lock = threading.Lock()
         self._layers: Recent[str, settings.Layer] = Recent(2 * _WARM_PROJECTS)
         self._scans: Recent[Root, roots.Scan] = Recent(2 * _WARM_PROJECTS)
         self._workspaces: Recent[str, Workspace] = Recent(_WARM_PROJECTS)
         self._switches: tuple[FileWatch, switches.Switches] | None = None
         self.switches_problem: Problem | None = None
         model = model_files.english_model()
-        named = model_files.named_folder(self.user_settings().model_dir)
-        cache = Path(paths.cache_home(), "waysd")
-        self.indexer = Indexer(model, model_files.folder_of(model, named), cache)
+        self.indexer = Indexer(model, model_files.folder_of(model, model_files.named_folder()))
 
     def close(self) -> None:
         self.indexer.close()
 
     def user_settings(self) -> settings.Settings:
-        with self._lock:
-            return settings.combine(self._layer(settings.user_file(), trusted=True))
+        return settings.combine(self._layer(settings.user_file(), trusted=True))
 
     def projects(self) -> list[str]:
-        with self._lock:
-            return [project for project in self._workspaces.keys() if project]  # noqa: SIM118
+        return list(filter(None, self._workspaces.known_keys()))
 
     def workspace(self, project: str) -> Workspace:
-        with self._lock:
-            known = self._workspaces.get(project)
-            layers: tuple[settings.Layer, ...] = (self._layer(settings.user_file(), trusted=True),)
-            if project:
-                layers += (self._layer(settings.project_file(project), trusted=False),)
-            if known and known.layers == layers:
-                in_force = known.settings
-            else:
-                known, in_force = None, settings.combine(*layers)
-            own = [roots.project_root(project)] if project else []
-            scans = tuple(map(self._scan, own + roots.shared_roots(bundled=in_force.bundled)))
-            if known and known.scans == scans:
-                return known
-            corpus = roots.merge(scans)
-            semantic = [way for way in corpus.ways.values() if way.alias]
-            job = self.indexer.job_for(matcher_for(in_force), semantic)
-            workspace = Workspace(project, layers, scans, in_force, corpus, job)
-            return self._workspaces.put(project, workspace)
+        return self._workspaces.refresh(project, lambda known: self._current(project, known))
+
+    def _current(self, project: str, known: Workspace | None) -> Workspace:
+        layers: tuple[settings.Layer, ...] = (self._layer(settings.user_file(), trusted=True),)
+        if project:
+            layers += (self._layer(settings.project_file(project), trusted=False),)
+        if known and known.layers == layers:
+            in_force = known.settings
+        else:
+            known, in_force = None, settings.combine(*layers)
+        own = [roots.project_root(project)] if project else []
+        scans = tuple(map(self._scan, own + roots.shared_roots(bundled=in_force.bundled)))
+        if known and known.scans == scans:
+            return known
+        corpus = roots.merge(scans)
+        semantic = [way for way in corpus.ways.values() if way.alias]
+        job = self.indexer.job_for(matcher_for(in_force), semantic)
+        return Workspace(project, layers, scans, in_force, corpus, job)
 
     def silence(self, project: str) -> switches.Silence:
-        with self._lock:
+        with self._switches_lock:
             if self._switches is None or self._switches[0].changed():
                 watch, path = FileWatch(), str(switches.location())
                 watch.add(path)
@@ -78,13 +73,15 @@ class Library:
         return switches.in_force(found, os.path.realpath(project) if found and project else "")
 
     def _layer(self, path: str, *, trusted: bool) -> settings.Layer:
-        layer = self._layers.get(path)
-        if layer is None or layer.watch.changed():
-            layer = self._layers.put(path, settings.read_layer(path, trusted=trusted))
-        return layer
+        def renew(known: settings.Layer | None) -> settings.Layer:
+            if known and not known.watch.changed():
+                return known
+            return settings.read_layer(path, trusted=trusted)
+
+        return self._layers.refresh(path, renew)
 
     def _scan(self, root: Root) -> roots.Scan:
-        scan = self._scans.get(root)
-        if scan is None or scan.watch.changed():
-            scan = self._scans.put(root, roots.scan_root(root, scan))
-        return scan
+        def renew(known: roots.Scan | None) -> roots.Scan:
+            return known if known and not known.watch.changed() else roots.scan_root(root, known)
+
+        return self._scans.refresh(root, renew)

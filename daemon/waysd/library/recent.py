@@ -1,28 +1,35 @@
+import threading
 from collections import OrderedDict
+from collections.abc import Callable
 from typing import Generic, TypeVar
+from weakref import WeakValueDictionary
 
 _K = TypeVar("_K")
 _V = TypeVar("_V")
 
 
 class Recent(Generic[_K, _V]):
-    """A mapping that forgets what was used least recently. The caller does the locking."""
+    """A thread-safe mapping that forgets what was used least recently."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._items: OrderedDict[_K, _V] = OrderedDict()
+        self._lock = threading.Lock()
+        self._key_locks: WeakValueDictionary[_K, threading.Lock] = WeakValueDictionary()
 
-    def get(self, key: _K) -> _V | None:
-        if key in self._items:
-            self._items.move_to_end(key)
-        return self._items.get(key)
-
-    def put(self, key: _K, value: _V) -> _V:
-        self._items[key] = value
-        self._items.move_to_end(key)
-        if len(self._items) > self._capacity:
-            self._items.popitem(last=False)
+    def refresh(self, key: _K, renew: Callable[[_V | None], _V]) -> _V:
+        """Replace a value with what `renew` makes of it. Only callers of the same key wait."""
+        with self._lock:
+            key_lock = self._key_locks.setdefault(key, threading.Lock())
+        with key_lock:
+            value = renew(self._items.get(key))
+            with self._lock:
+                self._items[key] = value
+                self._items.move_to_end(key)
+                if len(self._items) > self._capacity:
+                    self._items.popitem(last=False)
         return value
 
-    def keys(self) -> list[_K]:
-        return list(self._items)
+    def known_keys(self) -> list[_K]:
+        with self._lock:
+            return list(self._items)

@@ -1,7 +1,7 @@
 """One project's ways and settings, and the step from a frame to evidence."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hookclient.switches import Silence
 from waysd.corpus.roots import Corpus, Scan
@@ -38,19 +38,25 @@ class Workspace:
         ]
 
     def uses_index(self, frame: Frame) -> bool:
-        return frame.lane is not Lane.FILE
+        if frame.lane is Lane.COMMAND:
+            return self.settings.reads_bash_as_prose
+        return frame.lane is Lane.PROMPT
 
     def examine(self, frame: Frame, silence: Silence) -> Evidence:
         """Every caller that wants to know what matches comes through here."""
         ways = self._eligible(silence)
         if frame.lane is Lane.PROMPT and (is_machine_made(frame.text) or not frame.text.strip()):
             return Evidence(frame.lane, ways, {}, Scores())
-        hits = regex_hits(frame, ways)
+        hits = regex_hits(frame, ways, on_descriptions=self.settings.reads_bash_as_prose)
+        keywords = [way for way, hit in hits.items() if hit.needs_floor]
         scores = Scores()
         if self.uses_index(frame) and (index := self.job.index):
             on_prompt = frame.lane is Lane.PROMPT
             scored = {way.id for way in ways if on_prompt or not way.has_state_trigger}
-            scores = index.score(frame, scored, [w for w, hit in hits.items() if hit.needs_floor])
+            scores = index.score(frame, scored, keywords)
+        for way in (self.corpus.ways[name] for name in keywords if name not in scores.by_way):
+            if way.alias and (stand_in := self.job.matcher.stand_in(way, frame)):
+                scores = replace(scores, by_way={**scores.by_way, way.id: stand_in})
         return Evidence(frame.lane, ways, hits, scores)
 
     def _eligible(self, silence: Silence) -> list[Way]:

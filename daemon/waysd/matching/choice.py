@@ -1,9 +1,13 @@
 """The matcher that the settings ask for."""
 
+from waysd.matching.fused.matcher import FusedMatcher
+from waysd.matching.fused.weights import shipped_weights
 from waysd.matching.interface import Matcher
 from waysd.matching.reference.matcher import ReferenceMatcher
 from waysd.settings import Settings
 
 
 def matcher_for(settings: Settings) -> Matcher:
-    return ReferenceMatcher(settings.calibration, settings.admission, settings.body_rank)
+    if settings.matcher == "reference":
+        return ReferenceMatcher(settings.calibration, settings.admission, settings.body_rank)
+    return FusedMatcher(shipped_weights())

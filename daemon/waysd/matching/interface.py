@@ -6,7 +6,7 @@ from typing import Protocol
 from waysd.corpus.way import Way
 from waysd.embedding.embedder import Embedder, Vectors
 from waysd.frame import Frame
-from waysd.matching.scores import Scores
+from waysd.matching.scores import Score, Scores
 from waysd.problems import Fault
 
 
@@ -33,5 +33,8 @@ class Matcher(Hashable, Protocol):
 
     def build(
         self, ways: Sequence[Way], vectors: Mapping[str, Vectors], embedder: Embedder
-    ) -> Index:
-        """`vectors` holds all of the first stage, and perhaps only some of the others."""
+    ) -> Index | None:
+        """`vectors` holds each way's alias and perhaps little else. None if that is too little."""
+
+    def stand_in(self, way: Way, frame: Frame) -> Score | None:
+        """What the keyword floor is held against while a way cannot be scored. None: no floor."""

@@ -1,7 +1,8 @@
 """What matching hands to the engine."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 
 @dataclass(frozen=True, slots=True)
@@ -17,6 +18,32 @@ class Score:
     probability: float
     keyword_probability: float  # what the keyword floor is held against
     signals: Mapping[str, float]  # the numbers behind it, for explaining
+
+
+class _Signals(Mapping[str, float]):
+    def __init__(self, names: Sequence[str], table: Any, row: int) -> None:
+        self._names, self._table, self._row = names, table, row
+
+    def __getitem__(self, name: str) -> float:
+        if name not in self._names:
+            raise KeyError(name)
+        return float(self._table[self._row, self._names.index(name)])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+
+def score_table(
+    rows: Mapping[str, int], probabilities: Sequence[float], names: Sequence[str], table: Any
+) -> dict[str, Score]:
+    """Scores from a matrix of ways by signals. Few signals are ever read, so none is copied."""
+    return {
+        way: Score(probabilities[row], probabilities[row], _Signals(names, table, row))
+        for way, row in rows.items()
+    }
 
 
 @dataclass(frozen=True, slots=True)

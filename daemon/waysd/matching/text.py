@@ -3,7 +3,7 @@
 import re
 
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
-_URL = re.compile(r"https?://\S+")
+URL = re.compile(r"https?://\S+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n[ \t]*\n\s*")
 _MACHINE_OPENINGS = (
     "<task-notification",
@@ -32,7 +32,7 @@ def is_machine_made(prompt: str) -> bool:
 
 def mask(text: str) -> str:
     """Blank out code blocks and URLs, whose words the user did not choose."""
-    return _URL.sub(" ", _FENCED.sub(" ", text))
+    return URL.sub(" ", _FENCED.sub(" ", text))
 
 
 def collapse(text: str) -> str:

@@ -1,20 +1,29 @@
 """Regex triggers: `pattern`, `commands` and `files`."""
 
+import os
 from collections.abc import Iterable, Iterator
 
 from waysd.corpus.patterns import Pattern
 from waysd.corpus.way import Way
 from waysd.frame import Frame, Lane
 from waysd.matching.scores import RegexHit
+from waysd.matching.shell.programs import commands_in
+from waysd.matching.shell.views import Views
+from waysd.matching.shell.written_files import written_files
 from waysd.matching.text import mask
 
-
-def regex_hits(frame: Frame, ways: Iterable[Way]) -> dict[str, RegexHit]:
-    find = {Lane.PROMPT: _in_prompt, Lane.COMMAND: _in_command, Lane.FILE: _in_path}[frame.lane]
-    return {way.id: hit for way, hit in find(frame, ways) if hit}
-
-
 _Found = Iterator[tuple[Way, RegexHit | None]]
+
+
+def regex_hits(frame: Frame, ways: Iterable[Way], *, on_descriptions: bool) -> dict[str, RegexHit]:
+    """`on_descriptions`: whether a `pattern` that is not strict sees a Bash description."""
+    if frame.lane is Lane.PROMPT:
+        found = _in_prompt(frame, ways)
+    elif frame.lane is Lane.COMMAND:
+        found = _in_command(frame, ways, on_descriptions)
+    else:
+        found = ((way, _hit(way.files, frame.path.encode(), "file")) for way in ways)
+    return {way.id: hit for way, hit in found if hit}
 
 
 def _in_prompt(frame: Frame, ways: Iterable[Way]) -> _Found:
@@ -25,16 +34,18 @@ def _in_prompt(frame: Frame, ways: Iterable[Way]) -> _Found:
         yield way, _hit(way.pattern, text, "keyword", needs_floor=not way.pattern_strict)
 
 
-def _in_command(frame: Frame, ways: Iterable[Way]) -> _Found:
-    command, description = frame.command.encode(), frame.text.lower().encode()
+def _in_command(frame: Frame, ways: Iterable[Way], on_descriptions: bool) -> _Found:
+    commands = list(commands_in(frame.command))
+    views, description = Views(commands), frame.text.lower().encode()
+    written = [os.fsencode(path) for path in written_files(commands, frame.cwd)]
     for way in ways:
-        yield way, _hit(way.commands, command, "bash") or _hit(way.pattern, description, "bash")
-
-
-def _in_path(frame: Frame, ways: Iterable[Way]) -> _Found:
-    path = frame.path.encode()
-    for way in ways:
-        yield way, _hit(way.files, path, "file")
+        span = views.search(way.commands) if way.commands else None
+        hit = RegexHit("bash", span.text, span.specificity) if span else None
+        if not hit and (on_descriptions or way.pattern_strict):
+            hit = _hit(way.pattern, description, "bash")
+        for path in written:
+            hit = hit or _hit(way.files, path, "file")
+        yield way, hit
 
 
 def _hit(

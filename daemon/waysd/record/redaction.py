@@ -8,7 +8,12 @@ import re
 MASK = "[redacted]"
 
 _NAME = r"(?:passw(?:or)?d|passphrase|secret|token|api[_-]?key|(?:access|private)[_-]?key|[_-]pwd?)"
-_VALUE = r"""(?:\\?"[^"\n]{1,4096}"|'[^'\n]{1,4096}'|["']?[^\s"'&;|)]+)"""
+# Quotes are kept, or a command would no longer parse. One that a space follows is a closing one.
+_OPENING_QUOTE = r"""(?:\\?["'](?![\s;&|),]))?"""
+_VALUE = (
+    r"""(?:(?<=")(?:[^"\\\n]|\\[^"\n]){1,4096}|(?<=')[^'\n]{1,4096}"""
+    r"""|(?!\$[({])(?:[^\s"'&;|)\\]|\\[^\s"'])+)"""
+)
 # Each rule is skipped unless one of its cues is in the text. Group `keep` survives.
 _RULES = tuple(
     (cues, re.compile(pattern, re.IGNORECASE | re.DOTALL))
@@ -27,8 +32,9 @@ _RULES = tuple(
         (("bearer",), r"(?P<keep>\bbearer[ \t]{1,8})(?=[a-z]{0,40}[\d._-])[\w.~+/=-]{8,}"),
         (
             ("passw", "passphrase", "secret", "token", "key", "pw"),
-            rf"(?P<keep>{_NAME}(?:[_-][\w-]{{1,30}})?\\?[\"']?[ \t]{{0,8}}(?:=(?!=)|:)[ \t]{{0,8}}"
-            rf"|--[\w-]{{0,30}}{_NAME}[ \t]{{1,8}}(?!-)){_VALUE}",
+            rf"(?P<keep>(?:{_NAME}(?:[_-][\w-]{{1,30}})?\\?[\"']?"
+            r"[ \t]{0,8}(?:=(?!=)|:)[ \t]{0,8}"
+            rf"|--[\w-]{{0,30}}{_NAME}[ \t]{{1,8}}(?!-)){_OPENING_QUOTE}){_VALUE}",
         ),
         (("password is",), r"(?P<keep>password is )(?=\S{0,40}[\d_!@#$%])\S+"),
         (("curl",), r"(?P<keep>\s(?:-u|--user)[ =]?[\"']?[^\s:\"']{1,256}:)[^\s\"']+"),

@@ -116,8 +116,8 @@ def create_app(service: Service) -> FastAPI:
 
     @app.get("/internal/ping", status_code=204)
     async def ping() -> None:
-        # Takes a thread and the library's lock, so a daemon that is stuck behind either fails it.
-        await asyncio.to_thread(service.library.projects)
+        # Takes a thread and the shared ways' locks, so a daemon stuck behind either fails it.
+        await asyncio.to_thread(service.library.workspace, "")
 
     @app.post("/internal/stay", status_code=204)
     async def stay() -> None:

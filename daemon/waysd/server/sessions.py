@@ -23,11 +23,11 @@ class Sessions:
     def get(self, origin: Origin) -> AgentState:
         key = origin.session, origin.agent
         with self.lock:
-            return self._states.get(key) or self._states.put(key, self._store.load_state(*key))
+            return self._states.refresh(key, lambda known: known or self._store.load_state(*key))
 
     def put(self, origin: Origin, state: AgentState) -> None:
         with self.lock:
-            self._states.put((origin.session, origin.agent), state)
+            self._states.refresh((origin.session, origin.agent), lambda _: state)
 
     def save(self, origin: Origin, kind: str, detail: Mapping[str, Any]) -> None:
         with self._saving:  # or an older state could be written last

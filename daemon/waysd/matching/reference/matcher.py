@@ -37,9 +37,14 @@ class ReferenceMatcher:
 
     def build(
         self, ways: Sequence[Way], vectors: Mapping[str, Vectors], embedder: Embedder
-    ) -> "ReferenceIndex":
+    ) -> "ReferenceIndex | None":
+        if not all(text in vectors for text in self.stages([])[0]):
+            return None
         fitted = Calibration(self.pinned) if self.pinned else calibrate(committed_probes(), vectors)
         return ReferenceIndex(self, ways, vectors, embedder, fitted)
+
+    def stand_in(self, way: Way, frame: Frame) -> None:
+        return None
 
 
 class ReferenceIndex:

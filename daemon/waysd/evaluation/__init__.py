@@ -1,0 +1,1 @@
+"""Labelled prompts, and fitting the fused matcher's weights on them."""

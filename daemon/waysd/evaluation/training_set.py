@@ -1,0 +1,146 @@
+"""The signals of every (prompt, way) pair in every regime, computed by the matcher's own code."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waysd import data
+from waysd.corpus.examples import Example
+from waysd.corpus.way import Way
+from waysd.embedding.embedder import Embedder, Vectors
+from waysd.embedding.vector_cache import VectorCache
+from waysd.evaluation.labelled import Labelled, read_labelled
+from waysd.evaluation.regimes import REGIMES, Material, Regime
+from waysd.frame import Frame, Lane
+from waysd.matching.fused.lessons import Lessons
+from waysd.matching.fused.matcher import FusedMatcher, ordinary_passages, signal_table
+from waysd.matching.fused.own_text import OwnText
+from waysd.matching.fused.passages import Passage, as_prompt
+from waysd.matching.fused.weights import SIGNALS, shipped_weights
+from waysd.matching.logistic import Floats
+from waysd.matching.triggers import regex_hits
+
+# A neighbour's fire does no harm, but it is not what the matcher is for.
+_OK_WEIGHT = 0.1
+_UNCOVERED_WEIGHT = 10
+_EASY_NEGATIVES_KEPT = 1 / 30
+_RIVALS = 15
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    sources: list[str]
+    # One entry for each pair that was kept.
+    signals: Vectors
+    relevant: NDArray[np.bool_]
+    weight: Floats
+    keyword: NDArray[np.bool_]
+    source: NDArray[np.intp]
+    way: NDArray[np.intp]
+    # For each written example, the signals of its own way and then of its strongest rivals.
+    contests: Vectors
+    contest_way: NDArray[np.intp]
+
+
+class _Builder:
+    def __init__(
+        self,
+        ways: Sequence[Way],
+        rows: Sequence[Labelled],
+        written: Mapping[str, tuple[Example, ...]],
+        vectors: Mapping[str, Vectors],
+    ) -> None:
+        self.ways, self.rows, self.written, self.vectors = ways, rows, written, vectors
+        self.ordinary = ordinary_passages(vectors)
+
+    def passage(self, prompt: str) -> Passage:
+        embedded, stems = as_prompt(prompt)
+        return Passage(self.vectors[embedded], stems)
+
+    def table(self, regime: Regime, scored: Sequence[Labelled]) -> Vectors:
+        """Prompts by ways by signals."""
+        table = np.zeros((len(scored), len(self.ways), len(SIGNALS)), np.float32)
+        dealt = np.random.default_rng(0).permutation(len(self.ways))
+        corpora = max(len(dealt) // (regime.corpus_size or len(dealt)), 1)
+        for members in np.array_split(dealt, corpora):
+            own = OwnText([self.ways[at] for at in members], self.vectors, self.ordinary)
+            for turns, ways in self._folds(regime, scored, members.tolist()):
+                lessons, everyone = Lessons(own, ways, self.vectors), np.ones(len(ways), bool)
+                for turn in turns:
+                    prompt = self.passage(scored[turn].prompt)
+                    table[turn, members] = signal_table(own, lessons, prompt, everyone)[:, :-1]
+        return table
+
+    def _folds(
+        self, regime: Regime, scored: Sequence[Labelled], members: list[int]
+    ) -> Iterator[tuple[list[int], list[Way]]]:
+        sources = sorted({row.source for row in scored}) if regime.depends_on_source else [None]
+        for source in sources:
+            turns = [at for at, row in enumerate(scored) if source in (None, row.source)]
+            others = [row for row in self.rows if row.source != source]
+            own_rows = [row for row in self.rows if row.source == source]
+            ways = []
+            for at in members:
+                way, recipe = self.ways[at], regime.recipes[at % len(regime.recipes)]
+                material = Material(way, self.written.get(way.id, ()), others, own_rows)
+                ways.append(replace(way, examples=tuple(recipe(material))))
+            yield turns, ways
+
+
+def build(
+    ways: Sequence[Way],
+    rows: Sequence[Labelled],
+    written: Mapping[str, tuple[Example, ...]],
+    embedder: Embedder,
+    cache: VectorCache,
+) -> TrainingSet:
+    sources = sorted({row.source for row in rows})
+    uncovered = [
+        Labelled(prompt=row.prompt, source=sources[at % len(sources)])
+        for at, row in enumerate(read_labelled(data.MODELS / "uncovered.jsonl"))
+    ]
+    scored = [*rows, *uncovered]
+    texts = [text for stage in FusedMatcher(shipped_weights()).stages(ways) for text in stage]
+    texts += [as_prompt(row.prompt)[0] for row in scored]
+    texts += [as_prompt(example.prompt)[0] for group in written.values() for example in group]
+    builder = _Builder(ways, rows, written, cache.get_or_embed(texts, embedder)[0])
+
+    must = np.array([[way.id in row.must for way in ways] for row in scored])
+    ok = np.array([[way.id in row.ok for way in ways] for row in scored])
+    hits = (regex_hits(Frame(Lane.PROMPT, r.prompt), ways, on_descriptions=False) for r in scored)
+    keyword = np.array([[way.id in found for way in ways] for found in hits])
+    source = np.array([sources.index(row.source) for row in scored])
+    chance, parts = np.random.default_rng(0), []
+    for regime in REGIMES.values():
+        table = builder.table(regime, scored)
+        surprise, head = (table[..., SIGNALS.index(name)] for name in ("surprise", "head"))
+        hard = must | ok | keyword | (surprise > 2.5) | (head > 0.05)
+        sampled = (chance.random(hard.shape) < _EASY_NEGATIVES_KEPT) / _EASY_NEGATIVES_KEPT
+        weight = regime.weight * np.where(must, regime.must_weight, np.where(ok, _OK_WEIGHT, 1))
+        weight *= np.where(hard, 1, sampled)
+        weight[len(rows) :] *= _UNCOVERED_WEIGHT
+        kept = np.nonzero(weight)
+        labels = (must | ok)[kept], weight[kept], keyword[kept], source[kept[0]], kept[1]
+        parts.append((table[kept], *labels))
+    signals, relevant, weights, keywords, of_source, of_way = map(
+        np.concatenate, zip(*parts, strict=True)
+    )
+    return TrainingSet(
+        sources, signals, relevant, weights, keywords, of_source, of_way, *_contests(builder)
+    )
+
+
+def _contests(builder: _Builder) -> tuple[Vectors, NDArray[np.intp]]:
+    asked = [
+        (Labelled(prompt=example.prompt), at)
+        for at, way in enumerate(builder.ways)
+        for example in builder.written.get(way.id, ())
+        if example.relevant
+    ]
+    table = builder.table(REGIMES["unchanged"], [row for row, _ in asked])
+    turns, answers = np.arange(len(asked)), np.array([at for _, at in asked], np.intp)
+    strength = table[..., SIGNALS.index("surprise")].copy()
+    strength[turns, answers] = np.inf
+    return table[turns[:, None], np.argsort(-strength, axis=1)[:, : _RIVALS + 1]], answers

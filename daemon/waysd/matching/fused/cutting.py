@@ -1,0 +1,103 @@
+"""Find what a message asks for, amid whatever was pasted into it.
+
+Tokens embedded are the hook's latency, and one vector of a long text says little about any part.
+"""
+
+import re
+from dataclasses import dataclass
+
+from waysd.matching.text import URL, collapse
+
+# Sizes are in pieces, each about one model token.
+_EMBEDDED_PIECES = 64
+_WORD_PIECES = 192
+_PASTE_PIECES = 24
+_REQUEST_PIECES = 32
+_LONGEST_WORD_PIECES = 12  # longer is a hash, a path or a blob
+_MAX_UNITS = 120
+_EDGE_CHARACTERS = 3_000
+_LONG_MESSAGE_CHARACTERS = 1_600
+_SHORT_PARAGRAPH_CHARACTERS = 300
+
+_PIECE = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|\S")
+_PLAIN_WORD = re.compile(r"""[("'`]?(?:[^\W\d_][a-z'\u2019-]*|[A-Z]{2,6}s?)[)"'`]?[.,:;!?]*""")
+_UNIT_END = re.compile(r"\n|(?<=[.!?])\s")
+_PARAGRAPH_END = re.compile(r"\n[ \t]*\n")
+
+
+@dataclass(frozen=True, slots=True)
+class Cut:
+    embedded: str
+    words: str  # a more generous cut, as words cost nothing
+    # What stands before and after a paste. Each is also scored alone, or the paste drowns it.
+    requests: tuple[str, ...] = ()
+
+
+def cut(message: str) -> Cut:
+    """Prose from both ends inwards, then a little of the paste, which may be the whole point."""
+    if len(message) > 2 * _EDGE_CHARACTERS:
+        message = f"{message[:_EDGE_CHARACTERS]}\n{message[-_EDGE_CHARACTERS:]}"
+    message = URL.sub("url", message).strip()
+    if len(message) < 16 * _EMBEDDED_PIECES and _size(message) <= _EMBEDDED_PIECES:
+        return Cut(collapse(message), message)
+
+    units = [unit for unit in dict.fromkeys(map(str.strip, _UNIT_END.split(message))) if unit]
+    inwards = sorted(range(len(units)), key=lambda at: min(at, len(units) - 0.5 - at))[:_MAX_UNITS]
+    prose = [at for at in inwards if _is_prose(units[at])]
+    paste = [at for at in inwards if at not in prose]
+    requests: tuple[str, ...] = ()
+    if len(message) > _LONG_MESSAGE_CHARACTERS:
+        paragraphs = _PARAGRAPH_END.split(message)
+        ends = [p for p in (paragraphs[0], paragraphs[-1]) if len(p) < _SHORT_PARAGRAPH_CHARACTERS]
+        prose = [at for at in prose if any(units[at] in end for end in ends)] or prose
+    if len(message) > _LONG_MESSAGE_CHARACTERS or len(paste) > max(len(prose), 3):
+        requests = _edge_requests(message, units)
+
+    def keep(budget: int) -> str:
+        kept, left = _take(units, prose, budget)
+        kept |= _take(units, paste, min(left, _PASTE_PIECES) if prose else _EMBEDDED_PIECES)[0]
+        return " ".join(kept[at] for at in sorted(kept) if kept[at])
+
+    # Text written without spaces is one long word, and would leave nothing.
+    fallback = collapse(message)[: 4 * _EMBEDDED_PIECES]
+    return Cut(keep(_EMBEDDED_PIECES) or fallback, keep(_WORD_PIECES) or fallback, requests)
+
+
+def _edge_requests(message: str, units: list[str]) -> tuple[str, ...]:
+    lines = message.splitlines()
+    found = []
+    for line, sentence in ((lines[-1], units[-1]), (lines[0], units[0])):
+        request = line if _size(line) <= _REQUEST_PIECES else sentence
+        if _size(request) <= _REQUEST_PIECES and _is_prose(request):
+            found.append(collapse(request))
+    return tuple(dict.fromkeys(found))
+
+
+def _size(text: str) -> int:
+    return len(_PIECE.findall(text))
+
+
+def _is_prose(unit: str) -> bool:
+    words = unit.split()
+    plain = sum(len(word) for word in words if _PLAIN_WORD.fullmatch(word))
+    return plain >= 0.6 * sum(map(len, words))
+
+
+def _take(units: list[str], order: list[int], budget: int) -> tuple[dict[int, str], int]:
+    """The start of each unit in turn, and the budget left. No one unit may crowd out the rest."""
+    kept, left = {}, budget
+    for at in order:
+        room = left if at == order[-1] else min(left, budget * 2 // 3)
+        words = []
+        for word in units[at].split():
+            size = _size(word)
+            if size > _LONGEST_WORD_PIECES:
+                continue
+            if size > room:
+                break
+            words.append(word)
+            room, left = room - size, left - size
+        kept[at] = " ".join(words)
+        if left < 4:
+            break
+    return kept, left

@@ -1,0 +1,107 @@
+"""The fused matcher: signals for every way, and one probability from them."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waysd.corpus.way import Way
+from waysd.embedding.embedder import Embedder, Vectors
+from waysd.frame import Frame, Lane
+from waysd.matching.fused.cutting import cut
+from waysd.matching.fused.lessons import Lessons
+from waysd.matching.fused.own_text import OwnText
+from waysd.matching.fused.passages import Passage, as_prompt, ordinary_prompts, prompt_passage
+from waysd.matching.fused.weights import SIGNALS, Weights
+from waysd.matching.fused.words import distinct_stems
+from waysd.matching.interface import Index
+from waysd.matching.logistic import sigmoid
+from waysd.matching.scores import Score, Scores, score_table
+from waysd.matching.sections import sections
+from waysd.matching.shell.programs import verbs_of
+
+MAX_TOKENS = 128  # embedded for one hook call, in all
+
+
+@dataclass(frozen=True)
+class FusedMatcher:
+    weights: Weights
+
+    def stages(self, ways: Sequence[Way]) -> list[list[str]]:
+        return [
+            [way.alias for way in ways] + [as_prompt(p)[0] for p in ordinary_prompts() if ways],
+            [section for way in ways for section in sections(way.body)],
+            [as_prompt(example.prompt)[0] for way in ways for example in way.examples],
+        ]
+
+    def build(
+        self, ways: Sequence[Way], vectors: Mapping[str, Vectors], embedder: Embedder
+    ) -> Index | None:
+        ordinary = ordinary_passages(vectors)
+        if not ways or len(ordinary) < len(ordinary_prompts()):
+            return None
+        own = OwnText(ways, vectors, ordinary)
+        return FusedIndex(ways, own, Lessons(own, ways, vectors), self.weights, embedder)
+
+    def stand_in(self, way: Way, frame: Frame) -> Score:
+        """A keyword needs another of the way's words beside it, or to be most of the prompt."""
+        typed = distinct_stems(cut(frame.text).words)
+        shared = len(set(typed).intersection(distinct_stems(f"{way.alias} {way.id}")))
+        supported = shared >= 2 or 2 * shared >= len(typed)
+        return Score(0.0, float(supported), {"shared_words": shared})
+
+
+def ordinary_passages(vectors: Mapping[str, Vectors]) -> list[Passage]:
+    return list(filter(None, (prompt_passage(prompt, vectors) for prompt in ordinary_prompts())))
+
+
+def signal_table(
+    own: OwnText, lessons: Lessons, prompt: Passage, eligible: NDArray[np.bool_]
+) -> Vectors:
+    """Ways by signals: those that are weighed, then the alias cosine."""
+    found = own.signals(prompt)
+    found |= lessons.signals(prompt, found["meaning"], eligible)
+    return np.stack([found[name] for name in (*SIGNALS, "cosine")], axis=1)
+
+
+class FusedIndex:
+    fault = None
+
+    def __init__(
+        self,
+        ways: Sequence[Way],
+        own: OwnText,
+        lessons: Lessons,
+        weights: Weights,
+        embedder: Embedder,
+    ) -> None:
+        self._ids = [way.id for way in ways]
+        self._own, self._lessons, self._embedder = own, lessons, embedder
+        self._weights, self._bias = np.array([*weights.values, 0.0]), weights.bias
+        self.summary = {"examples": sum(len(way.examples) for way in ways)}
+
+    def score(self, frame: Frame, eligible: Collection[str], keywords: Collection[str]) -> Scores:
+        rows = {way: row for row, way in enumerate(self._ids) if way in eligible}
+        if not rows:
+            return Scores()
+        mask = np.zeros(len(self._ids), bool)
+        mask[list(rows.values())] = True
+        on_prompt = frame.lane is Lane.PROMPT
+        parts = cut(frame.text if on_prompt else f"{frame.text} {verbs_of(frame.command)}")
+
+        tables: list[Vectors] = []
+        tokens = 0
+        for embedded, words in [(parts.embedded, parts.words), *((r, r) for r in parts.requests)]:
+            ids = self._embedder.token_ids(embedded)
+            if tables and tokens + len(ids) > MAX_TOKENS:
+                continue
+            tokens += len(ids)
+            prompt = Passage(self._embedder.embed_ids(ids), distinct_stems(words))
+            tables.append(signal_table(self._own, self._lessons, prompt, mask))
+        views = np.stack(tables)
+        best = views[(views @ self._weights).argmax(axis=0), np.arange(len(mask))]
+        probabilities = sigmoid(best @ self._weights + self._bias)
+        by_way = score_table(rows, probabilities.tolist(), (*SIGNALS, "cosine"), best)
+        trigger = "semantic:fused:en" if on_prompt else "semantic:bash:en"
+        return Scores(by_way, trigger, parts.embedded, tokens)

@@ -1,0 +1,120 @@
+"""The signals that come from the ways' own text. Every way has these."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from waysd.corpus.way import Way
+from waysd.embedding.embedder import Vectors
+from waysd.matching.fused.passages import Passage, unit, whole_passages
+from waysd.matching.fused.words import distinct_stems, stems
+from waysd.matching.sections import sections
+
+_WORDS_SHARE = 2.0  # of the blend that `surprise` is taken on, beside a cosine's 1
+_SPREAD_FLOOR = 0.01
+_TITLE_REPEATS = 2
+_USUAL_BODY_STEMS = 250
+# Rarity is reckoned as if there were this many ways, so that it means the same in any corpus.
+_NOMINAL_WAYS = 100
+_SMALL_CORPUS_PADDING = 8
+
+_Postings = dict[str, tuple[NDArray[np.intp], Vectors]]
+
+
+class OwnText:
+    def __init__(
+        self, ways: Sequence[Way], vectors: Mapping[str, Vectors], ordinary: Sequence[Passage]
+    ) -> None:
+        self.ordinary = ordinary
+        self.aliases = whole_passages((way.alias for way in ways), vectors)
+        self.sections = [
+            whole_passages(sections(way.body), vectors) or [alias]
+            for way, alias in zip(ways, self.aliases, strict=True)
+        ]
+        self._alias_vectors = np.stack([alias.vector for alias in self.aliases])
+        bodies = np.stack(
+            [np.sum([part.vector for part in body], axis=0) for body in self.sections]
+        )
+        self._centres = unit(self._alias_vectors + unit(bodies))
+
+        names = [distinct_stems(way.id.rpartition("/")[2]) for way in ways]
+        self._names = _postings([{stem: [1 / len(name)] for stem in name} for name in names])
+        titles = [
+            Counter(_TITLE_REPEATS * [*stems(way.alias), *name])
+            for way, name in zip(ways, names, strict=True)
+        ]
+        documents = list(zip(titles, (Counter(stems(way.body)) for way in ways), strict=True))
+        self._rarity, self._unseen_rarity = _rarities(documents, ordinary)
+        self._words = _postings([self._weigh(title, body) for title, body in documents])
+
+        usual = np.stack([self._match(prompt)[0] for prompt in ordinary])
+        self._usual, self._spread = usual.mean(axis=0), usual.std(axis=0) + _SPREAD_FLOOR
+
+    def signals(self, prompt: Passage) -> dict[str, Vectors]:
+        """One value for each way."""
+        blend, meaning, bm25 = self._match(prompt)
+        name = np.zeros(len(blend), np.float32)
+        for stem in prompt.stems:
+            if stem in self._names:
+                ways, shares = self._names[stem]
+                name[ways] = np.maximum(name[ways], shares[:, 0])
+        return {
+            "cosine": self._alias_vectors @ prompt.vector,
+            "meaning": meaning,
+            "words": bm25,
+            "surprise": (blend - self._usual) / self._spread,
+            # The other signals thin out in a long prompt, and the way's name does not.
+            "name": name * np.float32(math.log1p(len(prompt.stems))),
+        }
+
+    def _weigh(self, title: Counter[str], body: Counter[str]) -> dict[str, list[float]]:
+        """Each stem's weight in a unit TF-IDF vector, and its saturated count for BM25."""
+        tfidf = {s: (1 + math.log(n)) * self._rarity[s] for s, n in (title + body).items()}
+        length, pivot = math.hypot(*tfidf.values()), 0.25 + 0.75 * body.total() / _USUAL_BODY_STEMS
+        counts = {stem: title[stem] + body[stem] / pivot for stem in tfidf}
+        return {stem: [tfidf[stem] / length, n / (n + 2)] for stem, n in counts.items()}
+
+    def _match(self, prompt: Passage) -> tuple[Vectors, Vectors, Vectors]:
+        words, square = np.zeros((len(self._centres), 2), np.float32), 1e-9
+        for stem in prompt.stems:
+            rarity = self._rarity.get(stem, self._unseen_rarity)
+            square += rarity * rarity
+            if stem in self._words:
+                ways, weights = self._words[stem]
+                words[ways] += rarity * weights
+        meaning = self._centres @ prompt.vector
+        blend = meaning + np.float32(_WORDS_SHARE / math.sqrt(square)) * words[:, 0]
+        return blend, meaning, words[:, 1] / np.float32(math.sqrt(len(prompt.stems) + 2))
+
+
+def _rarities(
+    documents: Sequence[tuple[Counter[str], Counter[str]]], ordinary: Sequence[Passage]
+) -> tuple[dict[str, float], float]:
+    frequency: defaultdict[str, float] = defaultdict(float)
+    for prompt in ordinary:
+        for stem in prompt.stems:
+            frequency[stem] += 1
+    scale = (_NOMINAL_WAYS + _SMALL_CORPUS_PADDING) / (len(documents) + _SMALL_CORPUS_PADDING)
+    for title, body in documents:
+        for stem in title + body:
+            # A small corpus must not make common a word that its author chose.
+            frequency[stem] += min(scale, 1) if stem in title else scale
+
+    def rarity(count: float) -> float:
+        return math.pow(math.log1p((len(ordinary) + _NOMINAL_WAYS + 1) / (1 + count)), 1.5)
+
+    return {stem: rarity(count) for stem, count in frequency.items()}, rarity(0)
+
+
+def _postings(rows: Sequence[Mapping[str, list[float]]]) -> _Postings:
+    found: defaultdict[str, dict[int, list[float]]] = defaultdict(dict)
+    for way, row in enumerate(rows):
+        for stem, weights in row.items():
+            found[stem][way] = weights
+    return {
+        stem: (np.array(list(ways)), np.array(list(ways.values()), np.float32))
+        for stem, ways in found.items()
+    }

@@ -1,0 +1,49 @@
+"""A text in both of the forms that are compared: a vector, and stems."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache, lru_cache
+
+import numpy as np
+
+from waysd import data
+from waysd.embedding.embedder import Vectors
+from waysd.matching.fused.cutting import cut
+from waysd.matching.fused.words import distinct_stems
+
+
+@dataclass(frozen=True, slots=True)
+class Passage:
+    vector: Vectors
+    stems: tuple[str, ...]
+
+
+@cache
+def ordinary_prompts() -> tuple[str, ...]:
+    """What people type when no guidance is called for."""
+    lines = (data.MODELS / "ordinary.jsonl").read_bytes().splitlines()
+    return tuple(json.loads(line)["prompt"] for line in lines)
+
+
+@lru_cache(maxsize=16_384)
+def as_prompt(text: str) -> tuple[str, tuple[str, ...]]:
+    """The text to embed for a stored prompt, and its stems. Cached, as every rebuild asks."""
+    parts = cut(text)
+    return parts.embedded, distinct_stems(parts.words)
+
+
+def prompt_passage(text: str, vectors: Mapping[str, Vectors]) -> Passage | None:
+    embedded, stems = as_prompt(text)
+    return Passage(vectors[embedded], stems) if embedded in vectors else None
+
+
+def whole_passages(texts: Iterable[str], vectors: Mapping[str, Vectors]) -> list[Passage]:
+    """Less those that are not embedded yet."""
+    return [Passage(vectors[text], distinct_stems(text)) for text in texts if text in vectors]
+
+
+def unit(vectors: Vectors) -> Vectors:
+    return np.asarray(
+        vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9), np.float32
+    )

@@ -1,0 +1,1 @@
+"""What a Bash call runs and writes, as opposed to what it merely mentions."""

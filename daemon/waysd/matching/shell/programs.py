@@ -1,0 +1,118 @@
+"""What well-known programs do with their arguments."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from waysd.matching.shell.syntax import Command, Word, parse
+
+# Programs that run the rest of the line, each with those of its options that take a value.
+_WRAPPERS = {
+    "sudo": "-u -g -C -D",
+    "doas": "-u",
+    "env": "-u -C",
+    "time": "-f -o",
+    "timeout": "-k -s",
+    "nice": "-n",
+    "nohup": "",
+    "exec": "",
+    "command": "",
+    "watch": "-n",
+    "xargs": "-I -n -P -d -L",
+    "npx": "-p --package",
+    "bunx": "",
+    "uvx": "--from --with",
+    "uv run": "--with --python --project --group --extra --directory",
+    "poetry run": "",
+    "pipenv run": "",
+    "pdm run": "",
+    "bundle exec": "",
+    "pnpm exec": "",
+    "python -m": "",
+    "python3 -m": "",
+}
+# Options that may stand between a program and its subcommand, and take a value.
+_LEADING_OPTIONS = {
+    "git": "-C -c --git-dir --work-tree",
+    "npm": "--prefix -w --workspace",
+    "pnpm": "-C --dir -F --filter",
+    "yarn": "--cwd",
+    "bun": "--cwd -F --filter",
+    "go": "-C",
+    "cargo": "",
+    "gh": "-R --repo",
+    "kubectl": "-n --namespace --context",
+    "docker": "--context -H",
+    "terraform": "",
+}
+_NOT_A_PROGRAM = re.compile(r"[-+].*|\w+=.*|[\d.]+[smhd]?", re.DOTALL)
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
+_MAX_NESTING = 3
+_MAX_WRAPPERS = 4
+
+
+def program(words: list[Word]) -> str:
+    return words[0].text.rpartition("/")[2] if words else ""
+
+
+def unwrapped(words: list[Word]) -> Iterator[list[Word]]:
+    """The command, then whatever each wrapper in it runs: `sudo make` gives that, then `make`."""
+    for _ in range(_MAX_WRAPPERS):
+        yield words
+        first = program(words)
+        name = f"{first} {words[1].text}" if len(words) > 1 else first
+        name = name if name in _WRAPPERS else first
+        if name not in _WRAPPERS or (name == "command" and words[1:] and words[1].text == "-v"):
+            return
+        words = _without_options(words[len(name.split()) :], _WRAPPERS[name])
+        if not words:
+            return
+
+
+def innermost(words: list[Word]) -> list[Word]:
+    return list(unwrapped(words))[-1]
+
+
+def plain_form(words: list[Word]) -> list[Word]:
+    """As its manual would spell it: `/usr/bin/git -C x commit` is `git commit`."""
+    name = program(words)
+    rest = words[1:]
+    if name in _LEADING_OPTIONS:
+        rest = _without_options(rest, _LEADING_OPTIONS[name])
+    if name in ("npm", "pnpm", "yarn", "bun") and rest[1:] and rest[0].text == "run":
+        rest = rest[1:] if rest[1].text.partition(":")[0] == "test" else rest
+    return [Word(name, name), *rest]
+
+
+def _without_options(words: list[Word], taking_values: str) -> list[Word]:
+    at = 0
+    while at < len(words) and _NOT_A_PROGRAM.fullmatch(words[at].text):
+        at += 2 if words[at].text in taking_values.split() else 1
+    return words[at:]
+
+
+def commands_in(line: str, depth: int = 0) -> Iterator[Command]:
+    """With those of any quoted script that is handed to a shell."""
+    for number, command in enumerate(parse(line)):
+        yield command
+        if depth < _MAX_NESTING and (script := _script(command.words)):
+            for inner in commands_in(script, depth + 1):
+                yield replace(inner, subshells=(*command.subshells, -number - 1, *inner.subshells))
+
+
+def verbs_of(line: str) -> str:
+    """Each program with its subcommands, and none of its paths, options or data."""
+    forms = (plain_form(innermost(command.words)) for command in commands_in(line) if command.words)
+    return " ".join(word.bare for form in forms for word in form[:3] if word.bare.isalpha())
+
+
+def _script(words: list[Word]) -> str:
+    if program(words) == "eval":
+        return " ".join(word.text for word in words[1:])
+    if program(innermost(words)) in ("echo", "printf"):
+        return ""
+    # The shell may come late, as in `docker exec web sh -c "..."`.
+    for at in range(len(words) - 2):
+        if program([words[at]]) in _SHELLS and re.fullmatch(r"-[a-z]*c", words[at + 1].text):
+            return words[at + 2].text
+    return ""

@@ -1,0 +1,128 @@
+"""A command line as the simple commands in it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+import tree_sitter_bash
+from tree_sitter import Language, Node, Parser
+
+_BASH = Language(tree_sitter_bash.language())
+_QUOTED = frozenset({"string", "raw_string", "ansi_c_string", "translated_string"})
+_NESTED = frozenset({"command_substitution", "process_substitution"})
+_MAX_COMMANDS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    text: str  # without its quotes
+    bare: str  # with whatever was quoted left out
+
+
+@dataclass(frozen=True, slots=True)
+class Redirect:
+    operator: str
+    target: Word
+
+
+@dataclass(slots=True)
+class Command:
+    words: list[Word]
+    assignments: list[Word]
+    joiner: str  # what stands before it: |, &&, || or ;
+    subshells: tuple[int, ...]  # those around it, outermost first
+    redirects: list[Redirect] = field(default_factory=list)
+
+
+def parse(line: str) -> list[Command]:
+    """In the order written, those in `$(...)` included. Comments and heredoc text are left out."""
+    source = line.encode()
+    root = Parser(_BASH).parse(source).root_node
+    if root.has_error and (broken := _first_error(root)):
+        # Once a quote or a heredoc is left open, its text would be read as commands.
+        opening = re.compile(rb"""["'`]|<<""").search(source, broken.start_byte)
+        if opening:
+            root = Parser(_BASH).parse(source[: opening.start()]).root_node
+    return _commands(root)
+
+
+def _first_error(root: Node) -> Node | None:
+    node = root
+    while not node.is_error:
+        child = next((child for child in node.children if child.has_error), None)
+        if child is None or child.is_missing:
+            return node
+        node = child
+    return node
+
+
+def _commands(root: Node) -> list[Command]:
+    commands: list[Command] = []
+    joiner = ";"
+    # Not recursive: a long chain of && is as deep as it is long.
+    stack: list[tuple[Node, tuple[int, ...], Command | None]] = [(root, (), None)]
+    ended: dict[int, Command] = {}  # by the byte at which each ends
+    while stack and len(commands) < _MAX_COMMANDS:
+        node, subshells, owner = stack.pop()
+        if node.type in ("|", "|&", "&&", "||"):
+            joiner = node.type.replace("|&", "|")
+        elif node.type in ("command", "declaration_command", "unset_command"):
+            owner = ended[node.end_byte] = _command(node, joiner, subshells)
+            commands.append(owner)
+            joiner = ";"
+        elif node.type == "file_redirect":
+            owner = owner or _redirected(node, ended, commands, subshells)
+            targets = [_word(target) for target in node.children_by_field_name("destination")]
+            operator = "".join(
+                _text(c) for c in node.children if c.type == "file_descriptor" or not c.is_named
+            )
+            owner.redirects += [Redirect(operator, target) for target in targets[:1]]
+            owner.words += targets[1:]  # the grammar gives a redirect the words that follow it
+        elif node.type == "subshell" or node.type in _NESTED:
+            subshells, owner = (*subshells, node.start_byte), None
+        stack += [(child, subshells, owner) for child in reversed(node.children)]
+    return commands
+
+
+def _redirected(
+    redirect: Node, ended: dict[int, Command], commands: list[Command], subshells: tuple[int, ...]
+) -> Command:
+    """The command that a redirect follows, or an empty one if it follows a block or nothing."""
+    statement = redirect.parent
+    if statement and statement.type == "heredoc_redirect":
+        statement = statement.parent
+    body = statement.child_by_field_name("body") if statement else None
+    if body and body.end_byte in ended:
+        return ended[body.end_byte]
+    commands.append(Command([], [], ";", subshells))
+    return commands[-1]
+
+
+def _command(node: Node, joiner: str, subshells: tuple[int, ...]) -> Command:
+    parts = [part for part in node.children if not part.type.endswith("redirect")]
+    leading = next((n for n, part in enumerate(parts) if part.type != "variable_assignment"), 0)
+    words = [_word(part) for part in parts if part.type != "comment"]
+    return Command(words[leading:], words[:leading], joiner, subshells)
+
+
+def _word(node: Node) -> Word:
+    pieces = list(_pieces(node))
+    return Word("".join(text for text, _ in pieces), "".join(bare for _, bare in pieces))
+
+
+def _pieces(node: Node) -> Iterator[tuple[str, str]]:
+    text = _text(node)
+    if node.type in _QUOTED:
+        inner = text.lstrip("$")[1:-1]
+        yield re.sub(r'\\(["\\$`])', r"\1", inner) if node.type == "string" else inner, '""'
+    elif node.type in _NESTED:
+        yield text, "$()"
+    elif node.type in ("command_name", "concatenation", "variable_assignment"):
+        for child in node.children:
+            yield from _pieces(child)
+    else:
+        yield (re.sub(r"\\(.)", r"\1", text),) * 2
+
+
+def _text(node: Node) -> str:
+    return (node.text or b"").decode("utf-8", "replace")

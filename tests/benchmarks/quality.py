@@ -1,0 +1,138 @@
+"""Both matchers through the real engine, each row as a fresh session."""
+
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from tests.benchmarks.metrics import summarise
+from tests.support import workspaces
+from tests.support.workspaces import REFERENCE, fired
+from waysd.cli.tune import gather, ways_to_fit_on
+from waysd.evaluation import regimes
+from waysd.evaluation.fitting import fit
+from waysd.evaluation.labelled import Labelled, read_examples, read_labelled
+from waysd.matching.fused.matcher import MAX_TOKENS, FusedMatcher
+from waysd.matching.fused.weights import shipped_weights
+
+UNCOVERED = Path(__file__).with_name("uncovered.jsonl")
+WAY_FOLDS = 6
+RECIPES = {
+    "ways unchanged": lambda material: material.way.examples,
+    "written examples": regimes.written,
+    "written and real examples": regimes.with_must,
+}
+
+
+class Table:
+    def __init__(self, report, title):
+        self._report, self._has_header = report, False
+        report.heading(title)
+
+    def add(self, name, results):
+        figures, intervals = summarise(results)
+        if not self._has_header:
+            self._report.line(" " * 34 + "".join(f"{column:>15}" for column in figures))
+            self._has_header = True
+        self._report.line(f"{name:<34}" + "".join(f"{value:15.3f}" for value in figures.values()))
+        if len({row.source for row, _ in results}) > 1:
+            spans = (f"{low:.2f}-{high:.2f}" for low, high in intervals.values())
+            self._report.line(f"{'  95%, by source':<34}" + "".join(f"{s:>15}" for s in spans))
+        return figures
+
+
+class Run:
+    def __init__(self, bench, options):
+        self.bench, self.folder = bench, options.ways
+        self.rows = read_labelled(options.prompts)
+        self.sources = sorted({row.source for row in self.rows})
+        self.written = read_examples(options.examples) if options.examples.is_file() else {}
+        self.reference, self.fused = bench.load(self.folder, REFERENCE), bench.load(self.folder)
+        self.pairs = (
+            None if options.unseen else gather(self.folder, options.prompts, options.examples)
+        )
+        self.by_source = {source: self.weights(without_source=source) for source in self.sources}
+
+    def weights(self, **held_out):
+        return fit(self.pairs, **held_out) if self.pairs else shipped_weights()
+
+    def cross_validated(self, recipe):
+        """Neither the weights nor the examples have seen the source that is being scored."""
+        for source, weights in self.by_source.items():
+            others = [row for row in self.rows if row.source != source]
+            ways = []
+            for way in self.fused.workspace.job.ways:
+                material = regimes.Material(way, self.written.get(way.id, ()), others, ())
+                ways.append(replace(way, examples=tuple(recipe(material))))
+            loaded = self.bench.reindex(self.fused, FusedMatcher(weights), ways)
+            yield from ((r, loaded.prompt(r.prompt)) for r in self.rows if r.source == source)
+
+
+def prompts(run, report):
+    table = Table(report, f"Prompts: {len(run.rows)} from {len(run.sources)} sources")
+    plain = table.add("reference", [(row, run.reference.prompt(row.prompt)) for row in run.rows])
+    with_reply = [(row, run.reference.prompt(row.prompt, row.previous)) for row in run.rows]
+    table.add("reference, with the last reply", with_reply)
+    results = {name: list(run.cross_validated(recipe)) for name, recipe in RECIPES.items()}
+    unchanged, _, taught = (table.add(f"fused, {name}", found) for name, found in results.items())
+    report.target("unchanged: precision", unchanged["precision"], at_least=0.55)
+    report.target("unchanged: recall", unchanged["recall"], at_least=plain["recall"])
+    report.target("with examples: precision", taught["precision"], at_least=0.80)
+    report.target("with examples: recall", taught["recall"], at_least=0.75)
+    tokens = max(ranking.tokens for _, ranking in results["ways unchanged"])
+    report.target("most tokens embedded for a prompt", tokens, at_most=MAX_TOKENS)
+
+
+def ranking(run, report):
+    """The weights that rank a way's prompts were fitted without that way."""
+    folds = defaultdict(dict)
+    for at, way in enumerate(ways_to_fit_on(run.folder)):
+        relevant = (example for example in run.written.get(way.id, ()) if example.relevant)
+        folds[at % WAY_FOLDS][at] = [Labelled(prompt=e.prompt, must={way.id}) for e in relevant]
+    reference, fused = [], []
+    for fold in folds.values():
+        matcher = FusedMatcher(run.weights(without_ways=fold))
+        loaded = run.bench.reindex(run.fused, matcher, run.fused.workspace.job.ways)
+        for row in (row for rows in fold.values() for row in rows):
+            reference.append((row, run.reference.prompt(row.prompt)))
+            fused.append((row, loaded.prompt(row.prompt)))
+    report.heading(f"Ranking {len(fused)} written prompts, ways unchanged")
+    tops = []
+    for name, results in (("reference", reference), ("fused", fused)):
+        figures, _ = summarise(results)
+        report.line(f"{name:<12}top-1 {figures['top-1']:.3f}   recall@3 {figures['recall@3']:.3f}")
+        tops.append(figures["top-1"])
+    report.target("top-1, points over the reference", 100 * (tops[1] - tops[0]), at_least=10)
+
+
+def uncovered(run, report):
+    rows = read_labelled(UNCOVERED)
+    report.heading(f"{len(rows)} prompts that no way covers, on which nothing was fitted")
+    for name, loaded in (("reference", run.reference), ("fused", run.fused)):
+        noisy = {row.prompt: fires for row in rows if (fires := fired(loaded.prompt(row.prompt)))}
+        report.line(f"{name:<12}{len(noisy)} fire")
+    for prompt, fires in noisy.items():
+        report.line(f"  {', '.join(sorted(fires))}: {prompt[:80]}")
+    report.target("uncovered prompts that fire", len(noisy), at_most=0)
+
+
+def bash(run, rows, report):
+    table = Table(report, f"Bash: {len(rows)} calls")
+    for name, loaded in {
+        "reference": run.reference,
+        "fused, semantic_bash: true": run.bench.load(run.folder, "semantic_bash: true\n"),
+        "fused": run.fused,
+    }.items():
+        figures = table.add(name, [(r, loaded.bash(r.command, r.description)) for r in rows])
+    report.target("Bash: precision", figures["precision"], at_least=0.90)
+    report.target("Bash: recall", figures["recall"], at_least=0.80)
+
+
+def run(options, report):
+    with workspaces.bench() as bench:
+        shared = Run(bench, options)
+        prompts(shared, report)
+        if shared.written:
+            ranking(shared, report)
+        uncovered(shared, report)
+        if options.bash.is_file():
+            bash(shared, read_labelled(options.bash), report)
