@@ -5,6 +5,7 @@ import json
 import pytest
 
 from tests.support.home import write_way
+from tests.support.workspaces import REFERENCE
 
 COMMON = {"ts", "event", "project", "session", "agent_id", "frame", "v"}
 ABOUT_A_WAY = COMMON | {"way", "domain", "trigger", "scope"}
@@ -15,6 +16,7 @@ REFIRE = {"refire_n", "refire_threshold", "compaction_epoch", "token_position"}
 def played(warm):
     session = warm.session()
     write_way(session.ways, "python/typing", files=r"\.pyi?$")
+    session.configure(REFERENCE)
     session.begin()
     session.reach(2_000)
     session.edit("a.py")
@@ -24,7 +26,7 @@ def played(warm):
     session.edit("c.py")
     session.begin("compact")
     session.prompt("alter the orders table and backfill the new column")
-    session.configure("semantic_fire_probability: 1\nnear_miss_margin: 0.5\n")
+    session.configure(REFERENCE + "semantic_fire_probability: 1\nnear_miss_margin: 0.5\n")
     session.prompt("squash and amend the staged git changes")
     return session
 
