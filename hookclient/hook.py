@@ -13,6 +13,7 @@ import time
 from hookclient import paths, wire
 
 DEFAULT_DEADLINE = 3.0
+MAX_EXTENSION = 7.0  # the most that the daemon can ask for, in seconds
 MAX_PAYLOAD_BYTES = 32 * 1024 * 1024
 # Kept back from the deadline for starting the interpreter and for calling a rescue.
 _RESERVE = 0.15
@@ -31,17 +32,21 @@ def run_and_exit(arguments: list[str]) -> None:
 
 def _run(arguments: list[str]) -> None:
     allowed = max(_deadline(arguments) - _RESERVE, 0.05)
-    expires = time.time() + allowed
     payload = b""
     try:
         # One timer bounds the whole call, so a daemon that drips bytes cannot stretch it.
         _signal.signal(_signal.SIGALRM, _expire)
-        _signal.setitimer(_signal.ITIMER_REAL, allowed)
+        expires = _set_timer(allowed)
         try:
             payload = _read_payload()
             if not payload or paths.variable("WAYS_OFF") not in ("", "0"):
                 return
             headers, reply = _ask(payload, expires)
+            if extra := headers.get(b"x-ways-needs"):
+                # A script must run. Only now do the session's variables leave this process.
+                expires = _set_timer(expires - time.time() + min(float(extra), MAX_EXTENSION))
+                variables = b"\0".join(b"=".join(pair) for pair in posix.environ.items())
+                headers, reply = _ask(payload, expires, variables + b"\0")
         finally:
             _signal.setitimer(_signal.ITIMER_REAL, 0)
         if reply[:1] == b"{" and reply[-1:] == b"}":
@@ -61,6 +66,11 @@ def _run(arguments: list[str]) -> None:
         from hookclient import recovery
 
         recovery.note(f"{type(error).__name__}: {error}", payload)
+
+
+def _set_timer(seconds: float) -> float:
+    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+    return time.time() + seconds
 
 
 def _expire(signal: int, frame: object) -> None:
@@ -87,13 +97,17 @@ def _read_payload() -> bytes:
     return b"".join(chunks)
 
 
-def _ask(payload: bytes, expires: float) -> tuple[dict[bytes, bytes], bytes]:
+def _ask(
+    payload: bytes, expires: float, variables: bytes = b""
+) -> tuple[dict[bytes, bytes], bytes]:
     headers = {
         "X-Deadline": f"{expires:.3f}",
         "X-Project-Dir": paths.variable("CLAUDE_PROJECT_DIR"),
+        "X-Claude-Dir": paths.claude_dir(),
+        "X-Environment-Bytes": str(len(variables)),
         "X-Context-Window": paths.variable("CLAUDE_CONTEXT_WINDOW"),
     }
-    return wire.exchange(_connect(), "POST /v1/hook", headers, payload)
+    return wire.exchange(_connect(), "POST /v1/hook", headers, variables + payload)
 
 
 def _connect() -> _socket.socket:

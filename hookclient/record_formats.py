@@ -3,3 +3,5 @@
 EVENT_VERSION = "1"
 STORE_VERSION = 1
 MAIN_AGENT = "main"
+# With the id of an Agent call, this stands for the subagent that the call will start.
+DISPATCH_PREFIX = "dispatch-"

@@ -1,6 +1,9 @@
-"""What the user has paused or muted. The commands write it and the daemon reads it."""
+"""What the user has switched off. The commands write it and the daemon reads it."""
 
-from dataclasses import dataclass
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hookclient import files, paths
@@ -8,6 +11,7 @@ from hookclient.errors import UserError
 
 EVERYWHERE = "*"
 _FORMAT_VERSION = 1
+_SESSION_SWITCH_SECONDS = 30 * 86_400
 
 
 @dataclass(frozen=True)
@@ -16,8 +20,33 @@ class Silence:
     muted: frozenset[str] = frozenset()
 
 
-# Keyed by project directory, or EVERYWHERE.
-Switches = dict[str, Silence]
+@dataclass(frozen=True)
+class Switches:
+    places: dict[str, Silence] = field(default_factory=dict)  # by project directory, or EVERYWHERE
+    subagents_off_since: dict[str, float] = field(default_factory=dict)  # by session
+
+    @property
+    def without_subagents(self) -> dict[str, float]:
+        """Less those that have lapsed."""
+        oldest = time.time() - _SESSION_SWITCH_SECONDS
+        return {session: at for session, at in self.subagents_off_since.items() if at > oldest}
+
+    def in_force(self, project: str) -> Silence:
+        """A project's switches also cover the projects beneath it."""
+        found = [
+            silence
+            for place, silence in self.places.items()
+            if place == EVERYWHERE or f"{project}/".startswith(place.rstrip("/") + "/")
+        ]
+        return Silence(any(s.paused for s in found), frozenset().union(*(s.muted for s in found)))
+
+    def as_json(self) -> dict[str, object]:
+        places = {
+            place: {"paused": silence.paused, "muted": sorted(silence.muted)}
+            for place, silence in self.places.items()
+            if silence != Silence()
+        }
+        return {"places": places, "subagents_off": self.without_subagents}
 
 
 def location() -> Path:
@@ -25,33 +54,20 @@ def location() -> Path:
 
 
 def load() -> Switches:
-    places = files.read_versioned(location(), _FORMAT_VERSION).get("places", {})
+    stored = files.read_versioned(location(), _FORMAT_VERSION)
     try:
-        return {
+        places = {
             place: Silence(bool(entry["paused"]), frozenset(map(str, entry["muted"])))
-            for place, entry in places.items()
+            for place, entry in stored.get("places", {}).items()
         }
-    except (AttributeError, KeyError, TypeError) as error:
+        return Switches(places, {k: float(at) for k, at in stored.get("subagents_off", {}).items()})
+    except (AttributeError, KeyError, TypeError, ValueError) as error:
         raise UserError(f"{location()} has an unexpected shape; mend or remove it") from error
 
 
-def save(switches: Switches) -> None:
-    files.write_versioned(location(), _FORMAT_VERSION, {"places": as_json(switches)})
-
-
-def as_json(switches: Switches) -> dict[str, dict[str, object]]:
-    return {
-        place: {"paused": silence.paused, "muted": sorted(silence.muted)}
-        for place, silence in switches.items()
-        if silence != Silence()
-    }
-
-
-def in_force(switches: Switches, project: str) -> Silence:
-    """A project's switches also cover the projects beneath it."""
-    found = [
-        silence
-        for place, silence in switches.items()
-        if place == EVERYWHERE or f"{project}/".startswith(place.rstrip("/") + "/")
-    ]
-    return Silence(any(s.paused for s in found), frozenset().union(*(s.muted for s in found)))
+@contextmanager
+def editing() -> Iterator[Switches]:
+    with files.exclusive_edit():
+        switches = load()
+        yield switches
+        files.write_versioned(location(), _FORMAT_VERSION, switches.as_json())

@@ -8,12 +8,13 @@ from hypothesis import strategies as st
 
 from waysd.corpus.way import Root, Way
 from waysd.engine.cooldown import window_size
-from waysd.engine.decide import Evidence, decide
+from waysd.engine.decide import decide
+from waysd.engine.evidence import Evidence
 from waysd.engine.rendering import BUDGET, units
 from waysd.engine.state import AgentState, with_new_context, with_position
 from waysd.frame import Lane
 from waysd.matching.scores import RegexHit, Score, Scores
-from waysd.settings import Settings
+from waysd.settings.values import Settings
 
 KEYWORD = RegexHit("keyword", "word", 4, needs_floor=True)
 FILE = RegexHit("file", ".py", 3)
@@ -127,7 +128,11 @@ def test_window_by_model(model, window):
 
 @settings(derandomize=True, database=None, deadline=None)
 @given(
-    st.lists(st.tuples(st.sampled_from("a😀\n"), st.integers(1, 12_000)), min_size=1, max_size=6)
+    st.lists(
+        st.tuples(st.sampled_from(["a", "😀", "a\n"]), st.integers(1, 12_000)),
+        min_size=1,
+        max_size=6,
+    )
 )
 def test_every_match_arrives_once_and_no_reply_is_over_budget(bodies):
     ways = [way(f"w{n}", letter * length) for n, (letter, length) in enumerate(bodies)]

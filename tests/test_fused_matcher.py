@@ -8,7 +8,8 @@ from tests.support.home import write_way
 from tests.support.sample_ways import write_sample_ways
 from tests.support.workspaces import fired, row_of
 from waysd import data
-from waysd.corpus.examples import Example, parse_examples
+from waysd.corpus.sidecars import parse_examples
+from waysd.corpus.way import Example
 from waysd.matching.fused.matcher import MAX_TOKENS
 
 COMMITS, MIGRATIONS = "delivery/commits", "data/migrations"

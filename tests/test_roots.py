@@ -14,7 +14,7 @@ def load(*folders):
 
 def test_only_way_files_count(tmp_path):
     way = write_way(tmp_path, "a/b", files="x")
-    for name in ("core.md", "a/b/b.check.md", "a/b/b.de.md", ".git/c/c.md", "node_modules/d.md"):
+    for name in ("core.md", "a/b/b.de.md", ".git/c/c.md", "node_modules/d.md"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(way, tmp_path / name)
     corpus = load(tmp_path)
@@ -110,10 +110,12 @@ def test_the_bundled_ways_load_cleanly():
 
 
 def test_all_peer_ways_load(peer_ways):
-    corpus = load(peer_ways)
-    # Five more have triggers and no description.
+    corpus = merge([scan_root(Root("shipped", str(peer_ways)))])
+    # Five more, and core.md, have no description.
     assert (sum(bool(way.description) for way in corpus.ways.values()), len(corpus.ways)) == (
         107,
-        112,
+        113,
     )
+    assert len(corpus.checks) == 10
+    assert sum(way.state_trigger is not None for way in corpus.ways.values()) == 7  # with core.md
     assert all(problem.is_warning for problem in corpus.problems)

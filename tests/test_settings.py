@@ -1,5 +1,8 @@
-from tests.support.home import write_way
-from waysd.settings import combine, read_layer
+import pytest
+
+from tests.support.home import write_file, write_way
+from waysd.corpus.toggles import is_on
+from waysd.settings.layers import combine, read_layer
 
 
 def layer(tmp_path, text, *, trusted=True):
@@ -50,3 +53,58 @@ def test_scope_conditions_and_domains_decide_who_is_eligible(session):
     assert session.edit("a.txt").endswith("BODY OF make.")
     session.configure("enabled: false\n")
     assert session.edit("a.py") == ""
+
+
+@pytest.mark.parametrize(
+    ("toggles", "on"),
+    [
+        ({"a": False}, True),
+        ({"a/b/c": False}, False),
+        ({"a/*": False}, True),
+        ({"a/**": False}, False),
+        ({"a/b/c/**": False}, True),
+        ({"**": False, "a/b/c": True}, True),
+        ({"a/**": False, "a/b/*": True}, True),
+        ({"a/*/*": True, "a/**": False}, True),
+        ({"a/*/c": True, "*/b/c": False}, False),
+    ],
+)
+def test_toggles(toggles, on):
+    assert is_on("a/b/c", toggles) is on
+
+
+def test_toggles_as_people_write_them(tmp_path):
+    found = layer(tmp_path, "ways:\n\t*/docs: No\n\ta/b: {enabled: false}\n\tc: maybe\n")
+    assert combine(found).ways == {"*/docs": False, "a/b": False}
+    assert [problem.line for problem in found.problems] == [4]
+
+
+def test_retired_keys_warn_and_do_no_harm(warm, session):
+    session.configure("default_embed_threshold: 0.9\n")
+    retired = {"embed_threshold": 0.9, "redisclose": 10, "curve": "\n  type: Flat", "patern": "x"}
+    write_way(session.ways, "old", files="txt", **retired)
+    assert "BODY OF old" in session.edit("a.txt")
+    warnings = [w for w in warm.status()["corpus"]["warnings"] if str(session.project) in w["file"]]
+    assert [warning["line"] for warning in warnings] == [1, 3, 4, 5, 7]
+    assert "did you mean `pattern`" in warnings[-1]["message"]
+
+
+def test_every_layer_in_order(home):
+    def fired(**variables):
+        session = home.session(home.path / "project")
+        home.hook(session.edit_payload("a.txt"), **variables)
+        return "".join(event["way"] for event in session.events())
+
+    for name in "abcde":
+        write_way(home.ways, name, files="txt")
+    for path, text, expected in (
+        (".claude/ways.json", '{\n\t"disabled": ["a"]\n}', "bcde"),
+        (".config/ways/config.yaml", "disabled_domains: [b]", "acde"),
+        (".config/agent-ways/config.yaml", "bundled: no\ndisabled_domains: c", "abde"),
+        (".config/agent-ways/targets/claude/config.yaml", "disabled_domains: [d]", "abce"),
+    ):
+        write_file(home.path / path, text)
+        assert fired() == expected
+    assert fired(CLAUDE_CONFIG_DIR=str(home.path / ".claude-work")) == "abde"
+    write_file(home.path / "project/.claude/ways.yaml", "disabled_domains: [e]")
+    assert fired() == "abcd"

@@ -6,15 +6,30 @@ from enum import StrEnum
 
 class Lane(StrEnum):
     PROMPT = "prompt"
+    TASK = "task"  # a subagent's brief
     COMMAND = "command"
     FILE = "file"
+    TOOL = "tool"  # before any other tool
+    POST_TOOL = "post_tool"
+    STATE = "state"  # the start of a context
+
+    @property
+    def is_prose(self) -> bool:
+        return self in (Lane.PROMPT, Lane.TASK)
+
+    @property
+    def counts_as_epoch(self) -> bool:
+        return self in (Lane.PROMPT, Lane.COMMAND, Lane.FILE, Lane.TOOL)
 
 
 @dataclass(frozen=True, slots=True)
 class Frame:
     lane: Lane
-    text: str = ""  # the prompt, or a Bash call's description
+    text: str = ""  # the prompt, the brief, or a Bash call's description
     command: str = ""
     path: str = ""
     cwd: str = ""
     context: str = ""  # what Claude said just before
+    tool: str = ""
+    event: str = ""  # the hook event, on tool lanes
+    project: str = ""

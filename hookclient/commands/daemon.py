@@ -11,6 +11,7 @@ from hookclient.control import Health
 from hookclient.errors import UserError
 from hookclient.terminal import JsonOption, print_json, say
 
+_MAX_WARNINGS = 8
 _COLOURS = {"ok": "bold green", "starting": "bold yellow"}
 
 
@@ -45,9 +46,9 @@ def _finish(report: Health, as_json: bool) -> None:
     try:
         silenced = switches.load()
     except UserError:
-        silenced = {}  # the daemon's report names the file
+        silenced = switches.Switches()  # the daemon's report names the file
     if as_json:
-        print_json(report | {"switches": switches.as_json(silenced)})
+        print_json(report | {"switches": silenced.as_json()})
     else:
         _print_report(report)
         for line in describe(silenced):
@@ -84,7 +85,11 @@ def _print_report(report: Health) -> None:
         _row("hooks", f"median {latency['p50']} ms, p95 {latency['p95']} ms in the daemon")
     _row("log", paths.event_log())
     for level, colour in (("error", "red"), ("warning", "yellow")):
-        for found in corpus[f"{level}s"]:
+        problems = corpus[f"{level}s"]
+        listed = problems if level == "error" else problems[:_MAX_WARNINGS]
+        for found in listed:
             _row(level, f"{found['file']}:{found['line']}: {found['message']}", colour)
+        if more := len(problems) - len(listed):
+            _row(level, f"and {more} more, which `hookclient status --json` lists", colour)
     for cause, count in report["ignored_payloads"].items():
         _row("ignored", f"{count} x {cause}", "yellow")

@@ -6,7 +6,8 @@ from typing import Annotated
 
 import typer
 
-from hookclient import control, files, paths
+from hookclient import control, files, other_tools, paths
+from hookclient.commands.options import project_or_current
 from hookclient.installer import changes, links
 from hookclient.terminal import say
 
@@ -54,6 +55,10 @@ def install(
         say(f"The file as it was is kept as {backup}.")
     if change.file.content.get("disableAllHooks"):
         say(("warning: ", "yellow"), "that file sets disableAllHooks, so no hook will run.")
+    if found := other_tools.count_files(project_or_current(project), paths.claude_dir()):
+        counts = ", ".join(f"{kind} ({count})" for kind, count in found.items())
+        say(f"Other tools' guidance is here too: {counts}. To have it delivered, add")
+        say(f"`imports: [{', '.join(found)}]` to {paths.config_home()}/agent-ways/config.yaml.")
     for note in links.link_commands() if link else ():
         say(note)
 

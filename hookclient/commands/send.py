@@ -47,7 +47,7 @@ def send(
     elif guidance:
         say(("\nFor ", "dim"), (f'"{prompt}"', "bold"), (", Claude is given:\n", "dim"))
         say(guidance)
-    elif switches.in_force(switches.load(), os.path.realpath(folder)).paused:
+    elif switches.load().in_force(os.path.realpath(folder)).paused:
         say("Nothing fired: ways are paused. `hookclient resume` ends that.")
     elif (state := control.health(folder)["status"]) != "ok":
         say(f"Nothing fired, and the daemon is {state}: see `hookclient status`.")

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hookclient import control, files, switches
+from hookclient import control, switches
 from hookclient.commands.options import project_or_current
 from hookclient.switches import EVERYWHERE, Silence, Switches
 from hookclient.terminal import say
@@ -50,7 +50,7 @@ def resume(project: _Project = None) -> None:
 
 
 def describe(silenced: Switches) -> Iterator[str]:
-    for place, silence in silenced.items():
+    for place, silence in silenced.places.items():
         where = "everywhere" if place == EVERYWHERE else f"in {place}"
         if silence.paused:
             yield f"All ways are paused {where}."
@@ -71,8 +71,6 @@ def _full_id(way: str, known: list[str]) -> str:
 
 def _change(project: Path | None, edit: Callable[[Silence], Silence]) -> None:
     place = str(project.resolve()) if project else EVERYWHERE
-    with files.exclusive_edit():
-        silenced = switches.load()
-        silenced[place] = edit(silenced.get(place, Silence()))
-        switches.save(silenced)
+    with switches.editing() as silenced:
+        silenced.places[place] = edit(silenced.places.get(place, Silence()))
     say("\n".join(describe(silenced)) or "Nothing is paused or muted.")

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from hookclient.hook import MAX_EXTENSION
+
 Json = dict[str, Any]
 
 _SCRIPT = Path(__file__).resolve().parents[1] / "run_hook.py"
@@ -15,15 +17,23 @@ _OURS = re.compile(r"/hookclient/run_hook\.py'? --deadline ")
 _UPSTREAM = re.compile(
     r"""/hooks/ways/|(?:^|[\s/"'])ways["']?\s+(?:hook|scan|show|corpus|init)\b"""
 )
+# Not Read, Grep or Glob: they are most of a session's calls, and change nothing.
+_TOOLS = (
+    "Bash|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|Skill|Workflow"
+    "|EnterPlanMode|ExitPlanMode|WebFetch|WebSearch|mcp__.*"
+)
 # Event, matcher, and the seconds that the hook may take. No other event is of use to us.
 _EVENTS = (
     ("SessionStart", None, 3),
     ("UserPromptSubmit", None, 3),
-    ("PreToolUse", "Bash|Edit|MultiEdit|Write|NotebookEdit", 1),
+    ("PreToolUse", _TOOLS, 1),
+    ("PostToolUse", _TOOLS, 1),
+    ("PostToolUseFailure", _TOOLS, 1),
+    ("InstructionsLoaded", None, 3),
     ("Stop", None, 1),
 )
 # Claude Code's own limit is only a backstop behind the hook's deadline.
-_TIMEOUT_MARGIN = 2
+_TIMEOUT_MARGIN = int(MAX_EXTENSION) + 2
 
 
 def hook_command(deadline: int) -> str:

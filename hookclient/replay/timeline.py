@@ -4,14 +4,21 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import groupby
 
-from hookclient.record_formats import MAIN_AGENT
+from hookclient.record_formats import DISPATCH_PREFIX, MAIN_AGENT
 from hookclient.replay.log import Event, number, seconds
 from hookclient.replay.sessions import Session, Turn, is_showing, without_undelivered
 from hookclient.terminal import say
 
 _WIDTH = 100
 _INDENT = " " * 17
-_LABELS = {"prompt": ("prompt", "text"), "command": ("bash", "command"), "file": ("edit", "path")}
+_LABELS = {
+    "prompt": ("prompt", "text"),
+    "command": ("bash", "command"),
+    "file": ("edit", "path"),
+    "task": ("brief", "text"),
+    "tool": ("tool", "tool"),
+    "post_tool": ("after", "tool"),
+}
 _STARTS = {"compact": "compacted: cooldowns are reset", "resume": "resumed", "clear": "cleared"}
 _HELD = {
     "context_cap": "no room left in the reply",
@@ -47,7 +54,7 @@ def _some(count: int, noun: str) -> str:
 
 
 def _is_quiet_tool_call(turn: Turn) -> bool:
-    return turn.kind in ("command", "file") and not turn.events
+    return turn.kind in ("command", "file", "tool", "post_tool") and not turn.events
 
 
 def _show_turn(turn: Turn, project: str) -> None:
@@ -55,7 +62,8 @@ def _show_turn(turn: Turn, project: str) -> None:
     position = turn.detail.get("position", next(filter(None, positions), None))
     clock = f"{datetime.fromtimestamp(seconds(turn.ts)):%H:%M:%S}"
     margin = f"{clock} {'' if position is None else _tokens(position):>6}  "
-    agent = "" if turn.agent == MAIN_AGENT else f"[subagent {turn.agent[:8]}] "
+    is_own = turn.agent == MAIN_AGENT or turn.agent.startswith(DISPATCH_PREFIX)
+    agent = "" if is_own else f"[subagent {turn.agent[:8]}] "
     say((margin, "dim"), (agent, "magenta"), *_heading(turn, project))
     for style, verb, way, why in _lines(turn):
         say(_INDENT, (f"  {verb:<10}", style), way, (f"  {why}" if way else why, "dim"))
@@ -99,12 +107,14 @@ def _line(event: Event) -> _Line | None:
         value = number(event, key)
         return "?" if value is None else f"{value:.2f}"
 
+    probability = figure(max(("prob_en", "prob_multi"), key=lambda key: number(event, key) or 0))
     span = f' "{event["matched_span"]}"' if "matched_span" in event else ""
     quiet = _tokens(number(event, "refire_threshold") or 0)
     match event["event"]:
         case "way_fired" | "way_redisclosed":
             score = f" {figure('fire_score')}" if "fire_score" in event else ""
             verb = "fired" if event["event"] == "way_fired" else "refreshed"
+            verb = "stopped" if event.get("interrupt") else verb
             return "bold green", verb, way, f"{event.get('trigger', '')}{span}{score}"
         case "way_suppressed":
             reason = event.get("reason", "")
@@ -115,10 +125,17 @@ def _line(event: Event) -> _Line | None:
                 way,
                 cooling if reason == "refire" else _HELD.get(reason, reason),
             )
+        case "check_fired":
+            why = f"{event.get('trigger', '')} {figure('effective_score')}"
+            return "green", "check", event.get("check", ""), why
+        case "injection_suppressed":
+            return "yellow", "held", "", f"ways for subagents are off ({event.get('switch')})"
+        case name if name.startswith(("macro_", "postcheck_")):
+            return "red", "script", way, name.replace("_", " ")
         case "way_nearmiss":
-            return "cyan", "near miss", way, f"{figure('prob_en')}, needed {figure('tau_s')}"
+            return "cyan", "near miss", way, f"{probability}, needed {figure('tau_s')}"
         case "way_keyword_gated":
-            why = f"keyword{span} out of context: {figure('prob_en')}, needed {figure('floor')}"
+            why = f"keyword{span} out of context: {probability}, needed {figure('floor')}"
             return "cyan", "vetoed", way, why
     return None
 

@@ -9,6 +9,7 @@ import os
 import pytest
 
 from tests.claude import rig
+from tests.support.home import write_file, write_way
 from tests.support.sample_ways import sample_home
 
 COMMITS, MIGRATIONS, PYTHON = "COMMIT-GUIDANCE", "MIGRATION-GUIDANCE", "PYTHON-GUIDANCE"
@@ -121,3 +122,71 @@ def test_a_session_starts_the_daemon_itself(installed, converse):
     installed.hookclient("stop")
     requests = converse(["hello", ASK], [said() | {"delay": 4}, said()])
     assert counts(requests, COMMITS) == [0, 1]
+
+
+def test_a_session_start_way_and_a_check(converse, tmp_path):
+    ways = tmp_path / ".claude/ways"
+    write_way(ways, "welcome", trigger="session-start")
+    write_way(ways, "listing", pattern="never typed")
+    write_file(ways / "listing/listing.check.md", "---\ncommands: ^ls\n---\n## check\nLOOK-TWICE")
+    requests = converse(["go on"], [call("Bash", command="ls"), said()], "--allowedTools", "Bash")
+    assert counts(requests, "BODY OF welcome") == [1, 1]
+    assert counts(requests, "LOOK-TWICE") == counts(requests, "BODY OF listing") == [0, 1]
+
+
+def test_three_parallel_subagents_each_get_only_their_own_way(converse, tmp_path):
+    animals = ("otter", "heron", "bison")
+    for animal in animals:
+        keys = {"pattern": animal, "commands": f"ls {animal}", "scope": "agent, subagent"}
+        write_way(tmp_path / ".claude/ways", animal, **keys)
+    briefs = [
+        {"description": "Count", "prompt": f"LANE-{a} count", "run_in_background": False}
+        for a in animals
+    ]
+    script = [{"tools": [{"name": "Agent", "input": brief} for brief in briefs]}, said()]
+    for animal in animals:
+        lane = {"lane": f"LANE-{animal}"}
+        script += [call("Bash", command=f"ls {animal}") | lane, said() | lane]
+    requests = converse(["go on"], script, "--allowedTools", "Bash,Agent")
+    for animal in (*animals, None):
+        opening = f"LANE-{animal}" if animal else "go on"
+        own = [text for text in requests if opening in json.dumps(json.loads(text)[0])]
+        assert len(own) == 2
+        for other in animals:  # once only: the subagent's own call finds it cooling down
+            assert counts(own, f"BODY OF {other}") == [other == animal] * 2
+
+
+@pytest.mark.parametrize("allowed", [True, False])
+def test_an_interrupted_call_does_not_run_and_its_retry_meets_the_permission_check(
+    installed, converse, tmp_path, allowed
+):
+    write_way(tmp_path / ".claude/ways", "careful", commands="^touch", interrupt="true")
+    installed.run("ways", "trust", tmp_path)
+    script = [call("Bash", command="touch first"), call("Bash", command="touch retry"), said()]
+    permission = ["--allowedTools", "Bash"] if allowed else ["--permission-mode", "default"]
+    requests = converse(["go on"], script, *permission)
+    assert (
+        counts(requests, "BODY OF careful") == counts(requests, "may repeat the call") == [0, 1, 1]
+    )
+    assert ((tmp_path / "first").exists(), (tmp_path / "retry").exists()) == (False, allowed)
+
+
+def test_a_macro_and_a_postcheck_run_in_the_sessions_environment(installed, converse, tmp_path):
+    way = write_way(tmp_path / ".claude/ways", "after", macro="append").parent
+    write_file(way / "postcheck.sh", "#!/bin/sh\ngrep -q marker", executable=True)
+    write_file(way / "macro.sh", 'sleep 1.5; echo "KEY-IS-$ANTHROPIC_API_KEY"')
+    installed.run("ways", "trust", tmp_path)
+    script = [call("Bash", command="true"), call("Bash", command="false marker"), said()]
+    requests = converse(["go on"], script, "--allowedTools", "Bash")
+    assert counts(requests, "KEY-IS-dummy") == [0, 0, 1]
+
+
+@pytest.mark.parametrize("first", ["Write", "Bash"])
+def test_a_claude_rule_arrives_once_whoever_brings_it(converse, tmp_path, first):
+    write_file(tmp_path / ".claude/ways.yaml", "imports: [claude-rules]")
+    write_file(tmp_path / ".claude/rules/notes.md", "---\npaths: '*.txt'\n---\nRULE-TEXT")
+    by_bash = call("Bash", command="echo x > b.txt")
+    by_write = call("Write", file_path="{{PROJECT}}/a.txt", content="x")
+    script = [by_write if first == "Write" else by_bash, by_bash, said()]
+    requests = converse(["go on"], script, "--allowedTools", "Bash,Write")
+    assert counts(requests, "RULE-TEXT") == [0, 1, 1]

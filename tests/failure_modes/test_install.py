@@ -7,6 +7,7 @@ import subprocess
 
 import pytest
 
+from hookclient.installer.entries import our_hooks
 from tests.support.home import BIN, guidance
 from tests.support.releases import other_release
 
@@ -47,7 +48,7 @@ def test_install_twice_and_uninstall_through_a_symlink(home):
     once = real.read_text()
     assert "already" in home.hookclient("install")
     assert real.read_text() == once
-    assert once.count("run_hook.py") == 4
+    assert once.count("run_hook.py") == len(our_hooks())
     assert once.startswith('{\n    "model"')
     assert json.loads(once)["hooks"]["PreToolUse"][0] == FOREIGN["hooks"]["PreToolUse"][0]
     assert [path.read_bytes() for path in home.state.rglob("*.backup.json")] == [original]
@@ -143,8 +144,8 @@ def test_a_path_with_spaces_works_and_the_project_stays_clean(home, tmp_path):
     other_release(place, "0.1.0")
     home.hookclient("install")  # an earlier checkout's hooks are replaced, not doubled
     home.run(place / "bin/python", "-m", "hookclient", "install")
-    assert home.claude_settings.read_text().count("my tools") == 8
-    assert home.claude_settings.read_text().count("run_hook.py") == 4
+    assert home.claude_settings.read_text().count("my tools") == 2 * len(our_hooks())
+    assert home.claude_settings.read_text().count("run_hook.py") == len(our_hooks())
 
     session = home.session()
     git = [shutil.which("git"), "-C", session.project]

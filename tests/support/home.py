@@ -34,8 +34,19 @@ def write_way(root, way_id, body=None, **frontmatter):
     return path
 
 
+def write_file(path, text, *, executable=False):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+    path.chmod(0o755 if executable else 0o644)
+    return path
+
+
+def hook_output(printed):
+    return json.loads(printed or "{}").get("hookSpecificOutput", {})
+
+
 def guidance(printed):
-    return json.loads(printed or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
+    return hook_output(printed).get("additionalContext", "")
 
 
 class Home:
@@ -161,6 +172,14 @@ class Session:
     def bash(self, command, description="", **fields):
         arguments = {"command": command, "description": description}
         return self.send("PreToolUse", tool_name="Bash", tool_input=arguments, **fields)
+
+    def call(self, tool, arguments, event="PreToolUse", **fields):
+        """All of the hook's output, not only the context."""
+        payload = self.payload(event, tool_name=tool, tool_input=arguments, **fields)
+        return hook_output(self.home.hook(payload))
+
+    def trust(self, *options):
+        return self.home.run("ways", "trust", self.project, *options).stdout
 
     def edit_payload(self, path, **fields):
         arguments = {"file_path": str(self.project / path)}

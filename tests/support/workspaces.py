@@ -33,9 +33,9 @@ class Bench:
         return self._indexed(replace(loaded.workspace, job=job))
 
     def _indexed(self, workspace):
-        self.library.indexer.wait(workspace.job, 1800, even_if_slow=True)
+        workspace.job.wait(1800, even_if_slow=True)
         assert workspace.job.complete
-        assert workspace.job.fault is None
+        assert workspace.faults == []
         return Loaded(workspace)
 
 

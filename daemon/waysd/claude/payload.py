@@ -2,19 +2,25 @@
 
 import json
 import os
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, replace
 from typing import Any
 
 import orjson
 
 from hookclient.record_formats import MAIN_AGENT
+from waysd.claude import subagents
+from waysd.corpus.scan import printable
+from waysd.corpus.way import skill_key
 from waysd.frame import Frame, Lane
+from waysd.matching.project_paths import normalised
 from waysd.record.redaction import redact
 
 # A request stands at the start or the end of a paste, so the middle is what is dropped.
 MAX_TEXT_CHARACTERS = 16_000
 _MAX_REPLY_CHARACTERS = 2_000
 _MAX_NAME_CHARACTERS = 4_096
+_SLASH_COMMAND = re.compile(r"/([\w:-]{1,80})(?:\s|$)")
 _PATH_KEYS = {
     "Edit": "file_path",
     "MultiEdit": "file_path",
@@ -25,6 +31,17 @@ _PATH_KEYS = {
 
 class PayloadError(ValueError):
     """Its message never quotes the payload."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    """A call that starts a subagent."""
+
+    frame: Frame
+    call_id: str
+    agent_type: str
+    team: str
+    arguments: dict[str, Any]  # as they came, to be sent back; never stored
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,6 +56,8 @@ class HookEvent:
     source: str  # of SessionStart
     reply: str | None  # of Stop
     frame: Frame | None
+    dispatch: Dispatch | None
+    loaded: str  # a skill or a rule that Claude Code is loading itself
 
 
 def parse(body: bytes) -> HookEvent:
@@ -49,11 +68,12 @@ def parse(body: bytes) -> HookEvent:
     agent, cwd = _name(payload, "agent_id"), _name(payload, "cwd")
     transcript = _name(payload, "transcript_path")
     if agent and transcript:
-        transcript = f"{transcript.removesuffix('.jsonl')}/subagents/agent-{agent}.jsonl"
+        transcript = subagents.transcript_of(transcript, agent)
     window = _object(payload, "context_window").get("context_window_size")
     reply = None
     if name == "Stop" and not payload.get("stop_hook_active"):
         reply = clean(_text(payload, "last_assistant_message"))[:_MAX_REPLY_CHARACTERS]
+    frame = _frame(name, payload, cwd)
     return HookEvent(
         name=name,
         session=session,
@@ -64,7 +84,9 @@ def parse(body: bytes) -> HookEvent:
         window=window if type(window) is int and 0 < window < 1 << 40 else None,
         source=_name(payload, "source"),
         reply=reply,
-        frame=_frame(name, payload, cwd),
+        frame=frame,
+        dispatch=_dispatch(frame, payload),
+        loaded=_loaded(name, frame, payload),
     )
 
 
@@ -81,14 +103,43 @@ def clean(text: str) -> str:
 def _frame(event: str, payload: dict[str, Any], cwd: str) -> Frame | None:
     if event == "UserPromptSubmit":
         return Frame(Lane.PROMPT, clean(_text(payload, "prompt")), cwd=cwd)
+    if event == "SessionStart":
+        return Frame(Lane.STATE, cwd=cwd)
+    tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
+    call = Frame(Lane.TOOL, cwd=cwd, tool=tool, event=event)
+    if event in ("PostToolUse", "PostToolUseFailure"):
+        return replace(call, lane=Lane.POST_TOOL)
     if event != "PreToolUse":
         return None
-    tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
     if tool == "Bash" and (command := _text(arguments, "command")):
-        return Frame(Lane.COMMAND, clean(_text(arguments, "description")), clean(command), cwd=cwd)
+        description = clean(_text(arguments, "description"))
+        return replace(call, lane=Lane.COMMAND, text=description, command=clean(command))
     if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
-        return Frame(Lane.FILE, path=os.path.join(cwd, path), cwd=cwd)
-    return None
+        return replace(call, lane=Lane.FILE, path=normalised(path, cwd))
+    return call
+
+
+def _dispatch(frame: Frame | None, payload: dict[str, Any]) -> Dispatch | None:
+    arguments = _object(payload, "tool_input")
+    is_dispatch = frame and frame.lane is Lane.TOOL and frame.tool in ("Agent", "Task")
+    if not (is_dispatch and (brief := _text(arguments, "prompt"))):
+        return None
+    return Dispatch(
+        frame=Frame(Lane.TASK, clean(brief)),
+        call_id=_name(payload, "tool_use_id"),
+        agent_type=_name(arguments, "subagent_type"),
+        team=_name(arguments, "team_name"),
+        arguments=arguments,
+    )
+
+
+def _loaded(event: str, frame: Frame | None, payload: dict[str, Any]) -> str:
+    if event == "InstructionsLoaded" and (path := _name(payload, "file_path")):
+        return printable(os.path.realpath(path))
+    if frame and frame.lane is Lane.TOOL and frame.tool == "Skill":
+        return skill_key(_name(_object(payload, "tool_input"), "skill"))
+    typed = _SLASH_COMMAND.match(frame.text) if frame and frame.lane is Lane.PROMPT else None
+    return skill_key(typed[1]) if typed else ""
 
 
 def _load(body: bytes) -> dict[str, Any]:

@@ -1,11 +1,13 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import time
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from hookclient import terminal
+from hookclient import switches, terminal
+from hookclient.commands.options import project_or_current
 from hookclient.errors import UserError
 from hookclient.terminal import JsonOption
 
@@ -33,6 +35,46 @@ def models(as_json: JsonOption = False) -> None:
         terminal.print_json({"models": [found]})
     else:
         terminal.say(f"The model {model.name} is ready, and its checksums match.")
+
+
+@app.command()
+def trust(
+    project: Annotated[
+        Path | None, typer.Argument(exists=True, file_okay=False, help="Default: the current one.")
+    ] = None,
+    revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+) -> None:
+    """Let a project's ways run their scripts, as those are now, and stop tool calls."""
+    from waysd.cli import trust
+
+    if revoke:
+        trust.revoke(project_or_current(project))
+    else:
+        trust.grant(project_or_current(project), ask=not yes)
+
+
+session = typer.Typer(help="Act on one session.", no_args_is_help=True)
+app.add_typer(session, name="session")
+
+
+@session.command()
+def subagents(
+    switch: Literal["off", "on"],
+    session: Annotated[
+        str | None,
+        typer.Option(envvar="CLAUDE_CODE_SESSION_ID", help="Its id. Default: the latest."),
+    ] = None,
+) -> None:
+    """Keep ways from one session's subagents, for up to 30 days, or let them through again."""
+    from hookclient.replay.sessions import choose
+
+    chosen = session or choose(None, None)
+    with switches.editing() as edited:
+        edited.subagents_off_since.pop(chosen, None)
+        if switch == "off":
+            edited.subagents_off_since[chosen] = time.time()
+    terminal.say(f"Ways for subagents are {switch} in session {chosen}.")
 
 
 tune = typer.Typer(help="Improve matching.", no_args_is_help=True)

@@ -16,6 +16,7 @@ _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)
 _KEY = re.compile(r"""["']?([\w.-]+)["']?[ \t]*:(.*)""")
 # `#12` and `c#` are text; only a hash that stands alone opens a comment.
 _COMMENT = re.compile(r"(?:^|(?<=\s))#(?:\s.*)?$")
+_QUOTE_THEN_TEXT = re.compile(r"""(?:"[^"\\]*"|'[^']*'|\[[^\[\]"']*\]):?\s+[^\s#].*""")
 _BLOCK_SCALAR = re.compile(r"[|>][-+\d]*")
 
 
@@ -31,10 +32,16 @@ class Entry:
         """The first line as typed, less any comment."""
         return _COMMENT.sub("", self.inline).strip()
 
+    def as_typed(self) -> str:
+        """Every line, less comments and any block scalar's sign."""
+        lines = [_COMMENT.sub("", line).strip() for line in (self.inline, *self.continuation)]
+        return "\n".join(line for line in lines if line and not _BLOCK_SCALAR.fullmatch(line))
+
     def value(self) -> object:
         """Text, a list or a mapping."""
         bare = self.bare
-        if bare and bare[0] not in "\"'[{" and not _BLOCK_SCALAR.fullmatch(bare):
+        is_yaml = not bare or bare[0] in "\"'[{" or _BLOCK_SCALAR.fullmatch(bare)
+        if not is_yaml or _QUOTE_THEN_TEXT.fullmatch(bare):
             return " ".join([bare, *self._folded()])
         document = parse_yaml("\n".join([f"v: {self.inline}", *self.continuation]), self.line)
         if not isinstance(document, dict):

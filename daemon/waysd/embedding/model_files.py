@@ -8,7 +8,8 @@ from pathlib import Path
 
 from hookclient import paths
 from hookclient.errors import UserError
-from waysd import data, settings
+from waysd import data
+from waysd.settings.layers import read_user_settings
 
 FETCH_REMEDY = "run `waysd models`"
 
@@ -59,8 +60,7 @@ def hub_cache() -> Path:
 
 def named_folder() -> Path | None:
     """Where the user keeps the model, if not in the hub's cache."""
-    user = settings.combine(settings.read_layer(settings.user_file(), trusted=True))
-    name = paths.variable("WAYS_MODEL_DIR") or user.model_dir
+    name = paths.variable("WAYS_MODEL_DIR") or read_user_settings().model_dir
     return Path(os.path.expanduser(name)) if name else None
 
 

@@ -1,10 +1,11 @@
 """How long a way stays quiet, counted in tokens of context."""
 
 import re
+from collections.abc import Mapping
 
 from waysd.corpus.way import DEFAULT_REFIRE, Way
 from waysd.engine.state import AgentState, Mark
-from waysd.settings import Settings
+from waysd.settings.values import Settings
 
 _LONG_WINDOW_MODEL = re.compile(
     r"^(?:opus|sonnet|fable)$|\[1m\]|(?<![a-z0-9])claude-"
@@ -27,7 +28,7 @@ def quiet_tokens(way: Way, fires: int, window: int, settings: Settings) -> int:
     return round(base * settings.refire_backoff ** min(fires - 1, _MAX_DOUBLINGS))
 
 
-def standing_mark(way: Way, state: AgentState) -> Mark:
+def standing_mark(way: Way, marks: Mapping[str, Mark]) -> Mark:
     """A way whose text has changed starts afresh."""
-    mark = state.marks.get(way.id)
+    mark = marks.get(way.id)
     return mark if mark and mark.digest == way.digest else Mark(way.digest, 0, None)

@@ -1,32 +1,25 @@
 """One scan: match, order, cooldown, budget."""
 
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from waysd.corpus.way import Way, ancestors
+from waysd.corpus.way import ancestors
 from waysd.engine import cooldown, rendering
+from waysd.engine.checks import due_checks
 from waysd.engine.decision import Decision, Outcome
+from waysd.engine.evidence import Evidence
 from waysd.engine.fire_rule import apply_fire_rule
 from waysd.engine.order import in_rank_order
 from waysd.engine.state import AgentState, Mark
-from waysd.frame import Lane
-from waysd.matching.scores import RegexHit, Scores
-from waysd.settings import Settings
+from waysd.engine.state_triggers import matches_by_state
+from waysd.settings.values import Settings
 
-
-@dataclass(frozen=True, slots=True)
-class Evidence:
-    """All that matching found in a frame. It does not depend on what the session has seen."""
-
-    lane: Lane
-    ways: Iterable[Way]  # the eligible ones, in id order
-    hits: Mapping[str, RegexHit]
-    scores: Scores
+# Room for Claude to read why a call was stopped, think, and try again.
+_RETRY_TOKENS = 15_000
 
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
-    decisions: list[Decision]  # matches in rank order, then the misses
+    decisions: list[Decision]  # matches in rank order, then checks, then the misses
     state: AgentState
 
     @property
@@ -35,57 +28,133 @@ class Verdict:
 
     @property
     def text(self) -> str:
-        return rendering.SEPARATOR.join(decision.text for decision in self.shown)
+        """What is added to the context."""
+        return rendering.SEPARATOR.join(d.text for d in self.shown if not d.interrupts)
+
+    @property
+    def interruption(self) -> str:
+        """Why the call is stopped; empty if it goes ahead."""
+        texts = [decision.text for decision in self.shown if decision.interrupts]
+        return rendering.SEPARATOR.join([*texts, rendering.RETRY_NOTE]) if texts else ""
 
 
 def decide(evidence: Evidence, state: AgentState, window: int, settings: Settings) -> Verdict:
-    found = apply_fire_rule(
-        evidence.lane, evidence.ways, evidence.hits, evidence.scores, state, settings
-    )
-    marks = dict(state.marks)
-    after = replace(state, marks=marks, epoch=state.epoch + 1)
-    room = rendering.BUDGET + len(rendering.SEPARATOR)
-    decisions = []
-    for match in in_rank_order(d for d in found if d.outcome is Outcome.MATCHED):
-        decision = _admit(match, after, room, window, settings)
-        way = decision.way
+    if state.loaded:
+        unseen = [way for way in evidence.ways if way.loaded_as not in state.loaded]
+        evidence = replace(evidence, ways=unseen)
+    found = {d.way.id: d for d in apply_fire_rule(evidence, state, settings)}
+    for match in matches_by_state(evidence, state, window):
+        if match.way.id not in found or found[match.way.id].outcome is not Outcome.MATCHED:
+            found[match.way.id] = match
+    matches = in_rank_order(d for d in found.values() if d.outcome is Outcome.MATCHED)
+
+    reply = _Reply(evidence, state, window, settings)
+    stopping = {match.way.id for match in matches if reply.claims_interrupt(match)}
+    for match in sorted(matches, key=lambda match: match.way.id not in stopping):
+        reply.take(reply.admit(replace(match, interrupts=match.way.id in stopping)))
+    for check in due_checks(evidence, reply.state, settings):
+        reply.add_check(check)
+    misses = [d for d in found.values() if d.outcome is not Outcome.MATCHED]
+    return Verdict(reply.decisions + misses, reply.state)
+
+
+class _Reply:
+    """A reply being filled. `state` is a private copy, which each showing updates."""
+
+    def __init__(
+        self, evidence: Evidence, state: AgentState, window: int, settings: Settings
+    ) -> None:
+        self._evidence, self._window, self._settings = evidence, window, settings
+        self._marks, self._interrupts = dict(state.marks), dict(state.interrupts)
+        self._check_fires = dict(state.check_fires)
+        self.state = replace(
+            state,
+            marks=self._marks,
+            interrupts=self._interrupts,
+            check_fires=self._check_fires,
+            epoch=state.epoch + evidence.lane.counts_as_epoch,
+        )
+        self._room = rendering.BUDGET + len(rendering.SEPARATOR)
+        self.decisions: list[Decision] = []
+
+    def _is_cooling(self, match: Decision, mark: Mark) -> bool:
+        quiet = cooldown.quiet_tokens(match.way, mark.fires, self._window, self._settings)
+        return mark.position is not None and self.state.position - mark.position <= quiet
+
+    def claims_interrupt(self, match: Decision) -> bool:
+        """The retry after an interrupt goes ahead, however short the cooldown."""
+        way = match.way
+        if not (way.id in self._evidence.interrupting and match.hit and match.hit.on_the_act):
+            return False
+        mark = cooldown.standing_mark(way, self._interrupts)
+        is_recent = (
+            mark.position is not None and self.state.position - mark.position <= _RETRY_TOKENS
+        )
+        if is_recent and not mark.has_held:
+            self._interrupts[way.id] = replace(mark, has_held=True)
+            return False
+        return not self._is_cooling(match, mark)
+
+    def admit(self, match: Decision) -> Decision:
+        way, state = match.way, self.state
+        mark = cooldown.standing_mark(way, self._marks)
+        if not match.interrupts and self._is_cooling(match, mark):
+            held = replace(match, outcome=Outcome.HELD_REFIRE, is_repeat_hold=mark.has_held)
+            return self._counted(held, mark.fires)
+        shown_ancestors = tuple(filter(state.in_context, ancestors(way.id)))
+        if match.needs_parent and not shown_ancestors:
+            return replace(match, outcome=Outcome.HELD_PARENT)
+        output = self._evidence.macro_output.get(way.id, "")
+        text = rendering.render(way, output, self._evidence.subject)
+        if not self._fits(text):
+            return replace(match, outcome=Outcome.HELD_CONTEXT_CAP)
+        showing = Outcome.FIRED if mark.position is None else Outcome.REDISCLOSED
+        parent_epoch = state.marks[shown_ancestors[0]].epoch if shown_ancestors else state.epoch
+        shown = replace(
+            match,
+            outcome=showing if text else Outcome.EMPTY,
+            shown_ancestors=shown_ancestors,
+            epochs_since_parent=state.epoch - parent_epoch,
+            text=text,
+        )
+        return self._counted(shown, mark.fires + 1)
+
+    def take(self, decision: Decision) -> None:
+        way, state = decision.way, self.state
+        self.decisions.append(decision)
+        if decision.outcome is Outcome.HELD_REFIRE:
+            self._marks[way.id] = replace(self._marks[way.id], has_held=True)
+        elif decision.shown and decision.check:
+            self._check_fires[way.id] = decision.fires
+        elif decision.shown or decision.outcome is Outcome.EMPTY:
+            self._marks[way.id] = Mark(way.digest, decision.fires, state.position, state.epoch)
+            if decision.interrupts and decision.shown:
+                fires = cooldown.standing_mark(way, self._interrupts).fires + 1
+                self._interrupts[way.id] = Mark(way.digest, fires, state.position, state.epoch)
         if decision.shown:
-            room -= rendering.units(rendering.SEPARATOR + decision.text)
-            marks[way.id] = Mark(way.digest, decision.fires, after.position, after.epoch)
-        elif decision.outcome is Outcome.HELD_REFIRE:
-            marks[way.id] = replace(marks[way.id], hold_logged=True)
-        decisions.append(decision)
-    return Verdict(decisions + [d for d in found if d.outcome is not Outcome.MATCHED], after)
+            self._room -= rendering.units(rendering.SEPARATOR + decision.text)
 
+    def add_check(self, check: Decision) -> None:
+        """A way that has not been shown comes with its check. They fit together or not at all."""
+        text = rendering.render_check(
+            check.way, anchored=bool(check.check and check.check.anchored)
+        )
+        pulled = None
+        if not self.state.in_context(check.way.id):
+            way = next((way for way in self._evidence.ways if way.id == check.way.id), None)
+            pulled = self.admit(Decision(way, Outcome.MATCHED, "check-pull")) if way else None
+        if pulled and pulled.outcome is Outcome.HELD_CONTEXT_CAP:
+            fits = False
+        else:
+            fits = self._fits(f"{pulled.text}{rendering.SEPARATOR}{text}" if pulled else text)
+        if fits and pulled:
+            self.take(pulled)
+        outcome = Outcome.FIRED if fits else Outcome.HELD_CONTEXT_CAP
+        self.take(replace(check, outcome=outcome, text=text if fits else ""))
 
-def _admit(
-    match: Decision, state: AgentState, room: int, window: int, settings: Settings
-) -> Decision:
-    way = match.way
-    mark = cooldown.standing_mark(way, state)
-    if mark.position is not None:
-        quiet = cooldown.quiet_tokens(way, mark.fires, window, settings)
-        if state.position - mark.position <= quiet:
-            return replace(
-                match,
-                outcome=Outcome.HELD_REFIRE,
-                fires=mark.fires,
-                quiet_tokens=quiet,
-                is_repeat_hold=mark.hold_logged,
-            )
-    shown_ancestors = tuple(filter(state.in_context, ancestors(way.id)))
-    if match.needs_parent and not shown_ancestors:
-        return replace(match, outcome=Outcome.HELD_PARENT)
-    text = rendering.render(way)
-    if rendering.units(rendering.SEPARATOR + text) > room:
-        return replace(match, outcome=Outcome.HELD_CONTEXT_CAP)
-    parent_epoch = state.marks[shown_ancestors[0]].epoch if shown_ancestors else state.epoch
-    return replace(
-        match,
-        outcome=Outcome.FIRED if mark.position is None else Outcome.REDISCLOSED,
-        fires=mark.fires + 1,
-        quiet_tokens=cooldown.quiet_tokens(way, mark.fires + 1, window, settings),
-        shown_ancestors=shown_ancestors,
-        epochs_since_parent=state.epoch - parent_epoch,
-        text=text,
-    )
+    def _fits(self, text: str) -> bool:
+        return rendering.units(rendering.SEPARATOR + text) <= self._room
+
+    def _counted(self, decision: Decision, fires: int) -> Decision:
+        quiet = cooldown.quiet_tokens(decision.way, fires, self._window, self._settings)
+        return replace(decision, fires=fires, quiet_tokens=quiet)

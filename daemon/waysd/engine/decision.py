@@ -11,11 +11,21 @@ class Outcome(StrEnum):
     MATCHED = "matched"  # only between the fire rule and the cooldown check
     FIRED = "fired"
     REDISCLOSED = "redisclosed"
+    EMPTY = "empty"  # it had nothing to say; its cooldown starts all the same
     HELD_REFIRE = "held_refire"
     HELD_CONTEXT_CAP = "held_context_cap"
     HELD_PARENT = "held_parent"
     KEYWORD_GATED = "keyword_gated"
     NEAR_MISS = "near_miss"
+
+
+@dataclass(frozen=True, slots=True)
+class CheckFigures:
+    way_epoch: int
+    distance: int
+    match: float
+    effective: float
+    anchored: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +35,6 @@ class Decision:
     trigger: str
     hit: RegexHit | None = None
     score: float | None = None  # of a semantic match
-    probability: float | None = None
     threshold: float | None = None  # the bar that the probability was held to
     needs_parent: bool = False  # matched only because an ancestor did in the same scan
     fires: int = 0  # this one included
@@ -33,6 +42,8 @@ class Decision:
     is_repeat_hold: bool = False  # this cooldown has held the way before
     shown_ancestors: tuple[str, ...] = ()  # nearest first
     epochs_since_parent: int = 0
+    interrupts: bool = False  # it stops the call
+    check: CheckFigures | None = None
     text: str = ""  # as injected
 
     @property

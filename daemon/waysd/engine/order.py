@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from waysd.corpus.way import ancestors
+from waysd.corpus.way import CORE, ancestors
 from waysd.engine.decision import Decision
 
 _Rank = tuple[int, float]  # lower is better
@@ -28,4 +28,7 @@ def in_rank_order(matches: Iterable[Decision]) -> list[Decision]:
 
 
 def _rank(match: Decision) -> _Rank:
-    return (0, -match.hit.specificity) if match.hit else (1, -(match.score or 0.0))
+    if match.hit:
+        return 0, -match.hit.specificity
+    # What the state asks for can wait for the next call, and what the prompt asks for cannot.
+    return (2, match.way.id != CORE) if match.score is None else (1, -match.score)

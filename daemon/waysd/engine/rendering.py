@@ -1,10 +1,20 @@
-"""A way as Claude reads it, and the room there is for it."""
+"""Guidance as Claude reads it, and the room there is for it."""
 
-from waysd.corpus.way import Way
+import math
+import re
+from collections import Counter
+
+from waysd.corpus.scan import printable
+from waysd.corpus.way import Kind, Way
+from waysd.matching.words import stems
 
 # Past this many UTF-16 units, Claude Code gives the model a preview and a path instead.
 BUDGET = 10_000
 SEPARATOR = "\n\n"
+RETRY_NOTE = (
+    "This call was stopped once so that you could read the guidance above first. It has not run. "
+    "If it is still right, you may repeat the call."
+)
 # An excerpt leaves room for a short way beside it.
 _EXCERPT_UNITS = 8_000
 _SOURCES = {
@@ -12,25 +22,63 @@ _SOURCES = {
     "user": "the user's own ways",
     "shipped": "the ways in the user's Claude folder",
     "bundled": "the bundled ways",
+    Kind.SKILL: "the installed skills",
+    Kind.CLAUDE_RULE: "the Claude rules",
+    Kind.CURSOR_RULE: "this project's Cursor rules",
+    Kind.COPILOT_INSTRUCTIONS: "this project's Copilot instructions",
 }
+_FENCE_OR_HEADING = re.compile(r"^(?:(```|~~~)|#{1,3} )", re.MULTILINE)
 
 
 def units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def render(way: Way) -> str:
-    """Never longer than the budget."""
-    source = _SOURCES.get(way.root.name) or f"the ways in {_printable(way.root.path)}"
-    text = f'Guidance "{way.id}", from {source}:\n{way.body}'
-    if units(text) <= BUDGET:
-        return text
-    note = f"\n\n[Excerpt: this way is too long to show whole. Read {_printable(way.path)}]"
-    room = _EXCERPT_UNITS - units(note)
-    excerpt = text.encode("utf-16-le")[: 2 * room].decode("utf-16-le", "ignore")
+def render(way: Way, macro_output: str = "", subject: str = "") -> str:
+    """Never longer than the budget. Empty if the way has nothing to say."""
+    body = way.nudge or way.body
+    if macro_output:
+        body = f"{macro_output}\n\n{body}" if way.macro == "prepend" else f"{body}\n{macro_output}"
+    return _labelled("Guidance", way, body.strip("\n"), subject) if body.strip() else ""
+
+
+def render_check(check: Way, *, anchored: bool) -> str:
+    return _labelled("Check", check, f"{check.anchor}\n\n{check.body}" if anchored else check.body)
+
+
+def _labelled(noun: str, way: Way, body: str, subject: str = "") -> str:
+    source = _SOURCES.get(way.root.name) or f"the ways in {printable(way.root.path)}"
+    label = f'{noun} "{way.id}", from {source}:\n'
+    if units(label + body) <= BUDGET:
+        return label + body
+    # A way's author put first what matters most. Other tools' files are manuals.
+    text = label + (body if way.kind in (Kind.WAY, Kind.CHECK) else _best_section(body, subject))
+    note = f"\n\n[Excerpt: this way is too long to show whole. Read {printable(way.path)}]"
+    excerpt = text.encode("utf-16-le")[: 2 * (_EXCERPT_UNITS - units(note))].decode(
+        "utf-16-le", "ignore"
+    )
     line_end = excerpt.rfind("\n")
-    return (excerpt[:line_end] if line_end > len(excerpt) // 2 else excerpt) + note
+    cut_at_line = excerpt != text and line_end > len(excerpt) // 2
+    return (excerpt[:line_end] if cut_at_line else excerpt).rstrip() + note
 
 
-def _printable(path: str) -> str:
-    return path.encode("utf-8", "replace").decode()
+def _best_section(body: str, subject: str) -> str:
+    """The one richest in the subject's rarer words. The start of the file if none has any."""
+    starts, in_fence = [0], False
+    for found in _FENCE_OR_HEADING.finditer(body):
+        if found[1]:
+            in_fence = not in_fence
+        elif not in_fence and found.start():
+            starts.append(found.start())
+    sections = [body[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+    wanted = set(stems(subject))
+    counts = [Counter(stem for stem in stems(section) if stem in wanted) for section in sections]
+    spread = Counter(stem for count in counts for stem in count)
+    worth = [
+        sum(
+            math.log(len(sections) / spread[stem]) * n / (n + 1)
+            for stem, n in sorted(count.items())
+        )
+        for count in counts
+    ]
+    return sections[worth.index(max(worth))] if max(worth) > 0 else body

@@ -2,6 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+_T = TypeVar("_T")
 
 # The count dips a little whenever thinking is dropped from the context. A fall below this share
 # of a way's mark is a rewind, or a compaction that went unreported, and the text has gone.
@@ -16,12 +19,15 @@ class Mark:
     fires: int  # survives compaction, so the back-off goes on
     position: int | None  # None: not shown in this context window
     epoch: int = 0
-    hold_logged: bool = False
+    has_held: bool = False  # it has held back a match since
 
 
 @dataclass(frozen=True, slots=True)
 class AgentState:
     marks: Mapping[str, Mark] = field(default_factory=dict)
+    interrupts: Mapping[str, Mark] = field(default_factory=dict)  # a cooldown of their own
+    check_fires: Mapping[str, int] = field(default_factory=dict)
+    loaded: tuple[str, ...] = ()  # skills and rules that Claude Code has loaded itself
     epoch: int = 0  # scans in this context window
     compactions: int = 0
     position: int = 0  # tokens of context
@@ -30,6 +36,9 @@ class AgentState:
     window: int | None = None  # as Claude Code last reported it
     model: str = ""
     reply: str = ""  # the start of Claude's last reply
+    team: str = ""  # of a teammate
+    is_linked: bool = False  # a subagent has been given the marks of its brief
+    suppression_logged: bool = False
 
     def in_context(self, way_id: str) -> bool:
         mark = self.marks.get(way_id)
@@ -40,19 +49,15 @@ def with_position(state: AgentState, reading: int | None) -> AgentState:
     """Take in what the transcript says now; None if it could not be read."""
     if reading is None or reading == state.stale_position:
         return state
-    gone = {
-        way: Mark(mark.digest, mark.fires, None)
-        for way, mark in state.marks.items()
-        if reading < (mark.position or 0) * _REWOUND
-    }
-    return replace(state, marks={**state.marks, **gone}, position=reading, stale_position=None)
+    return replace(_forgetting(state, reading / _REWOUND), position=reading, stale_position=None)
 
 
 def with_new_context(state: AgentState, reading: int | None, *, compacted: bool) -> AgentState:
     """The context was emptied, and the guidance in it has gone."""
     return replace(
-        state,
-        marks={way: Mark(mark.digest, mark.fires, None) for way, mark in state.marks.items()},
+        _forgetting(state, -1),
+        check_fires={},
+        loaded=() if compacted else state.loaded,  # at a start, Claude Code may have been first
         epoch=0,
         compactions=state.compactions + compacted,
         position=0,
@@ -61,14 +66,37 @@ def with_new_context(state: AgentState, reading: int | None, *, compacted: bool)
     )
 
 
-def with_marks_released(
-    state: AgentState, reserved: Mapping[str, Mark], earlier: Mapping[str, Mark]
-) -> AgentState:
-    """Undo showings that never reached Claude, leaving alone whatever has happened since."""
-    marks = dict(state.marks)
-    for way, mark in reserved.items():
-        if way in marks and replace(marks[way], hold_logged=False) == mark:
-            del marks[way]
-            if way in earlier:
-                marks[way] = earlier[way]
-    return replace(state, marks=marks)
+def _forgetting(state: AgentState, beyond: float) -> AgentState:
+    def kept(marks: Mapping[str, Mark]) -> dict[str, Mark]:
+        return {
+            way: Mark(mark.digest, mark.fires, None) if (mark.position or 0) > beyond else mark
+            for way, mark in marks.items()
+        }
+
+    return replace(state, marks=kept(state.marks), interrupts=kept(state.interrupts))
+
+
+def with_showings_undone(now: AgentState, reserved: AgentState, earlier: AgentState) -> AgentState:
+    """Undo a scan whose reply never reached Claude, leaving alone whatever has happened since."""
+
+    def undone(
+        now: Mapping[str, _T], reserved: Mapping[str, _T], earlier: Mapping[str, _T]
+    ) -> dict[str, _T]:
+        ours = {
+            way
+            for way, value in reserved.items()
+            if _showing(earlier.get(way)) != _showing(value) == _showing(now.get(way))
+        }
+        restored = {way: earlier[way] for way in ours if way in earlier}
+        return {way: value for way, value in now.items() if way not in ours} | restored
+
+    return replace(
+        now,
+        marks=undone(now.marks, reserved.marks, earlier.marks),
+        interrupts=undone(now.interrupts, reserved.interrupts, earlier.interrupts),
+        check_fires=undone(now.check_fires, reserved.check_fires, earlier.check_fires),
+    )
+
+
+def _showing(value: object) -> object:
+    return replace(value, has_held=False) if isinstance(value, Mark) else value

@@ -8,7 +8,7 @@ import numpy as np
 from waysd.evaluation.training_set import TrainingSet
 from waysd.matching.fused.weights import Weights
 from waysd.matching.logistic import Floats, sigmoid
-from waysd.settings import Settings
+from waysd.settings.values import Settings
 
 _RANKING_WEIGHT = 22
 _PENALTY = 3.0

@@ -9,7 +9,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from hookclient.errors import UserError
-from waysd.corpus.examples import Example
+from waysd.corpus.way import Example
 
 
 class Labelled(BaseModel, frozen=True):

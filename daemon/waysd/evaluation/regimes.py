@@ -4,8 +4,7 @@ import random
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from waysd.corpus.examples import Example
-from waysd.corpus.way import Way
+from waysd.corpus.way import Example, Way
 from waysd.evaluation.labelled import Labelled
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from waysd import data
-from waysd.corpus.examples import Example
-from waysd.corpus.way import Way
+from waysd.corpus.way import Example, Way
 from waysd.embedding.embedder import Embedder, Vectors
 from waysd.embedding.vector_cache import VectorCache
 from waysd.evaluation.labelled import Labelled, read_labelled
@@ -20,7 +19,7 @@ from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import Passage, as_prompt
 from waysd.matching.fused.weights import SIGNALS, shipped_weights
 from waysd.matching.logistic import Floats
-from waysd.matching.triggers import regex_hits
+from waysd.matching.triggers import Triggers
 
 # A neighbour's fire does no harm, but it is not what the matcher is for.
 _OK_WEIGHT = 0.1
@@ -109,7 +108,7 @@ def build(
 
     must = np.array([[way.id in row.must for way in ways] for row in scored])
     ok = np.array([[way.id in row.ok for way in ways] for row in scored])
-    hits = (regex_hits(Frame(Lane.PROMPT, r.prompt), ways, on_descriptions=False) for r in scored)
+    hits = (Triggers(Frame(Lane.PROMPT, r.prompt)).hits(ways) for r in scored)
     keyword = np.array([[way.id in found for way in ways] for found in hits])
     source = np.array([sources.index(row.source) for row in scored])
     chance, parts = np.random.default_rng(0), []

@@ -24,7 +24,8 @@ _SMALL_JOB_CHARACTERS = 8_000
 class IndexJob:
     """An index of some ways, which gets better until it is complete."""
 
-    def __init__(self, matcher: Matcher, ways: Sequence[Way]) -> None:
+    def __init__(self, matcher: Matcher, ways: Sequence[Way], indexer: "Indexer") -> None:
+        self.indexer = indexer
         self.matcher = matcher
         self.ways = ways
         self.index: Index | None = None
@@ -39,6 +40,9 @@ class IndexJob:
     @property
     def embedded(self) -> int:
         return self.total - len(self.missing)
+
+    def wait(self, seconds: float, *, even_if_slow: bool = False) -> None:
+        self.indexer.wait(self, seconds, even_if_slow=even_if_slow)
 
 
 class Indexer:
@@ -57,9 +61,9 @@ class Indexer:
         self._thread.start()
 
     def job_for(self, matcher: Matcher, ways: Sequence[Way]) -> IndexJob:
-        key = matcher, tuple((way.id, way.digest, way.examples) for way in ways)
+        key = matcher, tuple((way.id, way.digest, way.examples, way.locales) for way in ways)
         with self._progress:
-            job = self._jobs.setdefault(key, IndexJob(matcher, ways))
+            job = self._jobs.setdefault(key, IndexJob(matcher, ways, self))
             self._progress.notify_all()
         return job
 

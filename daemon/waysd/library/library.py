@@ -3,18 +3,22 @@
 import os
 import threading
 
-from hookclient import switches
+from hookclient import paths, switches
 from hookclient.errors import UserError
-from waysd import settings
+from hookclient.switches import Silence, Switches
 from waysd.corpus import roots
 from waysd.corpus.reading import FileWatch
+from waysd.corpus.scan import Scan
 from waysd.corpus.way import Root
 from waysd.embedding import model_files
 from waysd.library.indexer import Indexer
 from waysd.library.recent import Recent
-from waysd.library.workspace import Workspace
+from waysd.library.workspace import Place, Workspace
 from waysd.matching.choice import matcher_for
 from waysd.problems import Problem
+from waysd.settings import layers
+from waysd.settings.layers import Layer
+from waysd.settings.values import Settings
 
 _WARM_PROJECTS = 32
 
@@ -22,10 +26,10 @@ _WARM_PROJECTS = 32
 class Library:
     def __init__(self) -> None:
         self._switches_lock = threading.Lock()
-        self._layers: Recent[str, settings.Layer] = Recent(2 * _WARM_PROJECTS)
-        self._scans: Recent[Root, roots.Scan] = Recent(2 * _WARM_PROJECTS)
-        self._workspaces: Recent[str, Workspace] = Recent(_WARM_PROJECTS)
-        self._switches: tuple[FileWatch, switches.Switches] | None = None
+        self._layers: Recent[str, Layer] = Recent(8 * _WARM_PROJECTS)
+        self._scans: Recent[Root, Scan] = Recent(8 * _WARM_PROJECTS)
+        self._workspaces: Recent[Place, Workspace] = Recent(_WARM_PROJECTS)
+        self._switches: tuple[FileWatch, Switches] | None = None
         self.switches_problem: Problem | None = None
         model = model_files.english_model()
         self.indexer = Indexer(model, model_files.folder_of(model, model_files.named_folder()))
@@ -33,33 +37,38 @@ class Library:
     def close(self) -> None:
         self.indexer.close()
 
-    def user_settings(self) -> settings.Settings:
-        return settings.combine(self._layer(settings.user_file(), trusted=True))
+    def user_settings(self) -> Settings:
+        return self.workspace("").settings
 
-    def projects(self) -> list[str]:
-        return list(filter(None, self._workspaces.known_keys()))
+    def warm_places(self) -> list[Place]:
+        return self._workspaces.known_keys()
 
-    def workspace(self, project: str) -> Workspace:
-        return self._workspaces.refresh(project, lambda known: self._current(project, known))
+    def workspace(self, project: str, claude_dir: str = "") -> Workspace:
+        place = Place(project, claude_dir or paths.claude_dir())
+        return self._workspaces.refresh(place, lambda known: self._current(place, known))
 
-    def _current(self, project: str, known: Workspace | None) -> Workspace:
-        layers: tuple[settings.Layer, ...] = (self._layer(settings.user_file(), trusted=True),)
-        if project:
-            layers += (self._layer(settings.project_file(project), trusted=False),)
-        if known and known.layers == layers:
-            in_force = known.settings
+    def _current(self, place: Place, known: Workspace | None) -> Workspace:
+        found = tuple(
+            self._layer(path, trusted=True) for path in layers.user_files(place.claude_dir)
+        )
+        if place.project:
+            found += (self._layer(layers.project_file(place.project), trusted=False),)
+        if known and known.layers == found:
+            settings = known.settings
         else:
-            known, in_force = None, settings.combine(*layers)
-        own = [roots.project_root(project)] if project else []
-        scans = tuple(map(self._scan, own + roots.shared_roots(bundled=in_force.bundled)))
+            known, settings = None, layers.combine(*found)
+        in_order = roots.roots_for(
+            place.project, place.claude_dir, bundled=settings.bundled, imports=settings.imports
+        )
+        scans = tuple(map(self._scan, in_order))
         if known and known.scans == scans:
             return known
-        corpus = roots.merge(scans)
+        corpus = roots.merge(scans, settings.other_language)
         semantic = [way for way in corpus.ways.values() if way.alias]
-        job = self.indexer.job_for(matcher_for(in_force), semantic)
-        return Workspace(project, layers, scans, in_force, corpus, job)
+        job = self.indexer.job_for(matcher_for(settings), semantic)
+        return Workspace(place, found, scans, settings, corpus, job)
 
-    def silence(self, project: str) -> switches.Silence:
+    def switches(self) -> Switches:
         with self._switches_lock:
             if self._switches is None or self._switches[0].changed():
                 watch, path = FileWatch(), str(switches.location())
@@ -67,21 +76,24 @@ class Library:
                 try:
                     self._switches, self.switches_problem = (watch, switches.load()), None
                 except (UserError, OSError) as error:
-                    self._switches = watch, {}
+                    self._switches = watch, Switches()
                     self.switches_problem = Problem(path, 1, str(error))
-            found = self._switches[1]
-        return switches.in_force(found, os.path.realpath(project) if found and project else "")
+            return self._switches[1]
 
-    def _layer(self, path: str, *, trusted: bool) -> settings.Layer:
-        def renew(known: settings.Layer | None) -> settings.Layer:
+    def silence(self, project: str) -> Silence:
+        found = self.switches()
+        return found.in_force(os.path.realpath(project) if found.places and project else "")
+
+    def _layer(self, path: str, *, trusted: bool) -> Layer:
+        def renew(known: Layer | None) -> Layer:
             if known and not known.watch.changed():
                 return known
-            return settings.read_layer(path, trusted=trusted)
+            return layers.read_layer(path, trusted=trusted)
 
         return self._layers.refresh(path, renew)
 
-    def _scan(self, root: Root) -> roots.Scan:
-        def renew(known: roots.Scan | None) -> roots.Scan:
+    def _scan(self, root: Root) -> Scan:
+        def renew(known: Scan | None) -> Scan:
             return known if known and not known.watch.changed() else roots.scan_root(root, known)
 
         return self._scans.refresh(root, renew)

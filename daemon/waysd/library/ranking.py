@@ -32,10 +32,11 @@ def rank(workspace: Workspace, frame: Frame, silence: Silence) -> Ranking:
     evidence = workspace.examine(frame, silence)
     fresh = AgentState()
     verdict = decide(evidence, fresh, cooldown.window_size(fresh, None), workspace.settings)
-    decisions = {decision.way.id: decision for decision in verdict.decisions}
+    decisions = {decision.way.id: decision for decision in verdict.decisions if not decision.check}
+    scores = evidence.scores.merged()
     rows = []
     for way in evidence.ways:
-        score, decision = evidence.scores.by_way.get(way.id), decisions.get(way.id)
+        score, decision = scores.get(way.id), decisions.get(way.id)
         rows.append(
             Ranked(
                 way=way.id,

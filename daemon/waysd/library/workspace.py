@@ -1,24 +1,37 @@
 """One project's ways and settings, and the step from a frame to evidence."""
 
 import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from hookclient.switches import Silence
-from waysd.corpus.roots import Corpus, Scan
+from waysd.corpus import toggles
+from waysd.corpus.roots import Corpus
+from waysd.corpus.scan import Scan
 from waysd.corpus.way import Way
-from waysd.engine.decide import Evidence
+from waysd.engine.evidence import Evidence
 from waysd.frame import Frame, Lane
 from waysd.library.indexer import IndexJob
-from waysd.matching.scores import Scores
+from waysd.matching.scores import RegexHit, Scores
 from waysd.matching.text import is_machine_made
-from waysd.matching.triggers import regex_hits
-from waysd.problems import Problem
-from waysd.settings import Layer, Settings
+from waysd.matching.triggers import Triggers
+from waysd.problems import Fault, Problem
+from waysd.settings.layers import Layer
+from waysd.settings.values import Settings
+
+AGENT = frozenset({"agent"})
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    project: str  # empty: the shared ways alone
+    claude_dir: str
 
 
 @dataclass(frozen=True, eq=False)
 class Workspace:
-    project: str  # empty: the shared ways alone
+    place: Place
     layers: tuple[Layer, ...]
     scans: tuple[Scan, ...]
     settings: Settings
@@ -37,48 +50,94 @@ class Workspace:
             ),
         ]
 
+    @property
+    def faults(self) -> list[Fault]:
+        return [fault for fault in (self.job.indexer.fault, self.job.fault) if fault]
+
+    @cached_property
+    def listens_to_tools(self) -> bool:
+        """Whether anything could fire on the tool and post-tool lanes."""
+        return bool(self.corpus.postchecks) or any(w.tool_name for w in self.corpus.ways.values())
+
     def uses_index(self, frame: Frame) -> bool:
-        if frame.lane is Lane.COMMAND:
-            return self.settings.reads_bash_as_prose
-        return frame.lane is Lane.PROMPT
+        if frame.lane is Lane.FILE:
+            for_checks = any(check.alias for check in self.corpus.checks.values())
+            return for_checks and self.settings.reads_bash_as_prose
+        return frame.lane.is_prose or (
+            frame.lane is Lane.COMMAND and self.settings.reads_bash_as_prose
+        )
 
-    def examine(self, frame: Frame, silence: Silence) -> Evidence:
+    def examine(self, frame: Frame, silence: Silence, scopes: frozenset[str] = AGENT) -> Evidence:
         """Every caller that wants to know what matches comes through here."""
-        ways = self._eligible(silence)
-        if frame.lane is Lane.PROMPT and (is_machine_made(frame.text) or not frame.text.strip()):
-            return Evidence(frame.lane, ways, {}, Scores())
-        hits = regex_hits(frame, ways, on_descriptions=self.settings.reads_bash_as_prose)
-        keywords = [way for way, hit in hits.items() if hit.needs_floor]
-        scores = Scores()
-        if self.uses_index(frame) and (index := self.job.index):
-            on_prompt = frame.lane is Lane.PROMPT
-            scored = {way.id for way in ways if on_prompt or not way.has_state_trigger}
-            scores = index.score(frame, scored, keywords)
-        for way in (self.corpus.ways[name] for name in keywords if name not in scores.by_way):
-            if way.alias and (stand_in := self.job.matcher.stand_in(way, frame)):
-                scores = replace(scores, by_way={**scores.by_way, way.id: stand_in})
-        return Evidence(frame.lane, ways, hits, scores)
+        lane = frame.lane
+        ways = self._eligible(self.corpus.ways.values(), silence, scopes)
+        if lane is Lane.TASK:
+            ways = [way for way in ways if not way.state_trigger]
+        if lane is Lane.STATE or (lane.is_prose and not frame.text.strip()):
+            return Evidence(lane, ways)
+        if lane is Lane.PROMPT and is_machine_made(frame.text):
+            return Evidence(lane, ways)
+        triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose)
+        hits = triggers.hits(ways)
+        checks = []
+        if lane in (Lane.COMMAND, Lane.FILE):
+            checks = self._eligible(self.corpus.checks.values(), silence, scopes)
+        scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
+        subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
+        return Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
 
-    def _eligible(self, silence: Silence) -> list[Way]:
+    def with_state_triggers(self, evidence: Evidence, frame: Frame) -> Evidence:
+        """For a live session only: these say nothing about a prompt."""
+        project = self.place.project
+        awaited = (way for way in evidence.ways if way.awaited_files and project)
+        present = [
+            w.id for w in awaited if w.awaited_files and w.awaited_files.exists_under(project)
+        ]
+        return replace(
+            evidence,
+            requested=dict.fromkeys(present, "state"),
+            on_session_start=True,
+            on_threshold=not is_machine_made(frame.text),
+        )
+
+    def _score(self, frame: Frame, ways: Sequence[Way], hits: Mapping[str, RegexHit]) -> Scores:
+        scored: Collection[str] = {w.id for w in ways if frame.lane.is_prose or not w.state_trigger}
+        keywords = [way for way, hit in hits.items() if hit.needs_floor]
+        scores = self.job.index.score(frame, scored, keywords) if self.job.index else Scores()
+        for way in (self.corpus.ways[name] for name in keywords):
+            unscored = way.alias and scores.keyword_support(way.id) is None
+            if unscored and (stand_in := self.job.matcher.stand_in(way, frame)):
+                scores = replace(scores, by_way={**scores.by_way, way.id: stand_in})
+        return scores
+
+    @cached_property
+    def _switched_off(self) -> frozenset[str]:
         settings = self.settings
-        if silence.paused or not settings.enabled:
+        return frozenset(
+            way.id
+            for way in (*self.corpus.ways.values(), *self.corpus.checks.values())
+            if way.domain in settings.disabled_domains or not toggles.is_on(way.id, settings.ways)
+        )
+
+    def _eligible(self, ways: Iterable[Way], silence: Silence, scopes: frozenset[str]) -> list[Way]:
+        if silence.paused or not self.settings.enabled:
             return []
-        by_default = "agent" in settings.default_scope.replace(",", " ").split()
         return [
             way
-            for way in self.corpus.ways.values()
-            if ("agent" in way.scope if way.scope else by_default)
+            for way in ways
+            if not scopes.isdisjoint(way.scope or self.settings.default_scope)
             and way.id not in silence.muted
-            and way.domain not in settings.disabled_domains
+            and way.id not in self._switched_off
             and self._conditions_hold(way)
         ]
 
     def _conditions_hold(self, way: Way) -> bool:
         if not (way.when_project or way.when_file_exists):
             return True
+        project = self.place.project
         only_in = way.when_project and os.path.realpath(os.path.expanduser(way.when_project))
         return (
-            bool(self.project)
-            and only_in in ("", os.path.realpath(self.project))
-            and os.path.exists(os.path.join(self.project, way.when_file_exists))
+            bool(project)
+            and only_in in ("", os.path.realpath(project))
+            and os.path.exists(os.path.join(project, way.when_file_exists))
         )

@@ -4,7 +4,7 @@ from waysd.matching.fused.matcher import FusedMatcher
 from waysd.matching.fused.weights import shipped_weights
 from waysd.matching.interface import Matcher
 from waysd.matching.reference.matcher import ReferenceMatcher
-from waysd.settings import Settings
+from waysd.settings.values import Settings
 
 
 def matcher_for(settings: Settings) -> Matcher:

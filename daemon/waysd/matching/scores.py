@@ -11,6 +11,7 @@ class RegexHit:
     span: str
     specificity: int
     needs_floor: bool = False  # counts only if the way also reaches the keyword floor
+    on_the_act: bool = False  # what matched is the command or the file itself
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,3 +55,20 @@ class Scores:
     tokens: int = 0  # embedded for this frame, in all
     # Set where the matcher picks the ways itself, in place of the threshold: way to logged score.
     chosen: Mapping[str, float] | None = None
+    multilingual: "Scores | None" = None  # the second model's
+
+    def best(self, way: str, *, against_threshold: bool = False) -> tuple[float, str]:
+        """The higher of the models' probabilities, with its trigger. -1 if there is none."""
+        score = None if against_threshold and self.chosen is not None else self.by_way.get(way)
+        own = (score.probability if score else -1.0), self.trigger
+        return max(own, self.multilingual.best(way)) if self.multilingual else own
+
+    def merged(self) -> Mapping[str, Score]:
+        """Each way's score from the model that rates it higher."""
+        other = self.multilingual.by_way if self.multilingual else {}
+        higher = {way: s for way, s in other.items() if s.probability >= self.best(way)[0]}
+        return {**self.by_way, **higher}
+
+    def keyword_support(self, way: str) -> float | None:
+        both = (scores.by_way.get(way) for scores in (self, self.multilingual) if scores)
+        return max((score.keyword_probability for score in both if score), default=None)

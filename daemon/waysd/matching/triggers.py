@@ -1,55 +1,77 @@
-"""Regex triggers: `pattern`, `commands` and `files`."""
+"""Triggers that need no model: `pattern`, `commands`, `files`, `paths` and `tool_name`."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from functools import cached_property
 
-from waysd.corpus.patterns import Pattern
-from waysd.corpus.way import Way
+from waysd.corpus.patterns import Pattern, Span
+from waysd.corpus.way import Kind, Way
 from waysd.frame import Frame, Lane
+from waysd.matching.project_paths import relative_path
 from waysd.matching.scores import RegexHit
 from waysd.matching.shell.programs import commands_in
 from waysd.matching.shell.views import Views
 from waysd.matching.shell.written_files import written_files
 from waysd.matching.text import mask
 
-_Found = Iterator[tuple[Way, RegexHit | None]]
+
+class Triggers:
+    """One frame, prepared once for any number of ways."""
+
+    def __init__(self, frame: Frame, *, on_descriptions: bool = False) -> None:
+        """`on_descriptions`: whether a `pattern` that is not strict sees a Bash description."""
+        self._frame, self._on_descriptions = frame, on_descriptions
+        self._text = frame.text.lower().encode()
+        self._paths = [frame.path] if frame.path else []
+        self._views = None
+        if frame.lane is Lane.COMMAND:
+            commands = list(commands_in(frame.command))
+            self._views, self._paths = Views(commands), written_files(commands, frame.cwd)
+
+    def hits(self, ways: Iterable[Way]) -> dict[str, RegexHit]:
+        find = self._in_prose if self._frame.lane.is_prose else self._in_tool_call
+        return {way.id: hit for way in ways if (hit := find(way))}
+
+    @cached_property
+    def _masked(self) -> bytes:
+        return mask(self._frame.text.lower()).encode()
+
+    @cached_property
+    def _relative_paths(self) -> list[str]:
+        found = (relative_path(path, self._frame.project, self._frame.cwd) for path in self._paths)
+        return list(filter(None, found))
+
+    def _in_prose(self, way: Way) -> RegexHit | None:
+        span = _search(way.pattern, self._text if way.pattern_strict else self._masked)
+        return _hit(span, "keyword", needs_floor=not way.pattern_strict)
+
+    def _in_tool_call(self, way: Way) -> RegexHit | None:
+        frame = self._frame
+        span = self._views.search(way.commands) if self._views and way.commands else None
+        hit = _hit(span, "bash", on_the_act=True) or self._in_paths(way)
+        if not hit and way.pattern and (self._on_descriptions or way.pattern_strict):
+            hit = _hit(_search(way.pattern, self._text), "bash")
+        if not hit and way.tool_name and frame.event in way.tool_events:
+            hit = _hit(_search(way.tool_name, frame.tool.encode()), "tool")
+        return hit
+
+    def _in_paths(self, way: Way) -> RegexHit | None:
+        if way.files:
+            from_project = self._relative_paths if "^" in way.files.source else []
+            for path in (*self._paths, *from_project):
+                if span := way.files.search(os.fsencode(path)):
+                    return _hit(span, "file", on_the_act=True)
+        # Claude Code loads its own rules for its file tools, and not for what Bash writes.
+        if way.paths and (self._views or way.kind is not Kind.CLAUDE_RULE):
+            for path in self._relative_paths:
+                if (specificity := way.paths.specificity(path)) is not None:
+                    return RegexHit("file", path, specificity, on_the_act=True)
+        return None
 
 
-def regex_hits(frame: Frame, ways: Iterable[Way], *, on_descriptions: bool) -> dict[str, RegexHit]:
-    """`on_descriptions`: whether a `pattern` that is not strict sees a Bash description."""
-    if frame.lane is Lane.PROMPT:
-        found = _in_prompt(frame, ways)
-    elif frame.lane is Lane.COMMAND:
-        found = _in_command(frame, ways, on_descriptions)
-    else:
-        found = ((way, _hit(way.files, frame.path.encode(), "file")) for way in ways)
-    return {way.id: hit for way, hit in found if hit}
+def _search(pattern: Pattern | None, text: bytes) -> Span | None:
+    return pattern.search(text) if pattern and text else None
 
 
-def _in_prompt(frame: Frame, ways: Iterable[Way]) -> _Found:
-    lowered = frame.text.lower()
-    whole, masked = lowered.encode(), mask(lowered).encode()
-    for way in ways:
-        text = whole if way.pattern_strict else masked
-        yield way, _hit(way.pattern, text, "keyword", needs_floor=not way.pattern_strict)
-
-
-def _in_command(frame: Frame, ways: Iterable[Way], on_descriptions: bool) -> _Found:
-    commands = list(commands_in(frame.command))
-    views, description = Views(commands), frame.text.lower().encode()
-    written = [os.fsencode(path) for path in written_files(commands, frame.cwd)]
-    for way in ways:
-        span = views.search(way.commands) if way.commands else None
-        hit = RegexHit("bash", span.text, span.specificity) if span else None
-        if not hit and (on_descriptions or way.pattern_strict):
-            hit = _hit(way.pattern, description, "bash")
-        for path in written:
-            hit = hit or _hit(way.files, path, "file")
-        yield way, hit
-
-
-def _hit(
-    pattern: Pattern | None, text: bytes, trigger: str, *, needs_floor: bool = False
-) -> RegexHit | None:
-    span = pattern.search(text) if pattern and text else None
-    return RegexHit(trigger, span.text, span.specificity, needs_floor) if span else None
+def _hit(span: Span | None, trigger: str, **flags: bool) -> RegexHit | None:
+    return RegexHit(trigger, span.text, span.specificity, **flags) if span else None

@@ -5,11 +5,13 @@ from dataclasses import dataclass
 
 from hookclient.record_formats import EVENT_VERSION, MAIN_AGENT
 from waysd.engine.decide import Verdict
-from waysd.engine.decision import Decision, Outcome
+from waysd.engine.decision import CheckFigures, Decision, Outcome
+from waysd.engine.state import AgentState
 from waysd.matching.scores import Scores
 from waysd.matching.text import collapse
 
 Event = dict[str, str]
+_Fields = dict[str, object]
 
 _REASONS = {
     Outcome.HELD_REFIRE: "refire",
@@ -27,6 +29,11 @@ class Origin:
     project: str
     session: str
     agent: str
+    team: str = ""
+
+    @property
+    def scope(self) -> str:
+        return "agent" if self.agent == MAIN_AGENT else "teammate" if self.team else "subagent"
 
     def event(self, name: str, fields: Mapping[str, object]) -> Event:
         """Every value is a string, and a field with no value is left out."""
@@ -35,65 +42,100 @@ class Origin:
         return {k: _as_text(v) for k, v in every.items() if v is not None} | {"v": EVENT_VERSION}
 
     def way_event(self, name: str, decision: Decision, fields: Mapping[str, object]) -> Event:
-        way = decision.way
-        scope = "agent" if self.agent == MAIN_AGENT else "subagent"
-        about = {"way": way.id, "domain": way.domain, "trigger": decision.trigger, "scope": scope}
-        return self.event(name, about | dict(fields))
+        way, key = decision.way, "check" if name == "check_fired" else "way"
+        about = {
+            key: way.id,
+            "domain": way.domain,
+            "trigger": decision.trigger,
+            "scope": self.scope,
+        }
+        return self.event(name, {**about, "team": self.team or None, **fields})
 
 
 def scan_events(origin: Origin, verdict: Verdict, scores: Scores, window: int) -> Iterator[Event]:
     state = verdict.state
     for decision in verdict.decisions:
-        position = {"token_position": state.position}
-        refire = {
-            "refire_n": decision.fires,
-            "refire_threshold": decision.quiet_tokens + 1,
-            "compaction_epoch": state.compactions,
-            **position,
-        }
-        missed = {"corpus_id": decision.way.id, "prob_en": decision.probability, "prob_multi": ""}
-        span = _shorten(decision.hit.span, 120) if decision.hit else None
-        fields: dict[str, object]
-        if decision.shown:
-            first = decision.outcome is Outcome.FIRED
-            name = "way_fired" if first else "way_redisclosed"
-            fields = {
-                **refire,
-                "model": state.model or "unknown",
-                "context_window": window,
-                "root": decision.way.root.name,
-                "matched_span": span if first else None,
-                "fire_score": decision.score,
-                "surface": None if decision.hit else _shorten(scores.surface, 200),
-            }
-            if above := decision.shown_ancestors:
-                fields["parent"], fields["tree_depth"] = above[0], len(above)
-                fields["epoch_distance"] = decision.epochs_since_parent
+        if decision.shown and decision.check:
+            yield origin.way_event("check_fired", decision, _check(decision, decision.check, state))
+        elif decision.shown:
+            name = "way_fired" if decision.outcome is Outcome.FIRED else "way_redisclosed"
+            yield origin.way_event(name, decision, _showing(decision, state, scores, window))
         elif decision.outcome is Outcome.NEAR_MISS:
-            name = "way_nearmiss"
-            margin = (decision.threshold or 0.0) - (decision.probability or 0.0)
-            fields = {**missed, "tau_s": decision.threshold, "margin": margin}
-            fields["query_tokens"] = scores.tokens
+            margin = (decision.threshold or 0.0) - scores.best(decision.way.id)[0]
+            bar = {"tau_s": decision.threshold, "margin": margin, "query_tokens": scores.tokens}
+            yield origin.way_event("way_nearmiss", decision, _miss(decision, scores) | bar)
         elif decision.outcome is Outcome.KEYWORD_GATED:
-            name = "way_keyword_gated"
-            fields = {**missed, "matched_span": span, "floor": decision.threshold, **position}
-        elif decision.is_repeat_hold:
-            continue  # once for each cooldown; the store has every one
-        else:
-            name = "way_suppressed"
-            fields = {"kind": "way", "reason": _REASONS[decision.outcome]}
-            if decision.outcome is Outcome.HELD_REFIRE:
-                fields |= refire
-        yield origin.way_event(name, decision, fields)
+            bar = {"floor": decision.threshold, "token_position": state.position}
+            yield origin.way_event("way_keyword_gated", decision, _miss(decision, scores) | bar)
+        # A cooldown is logged once; the store has every match that it held.
+        elif decision.outcome in _REASONS and not decision.is_repeat_hold:
+            refire = _refire(decision, state) if decision.outcome is Outcome.HELD_REFIRE else {}
+            yield _suppressed(origin, decision, _REASONS[decision.outcome], refire)
 
 
 def undelivered_events(origin: Origin, verdict: Verdict) -> Iterator[Event]:
     """Takes back the fires of a reply that did not reach the hook."""
-    for decision in verdict.shown:
-        yield origin.way_event("way_suppressed", decision, {"kind": "way", "reason": "deadline"})
+    return (_suppressed(origin, decision, "deadline", {}) for decision in verdict.shown)
+
+
+def _suppressed(origin: Origin, decision: Decision, reason: str, more: _Fields) -> Event:
+    fields = {"kind": "check" if decision.check else "way", "reason": reason, **more}
+    return origin.way_event("way_suppressed", decision, fields)
+
+
+def _refire(decision: Decision, state: AgentState) -> _Fields:
+    return {
+        "refire_n": decision.fires,
+        "refire_threshold": decision.quiet_tokens + 1,
+        "compaction_epoch": state.compactions,
+        "token_position": state.position,
+    }
+
+
+def _showing(decision: Decision, state: AgentState, scores: Scores, window: int) -> _Fields:
+    fields = _refire(decision, state) | {
+        "model": state.model or "unknown",
+        "context_window": window,
+        "root": decision.way.root.name,
+        "matched_span": _span(decision) if decision.outcome is Outcome.FIRED else None,
+        "fire_score": decision.score,
+        "surface": None if decision.score is None else _shorten(scores.surface, 200),
+        "interrupt": decision.interrupts or None,
+    }
+    if above := decision.shown_ancestors:
+        fields["parent"], fields["tree_depth"] = above[0], len(above)
+        fields["epoch_distance"] = decision.epochs_since_parent
+    return fields
+
+
+def _check(decision: Decision, figures: CheckFigures, state: AgentState) -> _Fields:
+    return {
+        "epoch": state.epoch,
+        "way_epoch": figures.way_epoch,
+        "distance": figures.distance,
+        "fire_count": decision.fires,
+        "match_score": f"{figures.match:.2f}",
+        "effective_score": f"{figures.effective:.2f}",
+        "anchored": figures.anchored,
+    }
+
+
+def _miss(decision: Decision, scores: Scores) -> _Fields:
+    fields: _Fields = {"corpus_id": decision.way.id, "matched_span": _span(decision)}
+    for name, source in (("prob_en", scores), ("prob_multi", scores.multilingual)):
+        fields[name] = ""
+        if source and (score := source.by_way.get(decision.way.id)):
+            fields[name] = score.keyword_probability if decision.hit else score.probability
+    return fields
+
+
+def _span(decision: Decision) -> str | None:
+    return _shorten(decision.hit.span, 120) if decision.hit else None
 
 
 def _as_text(value: object) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
     return f"{value:.4f}" if isinstance(value, float) else str(value)
 
 

@@ -12,14 +12,18 @@ _TOP_SCORES = 5
 
 def scan_detail(frame: Frame, scores: Scores, verdict: Verdict) -> dict[str, Any]:
     """The frame must have been redacted."""
-    best = heapq.nlargest(_TOP_SCORES, scores.by_way.items(), key=lambda item: item[1].probability)
-    texts = {name: getattr(frame, name) for name in ("text", "command", "path", "cwd", "context")}
+    best = heapq.nlargest(
+        _TOP_SCORES, scores.merged().items(), key=lambda item: item[1].probability
+    )
+    texts = {
+        name: getattr(frame, name) for name in ("text", "command", "path", "cwd", "context", "tool")
+    }
     return {
         **{name: text for name, text in texts.items() if text},
         "epoch": verdict.state.epoch,
         "top": [
             {"way": way, "probability": round(score.probability, 4)}
-            | {name: round(value, 4) for name, value in score.signals.items()}
+            | {name: round(value, 4) for name, value in score.signals.items() if value}
             for way, score in best
         ],
         "decisions": [

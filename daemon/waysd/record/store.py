@@ -11,9 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import orjson
+from pydantic import TypeAdapter
 
 from hookclient.record_formats import STORE_VERSION
-from waysd.engine.state import AgentState, Mark
+from waysd.engine.state import AgentState
 from waysd.problems import Fault
 from waysd.record.events import Origin
 
@@ -32,6 +33,8 @@ _MIGRATIONS = (
     CREATE INDEX frames_by_session ON frames (session, id);
     """,
 )
+# Takes the default for a field that an older version lacked, and drops one that a newer added.
+_STATE = TypeAdapter(AgentState)
 _MAX_BYTES = 256 * 1024 * 1024
 _PRUNE_BATCH = 500
 
@@ -88,9 +91,7 @@ class Store:
         with self._connection() as db:
             query = "SELECT state FROM agents WHERE session = ? AND agent = ?"
             if db and (row := db.execute(query, (session, agent)).fetchone()):
-                stored = orjson.loads(row[0])
-                marks = {way: Mark(**mark) for way, mark in stored["marks"].items()}
-                return AgentState(**stored | {"marks": marks})
+                return _STATE.validate_json(row[0])
         return AgentState()
 
     def save(self, origin: Origin, state: AgentState, kind: str, detail: Mapping[str, Any]) -> None:

@@ -17,13 +17,13 @@ from pydantic import BaseModel, ValidationError
 from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
 
-from hookclient import __version__
+from hookclient import __version__, paths
 from hookclient.hook import MAX_PAYLOAD_BYTES
 from waysd.claude.payload import PayloadError, clean
 from waysd.frame import Frame, Lane
 from waysd.library.ranking import rank
 from waysd.server import health
-from waysd.server.hooks import Answer, Caller
+from waysd.server.call import Answer, Caller, NeedsEnvironmentError
 from waysd.server.service import Service
 
 _log = logging.getLogger(__name__)
@@ -41,6 +41,8 @@ class MatchRequest(BaseModel):
 
 def create_app(service: Service) -> FastAPI:
     ignored: Counter[str] = Counter()
+    # Calls that may wait on a script have threads of their own, and so cannot starve the others.
+    script_pool = ThreadPoolExecutor(2 * _THREADS)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -57,9 +59,13 @@ def create_app(service: Service) -> FastAPI:
         """Always 200 or 204: the reply is what the hook prints, and a fault prints nothing."""
         started = time.monotonic()
         service.touch()
-        caller = _caller(request)
         try:
-            answer = await asyncio.to_thread(service.hooks.answer, await _body(request), caller)
+            body, caller = _split(request, await _body(request))
+            pool = script_pool if caller.environment else None
+            loop = asyncio.get_running_loop()
+            answer = await loop.run_in_executor(pool, service.hooks.answer, body, caller)
+        except NeedsEnvironmentError as need:
+            return Response(status_code=428, headers={"X-Ways-Needs": str(need.seconds)})
         except Exception as error:
             cause = _cause(error)
             ignored[cause] += 1
@@ -82,7 +88,7 @@ def create_app(service: Service) -> FastAPI:
     def ranking(query: MatchRequest) -> Response:
         library, project = service.library, _project(query.project)
         workspace = library.workspace(project)
-        library.indexer.wait(workspace.job, _MATCH_WAIT_SECONDS, even_if_slow=True)
+        workspace.job.wait(_MATCH_WAIT_SECONDS, even_if_slow=True)
         complete = workspace.job.complete
         found = rank(workspace, Frame(Lane.PROMPT, clean(query.prompt)), library.silence(project))
         rows = [asdict(row) for row in found.rows]
@@ -135,7 +141,12 @@ async def _body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _caller(request: Request) -> Caller:
+def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
+    """The payload, and what else the request says of its session."""
+
+    def path(header: str) -> str:
+        return request.headers.get(header, "").encode("latin-1").decode("utf-8", "replace")
+
     def number(header: str) -> float | None:
         try:
             value = float(request.headers.get(header, ""))
@@ -143,9 +154,16 @@ def _caller(request: Request) -> Caller:
             return None
         return value if 1 <= value < 1 << 40 else None
 
-    project = request.headers.get("x-project-dir", "").encode("latin-1").decode("utf-8", "replace")
-    window = number("x-context-window")
-    return Caller(project, int(window) if window else None, number("x-deadline") or float("inf"))
+    environment: dict[str, str] | None = None
+    if size := int(number("x-environment-bytes") or 0):
+        pairs = (os.fsdecode(pair).partition("=") for pair in body[:size].split(b"\0"))
+        environment, body = {name: value for name, _, value in pairs if name}, body[size:]
+    elif "x-environment-bytes" not in request.headers:  # not our hook, so it cannot be asked
+        environment = {"HOME": paths.home(), "PATH": os.defpath}
+    window, deadline = int(number("x-context-window") or 0), number("x-deadline") or float("inf")
+    return body, Caller(
+        path("x-project-dir"), path("x-claude-dir"), window or None, deadline, environment
+    )
 
 
 def _project(path: str | None) -> str:

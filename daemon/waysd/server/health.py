@@ -17,18 +17,18 @@ def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, A
     library, indexer = service.library, service.library.indexer
     indexer.retry_if_model_changed()
     shared, workspace = library.workspace(""), library.workspace(project)
-    everywhere = [shared, *map(library.workspace, library.projects())]
-    library.silence(project)
+    everywhere = [library.workspace(at.project, at.claude_dir) for at in library.warm_places()]
+    library.switches()
     problems = [problem for each in everywhere for problem in each.problems()]
     problems += filter(None, [library.switches_problem])
-    faults = [indexer.fault, service.event_log.fault, service.store.fault]
-    faults += [each.job.fault for each in everywhere]
+    faults = [fault for each in everywhere for fault in each.faults]
+    faults += filter(None, [service.event_log.fault, service.store.fault])
     job, ways = workspace.job, workspace.corpus.ways
     # A later edit is indexed in a moment, and must not make a monitor's probe flap.
     service.was_ready = service.was_ready or shared.job.complete
     return {
-        "status": "degraded" if any(faults) else "ok" if service.was_ready else "starting",
-        "reasons": [asdict(fault) for fault in dict.fromkeys(faults) if fault],
+        "status": "degraded" if faults else "ok" if service.was_ready else "starting",
+        "reasons": [asdict(fault) for fault in dict.fromkeys(faults)],
         "version": __version__,
         "pid": os.getpid(),
         "uptime_seconds": round(time.monotonic() - service.started, 1),
@@ -43,6 +43,7 @@ def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, A
         "matcher": {"name": workspace.settings.matcher, **(job.index.summary if job.index else {})},
         "corpus": {
             "size": len(ways),
+            "checks": len(workspace.corpus.checks),
             "ids": list(ways),
             "roots": [
                 asdict(scan.root) | {"ways": sum(way.root == scan.root for way in ways.values())}

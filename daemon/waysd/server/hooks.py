@@ -1,61 +1,31 @@
 """From a hook's payload to its reply, and the record of both."""
 
+import json
 import os
 import threading
 import time
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Hashable
+from dataclasses import replace
 
-import orjson
-
+from hookclient.record_formats import DISPATCH_PREFIX, MAIN_AGENT
 from hookclient.switches import Silence
-from waysd.claude import payload, transcript
-from waysd.claude.payload import HookEvent
-from waysd.engine import cooldown
-from waysd.engine.decide import Verdict, decide
-from waysd.engine.state import AgentState, with_marks_released, with_new_context, with_position
-from waysd.frame import Frame, Lane
+from waysd.claude import payload, subagents, transcript
+from waysd.claude.payload import Dispatch
+from waysd.engine.state import AgentState, with_new_context, with_position, with_showings_undone
+from waysd.frame import Lane
 from waysd.library.library import Library
-from waysd.library.workspace import Workspace
-from waysd.problems import Fault
+from waysd.library.workspace import AGENT
 from waysd.record import events
 from waysd.record.event_log import EventLog
-from waysd.record.events import Origin
-from waysd.record.frames import scan_detail
+from waysd.record.events import Event, Origin
 from waysd.record.store import Store
+from waysd.server import scanning
+from waysd.server.call import Answer, Call, Caller, Reservation
+from waysd.server.scanning import Receiver
 from waysd.server.sessions import Sessions
-from waysd.settings import Settings
 
-# Kept back from a prompt's deadline for matching, after any wait for the index.
-_MATCHING_SECONDS = 0.6
-_LONGEST_WAIT_SECONDS = 2.0
-
-
-@dataclass(frozen=True, slots=True)
-class Caller:
-    """What differs by session and is not in the payload."""
-
-    project: str = ""
-    window: int | None = None
-    deadline: float = float("inf")  # Unix time
-
-
-@dataclass(slots=True)
-class Answer:
-    """A reply whose cooldowns are reserved. It must be settled, whether or not it is sent."""
-
-    origin: Origin
-    settings: Settings
-    body: bytes = b""
-    kind: str = ""
-    detail: dict[str, Any] = field(default_factory=dict)
-    before: AgentState | None = None
-    verdict: Verdict | None = None
-    notice: Fault | None = None
-
-
-def log_limit(settings: Settings) -> int:
-    return int(settings.event_log_max_mb * 1024 * 1024)
+_BRIEF_HEADING = "\n\n---\nGuidance that applies to this task:\n\n"
+_MAX_NOTICES_REMEMBERED = 10_000
 
 
 class HookHandler:
@@ -63,126 +33,183 @@ class HookHandler:
         self._library = library
         self._log = event_log
         self._sessions = Sessions(store)
-        self._announced: set[Fault] = set()
+        self._announced: set[Hashable] = set()
         self._last_frame = 0
         self._frame_lock = threading.Lock()
 
     def answer(self, body: bytes, caller: Caller) -> Answer | None:
-        """None for an event that we have no use for. Raises PayloadError."""
-        event = payload.parse(body)
-        if not (event.frame or event.name in ("SessionStart", "Stop")):
+        """None for an event of no use. Raises PayloadError and NeedsEnvironmentError."""
+        call = self._call(body, caller)
+        if call is None:
             return None
-        project = caller.project or event.cwd
-        project = os.path.normpath(project) if os.path.isabs(project) else ""
-        workspace = self._library.workspace(project)
-        answer = Answer(self._origin(event, project), workspace.settings)
-        usage = transcript.last_usage(event.transcript)
-        silence = self._library.silence(project)
-        if not workspace.settings.enabled:
-            silence = Silence(paused=True)
-        if silence.paused:  # whoever pauses expects their text to go unrecorded too
-            event = replace(event, reply="")
-        if event.frame:
-            self._scan(answer, event, event.frame, usage, workspace, silence, caller)
-        else:
-            self._note_boundary(answer, event, usage)
-        return answer
+        event, own = call.event, self._receiver(call)
+        wanted = [(own, event.frame)] if event.frame else []
+        dispatch = event.dispatch
+        if dispatch and not self._has_own_instructions(call, dispatch):
+            wanted.append((self._dispatched(call, dispatch), dispatch.frame))
+
+        logged, scans = [], []
+        switch = (
+            self._subagent_switch(call) if wanted and wanted[-1][0].origin.scope != "agent" else ""
+        )
+        for receiver, frame in wanted:
+            if switch and receiver.origin.scope != "agent":
+                logged += self._suppress(receiver, frame.lane, switch)
+                receiver = replace(receiver, scopes=frozenset())
+            scans.append(scanning.prepare(call, receiver, frame, self._sessions))
+
+        if event.name == "SessionStart" and event.source != "resume":
+            logged.append(own.origin.event("session_start", {"source": event.source or None}))
+        reservations = []
+        for scan in scans:
+            reservation, lines = scanning.commit(call, scan, self._sessions)
+            reservations.append(reservation)
+            logged += lines
+        if not event.frame:
+            self._sessions.update(own.origin, own.advance)
+            reservations.append(Reservation(own.origin))
+        self._log.append(logged, call.workspace.settings.event_log_max_bytes)
+        return self._reply(call, reservations)
 
     def settle(self, answer: Answer, *, delivered: bool) -> None:
         """Cooldowns reach the disk only now, so a crash can cause a repeat but not a loss."""
-        origin, verdict = answer.origin, answer.verdict
-        if not delivered and answer.notice:
-            self._announced.discard(answer.notice)
-        if not delivered and verdict and answer.before:
-            reserved = {d.way.id: verdict.state.marks[d.way.id] for d in verdict.shown}
-            with self._sessions.lock:
-                state = self._sessions.get(origin)
-                self._sessions.put(
-                    origin, with_marks_released(state, reserved, answer.before.marks)
-                )
-            self._log.append(events.undelivered_events(origin, verdict), log_limit(answer.settings))
-            answer.detail["delivered"] = False
-        self._sessions.save(origin, answer.kind, answer.detail)
+        if not delivered:
+            self._announced.difference_update(answer.notices)
+        for reserved in answer.reservations:
+            origin, verdict, detail = reserved.origin, reserved.verdict, reserved.detail
+            if not delivered and verdict and reserved.before:
+                with self._sessions.lock:
+                    now = self._sessions.get(origin)
+                    self._sessions.put(
+                        origin, with_showings_undone(now, verdict.state, reserved.before)
+                    )
+                taken_back = events.undelivered_events(origin, verdict)
+                self._log.append(taken_back, answer.settings.event_log_max_bytes)
+                detail = {**detail, "delivered": False}
+            self._sessions.save(origin, reserved.kind, detail)
 
-    def _origin(self, event: HookEvent, project: str) -> Origin:
+    def _call(self, body: bytes, caller: Caller) -> Call | None:
+        event = payload.parse(body)
+        if not (event.frame or event.loaded or event.name == "Stop"):
+            return None
+        project = caller.project or event.cwd
+        project = os.path.normpath(project) if os.path.isabs(project) else ""
+        workspace = self._library.workspace(project, caller.claude_dir)
+        if not workspace.settings.imports:
+            event = replace(event, loaded="")
+        idle_lane = event.frame and event.frame.lane in (Lane.TOOL, Lane.POST_TOOL)
+        if idle_lane and not workspace.listens_to_tools:
+            event = replace(event, frame=None)
+        if not (event.frame or event.dispatch or event.loaded or event.name == "Stop"):
+            return None
+        silence = self._library.silence(project) if workspace.settings.enabled else Silence(True)
+        if silence.paused:  # whoever pauses expects their text to go unrecorded too
+            event = replace(event, reply="")
+        return Call(
+            body, event, caller, workspace, silence, transcript.last_usage(event.transcript)
+        )
+
+    def _origin(self, call: Call, agent: str, team: str = "") -> Origin:
         with self._frame_lock:
             self._last_frame = frame = max(time.time_ns() // 1000, self._last_frame + 1)
         ts = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        return Origin(ts, f"{frame:014x}", project, event.session, event.agent)
+        project = call.workspace.place.project
+        return Origin(ts, f"{frame:014x}", project, call.event.session, agent, team)
 
-    def _current(
-        self, origin: Origin, event: HookEvent, usage: transcript.Usage | None
-    ) -> AgentState:
-        """The agent's state, with what this call tells of its context."""
-        state = with_position(self._sessions.get(origin), usage.tokens if usage else None)
-        return replace(
-            state,
-            window=event.window or state.window,
-            model=event.model or (usage.model if usage else "") or state.model,
-            reply=state.reply if event.reply is None else event.reply,
-        )
+    def _receiver(self, call: Call) -> Receiver:
+        """The agent that made the call."""
+        event, origin = call.event, self._origin(call, call.event.agent)
+        if event.agent != MAIN_AGENT:
+            origin = replace(origin, team=self._adopt_dispatch(origin, event.transcript).team)
+        reading = call.usage.tokens if call.usage else None
 
-    def _note_boundary(
-        self, answer: Answer, event: HookEvent, usage: transcript.Usage | None
-    ) -> None:
-        origin = answer.origin
-        starts = event.name == "SessionStart"
-        with self._sessions.lock:
-            state = self._current(origin, event, usage)
-            if starts:
-                answer.kind = "session_start"
-                answer.detail = {"source": event.source, "position": state.position}
-            if starts and event.source != "resume":
-                reading = usage.tokens if usage else None
+        def advance(state: AgentState) -> AgentState:
+            state = with_position(state, reading)
+            if event.name == "SessionStart" and event.source != "resume":
                 state = with_new_context(state, reading, compacted=event.source == "compact")
-                started = origin.event("session_start", {"source": event.source or None})
-                self._log.append([started], log_limit(answer.settings))
-            self._sessions.put(origin, state)
-
-    def _scan(
-        self,
-        answer: Answer,
-        event: HookEvent,
-        frame: Frame,
-        usage: transcript.Usage | None,
-        workspace: Workspace,
-        silence: Silence,
-        caller: Caller,
-    ) -> None:
-        origin, job = answer.origin, workspace.job
-        if workspace.uses_index(frame) and not silence.paused:
-            if frame.lane is Lane.PROMPT:
-                spare = caller.deadline - time.time() - _MATCHING_SECONDS
-                self._library.indexer.wait(job, min(spare, _LONGEST_WAIT_SECONDS))
-                context = self._sessions.get(origin).reply
-            else:
-                context = payload.clean(transcript.prose_since_prompt(event.transcript))
-            frame = replace(frame, context=context)
-        index = "complete" if job.complete else "partial" if job.index else "none"
-        evidence = workspace.examine(frame, silence)
-        with self._sessions.lock:
-            answer.before = state = self._current(origin, event, usage)
-            window = cooldown.window_size(state, caller.window)
-            answer.verdict = verdict = decide(evidence, state, window, workspace.settings)
-            self._sessions.put(origin, verdict.state)
-        lines = events.scan_events(origin, verdict, evidence.scores, window)
-        self._log.append(lines, log_limit(workspace.settings))
-
-        paused = silence.paused
-        answer.kind = frame.lane
-        answer.detail = {"position": state.position, "window": window, "index": index}
-        answer.detail |= (
-            {"paused": True} if paused else scan_detail(frame, evidence.scores, verdict)
-        )
-        reply: dict[str, object] = {}
-        if verdict.shown:
-            output = {"hookEventName": event.name, "additionalContext": verdict.text}
-            reply["hookSpecificOutput"] = output
-        fault = self._library.indexer.fault or job.fault
-        if fault and frame.lane is Lane.PROMPT and not paused and fault not in self._announced:
-            self._announced.add(fault)
-            answer.notice = fault
-            reply["systemMessage"] = (
-                f"Ways cannot be matched by meaning: {fault.reason}; {fault.remedy}."
+            return replace(
+                state,
+                window=event.window or state.window,
+                model=event.model or (call.usage.model if call.usage else "") or state.model,
+                reply=state.reply if event.reply is None else event.reply,
+                loaded=tuple(dict.fromkeys(filter(None, (*state.loaded, event.loaded)))),
             )
-        answer.body = orjson.dumps(reply) if reply else b""
+
+        return Receiver(origin, frozenset({"teammate"}) if origin.team else AGENT, advance)
+
+    def _adopt_dispatch(self, origin: Origin, own_transcript: str) -> AgentState:
+        """The ways that came in a subagent's brief are its first fires."""
+        state = self._sessions.get(origin)
+        if state.is_linked or (call_id := subagents.dispatching_call(own_transcript)) is None:
+            return state
+        briefed = self._sessions.get(replace(origin, agent=DISPATCH_PREFIX + call_id))
+
+        def adopt(now: AgentState) -> AgentState:
+            marks = now.marks if now.compactions else {**briefed.marks, **now.marks}
+            return replace(now, marks=marks, team=briefed.team, is_linked=True)
+
+        return self._sessions.update(origin, adopt)
+
+    def _dispatched(self, call: Call, dispatch: Dispatch) -> Receiver:
+        """The subagent to be. It has no id yet, so its state waits under that of the call."""
+        origin = self._origin(call, DISPATCH_PREFIX + dispatch.call_id, dispatch.team)
+        scopes = frozenset({"subagent", "teammate"} if dispatch.team else {"subagent"})
+        return Receiver(origin, scopes, lambda _: AgentState(team=dispatch.team))
+
+    def _has_own_instructions(self, call: Call, dispatch: Dispatch) -> bool:
+        place = call.workspace.place
+        return subagents.has_own_instructions(dispatch.agent_type, place.project, place.claude_dir)
+
+    def _subagent_switch(self, call: Call) -> str:
+        """Which switch keeps ways from subagents, if any."""
+        if call.event.session in self._library.switches().without_subagents:
+            return "session"
+        return "" if call.workspace.settings.subagents else "config"
+
+    def _suppress(self, receiver: Receiver, lane: Lane, switch: str) -> list[Event]:
+        """Logged once for each dispatch and once for each agent."""
+        origin = receiver.origin
+        with self._sessions.lock:
+            if self._sessions.get(origin).suppression_logged:
+                return []
+            self._sessions.update(origin, lambda state: replace(state, suppression_logged=True))
+        fields = {"reason": "subagents_off", "switch": switch, "lane": lane, "agent": origin.agent}
+        return [origin.event("injection_suppressed", fields | {"scope": "subagent"})]
+
+    def _reply(self, call: Call, reservations: list[Reservation]) -> Answer:
+        event = call.event
+        output: dict[str, object] = {}
+        for reserved in reservations:
+            if not (verdict := reserved.verdict):
+                continue
+            if reserved.kind == Lane.TASK and event.dispatch and verdict.text:
+                # Not in SubagentStart: nothing there says which of several dispatches is starting.
+                arguments = event.dispatch.arguments
+                brief = arguments["prompt"] + _BRIEF_HEADING + verdict.text
+                output["updatedInput"] = {**arguments, "prompt": brief}
+            elif verdict.text:
+                output["additionalContext"] = verdict.text
+            if reason := verdict.interruption:
+                output |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        reply: dict[str, object] = {}
+        if output:
+            reply["hookSpecificOutput"] = {"hookEventName": event.name, **output}
+
+        if event.name == "UserPromptSubmit" and not call.silence.paused:
+            for fault in call.workspace.faults:
+                call.notices[fault] = (
+                    f"Ways cannot be matched by meaning: {fault.reason}; {fault.remedy}."
+                )
+        if len(self._announced) > _MAX_NOTICES_REMEMBERED:
+            self._announced.clear()
+        news = [key for key in call.notices if key not in self._announced]
+        self._announced.update(news)
+        if news:
+            reply["systemMessage"] = " ".join(call.notices[key] for key in news)
+        # Not orjson: a brief must go back as it came, even with half a surrogate pair in it.
+        body = (
+            json.dumps(reply, ensure_ascii=False).encode("utf-8", "backslashreplace")
+            if reply
+            else b""
+        )
+        return Answer(call.workspace.settings, reservations, body, news)

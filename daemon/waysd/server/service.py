@@ -8,7 +8,7 @@ from hookclient import paths
 from waysd.library.library import Library
 from waysd.record.event_log import EventLog
 from waysd.record.store import Store
-from waysd.server.hooks import HookHandler, log_limit
+from waysd.server.hooks import HookHandler
 
 _LATENCY_SAMPLES = 1000
 
@@ -37,7 +37,7 @@ class Service:
             return
         self._tidied = time.monotonic()
         settings = self.library.user_settings()
-        self.event_log.tidy(log_limit(settings), settings.event_retention_days)
+        self.event_log.tidy(settings.event_log_max_bytes, settings.event_retention_days)
         self.store.prune(settings.event_retention_days)
 
     def close(self) -> None:

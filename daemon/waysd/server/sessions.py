@@ -1,7 +1,7 @@
 """Each agent's state: in memory, where it is changed atomically, with the store behind it."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from waysd.engine.state import AgentState
@@ -28,6 +28,11 @@ class Sessions:
     def put(self, origin: Origin, state: AgentState) -> None:
         with self.lock:
             self._states.refresh((origin.session, origin.agent), lambda _: state)
+
+    def update(self, origin: Origin, change: Callable[[AgentState], AgentState]) -> AgentState:
+        with self.lock:
+            self.put(origin, state := change(self.get(origin)))
+        return state
 
     def save(self, origin: Origin, kind: str, detail: Mapping[str, Any]) -> None:
         with self._saving:  # or an older state could be written last

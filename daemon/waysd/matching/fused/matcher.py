@@ -8,18 +8,18 @@ from numpy.typing import NDArray
 
 from waysd.corpus.way import Way
 from waysd.embedding.embedder import Embedder, Vectors
-from waysd.frame import Frame, Lane
+from waysd.frame import Frame
 from waysd.matching.fused.cutting import cut
 from waysd.matching.fused.lessons import Lessons
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import Passage, as_prompt, ordinary_prompts, prompt_passage
 from waysd.matching.fused.weights import SIGNALS, Weights
-from waysd.matching.fused.words import distinct_stems
 from waysd.matching.interface import Index
 from waysd.matching.logistic import sigmoid
 from waysd.matching.scores import Score, Scores, score_table
 from waysd.matching.sections import sections
 from waysd.matching.shell.programs import verbs_of
+from waysd.matching.words import distinct_stems
 
 MAX_TOKENS = 128  # embedded for one hook call, in all
 
@@ -87,8 +87,9 @@ class FusedIndex:
             return Scores()
         mask = np.zeros(len(self._ids), bool)
         mask[list(rows.values())] = True
-        on_prompt = frame.lane is Lane.PROMPT
-        parts = cut(frame.text if on_prompt else f"{frame.text} {verbs_of(frame.command)}")
+        on_prompt = frame.lane.is_prose
+        file = frame.path.removeprefix(frame.project)
+        parts = cut(frame.text if on_prompt else file or f"{frame.text} {verbs_of(frame.command)}")
 
         tables: list[Vectors] = []
         tokens = 0

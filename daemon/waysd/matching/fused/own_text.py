@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from waysd.corpus.way import Way
 from waysd.embedding.embedder import Vectors
 from waysd.matching.fused.passages import Passage, unit, whole_passages
-from waysd.matching.fused.words import distinct_stems, stems
 from waysd.matching.sections import sections
+from waysd.matching.words import distinct_stems, stems
 
 _WORDS_SHARE = 2.0  # of the blend that `surprise` is taken on, beside a cosine's 1
 _SPREAD_FLOOR = 0.01

@@ -10,7 +10,7 @@ import numpy as np
 from waysd import data
 from waysd.embedding.embedder import Vectors
 from waysd.matching.fused.cutting import cut
-from waysd.matching.fused.words import distinct_stems
+from waysd.matching.words import distinct_stems
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,7 +10,7 @@ import numpy as np
 from waysd import data
 from waysd.embedding.embedder import Vectors
 from waysd.matching import logistic
-from waysd.settings import Curve
+from waysd.settings.values import Curve
 
 MIN_AUC = 0.70
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from waysd.corpus.way import Way
 from waysd.embedding.embedder import Embedder, Vectors
-from waysd.frame import Frame, Lane
+from waysd.frame import Frame
 from waysd.matching.logistic import Floats, sigmoid
 from waysd.matching.reference import late_interaction
 from waysd.matching.reference.calibration import MIN_AUC, Calibration, calibrate, committed_probes
@@ -15,10 +15,11 @@ from waysd.matching.reference.reduction import reduce
 from waysd.matching.scores import Score, Scores
 from waysd.matching.sections import sections
 from waysd.problems import Fault
-from waysd.settings import Curve
+from waysd.settings.values import Curve
 
 _PROMPT_BUDGET = 110
 _COMMAND_BUDGET = 75
+_PATH_BUDGET = 30
 _BODY_WEIGHT = 0.25
 
 
@@ -86,9 +87,9 @@ class ReferenceIndex:
         rows = [row for row, way in enumerate(self._ids) if way in eligible]
         if not rows:
             return Scores()
-        if frame.lane is Lane.COMMAND:
+        if not frame.lane.is_prose:
             text = " ".join(filter(None, [frame.context, frame.command, frame.text.lower()]))
-            surface = reduce(text, _COMMAND_BUDGET)
+            surface = reduce(frame.path, _PATH_BUDGET) or reduce(text, _COMMAND_BUDGET)
             by_way = self._single_vector(surface, rows, blend=False)
             return Scores(by_way, "semantic:bash:en", surface, self._tokens([surface]))
         return self._score_prompt(frame, rows, keywords)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
+from waysd.matching.project_paths import normalised
 from waysd.matching.shell.programs import innermost, plain_form, program
 from waysd.matching.shell.syntax import Command
 
@@ -33,7 +34,7 @@ def written_files(commands: Iterable[Command], cwd: str) -> list[str]:
 
 def _resolve(folder: str, path: str) -> str:
     path = re.sub(r"^\$(?:HOME|\{HOME\})(?=/|$)", "~", path)
-    return os.path.normpath(os.path.join(folder, os.path.expanduser(path)))
+    return normalised(os.path.expanduser(path), folder)
 
 
 def _operands(arguments: list[str]) -> list[str]:

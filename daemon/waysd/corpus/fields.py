@@ -1,0 +1,115 @@
+"""Typed reads of frontmatter. A value that cannot be meant raises FormatError."""
+
+import math
+import re
+from collections.abc import Collection
+from typing import Any
+
+from waysd.corpus.frontmatter import Entry
+from waysd.corpus.globs import Globs, split_globs
+from waysd.corpus.patterns import Pattern
+from waysd.problems import FormatError, Problem
+
+FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True)
+FLAGS |= dict.fromkeys(("false", "no", "off", "0"), False)
+
+
+class Fields:
+    def __init__(self, entries: dict[str, Entry], path: str) -> None:
+        self.entries = entries
+        self._path = path
+        self.problems: list[Problem] = []
+
+    def line(self, key: str) -> int:
+        return self.entries[key].line if key in self.entries else 1
+
+    def report(self, key: str, message: str, *, is_warning: bool = True) -> None:
+        self.problems.append(Problem(self._path, self.line(key), message, is_warning))
+
+    def value(self, key: str) -> object:
+        return self.entries[key].value() if key in self.entries else ""
+
+    def _items(self, key: str) -> list[str]:
+        value = self.value(key)
+        items: list[Any] = value if isinstance(value, list) else [value]
+        if not all(isinstance(item, str) for item in items):
+            raise FormatError(self.line(key), f"`{key}` must be text or a list of texts")
+        return items
+
+    def text(self, key: str) -> str:
+        return " ".join(" ".join(self._items(key)).split()).encode("utf-8", "replace").decode()
+
+    def flag(self, key: str) -> bool:
+        value = self.text(key) or "false"
+        if value.lower() not in FLAGS:
+            raise FormatError(self.line(key), f"`{key}` must be true or false, not `{value}`")
+        return FLAGS[value.lower()]
+
+    def number(self, key: str, default: float, highest: float) -> float:
+        value = self.text(key)
+        try:
+            number = float(value.removesuffix("%" if highest == 100 else "")) if value else default
+        except ValueError:
+            number = math.nan
+        if not 0 <= number <= highest:
+            message = f"`{key}` must be a number from 0 to {highest}, not `{value}`"
+            raise FormatError(self.line(key), message)
+        return number
+
+    def choices(self, key: str, allowed: Collection[str]) -> frozenset[str]:
+        """In any case, as a list or a comma string."""
+        spellings = {name.lower(): name for name in allowed}
+        names = re.findall(r"[^,\s]+", self.text(key))
+        for name in names:
+            if name.lower() not in spellings:
+                message = f"unknown {key} `{name}` (use {', '.join(allowed)})"
+                raise FormatError(self.line(key), message)
+        return frozenset(spellings[name.lower()] for name in names)
+
+    def choice(self, key: str, allowed: Collection[str]) -> str:
+        chosen = self.choices(key, allowed)
+        if len(chosen) > 1:
+            raise FormatError(self.line(key), f"`{key}` takes one value")
+        return next(iter(chosen), "")
+
+    def mapping(self, key: str, allowed: Collection[str]) -> dict[str, str]:
+        value = self.value(key) or {}
+        if not isinstance(value, dict) or not all(isinstance(v, str) for v in value.values()):
+            raise FormatError(self.line(key), f"`{key}` must hold indented `key: value` lines")
+        if unknown := [name for name in value if name not in allowed]:
+            message = f"unknown `{key}` condition `{unknown[0]}` (use {', '.join(allowed)})"
+            raise FormatError(self.line(key), message)
+        if not all(text.isprintable() for text in value.values()):
+            raise FormatError(self.line(key), f"`{key}` has a control character; use single quotes")
+        return value
+
+    def glob_list(self, key: str) -> list[str]:
+        """Read as typed: most globs that people write are not valid YAML."""
+        return split_globs(self.entries[key].as_typed()) if key in self.entries else []
+
+    def globs(self, key: str, listed: list[str], *, bare_names_anywhere: bool) -> Globs | None:
+        try:
+            return Globs(listed, bare_names_anywhere=bare_names_anywhere) if listed else None
+        except ValueError as error:
+            self.report(key, f"`{key}` never matches: {error}", is_warning=False)
+            return None
+
+    def regex(self, key: str) -> Pattern | None:
+        source = self._regex_source(self.entries[key]) if key in self.entries else ""
+        try:
+            return Pattern(source) if source else None
+        except ValueError as error:
+            message = f"`{key}` does not compile, so it never matches: {error}"
+            self.report(key, message, is_warning=False)
+            return None
+
+    def _regex_source(self, entry: Entry) -> str:
+        bare = entry.bare
+        if bare.endswith("\\") and not bare.endswith("\\\\"):
+            return bare + " "  # an escaped space that was trimmed with the line's end
+        if bare.startswith(("[", "{")) and not re.fullmatch(r"""\[(\s*["'].*\]|.*, .*\])?""", bare):
+            return bare  # a character class, not a list
+        if len(bare) > 1 and bare[0] == bare[-1] == '"' and re.search(r"(?<!\\)\\[^\\\"]", bare):
+            self.report(entry.key, f"`{entry.key}` is read as typed; put regexes in single quotes")
+            return bare[1:-1]
+        return "|".join(item.strip("\n") for item in self._items(entry.key) if item)

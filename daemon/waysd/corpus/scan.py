@@ -1,0 +1,75 @@
+"""A root as it was when read, and walking one."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from waysd.corpus.reading import FileWatch
+from waysd.corpus.way import Root, Way
+from waysd.problems import Problem
+
+_SKIPPED_FOLDERS = frozenset(
+    {".git", ".backup", ".obsidian", ".sync", ".trash", "logseq", "node_modules"}
+)
+# Stops a link to a large tree from stalling every call.
+MAX_FOLDERS = 20_000
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    texts: object  # all that it was made from, to tell whether it need be parsed again
+    real_path: str
+    way: Way | None
+    problems: list[Problem]
+
+
+@dataclass(frozen=True, slots=True)
+class Postcheck:
+    root: Root
+    path: str
+
+
+@dataclass(eq=False)
+class Scan:
+    root: Root
+    watch: FileWatch = field(default_factory=FileWatch)
+    files: dict[str, Loaded] = field(default_factory=dict)
+    postchecks: dict[str, Postcheck] = field(default_factory=dict)
+    problems: list[Problem] = field(default_factory=list)
+
+    def keep(self, path: str, loaded: Loaded) -> None:
+        self.files[path] = loaded
+        self.problems += loaded.problems
+
+    def folders(self) -> Iterator[tuple[str, str, list[str]]]:
+        """Each folder's id (empty for the top), its path and its file names. All are watched."""
+        top = self.root.path
+        self.watch.add(top)
+        visited = set()
+        for folder, children, names in os.walk(top, onerror=self._report, followlinks=True):
+            real = os.path.realpath(folder)
+            if real in visited:
+                children.clear()
+                continue
+            visited.add(real)
+            if len(visited) > MAX_FOLDERS:
+                self.problems.append(Problem(top, 1, f"only {MAX_FOLDERS} folders are read"))
+                return
+            # Real folders go before links, so that a way keeps the id of the place where it lives.
+            children[:] = sorted(
+                (name for name in children if name not in _SKIPPED_FOLDERS),
+                key=lambda name: (os.path.islink(f"{folder}/{name}"), name),
+            )
+            for child in children:
+                self.watch.add(f"{folder}/{child}")  # before it is listed, so no new file is missed
+            visible = sorted(name for name in names if not name.startswith("."))
+            yield printable(folder[len(top) + 1 :]), folder, visible
+
+    def _report(self, error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError | NotADirectoryError):
+            self.problems.append(Problem(error.filename, 1, f"cannot be read: {error.strerror}"))
+
+
+def printable(path: str) -> str:
+    """A file name may hold bytes that are not UTF-8."""
+    return os.fsencode(path).decode("utf-8", "replace")

@@ -1,0 +1,71 @@
+"""The JSON Lines files beside a way. A bad row is reported, and costs only itself."""
+
+import json
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from waysd.corpus.fields import FLAGS
+from waysd.corpus.way import Example
+from waysd.problems import Problem
+
+_Value = TypeVar("_Value")
+
+
+def parse_examples(text: str, path: str) -> tuple[tuple[Example, ...], list[Problem]]:
+    """`<name>.examples.jsonl`: prompts on which a way should, and should not, fire."""
+
+    def read(row: dict[str, Any]) -> tuple[str, bool]:
+        verdict = str(row.get("relevant")).strip().lower()
+        if verdict not in FLAGS:
+            raise ValueError("`relevant` must be true or false")
+        return _text(row, "prompt"), FLAGS[verdict]
+
+    rows, problems = _keyed_rows(text, path, read)
+    return tuple(Example(*row) for row in rows.items()), problems
+
+
+def parse_locales(text: str, path: str) -> tuple[dict[str, str], list[Problem]]:
+    """`<name>.locales.jsonl`: the way's alias in other languages."""
+
+    def read(row: dict[str, Any]) -> tuple[str, str]:
+        words = row.get("vocabulary") or ""
+        words = " ".join(map(str, words)) if isinstance(words, list) else words
+        alias = _text({"description": f"{_text(row, 'description')} {words}"}, "description")
+        return _text(row, "lang").lower().replace("_", "-"), alias
+
+    return _keyed_rows(text, path, read)
+
+
+def _keyed_rows(
+    text: str, path: str, read: Callable[[dict[str, Any]], tuple[str, _Value]]
+) -> tuple[dict[str, _Value], list[Problem]]:
+    found: dict[str, tuple[int, _Value]] = {}
+    problems = []
+    for number, line in enumerate(text.split("\n"), 1):
+        if not line.strip() or line.lstrip().startswith(("#", "//")):
+            continue
+        try:
+            key, value = read(_object(line))
+            first, earlier = found.setdefault(key, (number, value))
+            if earlier != value:
+                raise ValueError(f"it contradicts line {first}")
+        except ValueError as error:
+            problems.append(Problem(path, number, f"{error}; the row is ignored"))
+    return {key: value for key, (_, value) in found.items()}, problems
+
+
+def _object(line: str) -> dict[str, Any]:
+    try:
+        row = json.loads(line.strip().removesuffix(","), strict=False)
+    except (ValueError, RecursionError):
+        row = None
+    if not isinstance(row, dict):
+        raise ValueError("each line must be one JSON object")
+    return {key.strip().lower(): value for key, value in row.items()}
+
+
+def _text(row: dict[str, Any], key: str) -> str:
+    value = row.get(key)
+    if not isinstance(value, str) or not value.strip():
+        raise ValueError(f"`{key}` must be text")
+    return value.strip().encode("utf-8", "replace").decode()

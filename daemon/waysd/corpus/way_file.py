@@ -1,0 +1,132 @@
+"""Reading a way or a check from its text."""
+
+import difflib
+import re
+from dataclasses import replace
+
+from waysd.corpus import frontmatter
+from waysd.corpus.fields import Fields
+from waysd.corpus.way import DEFAULT_REFIRE, Kind, Root, StateTrigger, Way, digest_of
+from waysd.problems import FormatError, Problem
+
+_DEFAULT_CHECK_THRESHOLD = 2.0
+_SCOPES = ("agent", "subagent", "teammate")
+_WIRED_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
+_UNWIRED_EVENTS = ("PermissionRequest", "PermissionDenied")
+_TRIGGER_KEYS = ("pattern", "commands", "files", "paths", "trigger", "tool_name")
+_KEYS = (
+    *_TRIGGER_KEYS,
+    *("description", "vocabulary", "pattern_strict", "tool_event", "threshold", "path"),
+    *("refire", "scope", "when", "macro", "interrupt"),
+    *("pattern_keep", "requires", "scan_exclude"),  # for lint and for macros; no effect here
+)
+_RETIRED_KEYS = {
+    "embed_threshold": "there is no threshold for a single way",
+    "repeat": "use `refire`",
+    "curve": "use `refire`",
+    "redisclose": "use `refire`",
+    "provenance": "it belongs in provenance.yaml",
+    "tools": "use `tool_name`",
+    "tool_phase": "use `tool_event`",
+}
+
+Parsed = tuple[Way | None, list[Problem]]
+
+
+def parse_way(text: str, way_id: str, root: Root, path: str, *, has_postcheck: bool) -> Parsed:
+    """The way or check (None if the file is broken, or is neither) and what is wrong with it."""
+    try:
+        document = frontmatter.split(text)
+        if document is None:
+            return None, []
+        fields = Fields(document.entries, path)
+        way = _common(fields, Way(way_id, root, path, digest_of(text), document.body))
+        way = _as_check(fields, way) if path.endswith(".check.md") else _as_way(fields, way)
+    except FormatError as error:
+        return None, [Problem(path, error.line, f"{error}; the file is ignored")]
+    _report_idle_keys(fields, way)
+    if not (way.alias or has_postcheck or any(key in fields.entries for key in _TRIGGER_KEYS)):
+        message = "nothing can fire this: it needs `description` and `vocabulary`, or a trigger"
+        fields.report("description", message)
+    return way, fields.problems
+
+
+def _common(fields: Fields, way: Way) -> Way:
+    when = fields.mapping("when", ("project", "file_exists"))
+    return replace(
+        way,
+        description=fields.text("description"),
+        vocabulary=fields.text("vocabulary"),
+        commands=fields.regex("commands"),
+        files=fields.regex("files"),
+        paths=fields.globs("paths", fields.glob_list("paths"), bare_names_anywhere=True),
+        scope=fields.choices("scope", _SCOPES),
+        when_project=when.get("project", ""),
+        when_file_exists=when.get("file_exists", ""),
+    )
+
+
+def _as_way(fields: Fields, way: Way) -> Way:
+    events = fields.choices("tool_event", _WIRED_EVENTS + _UNWIRED_EVENTS)
+    if unwired := sorted(events.intersection(_UNWIRED_EVENTS)):
+        fields.report("tool_event", f"no hook is installed for {unwired[0]}")
+    preset = re.fullmatch(r"[a-z][\w-]*", fields.text("refire").lower())
+    way = replace(
+        way,
+        pattern=fields.regex("pattern"),
+        pattern_strict=fields.flag("pattern_strict"),
+        tool_name=fields.regex("tool_name"),
+        tool_events=events or way.tool_events,
+        refire=preset[0] if preset else fields.number("refire", DEFAULT_REFIRE, 10),
+        refire_line=fields.line("refire"),
+        macro=fields.choice("macro", ("prepend", "append")),
+        interrupt=fields.flag("interrupt"),
+    )
+    if way.interrupt and not (way.commands or way.files or way.paths):
+        fields.report("interrupt", "`interrupt` needs `commands`, `files` or `paths`")
+    return _with_state_trigger(fields, way)
+
+
+def _with_state_trigger(fields: Fields, way: Way) -> Way:
+    if isinstance(fields.value("trigger"), dict):
+        fields.report("trigger", "signals from the attend monitor of agent-ways are not received")
+        return way
+    trigger = fields.choice("trigger", list(StateTrigger))
+    way = replace(way, state_trigger=StateTrigger(trigger) if trigger else None)
+    if trigger == StateTrigger.CONTEXT_THRESHOLD:
+        way = replace(way, threshold=fields.number("threshold", 0, 100))
+        if way.threshold < 1:
+            fields.report("threshold", "`threshold` is in percent of the window; 0 never fires")
+    elif trigger == StateTrigger.FILE_EXISTS:
+        awaited = fields.globs("path", fields.glob_list("path"), bare_names_anywhere=False)
+        way = replace(way, awaited_files=awaited)
+        if "path" not in fields.entries:
+            fields.report("trigger", "`trigger: file-exists` needs a `path`")
+    return way
+
+
+def _as_check(fields: Fields, way: Way) -> Way:
+    parts = {"anchor": "", "check": ""}
+    for section in re.split(r"^## +", way.body, flags=re.MULTILINE)[1:]:
+        heading, _, text = section.partition("\n")
+        for name in parts:
+            if heading.lower().startswith(name):
+                parts[name] = f"{parts[name]}\n\n{text.strip()}".strip()
+    if not parts["check"]:
+        raise FormatError(1, "a check needs a `## check` section")
+    threshold = fields.number("threshold", _DEFAULT_CHECK_THRESHOLD, 1000)
+    return replace(
+        way, kind=Kind.CHECK, body=parts["check"], anchor=parts["anchor"], threshold=threshold
+    )
+
+
+def _report_idle_keys(fields: Fields, way: Way) -> None:
+    uses_threshold = way.kind is Kind.CHECK or way.state_trigger is StateTrigger.CONTEXT_THRESHOLD
+    retired = _RETIRED_KEYS | ({} if uses_threshold else {"threshold": "it needs its `trigger`"})
+    for key in fields.entries:
+        if key in retired:
+            fields.report(key, f"`{key}` is retired and ignored: {retired[key]}")
+        elif key not in _KEYS and not key.startswith("x-"):
+            close = difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.75)
+            hint = f"; did you mean `{close[0]}`?" if close else ""
+            fields.report(key, f"unknown key `{key}`{hint}")

@@ -1,0 +1,95 @@
+"""Reading a root of ways: each folder's way, check, sidecars and postcheck."""
+
+import os
+import re
+from dataclasses import replace
+
+from waysd.corpus.scan import Loaded, Postcheck, Scan
+from waysd.corpus.sidecars import parse_examples, parse_locales
+from waysd.corpus.way import CORE, Root, StateTrigger, Way
+from waysd.corpus.way_file import Parsed, parse_way
+from waysd.problems import Problem
+
+_EXAMPLES, _LOCALES = "examples.jsonl", "locales.jsonl"
+_TRANSLATION = re.compile(r"([a-z]{2}(?:-[a-z]{2,4})?)\.md", re.IGNORECASE)
+
+
+def scan_root(root: Root, earlier: Scan | None = None) -> Scan:
+    """Files whose text is as in `earlier` are not parsed again."""
+    scan = Scan(root)
+    for way_id, folder, names in scan.folders():
+        if way_id:
+            _read_folder(scan, earlier, way_id, folder, names)
+        elif root.name in ("shipped", "extra") and "core.md" in names:
+            _read_core(scan, f"{folder}/core.md")
+    return scan
+
+
+def _read_folder(
+    scan: Scan, earlier: Scan | None, way_id: str, folder: str, names: list[str]
+) -> None:
+    if "postcheck.sh" in names:
+        scan.watch.add(script := f"{folder}/postcheck.sh")
+        if os.access(script, os.X_OK):
+            scan.postchecks[way_id] = Postcheck(scan.root, script)
+        else:
+            scan.problems.append(Problem(script, 1, "does not run: it is not executable", True))
+
+    conventional = os.path.basename(folder) + ".md"
+    markdown = [name for name in names if name.endswith(".md")]
+    claimed: set[str] = set()
+    for name in sorted(markdown, key=lambda name: (name != conventional, len(name))):
+        path, stem = f"{folder}/{name}", name.removesuffix("md")
+        if name in claimed or (".check." in name and not name.endswith(".check.md")):
+            continue
+        endings = (other.removeprefix(stem) for other in names if other.startswith(stem))
+        sidecars = [e for e in endings if e in (_EXAMPLES, _LOCALES) or _TRANSLATION.fullmatch(e)]
+        claimed.update(stem + ending for ending in sidecars)
+        texts = {
+            ending: scan.watch.read_or_report(f"{folder}/{stem}{ending}", scan.problems)
+            for ending in ("md", *sidecars)
+        }
+        sources = texts, way_id in scan.postchecks
+        loaded = earlier.files.get(path) if earlier else None
+        if loaded is None or loaded.texts != sources:
+            loaded = Loaded(sources, os.path.realpath(path), *_parse(scan, way_id, path, texts))
+        scan.keep(path, loaded)
+
+    for name in names:
+        if name.endswith((_EXAMPLES, _LOCALES)) and name not in claimed:
+            message = "not read: a sidecar takes the name of the way's file beside it"
+            scan.problems.append(Problem(f"{folder}/{name}", 1, message))
+
+
+def _parse(scan: Scan, way_id: str, path: str, texts: dict[str, str | None]) -> Parsed:
+    has_postcheck = way_id in scan.postchecks
+    way, problems = parse_way(
+        texts["md"] or "", way_id, scan.root, path, has_postcheck=has_postcheck
+    )
+    if way is None:
+        return None, problems
+    stem = path.removesuffix("md")
+    examples, bad_examples = parse_examples(texts.get(_EXAMPLES) or "", stem + _EXAMPLES)
+    aliases, bad_locales = parse_locales(texts.get(_LOCALES) or "", stem + _LOCALES)
+    problems += bad_examples + bad_locales
+    bodies = {}
+    for ending, text in texts.items():
+        if text and (found := _TRANSLATION.fullmatch(ending)):
+            other, faults = parse_way(text, way_id, scan.root, stem + ending, has_postcheck=True)
+            problems += faults
+            if other and other.description:
+                aliases[found[1].lower()] = other.alias or other.description
+            if other and other.body:
+                bodies[found[1].lower()] = other.body
+    localized = replace(way, locales=tuple(aliases.items()), translations=tuple(bodies.items()))
+    return replace(localized, examples=examples), problems
+
+
+def _read_core(scan: Scan, path: str) -> None:
+    text = scan.watch.read_or_report(path, scan.problems) or ""
+    text = text if text.lstrip().startswith(("---", "<!--")) else f"---\n---\n{text}"
+    way, problems = parse_way(text, CORE, scan.root, path, has_postcheck=True)
+    if way:
+        standing = Way(CORE, scan.root, path, way.digest, way.body, scope=frozenset({"agent"}))
+        way = replace(standing, state_trigger=StateTrigger.SESSION_START, macro="prepend")
+    scan.keep(path, Loaded(text, os.path.realpath(path), way, problems))

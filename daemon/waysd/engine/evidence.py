@@ -1,0 +1,25 @@
+"""All that is known of a frame before the session's state is consulted."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from waysd.corpus.way import Way
+from waysd.frame import Lane
+from waysd.matching.scores import RegexHit, Scores
+
+
+@dataclass(frozen=True, slots=True)
+class Evidence:
+    lane: Lane
+    ways: Sequence[Way]  # the eligible ones, in id order
+    hits: Mapping[str, RegexHit] = field(default_factory=dict)
+    scores: Scores = field(default_factory=Scores)
+    checks: Sequence[Way] = ()
+    check_hits: Mapping[str, RegexHit] = field(default_factory=dict)
+    # Ways that something outside asked for, with the trigger: a file that exists, a postcheck.
+    requested: Mapping[str, str] = field(default_factory=dict)
+    on_session_start: bool = False  # whether these two state triggers are looked at
+    on_threshold: bool = False
+    interrupting: Collection[str] = ()  # ways that may stop this call
+    macro_output: Mapping[str, str] = field(default_factory=dict)
+    subject: str = ""  # picks the section of an oversized file

@@ -1,0 +1,1 @@
+"""Macros and postchecks: whether they may run, with what, and for how long."""

@@ -1,0 +1,73 @@
+"""One hook call, and the answer to it."""
+
+from collections.abc import Hashable, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from hookclient.switches import Silence
+from waysd.claude.payload import HookEvent
+from waysd.claude.transcript import Usage
+from waysd.engine.decide import Verdict
+from waysd.engine.state import AgentState
+from waysd.library.workspace import Workspace
+from waysd.record.events import Origin
+from waysd.scripts.trust import Trust, trust_of
+from waysd.settings.values import Settings
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """What differs by session and is not in the payload."""
+
+    project: str = ""
+    claude_dir: str = ""
+    window: int | None = None
+    deadline: float = float("inf")  # Unix time
+    # The session's variables. None: the hook has held them back, and will send them if asked.
+    environment: Mapping[str, str] | None = None
+
+
+class NeedsEnvironmentError(Exception):
+    """A script must run. Nothing has been changed, so the hook can simply call again."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self.seconds = seconds  # the extra time that the second call may take
+
+
+@dataclass
+class Call:
+    body: bytes
+    event: HookEvent
+    caller: Caller
+    workspace: Workspace
+    silence: Silence
+    usage: Usage | None
+    # For the user's eyes, each keyed by what makes it the same as an earlier one.
+    notices: dict[Hashable, str] = field(default_factory=dict)
+
+    @cached_property
+    def trust(self) -> Trust:
+        return trust_of(self.workspace.place.project, self.workspace.place.claude_dir)
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation:
+    """One agent's new state, held in memory until the reply's fate is known."""
+
+    origin: Origin
+    kind: str = ""  # of the frame to store; empty if there is none
+    detail: Mapping[str, Any] = field(default_factory=dict)
+    before: AgentState | None = None
+    verdict: Verdict | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """It must be settled, whether or not it is sent."""
+
+    settings: Settings
+    reservations: list[Reservation]
+    body: bytes
+    notices: list[Hashable]

@@ -1,0 +1,117 @@
+"""The macros and postchecks of one hook call, and whatever else depends on trust."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterable, Mapping
+
+from waysd.corpus.way import Root, Way
+from waysd.engine.evidence import Evidence
+from waysd.engine.state import AgentState
+from waysd.record.events import Event, Origin
+from waysd.scripts import environment, runner
+from waysd.scripts.trust import Trust
+from waysd.server.call import Call, NeedsEnvironmentError
+
+_LIMIT_SECONDS = 3.0
+_REPLY_SECONDS = 0.3  # kept back from the deadline
+_SHORTEST_SECONDS = 0.1
+_POSTCHECKED_TOOLS = frozenset(
+    {"Edit", "MultiEdit", "Write", "NotebookEdit", "Bash", "Agent", "Task"}
+)
+_UNTRUSTED_NOTE = "(This way's macro was not run. The user can allow that with `waysd trust`.)"
+
+
+def is_trusted(call: Call, root: Root) -> bool:
+    if root.name != "project" or call.trust is Trust.GRANTED:
+        return True
+    what = (
+        "have changed since you trusted them" if call.trust is Trust.CHANGED else "are not trusted"
+    )
+    call.notices["trust", call.event.session, call.trust] = (
+        f"This project's ways {what}, so their scripts and interrupts are off. "
+        "To allow them, look at .claude/ways and run `waysd trust`."
+    )
+    return False
+
+
+def interrupting(call: Call, evidence: Evidence) -> list[str]:
+    ways, named = call.workspace.corpus.ways, call.workspace.settings.interrupt
+    hit = (ways[way] for way, hit in evidence.hits.items() if hit.on_the_act)
+    return [w.id for w in hit if (w.interrupt or w.id in named) and is_trusted(call, w.root)]
+
+
+class CallScripts:
+    def __init__(self, call: Call, origin: Origin, state: AgentState, window: int) -> None:
+        self._call, self._origin, self._state, self._window = call, origin, state, window
+        self.events: list[Event] = []
+
+    def postchecks(self, evidence: Evidence) -> dict[str, str]:
+        """The ways whose postcheck asks for them, with the trigger."""
+        call = self._call
+        if not call.event.frame or call.event.frame.tool not in _POSTCHECKED_TOOLS:
+            return {}
+        found = ((way.id, call.workspace.corpus.postchecks.get(way.id)) for way in evidence.ways)
+        due = {
+            way: script.path for way, script in found if script and is_trusted(call, script.root)
+        }
+        if not due:
+            return {}
+        variables = environment.for_postcheck(self._setting(rounds=2))  # a macro may follow
+        scripts = {
+            way: runner.Script([path], variables, self._cwd(), call.body)
+            for way, path in due.items()
+        }
+        return dict.fromkeys(self._run("postcheck", scripts), "postcheck")
+
+    def macros(self, ways: Iterable[Way]) -> dict[str, str]:
+        output, scripts = {}, {}
+        for way in ways:
+            path = os.path.dirname(way.path) + "/macro.sh"
+            if not os.path.isfile(path):
+                continue
+            if not is_trusted(self._call, way.root):
+                output[way.id] = _UNTRUSTED_NOTE
+                continue
+            variables = environment.for_macro(self._setting(rounds=1), path)
+            bash = shutil.which("bash", path=variables.get("PATH")) or "/bin/bash"
+            scripts[way.id] = runner.Script([bash, path], variables, self._cwd())
+        return output | (self._run("macro", scripts) if scripts else {})
+
+    def _cwd(self) -> str:
+        folders = self._call.event.cwd, self._origin.project
+        return next((folder for folder in folders if os.path.isdir(folder)), "/")
+
+    def _setting(self, *, rounds: int) -> environment.Setting:
+        call, origin = self._call, self._origin
+        if call.caller.environment is None:
+            raise NeedsEnvironmentError(rounds * _LIMIT_SECONDS + _REPLY_SECONDS)
+        return environment.Setting(
+            variables=call.caller.environment,
+            session=origin.session,
+            project=origin.project,
+            claude_dir=call.workspace.place.claude_dir,
+            scope=origin.scope,
+            position=self._state.position,
+            window=self._window,
+        )
+
+    def _run(self, kind: str, scripts: Mapping[str, runner.Script]) -> dict[str, str]:
+        """The output of those that succeeded."""
+
+        def log(name: str, way: str, **fields: object) -> None:
+            about = {"way": way, "scope": self._origin.scope}
+            self.events.append(self._origin.event(f"{kind}_{name}", about | fields))
+
+        seconds = min(_LIMIT_SECONDS, self._call.caller.deadline - time.time() - _REPLY_SECONDS)
+        if seconds < _SHORTEST_SECONDS:
+            for way in scripts:
+                log("skipped", way, reason="hook_deadline")
+            return {}
+        results = dict(zip(scripts, runner.run_all(list(scripts.values()), seconds), strict=True))
+        for way, result in results.items():
+            if result.timed_out:
+                log("timeout", way, limit_ms=round(1000 * seconds))
+            elif not result.succeeded and kind == "macro":  # for a postcheck, that is a plain no
+                log("failed", way)
+        return {way: result.output for way, result in results.items() if result.succeeded}

@@ -1,0 +1,1 @@
+"""What the user can set, and the files that it is read from."""

@@ -1,0 +1,116 @@
+"""The settings files. A bad value is reported with its line, and the rest still apply."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import ValidationError
+
+from hookclient import paths
+from waysd.corpus.reading import FileWatch, parse_yaml
+from waysd.problems import FormatError, Problem
+from waysd.settings.values import USER_ONLY, Settings
+
+_FORMAT_VERSION = "1"
+_OLDER_NAMES = {"disabled": "disabled_domains", "output_language": "language"}
+_RETIRED = ("default_embed_threshold", "default_multi_embed_threshold", "keyword_gate_fraction")
+_MAPS = ("ways", "refire_presets")  # merged entry by entry, and checked so too
+# A toggle such as `*/docs: false` would be read as a YAML alias.
+_STARRED_KEY = re.compile(r"^([ \t]+)(\*[^\s:]*)(?=[ \t]*:)", re.MULTILINE)
+
+
+@dataclass(frozen=True, eq=False)
+class Layer:
+    """One settings file as it was when read."""
+
+    values: dict[str, Any]
+    problems: tuple[Problem, ...]
+    watch: FileWatch
+
+
+def user_file() -> str:
+    return paths.config_home() + "/agent-ways/config.yaml"
+
+
+def user_files(claude_dir: str) -> list[str]:
+    """Lowest first. The first two are where older installs of agent-ways keep theirs."""
+    config = paths.config_home()
+    keys = os.path.basename(claude_dir).lstrip("."), re.sub(r"[^A-Za-z0-9]", "-", claude_dir)
+    targets = [f"{config}/agent-ways/targets/{key}/config.yaml" for key in keys]
+    return [f"{claude_dir}/ways.json", f"{config}/ways/config.yaml", user_file(), *targets]
+
+
+def project_file(project: str) -> str:
+    return project + "/.claude/ways.yaml"
+
+
+def read_user_settings() -> Settings:
+    return combine(*(read_layer(path, trusted=True) for path in user_files(paths.claude_dir())))
+
+
+def read_layer(path: str, *, trusted: bool) -> Layer:
+    watch = FileWatch()
+    watch.add(path)
+    problems: list[Problem] = []
+    accepted = []
+    try:
+        text = watch.read_or_report(path, problems) if os.path.lexists(path) else None
+        for line, key, value in _entries(text or ""):
+            if complaint := _complaint(key, value, trusted):
+                is_idle = key != "version" and key not in Settings.model_fields
+                problems.append(Problem(path, line, complaint, is_warning=is_idle))
+            elif key != "version":
+                accepted.append({key: value})
+    except FormatError as error:
+        problems.append(Problem(path, error.line, f"{error}; the file is ignored"))
+    return Layer(_merged(accepted), tuple(problems), watch)
+
+
+def combine(*layers: Layer) -> Settings:
+    """Later layers win."""
+    return Settings.model_validate(_merged([layer.values for layer in layers]))
+
+
+def _merged(sources: list[dict[str, Any]]) -> dict[str, Any]:
+    values: dict[str, Any] = {}
+    for source in sources:
+        for key, value in source.items():
+            values[key] = values.get(key, {}) | value if key in _MAPS else value
+    return values
+
+
+def _entries(text: str) -> Iterator[tuple[int, str, Any]]:
+    def line_of(key: object) -> int:
+        found = re.search(rf"^[ \t'\"{{]*{re.escape(str(key))}['\"]?\s*:", text, re.MULTILINE)
+        return text.count("\n", 0, found.start() if found else 0) + 1
+
+    document = parse_yaml(_STARRED_KEY.sub(r"\1'\2'", text)) or {}
+    if not isinstance(document, dict):
+        raise FormatError(1, "expected `key: value` lines")
+    for key, value in document.items():
+        name = _OLDER_NAMES.get(key, str(key).lower())
+        if name in _MAPS and isinstance(value, dict):
+            yield from ((line_of(inner), name, {inner: item}) for inner, item in value.items())
+        elif value not in ("", "null", "~"):
+            yield line_of(key), name, value
+
+
+def _complaint(key: str, value: Any, trusted: bool) -> str | None:
+    if key == "version":
+        return None if value == _FORMAT_VERSION else f"version {value} is not known here"
+    if key in _RETIRED:
+        return f"`{key}` is retired and ignored"
+    if key not in Settings.model_fields:
+        close = difflib.get_close_matches(key, Settings.model_fields, n=1, cutoff=0.75)
+        return f"unknown setting `{key}`" + (f"; did you mean `{close[0]}`?" if close else "")
+    if key in USER_ONLY and not trusted:
+        return f"`{key}` can be set only in {user_file()}"
+    try:
+        Settings.model_validate({key: value})
+    except ValidationError as error:
+        first = error.errors()[0]
+        return f"`{'.'.join(map(str, first['loc']))}` is ignored: {first['msg']}"
+    return None

@@ -1,0 +1,32 @@
+"""Where other tools keep their guidance. `install` looks there, and the daemon reads it."""
+
+from pathlib import Path
+
+# The value that switches each on under `imports`, and its files.
+KINDS = {
+    "skills": "*/SKILL.md",
+    "claude-rules": "**/*.md",
+    "cursor": "**/*.mdc",
+    "copilot": "**/*.instructions.md",
+}
+
+
+def folders(project: str, claude_dir: str) -> list[tuple[str, str]]:
+    """(kind, folder), highest first: a personal skill wins, and a project's rule."""
+    own = [
+        ("skills", f"{project}/.claude/skills"),
+        ("claude-rules", f"{project}/.claude/rules"),
+        ("cursor", f"{project}/.cursor/rules"),
+        ("copilot", f"{project}/.github/instructions"),
+    ]
+    personal_rules = ("claude-rules", f"{claude_dir}/rules")
+    return [("skills", f"{claude_dir}/skills"), *(own if project else []), personal_rules]
+
+
+def count_files(project: str, claude_dir: str) -> dict[str, int]:
+    """Only the kinds that are there."""
+    found: dict[str, set[Path]] = {kind: set() for kind in KINDS}
+    for kind, folder in folders(project, claude_dir):
+        found[kind].update(Path(folder).glob(KINDS[kind]))
+    found["copilot"].update(Path(project).glob(".github/copilot-instructions.md"))
+    return {kind: len(files) for kind, files in found.items() if files}
