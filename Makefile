@@ -15,10 +15,10 @@ VENV := $(PYTHON) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check test test-claude bench refit lock
+.PHONY: help install setup demo check test test-claude test-multilingual bench refit lock
 
 help: ## List the targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-12s %s\n", $$1, $$2}'
+	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
 
 install: setup ## Set up, add the hooks to Claude Code, start the daemon and send one prompt
 	@$(BIN)/hookclient install --link
@@ -42,6 +42,9 @@ test: .venv/.dev ## Run the tests
 test-claude: .venv/.dev $(CLAUDE) ## Test with the real Claude Code and a mock API (Linux, npm)
 	WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" $(BIN)/python -m tests.claude
 
+test-multilingual: .venv/.multilingual ## Test the multilingual lane (downloads 480 MB once)
+	$(BIN)/pytest -q tests/multilingual
+
 bench: .venv/.dev ## Measure speed, memory and matching quality
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.benchmarks $(ARGS)
 
@@ -63,6 +66,10 @@ $(BIN)/python:
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(PIP) -c constraints.txt -e '.[dev]'
 	@touch .venv/.runtime $@
+
+.venv/.multilingual: .venv/.dev
+	$(PIP) -c constraints.txt -e '.[multilingual-test]'
+	@touch $@
 
 $(CLAUDE):
 	npm install --silent --no-audit --no-fund --prefix $(CLAUDE_DIR) \

@@ -51,8 +51,7 @@ def start(project: str, on_progress: Callable[[Health], None]) -> Health:
         if "index" not in report:
             raise UserError(f"the daemon stopped while indexing; see {paths.daemon_log()}")
         on_progress(report)
-        without_model = report["status"] == "degraded" and not report["models"][0]["loaded"]
-        if report["index"]["complete"] or without_model:
+        if not report["index"]["building"]:
             return report
         time.sleep(0.1)
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from hookclient.installer.entries import hook_command
 from waysd.embedding import model_files
+from waysd.settings.layers import read_settings
 
 # Tokens of context so far, what happens, and its text.
 _SESSION = [
@@ -52,7 +53,9 @@ def _play(home: Path, environment: dict[str, str]) -> None:
 
 
 def main() -> None:
-    model = model_files.folder_of(model_files.english_model(), model_files.named_folder())
+    _, model = model_files.chosen(
+        "en", read_settings().model_copy(update={"embedding_model": None})
+    )
     with tempfile.TemporaryDirectory(prefix="ways-demo-") as scratch:
         environment = {k: v for k, v in os.environ.items() if k in ("TERM", "LANG", "TZ")}
         environment |= {"HOME": scratch, "WAYS_MODEL_DIR": str(model)}

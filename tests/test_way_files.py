@@ -108,7 +108,8 @@ def test_defaults_and_ways_that_cannot_fire(read):
     way, (problem,) = read("---\ndescription: no vocabulary\n---\n")
     assert (way.refire, way.alias) == (0.15, "")
     assert "nothing can fire" in problem.message
-    assert read("# Notes, with no frontmatter\n") == (None, [])
+    way, (problem,) = read("# A title above\n---\npattern: a\n---\n")
+    assert (way, "does not open with" in problem.message) == (None, True)
 
 
 @pytest.mark.parametrize(

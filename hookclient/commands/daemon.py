@@ -75,7 +75,8 @@ def _print_report(report: Health) -> None:
     progress = (
         "" if index["complete"] else f", {index['embedded']} of {index['total']} texts indexed"
     )
-    _row("matcher", f"{report['matcher']['name']} on {report['models'][0]['name']}{progress}")
+    models = " and ".join(model["name"] for model in report["models"])
+    _row("matcher", f"{report['matcher']['name']} on {models}{progress}")
     if not corpus["size"]:
         _row("ways", "none in " + ", ".join(root["path"] for root in corpus["roots"]))
     for root in corpus["roots"]:

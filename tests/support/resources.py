@@ -12,6 +12,7 @@ CACHE = CHECKOUT / ".cache/test"
 MODEL_DIR = CACHE / "model"
 DATA = Path(os.environ.get("WAYS_TEST_DATA") or CHECKOUT.parent / "shared/data").resolve()
 PEER_WAYS = DATA / "peer-ways"
+PEER_LOCALES = DATA / "peer-locales"
 NO_DATA = f"needs the peer ways and traffic: set WAYS_TEST_DATA (not found in {DATA})"
 
 

@@ -33,8 +33,8 @@ class Bench:
         return self._indexed(replace(loaded.workspace, job=job))
 
     def _indexed(self, workspace):
-        workspace.job.wait(1800, even_if_slow=True)
-        assert workspace.job.complete
+        workspace.wait_for_index(1800, even_if_slow=True)
+        assert workspace.is_indexed
         assert workspace.faults == []
         return Loaded(workspace)
 

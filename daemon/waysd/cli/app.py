@@ -24,17 +24,27 @@ def serve() -> None:
 
 
 @app.command()
-def models(as_json: JsonOption = False) -> None:
-    """Download the embedding model if it is missing or damaged, and check it."""
+def models(
+    multilingual: Annotated[
+        bool, typer.Option("--multilingual", help="That model too, whatever `language` says.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Download the models that the settings ask for, if missing or damaged, and check them."""
     from waysd.embedding import model_files
+    from waysd.settings.layers import read_settings
 
-    model = model_files.english_model()
-    folder = model_files.fetch(model, model_files.named_folder())
+    settings = read_settings(project_or_current(None))
+    wanted = [model_files.chosen("en", settings)]
+    if multilingual or settings.other_language:
+        wanted.append(model_files.chosen("multi", settings))
+    for model, folder in wanted:
+        model_files.fetch(model, folder)
+        if not as_json:
+            terminal.say(f"The model {model.name} is checked and ready.")
     if as_json:
-        found = {"name": model.name, "revision": model.revision, "folder": str(folder)}
-        terminal.print_json({"models": [found]})
-    else:
-        terminal.say(f"The model {model.name} is ready, and its checksums match.")
+        found = [{"name": m.name, "revision": m.revision, "folder": str(at)} for m, at in wanted]
+        terminal.print_json({"models": found})
 
 
 @app.command()

@@ -12,6 +12,7 @@ from waysd.embedding.embedder import Embedder
 from waysd.embedding.vector_cache import VectorCache
 from waysd.evaluation import fitting, training_set
 from waysd.evaluation.labelled import read_examples, read_labelled
+from waysd.settings.layers import read_settings
 
 
 def ways_to_fit_on(folder: Path) -> list[Way]:
@@ -27,9 +28,8 @@ def gather(folder: Path, prompts: Path, examples: Path) -> training_set.Training
         raise UserError(f"no `must` label in {prompts} names a way in {folder}")
     if len({row.source for row in rows}) < 2:
         raise UserError(f"{prompts} needs two sources or more, to serve as each other's examples")
-    model = model_files.english_model()
-    embedder = Embedder(model, model_files.folder_of(model, model_files.named_folder()))
-    with closing(VectorCache(model)) as cache:
+    embedder = Embedder(*model_files.chosen("en", read_settings()))
+    with closing(VectorCache(embedder.model)) as cache:
         return training_set.build(ways, rows, read_examples(examples), embedder, cache)
 
 

@@ -58,8 +58,8 @@ def _read(scan: Scan, earlier: Scan | None, own_id: str, path: str) -> None:
         try:
             document = frontmatter.split(text) or frontmatter.Document({}, text.strip())
             fields = Fields(document.entries, path)
-            way = Way(f"{kind}/{own_id}", scan.root, path, digest_of(text), document.body, kind)
-            way = replace(way, loaded_as=printable(real), scope=frozenset({"agent"}))
+            way = Way(f"{kind}/{own_id}", scan.root, path, digest_of(text), document.body)
+            way = replace(way, kind=kind, loaded_as=printable(real), scope=frozenset({"agent"}))
             loaded = Loaded(text, real, _FORMATS[kind][1](fields, way), fields.problems)
         except FormatError as error:
             problem = Problem(path, error.line, f"{error}; the file is ignored")

@@ -68,4 +68,4 @@ def _text(row: dict[str, Any], key: str) -> str:
     value = row.get(key)
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"`{key}` must be text")
-    return value.strip().encode("utf-8", "replace").decode()
+    return value.replace("\xa0", " ").strip().encode("utf-8", "replace").decode()

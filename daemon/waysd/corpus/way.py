@@ -45,9 +45,9 @@ class Way:
     path: str
     digest: str  # changes whenever the file's text does
     body: str
-    kind: Kind = Kind.WAY
     description: str = ""
     vocabulary: str = ""
+    kind: Kind = Kind.WAY
     examples: tuple[Example, ...] = ()
     locales: tuple[tuple[str, str], ...] = ()  # (language, alias)
     translations: tuple[tuple[str, str], ...] = ()  # (language, body)

@@ -67,6 +67,12 @@ def _parse(scan: Scan, way_id: str, path: str, texts: dict[str, str | None]) -> 
         texts["md"] or "", way_id, scan.root, path, has_postcheck=has_postcheck
     )
     if way is None:
+        if (
+            not problems
+            and texts["md"] is not None
+            and path.endswith(f"/{way_id.rpartition('/')[2]}.md")
+        ):
+            problems = [Problem(path, 1, "not a way: it does not open with `---`", is_warning=True)]
         return None, problems
     stem = path.removesuffix("md")
     examples, bad_examples = parse_examples(texts.get(_EXAMPLES) or "", stem + _EXAMPLES)

@@ -2,47 +2,51 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
-from waysd.embedding.model_files import Model, ModelUnavailableError, verify
-
-Vectors = NDArray[np.float32]
+from waysd.embedding.graph import Graph
+from waysd.embedding.graph import Vectors as Vectors
+from waysd.embedding.inspection import inspect
+from waysd.embedding.model_files import FETCH_REMEDY, Model, ModelUnavailableError
 
 # Far more than the token window holds; it spares the tokenizer a megabyte of text.
 _MAX_CHARACTERS = 4000
+# A component is about 0.05, so another model misses by that much; rounding does by far less.
+_REFERENCE_TOLERANCE = 0.01
+_REINSTALL = "delete .venv and run `make setup`, or reinstall the package"
 
 
 class Embedder:
     """One ONNX session, safe to call from several threads."""
 
     def __init__(self, model: Model, folder: Path) -> None:
-        weights, tokenizer = (verify(folder, file) for file in model.files)
+        model = inspect(model, folder)
         # Official builds report usage over the network unless this is set before the import.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         try:
-            import onnxruntime
             import tokenizers
 
-            options = onnxruntime.SessionOptions()
-            # Each call then runs on its caller's thread, and nothing spins while idle.
-            options.intra_op_num_threads = options.inter_op_num_threads = 1
-            # Both would keep the largest batch's memory for good.
-            options.enable_cpu_mem_arena = options.enable_mem_pattern = False
-            options.log_severity_level = 3
-            self._session = onnxruntime.InferenceSession(
-                str(weights), options, providers=["CPUExecutionProvider"]
-            )
-            self._tokenizer = tokenizers.Tokenizer.from_file(tokenizer).compile()
+            self._graph = Graph(str(folder / model.weights.path), model.pooling)
+            self._tokenizer = tokenizers.Tokenizer.from_file(
+                folder / model.tokenizer.path
+            ).compile()
             self._truncation = tokenizers.Truncation(model.max_tokens)
+            self.model = replace(model, dimensions=model.dimensions or self._measure(model))
+            is_genuine = self._gives_references()
         except Exception as error:  # a wheel that does not fit the machine fails in many ways
+            is_ours = isinstance(error, ImportError) or model.weights.sha256
             raise ModelUnavailableError(
-                f"onnxruntime could not load the model ({type(error).__name__}: {error})",
-                "delete .venv and run `make setup`, or reinstall the package",
+                f"the model in {folder} could not be loaded ({type(error).__name__}: {error})",
+                _REINSTALL if is_ours else _replacing(model),
             ) from error
-        self.model = model
+        if not is_genuine:
+            raise ModelUnavailableError(
+                f"the model in {folder} is not {model.name} (it misses the reference vectors)",
+                _replacing(model),
+            )
 
     def token_ids(self, text: str) -> list[int]:
         """What is embedded for a text, the two framing tokens included."""
@@ -56,12 +60,33 @@ class Embedder:
         return np.array(rows, np.float32).reshape(len(texts), self.model.dimensions)
 
     def embed_ids(self, token_ids: list[int]) -> Vectors:
-        ids = np.array([token_ids], np.int64)
-        inputs = {
-            "input_ids": ids,
-            "attention_mask": np.ones_like(ids),
-            "token_type_ids": np.zeros_like(ids),
-        }
-        mean: Vectors = self._session.run(None, inputs)[0][0].mean(axis=0)
-        mean /= np.linalg.norm(mean)
-        return mean
+        if not token_ids:  # not every tokenizer frames a text
+            return np.zeros(self.model.dimensions, np.float32)
+        vector = self._graph.run(token_ids)
+        return np.asarray(vector / (np.linalg.norm(vector) or 1), np.float32)
+
+    def _measure(self, model: Model) -> int:
+        """Both extremes of length, so that a graph which cannot take one fails now."""
+        texts = ("a", "a word " * model.max_tokens)
+        short, long = (self._graph.run(self.token_ids(text)) for text in texts)
+        if short.shape != long.shape or short.ndim != 1 or len(short) < 2:
+            raise ValueError("it does not give one vector for a text")
+        if not np.isfinite([short, long]).all():
+            raise ValueError("its vectors are not finite")
+        return len(short)
+
+    def _gives_references(self) -> bool:
+        for reference in self.model.references:
+            vector = self.embed_ids(self.token_ids(reference.text))
+            if vector.shape != (self.model.dimensions,) or not np.allclose(
+                vector[: len(reference.leading)], reference.leading, 0, _REFERENCE_TOLERANCE
+            ):
+                return False
+        return True
+
+
+def _replacing(model: Model) -> str:
+    if not model.is_named:
+        return f"name the right folder, or remove these files and {FETCH_REMEDY}"
+    other = "name a sentence-embedding model in ONNX format"
+    return f"{FETCH_REMEDY}, or {other}" if model.repository else other

@@ -3,15 +3,23 @@
 import hashlib
 import json
 import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from hookclient import paths
 from hookclient.errors import UserError
 from waysd import data
-from waysd.settings.layers import read_user_settings
+from waysd.settings.values import Settings
 
 FETCH_REMEDY = "run `waysd models`"
+# Where exporters put a model's parts. Only the manifest's checksummed files have one fixed place.
+WEIGHTS_PATHS = ("onnx/model.onnx", "model.onnx")
+POOLING_PATH = "1_Pooling/config.json"
+WINDOW_PATH = "sentence_bert_config.json"
+_MAX_TOKENS = 128
+_HUB_ID = re.compile(r"[A-Za-z0-9][\w.-]*/[A-Za-z0-9][\w.-]*", re.ASCII)
 
 
 class ModelUnavailableError(UserError):
@@ -23,13 +31,23 @@ class ModelUnavailableError(UserError):
 @dataclass(frozen=True)
 class ModelFile:
     path: str
-    sha256: str
+    sha256: str = ""  # empty: any content may be right
+
+
+@dataclass(frozen=True)
+class Reference:
+    """How the true model's unit vector for a text begins."""
+
+    text: str
+    leading: tuple[float, ...]
 
 
 @dataclass(frozen=True)
 class Model:
+    """What only the files can tell is blank here, and filled in on an Embedder's `model`."""
+
     name: str
-    repository: str
+    repository: str  # empty: the user's own folder
     revision: str
     licence: str
     dimensions: int
@@ -37,20 +55,69 @@ class Model:
     pooling: str
     weights: ModelFile
     tokenizer: ModelFile
+    references: tuple[Reference, ...] = ()
+    is_named: bool = False  # by the user, so the manifest knows nothing of it
+    stamp: str = ""  # stands in for the checksums that are not known
 
     @property
     def files(self) -> tuple[ModelFile, ModelFile]:
         return self.weights, self.tokenizer
 
     @property
+    def paths(self) -> tuple[str, ...]:
+        """Every file that loading may read, present or not."""
+        if self.weights.sha256:
+            return self.weights.path, self.tokenizer.path
+        # Weights of over 2 GB lie beside the graph.
+        weights = [path + end for path in WEIGHTS_PATHS for end in ("", "_data", ".data")]
+        options = [POOLING_PATH, WINDOW_PATH] if self.is_named else []
+        return *weights, self.tokenizer.path, *options
+
+    @property
     def fingerprint(self) -> str:
         """Changes with anything that would change a vector."""
-        return f"{self.weights.sha256}:{self.tokenizer.sha256}:{self.max_tokens}:{self.pooling}"
+        content = self.stamp or f"{self.weights.sha256}:{self.tokenizer.sha256}"
+        return f"{content}:{self.max_tokens}:{self.pooling}"
 
 
 def english_model() -> Model:
-    entry = json.loads((data.MODELS / "manifest.json").read_bytes())["models"]["en"]
-    return Model(**entry | {key: ModelFile(**entry[key]) for key in ("weights", "tokenizer")})
+    return _from_manifest("en")
+
+
+def locate(
+    lane: Literal["en", "multi"], named: str | None = None, folder: Path | None = None
+) -> tuple[Model, Path]:
+    """A lane's model and where its files belong. Whatever is wrong with them shows on loading.
+
+    `folder` holds a copy of the manifest's model. `named` is another model and wins: a hub id
+    (`owner/name`) or the full path of a folder.
+    """
+    if not named:
+        model = _from_manifest(lane)
+        return model, folder_of(model, folder)
+    is_hub_id = _HUB_ID.fullmatch(named) is not None
+    model = Model(
+        name=named,
+        repository=named if is_hub_id else "",
+        revision="main" if is_hub_id else "",
+        licence="",
+        dimensions=0,
+        max_tokens=_MAX_TOKENS,
+        pooling="",
+        weights=ModelFile(WEIGHTS_PATHS[0]),
+        tokenizer=ModelFile("tokenizer.json"),
+        is_named=True,
+    )
+    return model, folder_of(model, None)
+
+
+def _from_manifest(lane: str) -> Model:
+    entry = json.loads((data.MODELS / "manifest.json").read_bytes())["models"][lane]
+    entry |= {key: ModelFile(**entry[key]) for key in ("weights", "tokenizer")}
+    entry["references"] = tuple(
+        Reference(text, tuple(leading)) for text, leading in entry.get("references", {}).items()
+    )
+    return Model(**entry)
 
 
 def hub_cache() -> Path:
@@ -58,15 +125,25 @@ def hub_cache() -> Path:
     return Path(paths.variable("HF_HUB_CACHE") or home + "/hub").expanduser()
 
 
-def named_folder() -> Path | None:
-    """Where the user keeps the model, if not in the hub's cache."""
-    name = paths.variable("WAYS_MODEL_DIR") or read_user_settings().model_dir
-    return Path(os.path.expanduser(name)) if name else None
+def chosen(lane: Literal["en", "multi"], settings: Settings) -> tuple[Model, Path]:
+    """The model that the user's settings give a lane, and its folder."""
+    named, folder = settings.multilingual_model, settings.multilingual_model_dir
+    if lane == "en":
+        named = settings.embedding_model
+        folder = paths.variable("WAYS_MODEL_DIR") or settings.model_dir
+    return locate(lane, named, Path(os.path.expanduser(folder)) if folder else None)
 
 
 def folder_of(model: Model, named: Path | None) -> Path:
-    repository = "models--" + model.repository.replace("/", "--")
-    return named or hub_cache() / repository / "snapshots" / model.revision
+    if named:
+        return named
+    if not model.repository:
+        return Path(os.path.expanduser(model.name) if model.name.isprintable() else model.name)
+    repository = model.repository.replace("/", "--")
+    if model.is_named:
+        # The hub's cache files by revision, which is not known before the download.
+        return Path(paths.cache_home(), "waysd", "models", repository)
+    return hub_cache() / f"models--{repository}" / "snapshots" / model.revision
 
 
 def verify(folder: Path, file: ModelFile) -> Path:
@@ -84,31 +161,12 @@ def verify(folder: Path, file: ModelFile) -> Path:
 
 
 def fetch(model: Model, named: Path | None) -> Path:
-    """Download whatever is missing or damaged. The daemon never calls this."""
+    """Download whatever is missing or damaged, and check it. The daemon never calls this.
+
+    `named` may be the folder that `locate` gave.
+    """
+    from waysd.embedding.download import complete  # which needs this module
+
     folder = folder_of(model, named)
-    for file in model.files:
-        try:
-            verify(folder, file)
-        except ModelUnavailableError:
-            _download(model, file, named, again=(folder / file.path).exists())
-            verify(folder, file)
+    complete(model, folder)
     return folder
-
-
-def _download(model: Model, file: ModelFile, named: Path | None, *, again: bool) -> None:
-    from huggingface_hub import hf_hub_download
-
-    try:
-        hf_hub_download(
-            model.repository,
-            file.path,
-            revision=model.revision,
-            cache_dir=hub_cache(),
-            local_dir=named,
-            force_download=again,
-        )
-    except Exception as error:  # the hub's client raises many unrelated types
-        raise ModelUnavailableError(
-            f"{file.path} could not be downloaded from {model.repository} ({error})",
-            "check the network, or put the files in a folder and name it as `model_dir`",
-        ) from error

@@ -22,6 +22,7 @@ class VectorCache:
     """For one thread. Only a cache: whatever goes wrong with it costs time and nothing else."""
 
     def __init__(self, model: Model) -> None:
+        """`model` is an Embedder's: only a loaded model's fingerprint is complete."""
         self._model = model
         folder = Path(paths.cache_home(), "waysd")
         path = folder / _FILE_NAME

@@ -41,9 +41,6 @@ class IndexJob:
     def embedded(self) -> int:
         return self.total - len(self.missing)
 
-    def wait(self, seconds: float, *, even_if_slow: bool = False) -> None:
-        self.indexer.wait(self, seconds, even_if_slow=even_if_slow)
-
 
 class Indexer:
     def __init__(self, model: Model, model_folder: Path) -> None:
@@ -54,6 +51,7 @@ class Indexer:
         self._progress = threading.Condition()
         self._model_watch = FileWatch()
         self._closing = False
+        self._cache: VectorCache | None = None
         self.embedder: Embedder | None = None
         self.fault: Fault | None = None
         self.texts_embedded = 0
@@ -89,15 +87,15 @@ class Indexer:
         self._thread.join()
 
     def _work(self) -> None:
-        cache = VectorCache(self.model)
-        while self._step(cache):
+        while self._step():
             pass
-        cache.close()
+        if self._cache:
+            self._cache.close()
 
     def _pending(self) -> list[IndexJob]:
         return [job for job in self._jobs.values() if not job.complete]
 
-    def _step(self, cache: VectorCache) -> bool:
+    def _step(self) -> bool:
         with self._progress:
             self._progress.wait_for(
                 lambda: self._closing or (self._pending() if self.embedder else not self.fault)
@@ -106,11 +104,11 @@ class Indexer:
                 return False
             # Least work first, so that one project's edit never waits for another's cold build.
             job = min(self._pending(), key=lambda job: len(job.missing), default=None)
-        if self.embedder is None:
+        if self.embedder is None or self._cache is None:
             self._load_model()
         elif job:
             try:
-                self._advance(job, self.embedder, cache)
+                self._advance(job, self.embedder, self._cache)
             except Exception as error:
                 _log.exception("an index could not be built")
                 job.fault = Fault(f"the index could not be built: {error!r}", "see daemon.log")
@@ -121,11 +119,12 @@ class Indexer:
 
     def _load_model(self) -> None:
         self._model_watch = FileWatch()
-        for file in self.model.files:
-            self._model_watch.add(str(self.model_folder / file.path))
+        for path in self.model.paths:
+            self._model_watch.add(str(self.model_folder / path))
         started = time.monotonic()
         try:
             self.embedder = Embedder(self.model, self.model_folder)
+            self._cache = VectorCache(self.embedder.model)
             _log.info("loaded %s in %.1f s", self.model.name, time.monotonic() - started)
         except ModelUnavailableError as error:
             _log.warning("matching by meaning is off: %s", error)

@@ -15,6 +15,7 @@ from waysd.library.indexer import Indexer
 from waysd.library.recent import Recent
 from waysd.library.workspace import Place, Workspace
 from waysd.matching.choice import matcher_for
+from waysd.matching.multilingual import MultilingualMatcher
 from waysd.problems import Problem
 from waysd.settings import layers
 from waysd.settings.layers import Layer
@@ -31,11 +32,17 @@ class Library:
         self._workspaces: Recent[Place, Workspace] = Recent(_WARM_PROJECTS)
         self._switches: tuple[FileWatch, Switches] | None = None
         self.switches_problem: Problem | None = None
-        model = model_files.english_model()
-        self.indexer = Indexer(model, model_files.folder_of(model, model_files.named_folder()))
+        self.indexer = Indexer(*model_files.chosen("en", layers.read_settings()))
+        self._multilingual: Indexer | None = None
+        self._multilingual_lock = threading.Lock()
+
+    @property
+    def indexers(self) -> list[Indexer]:
+        return [self.indexer, self._multilingual] if self._multilingual else [self.indexer]
 
     def close(self) -> None:
-        self.indexer.close()
+        for indexer in self.indexers:
+            indexer.close()
 
     def user_settings(self) -> Settings:
         return self.workspace("").settings
@@ -48,11 +55,8 @@ class Library:
         return self._workspaces.refresh(place, lambda known: self._current(place, known))
 
     def _current(self, place: Place, known: Workspace | None) -> Workspace:
-        found = tuple(
-            self._layer(path, trusted=True) for path in layers.user_files(place.claude_dir)
-        )
-        if place.project:
-            found += (self._layer(layers.project_file(place.project), trusted=False),)
+        files = layers.files_for(place.project, place.claude_dir)
+        found = tuple(self._layer(path, trusted=trusted) for path, trusted in files)
         if known and known.layers == found:
             settings = known.settings
         else:
@@ -66,7 +70,22 @@ class Library:
         corpus = roots.merge(scans, settings.other_language)
         semantic = [way for way in corpus.ways.values() if way.alias]
         job = self.indexer.job_for(matcher_for(settings), semantic)
-        return Workspace(place, found, scans, settings, corpus, job)
+        multilingual = None
+        if language := settings.other_language:
+            matcher = MultilingualMatcher(language, selective=settings.matcher == "fused")
+            multilingual = self._multilingual_indexer(settings).job_for(matcher, semantic)
+        return Workspace(place, found, scans, settings, corpus, job, multilingual)
+
+    def _multilingual_indexer(self, settings: Settings) -> Indexer:
+        """Made when first needed, as its model is several times the size of the English one."""
+        model, folder = model_files.chosen("multi", settings)
+        with self._multilingual_lock:
+            known = self._multilingual
+            if known and known.fault and known.model_folder != folder:
+                known.close()  # the user has named another place
+                known = None
+            self._multilingual = known or Indexer(model, folder)
+            return self._multilingual
 
     def switches(self) -> Switches:
         with self._switches_lock:

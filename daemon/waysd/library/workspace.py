@@ -1,6 +1,7 @@
 """One project's ways and settings, and the step from a frame to evidence."""
 
 import os
+import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from waysd.corpus.way import Way
 from waysd.engine.evidence import Evidence
 from waysd.frame import Frame, Lane
 from waysd.library.indexer import IndexJob
+from waysd.matching.language import is_foreign
 from waysd.matching.scores import RegexHit, Scores
 from waysd.matching.text import is_machine_made
 from waysd.matching.triggers import Triggers
@@ -37,6 +39,7 @@ class Workspace:
     settings: Settings
     corpus: Corpus
     job: IndexJob
+    multilingual_job: IndexJob | None
 
     def problems(self) -> list[Problem]:
         presets = self.settings.refire_presets
@@ -51,8 +54,21 @@ class Workspace:
         ]
 
     @property
+    def jobs(self) -> list[IndexJob]:
+        return [self.job, self.multilingual_job] if self.multilingual_job else [self.job]
+
+    @property
     def faults(self) -> list[Fault]:
-        return [fault for fault in (self.job.indexer.fault, self.job.fault) if fault]
+        return [fault for job in self.jobs for fault in (job.indexer.fault, job.fault) if fault]
+
+    @property
+    def is_indexed(self) -> bool:
+        return all(job.complete for job in self.jobs)
+
+    def wait_for_index(self, seconds: float, *, even_if_slow: bool = False) -> None:
+        give_up = time.monotonic() + seconds
+        for job in self.jobs:
+            job.indexer.wait(job, give_up - time.monotonic(), even_if_slow=even_if_slow)
 
     @cached_property
     def listens_to_tools(self) -> bool:
@@ -103,7 +119,18 @@ class Workspace:
     def _score(self, frame: Frame, ways: Sequence[Way], hits: Mapping[str, RegexHit]) -> Scores:
         scored: Collection[str] = {w.id for w in ways if frame.lane.is_prose or not w.state_trigger}
         keywords = [way for way, hit in hits.items() if hit.needs_floor]
-        scores = self.job.index.score(frame, scored, keywords) if self.job.index else Scores()
+        english = self.job.index
+        other = self.multilingual_job.index if self.multilingual_job else None
+        if frame.lane is Lane.FILE:
+            other = None
+        elif other and self.settings.matcher == "fused":
+            # One model or the other: two would double both the time and the wrong fires.
+            english, other = (None, other) if is_foreign(frame.text) else (english, None)
+        scores = english.score(frame, scored, keywords) if english else Scores()
+        if other:
+            second = other.score(frame, scored, keywords)
+            surface, tokens = scores.surface or second.surface, scores.tokens + second.tokens
+            scores = replace(scores, surface=surface, tokens=tokens, multilingual=second)
         for way in (self.corpus.ways[name] for name in keywords):
             unscored = way.alias and scores.keyword_support(way.id) is None
             if unscored and (stand_in := self.job.matcher.stand_in(way, frame)):

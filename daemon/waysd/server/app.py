@@ -88,8 +88,8 @@ def create_app(service: Service) -> FastAPI:
     def ranking(query: MatchRequest) -> Response:
         library, project = service.library, _project(query.project)
         workspace = library.workspace(project)
-        workspace.job.wait(_MATCH_WAIT_SECONDS, even_if_slow=True)
-        complete = workspace.job.complete
+        workspace.wait_for_index(_MATCH_WAIT_SECONDS, even_if_slow=True)
+        complete = workspace.is_indexed
         found = rank(workspace, Frame(Lane.PROMPT, clean(query.prompt)), library.silence(project))
         rows = [asdict(row) for row in found.rows]
         return _json(

@@ -14,8 +14,9 @@ from waysd.server.service import Service
 
 def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, Any]:
     """Corpus and index are those of `project`; problems come from every project that is warm."""
-    library, indexer = service.library, service.library.indexer
-    indexer.retry_if_model_changed()
+    library = service.library
+    for indexer in library.indexers:
+        indexer.retry_if_model_changed()
     shared, workspace = library.workspace(""), library.workspace(project)
     everywhere = [library.workspace(at.project, at.claude_dir) for at in library.warm_places()]
     library.switches()
@@ -23,9 +24,9 @@ def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, A
     problems += filter(None, [library.switches_problem])
     faults = [fault for each in everywhere for fault in each.faults]
     faults += filter(None, [service.event_log.fault, service.store.fault])
-    job, ways = workspace.job, workspace.corpus.ways
+    job, second, ways = workspace.job, workspace.multilingual_job, workspace.corpus.ways
     # A later edit is indexed in a moment, and must not make a monitor's probe flap.
-    service.was_ready = service.was_ready or shared.job.complete
+    service.was_ready = service.was_ready or shared.is_indexed
     return {
         "status": "degraded" if faults else "ok" if service.was_ready else "starting",
         "reasons": [asdict(fault) for fault in dict.fromkeys(faults)],
@@ -39,8 +40,10 @@ def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, A
                 "folder": str(indexer.model_folder),
                 "loaded": indexer.embedder is not None,
             }
+            for indexer in library.indexers
         ],
         "matcher": {"name": workspace.settings.matcher, **(job.index.summary if job.index else {})},
+        "multilingual": second.index.summary if second and second.index else None,
         "corpus": {
             "size": len(ways),
             "checks": len(workspace.corpus.checks),
@@ -53,10 +56,13 @@ def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, A
             "warnings": _listed(problem for problem in problems if problem.is_warning),
         },
         "index": {
-            "complete": job.complete and shared.job.complete,
-            "embedded": job.embedded,
-            "total": job.total,
-            "embedded_since_start": indexer.texts_embedded,
+            "complete": workspace.is_indexed and shared.is_indexed,
+            "building": any(
+                not (j.complete or j.indexer.fault) for j in workspace.jobs + shared.jobs
+            ),
+            "embedded": sum(each.embedded for each in workspace.jobs),
+            "total": sum(each.total for each in workspace.jobs),
+            "embedded_since_start": sum(indexer.texts_embedded for indexer in library.indexers),
         },
         "ignored_payloads": dict(ignored),
         "latency_ms": _percentiles(sorted(service.latencies)),

@@ -46,18 +46,18 @@ class Pending:
 
 def prepare(call: Call, receiver: Receiver, frame: Frame, sessions: Sessions) -> Pending:
     """Raises NeedsEnvironmentError."""
-    workspace, job = call.workspace, call.workspace.job
+    workspace = call.workspace
     state = receiver.advance(sessions.get(receiver.origin))
     frame = replace(frame, project=call.caller.project or call.event.cwd)
     if workspace.uses_index(frame) and not call.silence.paused:
         if frame.lane.is_prose:
             spare = call.caller.deadline - time.time() - _MATCHING_SECONDS
-            job.wait(min(spare, _LONGEST_WAIT_SECONDS))
+            workspace.wait_for_index(min(spare, _LONGEST_WAIT_SECONDS))
             frame = replace(frame, context=state.reply)
         elif frame.lane is Lane.COMMAND:
             said = transcript.prose_since_prompt(call.event.transcript)
             frame = replace(frame, context=payload.clean(said))
-    index = "complete" if job.complete else "partial" if job.index else "none"
+    index = "complete" if workspace.is_indexed else "partial" if workspace.job.index else "none"
 
     evidence = workspace.examine(frame, call.silence, receiver.scopes)
     window = cooldown.window_size(state, call.caller.window)

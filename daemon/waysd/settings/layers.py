@@ -43,12 +43,15 @@ def user_files(claude_dir: str) -> list[str]:
     return [f"{claude_dir}/ways.json", f"{config}/ways/config.yaml", user_file(), *targets]
 
 
-def project_file(project: str) -> str:
-    return project + "/.claude/ways.yaml"
+def files_for(project: str, claude_dir: str) -> list[tuple[str, bool]]:
+    """Each file, lowest first, and whether it is the user's own."""
+    own = [(path, True) for path in user_files(claude_dir)]
+    return [*own, (project + "/.claude/ways.yaml", False)] if project else own
 
 
-def read_user_settings() -> Settings:
-    return combine(*(read_layer(path, trusted=True) for path in user_files(paths.claude_dir())))
+def read_settings(project: str = "") -> Settings:
+    files = files_for(project, paths.claude_dir())
+    return combine(*(read_layer(path, trusted=trusted) for path, trusted in files))
 
 
 def read_layer(path: str, *, trusted: bool) -> Layer:
@@ -87,7 +90,7 @@ def _entries(text: str) -> Iterator[tuple[int, str, Any]]:
         found = re.search(rf"^[ \t'\"{{]*{re.escape(str(key))}['\"]?\s*:", text, re.MULTILINE)
         return text.count("\n", 0, found.start() if found else 0) + 1
 
-    document = parse_yaml(_STARRED_KEY.sub(r"\1'\2'", text)) or {}
+    document = parse_yaml(_STARRED_KEY.sub(r"\1'\2'", text.replace("\xa0", " "))) or {}
     if not isinstance(document, dict):
         raise FormatError(1, "expected `key: value` lines")
     for key, value in document.items():

@@ -63,6 +63,9 @@ class Settings(BaseModel):
     refire_backoff: float = Field(default=2.0, ge=1, le=100)
 
     model_dir: str | None = None
+    multilingual_model_dir: str | None = None
+    embedding_model: str | None = None
+    multilingual_model: str | None = None
     event_retention_days: int = Field(default=365, ge=1)
     event_log_max_mb: float = Field(default=32, gt=0, allow_inf_nan=False)
 
@@ -87,4 +90,7 @@ class Settings(BaseModel):
 
 
 # A cloned repository must not decide what is loaded, what is stopped, or what is kept.
-USER_ONLY = frozenset({"interrupt", "model_dir", "event_retention_days", "event_log_max_mb"})
+USER_ONLY = frozenset(
+    {"interrupt", "event_retention_days", "event_log_max_mb"}
+    | {name for name in Settings.model_fields if "model" in name}
+)

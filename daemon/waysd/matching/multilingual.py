@@ -1,0 +1,161 @@
+"""The multilingual lane: one vector of a prompt, against each way's English and local aliases."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from waysd.corpus.way import Way, ancestors
+from waysd.embedding.embedder import Embedder, Vectors
+from waysd.frame import Frame, Lane
+from waysd.matching.aliases import Aliases
+from waysd.matching.language import is_foreign
+from waysd.matching.logistic import Floats, sigmoid
+from waysd.matching.multilingual_calibration import fit_curve, fit_weights, probe_texts
+from waysd.matching.reference.calibration import MIN_AUC
+from waysd.matching.reference.reduction import reduce, size
+from waysd.matching.scores import Score, Scores
+from waysd.matching.shell.programs import verbs_of
+from waysd.matching.text import collapse, mask
+from waysd.problems import Fault
+
+_PROMPT_BUDGET = 110
+_COMMAND_BUDGET = 75
+_EDGE_BUDGET = 50  # kept of each end of a long request
+_EDGE_CHARACTERS = 3_000
+# A way must beat its best rival and "no way at all" together. Each way is one more chance of a
+# wrong fire, so beyond this many the odds of "no way" grow with their number.
+_FEW_WAYS = 25
+
+
+@dataclass(frozen=True)
+class MultilingualMatcher:
+    language: str
+    selective: bool  # one way or none, in place of every way that is near enough
+
+    def aliases(self, way: Way) -> list[str]:
+        """English first. `pt` and `pt-BR` take each other's, as they are better than none."""
+        base = _base(self.language)
+        local = [alias for language, alias in way.locales if _base(language) == base]
+        return [alias for alias in (way.alias, *local) if alias]
+
+    def stages(self, ways: Sequence[Way]) -> list[list[str]]:
+        return [
+            [way.alias for way in ways if way.alias] + probe_texts(),
+            [alias for way in ways for alias in self.aliases(way) if alias != way.alias],
+        ]
+
+    def build(
+        self, ways: Sequence[Way], vectors: Mapping[str, Vectors], embedder: Embedder
+    ) -> "MultilingualIndex | None":
+        ready = {way.id: [a for a in self.aliases(way) if a in vectors] for way in ways}
+        ready = {way: aliases for way, aliases in ready.items() if aliases}
+        if not ready or not all(text in vectors for text in probe_texts()):
+            return None
+        return MultilingualIndex(self, ready, vectors, embedder)
+
+    def stand_in(self, way: Way, frame: Frame) -> None:
+        return None
+
+
+class MultilingualIndex:
+    def __init__(
+        self,
+        options: MultilingualMatcher,
+        aliases: Mapping[str, Sequence[str]],
+        vectors: Mapping[str, Vectors],
+        embedder: Embedder,
+    ) -> None:
+        self._embedder = embedder
+        self._ids = list(aliases)
+        self._aliases = Aliases(list(aliases.values()), vectors)
+        calibration = fit_curve(vectors)
+        self._curve = curve = calibration.curve
+        translated = [len(own) > 1 for own in aliases.values()]
+        self._weights: Floats | None = None  # a row for each way
+        if options.selective and curve:
+            fits = {kind: fit_weights(vectors, translated=kind) for kind in set(translated)}
+            self._weights = np.stack([fits[kind] for kind in translated])
+        self.summary = {
+            "language": options.language,
+            "translated": sum(translated),
+            "calibration": {**(curve.model_dump() if curve else {}), "auc": calibration.auc},
+        }
+        self.fault: Fault | None = None
+        if curve is None:
+            self.fault = Fault(
+                "the multilingual calibration was rejected (it needs a rising curve and an AUC "
+                f"of {MIN_AUC}; the AUC is {calibration.auc:.2f})",
+                "name a model that knows several languages, or restore models/probes-multi.json",
+            )
+
+    def score(self, frame: Frame, eligible: Collection[str], keywords: Collection[str]) -> Scores:
+        rows = [row for row, way in enumerate(self._ids) if way in eligible]
+        if not rows or self._curve is None:
+            return Scores()
+        ways = [self._ids[row] for row in rows]
+        surface = _whole(frame, keywords) if self._weights is None else _request(frame)
+        token_ids = self._embedder.token_ids(surface)
+        cosines = self._aliases.cosines(self._embedder.embed_ids(token_ids))[rows]
+        signals = {"cosine": cosines}
+        if self._weights is None:
+            alone = final = sigmoid(self._curve.a * np.maximum(cosines, 0) + self._curve.b)
+        else:
+            signals["words"] = words = self._aliases.overlaps(surface)[rows]
+            by_cosine, by_words, bias = self._weights[rows].T
+            logits = by_cosine * cosines + by_words * words + bias
+            silence = np.log(max(len(rows) / _FEW_WAYS, 1))
+            rivals = _best_rivals(ways, logits)
+            signals["rival"] = sigmoid(rivals)
+            # A keyword has picked its way already, so rivals do not count against its floor.
+            alone, final = sigmoid(logits), sigmoid(logits - np.logaddexp(silence, rivals))
+        columns = {name: values.tolist() for name, values in signals.items()}
+        by_way = {
+            way: Score(p, floor, {name: values[at] for name, values in columns.items()})
+            for at, (way, p, floor) in enumerate(
+                zip(ways, final.tolist(), alone.tolist(), strict=True)
+            )
+        }
+        trigger = "semantic:embedding:multi" if frame.lane.is_prose else "semantic:bash:multi"
+        return Scores(by_way, trigger, surface, len(token_ids))
+
+
+def _base(language: str) -> str:
+    return language.lower().replace("_", "-").partition("-")[0]
+
+
+def _best_rivals(ways: Sequence[str], logits: Floats) -> Floats:
+    """A way's ancestors are no rivals: they share its words, and would leave both silent."""
+    order = np.argsort(-logits).tolist()
+    rivals = np.full(len(ways), -np.inf)
+    for at, way in enumerate(ways):
+        own = {way, *ancestors(way)}
+        rivals[at] = next((logits[other] for other in order if ways[other] not in own), -np.inf)
+    return rivals
+
+
+def _whole(frame: Frame, keywords: Collection[str]) -> str:
+    """The text as the reference matcher prepares it."""
+    if frame.lane is Lane.COMMAND:
+        text = " ".join(filter(None, [frame.context, frame.command, frame.text.lower()]))
+        return reduce(text, _COMMAND_BUDGET)
+    # There is only one embedding, and Claude's reply must not drown a keyword.
+    context = "" if keywords else frame.context
+    return reduce(f"{frame.text.lower()}\n{context}".strip(), _PROMPT_BUDGET)
+
+
+def _request(frame: Frame) -> str:
+    """What the user wrote: among pasted code and logs, that is the lines that are not English."""
+    text = frame.text
+    if len(text) > 2 * _EDGE_CHARACTERS:
+        text = f"{text[:_EDGE_CHARACTERS]}\n{text[-_EDGE_CHARACTERS:]}"
+    if frame.lane is Lane.COMMAND:
+        text = f"{text} {verbs_of(frame.command)}"
+    else:
+        lines = mask(text).splitlines()
+        text = " ".join([line for line in lines if is_foreign(line)] or lines)
+    text = collapse(text).lower()
+    if size(text) <= 2 * _EDGE_BUDGET:
+        return text
+    edge = len(text) * _EDGE_BUDGET // size(text)
+    return f"{text[:edge]} {text[-edge:]}"
