@@ -4,11 +4,11 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import quality, speed
+from tests.benchmarks import languages, quality, speed
 from tests.benchmarks.report import Report
 from tests.support import resources
 
-SUITES = {"speed": speed.run, "quality": quality.run}
+SUITES = {"speed": speed.run, "quality": quality.run, "languages": languages.run}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("--only", choices=SUITES, help="one suite")

@@ -4,6 +4,8 @@ import pytest
 
 from tests.multilingual import conversion, peers
 from tests.support import resources
+from waysd.corpus.roots import merge, scan_root
+from waysd.corpus.way import Root
 from waysd.embedding import model_files
 from waysd.library.indexer import Indexer
 
@@ -20,7 +22,13 @@ def multilingual_indexer(multilingual_model_dir):
 
 
 @pytest.fixture(scope="session")
-def translated_peer_ways():
+def translated_peer_folder(tmp_path_factory):
     if not (resources.PEER_WAYS.is_dir() and resources.PEER_LOCALES.is_dir()):
         pytest.skip(resources.NO_DATA)
-    return peers.translated_peer_ways()
+    return peers.copy_translated_peer_ways(tmp_path_factory.mktemp("peers"))
+
+
+@pytest.fixture(scope="session")
+def translated_peer_ways(translated_peer_folder):
+    corpus = merge([scan_root(Root("extra", str(translated_peer_folder)))])
+    return [way for way in corpus.ways.values() if way.alias]

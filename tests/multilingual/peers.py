@@ -1,19 +1,14 @@
 """The peer ways with their translations."""
 
-import json
-from dataclasses import replace
+import shutil
 
 from tests.support import resources
-from waysd.corpus import roots
-from waysd.corpus.way import Root
 
 
-def translated_peer_ways():
-    corpus = roots.merge([roots.scan_root(Root("extra", str(resources.PEER_WAYS)))])
-    return [replace(way, locales=_locales(way.id)) for way in corpus.ways.values() if way.alias]
-
-
-def _locales(way_id):
-    sidecars = (resources.PEER_LOCALES / way_id).glob("*.locales.jsonl")
-    rows = [json.loads(line) for path in sidecars for line in path.read_bytes().splitlines()]
-    return tuple((row["lang"], f"{row['description']} {row['vocabulary']}") for row in rows)
+def copy_translated_peer_ways(folder):
+    for source in (resources.PEER_WAYS, resources.PEER_LOCALES):
+        for path in (path for path in source.rglob("*") if path.is_file()):
+            target = folder / path.relative_to(source)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, target)
+    return folder

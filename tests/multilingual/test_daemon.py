@@ -5,7 +5,6 @@ import shutil
 
 import pytest
 
-from tests.support import resources
 from tests.support.home import write_file, write_way
 from tests.support.sample_ways import sample_home
 
@@ -50,13 +49,9 @@ def session_in(home, settings, project=None):
 
 @pytest.mark.parametrize("matcher", ["fused", "reference"])
 @pytest.mark.parametrize("language", PROMPTS)
-def test_the_peer_ways_with_their_sidecars(localized, translated_peer_ways, language, matcher):
+def test_the_peer_ways_with_their_sidecars(localized, translated_peer_folder, language, matcher):
     project = localized.path / "peers"
-    for source in (resources.PEER_WAYS, resources.PEER_LOCALES):
-        for path in (p for p in source.rglob("*") if p.is_file()):
-            target = project / ".claude/ways" / path.relative_to(source)
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(path, target)
+    shutil.copytree(translated_peer_folder, project / ".claude/ways", dirs_exist_ok=True)
     settings = f"language: {language}\nmatcher: {matcher}\ndisabled_domains: delivery, data\n"
     session = session_in(localized, settings, project)
     assert localized.status()["corpus"]["errors"] == []
