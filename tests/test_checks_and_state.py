@@ -95,6 +95,9 @@ def test_a_file_that_exists(session):
     assert session.begin() == ""
     write_file(session.project / "app/notes/todo-1.md", "")
     assert "BODY OF todo" in session.prompt("hi")
+    write_way(session.ways, "merging", trigger="file-exists", path=".git/MERGE_HEAD")
+    write_file(session.project / ".git/MERGE_HEAD", "")
+    assert session.prompt("hi").endswith("BODY OF merging.")
     assert session.prompt("hi") == ""
 
 

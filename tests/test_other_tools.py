@@ -131,3 +131,22 @@ def test_glob_lists_as_people_write_them(written):
 def test_globs(globs, path, matches):
     compiled = Globs(split_globs(globs), bare_names_anywhere=True)
     assert (compiled.specificity(path) is not None) is matches
+
+
+def test_what_is_not_yaml_in_another_tools_file_is_repaired(session, write):
+    keys = 'description: "For "shell" work"\nwrapped\nglobs: [id]/*.sh, b/[c]\nalwaysApply: null'
+    write(".cursor/rules/odd.mdc", f"---\n{keys}\n---\nODD.")
+    assert session.edit("[id]/a.sh").endswith("ODD.")
+    write(
+        ".claude/skills/pdf/SKILL.md", "---\ndescription: Use when:\n  - merging pdf forms\n---\n"
+    )
+    assert 'skill "pdf"' in session.prompt(ASK)
+
+
+def test_a_projects_rule_interrupts_only_once_it_is_trusted(home):
+    home.configure("bundled: false\nimports: cursor\ninterrupt: cursor/db\n")
+    session = home.session()
+    write_file(session.project / ".cursor/rules/db.mdc", "---\nglobs: *.db\n---\nCAREFUL.")
+    assert "permissionDecision" not in session.call("Write", {"file_path": "a.db"})
+    session.trust()
+    assert session.call("Write", {"file_path": "a.db"})["permissionDecision"] == "deny"

@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 import psutil
 
 from tests.support.home import eventually, guidance, write_file, write_way
+from waysd.corpus.roots import scan_root
+from waysd.corpus.way import Root
 
 
 def write_macro(session, script, way="m", place="append", **keys):
@@ -146,3 +148,15 @@ def test_trust_lapses_when_a_script_changes_and_not_when_text_does(warm, session
     assert runs()
     session.trust("--revoke")
     assert not runs()
+
+
+def test_scripts_that_cannot_run_are_named(tmp_path):
+    write_way(tmp_path, "absent", macro="append", files="x")
+    write_postcheck(tmp_path, "", "crlf").write_bytes(b"#!/bin/sh\r\nexit 0\r\n")
+    write_postcheck(tmp_path, "", "plain").write_text("exit 0\n")
+    causes = [p.message.partition(": ")[2] for p in scan_root(Root("user", str(tmp_path))).problems]
+    assert causes == [
+        "it is missing or empty",
+        "it has Windows line ends",
+        "its first line must be a `#!`",
+    ]

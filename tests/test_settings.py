@@ -24,9 +24,19 @@ def test_a_bad_value_is_named_and_the_rest_apply(tmp_path):
     assert (combine(found).near_miss_margin, combine(found).semantic_fire_probability) == (0.1, 0.5)
 
 
-def test_a_file_that_does_not_parse(tmp_path):
-    (problem,) = layer(tmp_path, "enabled: true\nbundled: [no\n").problems
-    assert (problem.line, "the file is ignored" in problem.message) == (2, True)
+def test_a_slip_costs_only_its_own_setting(tmp_path):
+    text = "---\nenabled:\tfalse\nbundled: [no\nmodel_dir: /a: b\nways:\n  a: no\n  a: no\n---\n"
+    found = layer(tmp_path, text)
+    assert [(p.line, "invalid YAML" in p.message) for p in found.problems] == [(3, True)]
+    assert found.values == {"enabled": "false", "model_dir": "/a: b", "ways": {"a": "no"}}
+
+
+@pytest.mark.parametrize(
+    "text", ["interrupt: true", "interrupt: [git/**]", "disabled_domains: a/b", "ways: {a/b*: no}"]
+)
+def test_an_id_that_could_never_match_is_refused(tmp_path, text):
+    found = layer(tmp_path, text)
+    assert (found.values, "is not" in found.problems[0].message) == ({}, True)
 
 
 def test_a_project_cannot_name_a_model(tmp_path):
@@ -77,6 +87,7 @@ def test_toggles_as_people_write_them(tmp_path):
     found = layer(tmp_path, "ways:\n\t*/docs: No\n\ta/b: {enabled: false}\n\tc: maybe\n")
     assert combine(found).ways == {"*/docs": False, "a/b": False}
     assert [problem.line for problem in found.problems] == [4]
+    assert combine(layer(tmp_path, "ways: {*/a: no, **: yes}")).ways == {"*/a": False, "**": True}
 
 
 def test_retired_keys_warn_and_do_no_harm(warm, session):

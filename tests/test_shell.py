@@ -25,6 +25,11 @@ def matches(pattern, line):
         'echo "$(git commit)"',
         "if true; then git commit; fi",
         "bash -lc 'cd x && git commit'",
+        "bash -euo pipefail -c 'git commit'",
+        "git log | grep a | head -3\ngit commit -m x 2>&1",
+        "python3 - <<'EOF' 2>&1 | tail -5\nprint('a')\nEOF\ngit commit",
+        "cat > a.py <<'PY'\nPYTHON = 'x'\n# it's\nPY\ngit commit",
+        'python -c "\nprint(1 << n)\n" && git commit',
         "ls | xargs -n 1 git commit",
         "cat <<EOF > a\ntext\nEOF\ngit commit",
         "git commit -m \"$(cat <<'EOF'\ncut off in the mid",
@@ -47,6 +52,7 @@ def test_a_command_that_runs(line):
         'gh pr create --body "first\ngit commit\n"',
         "python -c \"print('git commit')\"",
         "X='git commit' ls",
+        "cat <<EOF\n  EOF\ngit commit\nEOF",
     ],
 )
 def test_a_command_that_is_only_mentioned(line):
@@ -66,6 +72,9 @@ def test_a_command_that_is_only_mentioned(line):
         (r"^pytest", "timeout 60 uv run --with x python -m pytest", True),
         (r"npm\ test", "npm --prefix web run test:unit", True),
         (r"pytest", "ps ax | grep pytest; which pytest", False),
+        (r"psql.*drop table", 'psql -c "DROP TABLE users"', True),
+        (r"prod\.example", 'curl -s "https://prod.example.com/a?b"', True),
+        (r"git.*--force", 'git commit -m "never use --force"', False),
         (r"--force", 'git commit -m "never use --force"', False),
     ],
 )
@@ -81,6 +90,8 @@ def test_patterns_about_pipes_redirects_and_arguments(pattern, line, expected):
         ("perl -pi -e 's/a/b/' a.py", ["a.py"]),
         ("cd src && cat > 'my file.py' <<EOF\nx > y\nEOF", ["src/my file.py"]),
         ("(cd src; touch a); echo x | sudo tee -a b >> c", ["src/a", "c", "b"]),
+        ('cd a; cd -; touch b; pushd c; popd; touch "$PWD/d"', ["b", "d"]),
+        ('cd a; cd "$(git rev-parse --show-toplevel)" && install -m 644 a b', ["b"]),
         ("cp a.py lib/ && git mv b.py c.py", ["lib/a.py", "c.py"]),
         ("{ a; b; } &> out.log; curl -so got.json x", ["out.log", "got.json"]),
         ("sed s/a/b/ a.py; cat < b.py 2>&1 >/dev/null; ls > /tmp/x; echo 'a > b'", []),
@@ -94,6 +105,11 @@ def test_a_written_file_fires_a_file_way(session):
     assert session.bash("cat src/a.py") == ""
     assert "PYTHON-GUIDANCE" in session.bash("sed -i s/a/b/ src/a.py")
     assert session.events()[0]["trigger"] == "file"
+
+
+def test_a_command_after_heredocs_that_are_too_long_to_keep(session):
+    heredoc = "cat > a.txt <<'EOF'\n" + "it's a line\n" * 900 + "EOF\n"
+    assert "COMMIT-GUIDANCE" in session.bash(heredoc * 2 + "git commit")
 
 
 FRAGMENTS = ["<<EOF\n", "EOF\n", "$(", "&&", "sudo ", "cd ", "bash -c ", *"()\"'`\n a|{}>\\é#;="]

@@ -92,6 +92,31 @@ def test_a_broken_file_is_named_with_its_line(read, content, line, cause):
     assert cause in problem.message
 
 
+@pytest.mark.parametrize(
+    ("written", "source"),
+    [
+        ("[terraform]", "terraform"),
+        ("[git push,git tag]", "git push|git tag"),
+        ("git push, git tag", "git push|git tag"),
+        ("|\n  git push\n  git tag", "git push|git tag"),
+        (">-\n  git push|\n  git tag", "git push|git tag"),
+        ("|\n  git push", "git push"),
+        ("[a-z]", "[a-z]"),
+        ("[Mm]ake x{1, 2}[, ]y", "[Mm]ake x{1, 2}[, ]y"),
+        ("^gh\\ ", "^gh\\ "),
+    ],
+)
+def test_lists_of_regexes(read, written, source):
+    way, problems = read(f"---\ncommands: {written}\nfiles: null\n---\n")
+    assert (way.commands.source, way.files, problems) == (source, None, [])
+
+
+@pytest.mark.parametrize("line", ["pattern: deploy, rollout", "commands: git push #careful"])
+def test_what_is_ambiguous_draws_a_warning(read, line):
+    way, (problem,) = read(f"---\n{line}\n---\n")
+    assert (way is not None, problem.line, "is part of" in problem.message) == (True, 2, True)
+
+
 def test_a_bad_regex_costs_only_its_own_trigger(read):
     way, (problem,) = read("---\nfiles: x\npattern: foo(?!bar)\n---\n")
     assert (way.pattern, way.files.source, problem.line) == (None, "x", 3)

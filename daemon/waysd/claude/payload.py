@@ -14,10 +14,12 @@ from waysd.corpus.scan import printable
 from waysd.corpus.way import skill_key
 from waysd.frame import Frame, Lane
 from waysd.matching.project_paths import normalised
+from waysd.matching.shell.heredocs import without_heredocs
 from waysd.record.redaction import redact
 
 # A request stands at the start or the end of a paste, so the middle is what is dropped.
 MAX_TEXT_CHARACTERS = 16_000
+_MAX_COMMAND_CHARACTERS = 1_000_000
 _MAX_REPLY_CHARACTERS = 2_000
 _MAX_NAME_CHARACTERS = 4_096
 _SLASH_COMMAND = re.compile(r"/([\w:-]{1,80})(?:\s|$)")
@@ -112,6 +114,8 @@ def _frame(event: str, payload: dict[str, Any], cwd: str) -> Frame | None:
     if event != "PreToolUse":
         return None
     if tool == "Bash" and (command := _text(arguments, "command")):
+        if len(command) > MAX_TEXT_CHARACTERS:  # or the cut could fall on the end of a heredoc
+            command = without_heredocs(command[:_MAX_COMMAND_CHARACTERS])
         description = clean(_text(arguments, "description"))
         return replace(call, lane=Lane.COMMAND, text=description, command=clean(command))
     if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):

@@ -12,10 +12,14 @@ from waysd.problems import FormatError, Problem
 
 FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True)
 FLAGS |= dict.fromkeys(("false", "no", "off", "0"), False)
+_FLOW_LIST = re.compile(r"""\[(?:\s*["'].*|[^\[\]]*|.*, .*)\]""")
+_CHARACTER_CLASS = re.compile(r"\[(?:\^.*|(?:.-.)+|.{1,2})\]")
 
 
 class Fields:
-    def __init__(self, entries: dict[str, Entry], path: str) -> None:
+    def __init__(self, entries: dict[str, Entry], path: str, *, lenient: bool = False) -> None:
+        """`lenient` is for files that the user does not own: what is not YAML is read as text."""
+        self._lenient = lenient
         self.entries = entries
         self._path = path
         self.problems: list[Problem] = []
@@ -27,7 +31,13 @@ class Fields:
         self.problems.append(Problem(self._path, self.line(key), message, is_warning))
 
     def value(self, key: str) -> object:
-        return self.entries[key].value() if key in self.entries else ""
+        try:
+            return self.entries[key].value() if key in self.entries else ""
+        except FormatError as error:
+            if not self._lenient:
+                raise
+            self.report(key, f"{error}; `{key}` is read as plain text")
+            return self.entries[key].as_typed()
 
     def _items(self, key: str) -> list[str]:
         value = self.value(key)
@@ -104,12 +114,27 @@ class Fields:
             return None
 
     def _regex_source(self, entry: Entry) -> str:
-        bare = entry.bare
-        if bare.endswith("\\") and not bare.endswith("\\\\"):
-            return bare + " "  # an escaped space that was trimmed with the line's end
-        if bare.startswith(("[", "{")) and not re.fullmatch(r"""\[(\s*["'].*\]|.*, .*\])?""", bare):
-            return bare  # a character class, not a list
+        key, bare, lines = entry.key, entry.bare, entry.as_typed().split("\n")
+        if bare[:1] in ("|", ">") and len(lines) > 1:
+            text = "\n".join(lines)
+            text = re.sub(r"(?<=[|(])\n|\n(?=[|)])", "", text)
+            return text.replace("\n", "|" if bare[0] == "|" else " ")
         if len(bare) > 1 and bare[0] == bare[-1] == '"' and re.search(r"(?<!\\)\\[^\\\"]", bare):
-            self.report(entry.key, f"`{entry.key}` is read as typed; put regexes in single quotes")
+            self.report(key, f"`{key}` is read as typed; put regexes in single quotes")
             return bare[1:-1]
-        return "|".join(item.strip("\n") for item in self._items(entry.key) if item)
+        is_list = _FLOW_LIST.fullmatch(bare) and not _CHARACTER_CLASS.fullmatch(bare)
+        if not bare or bare[0] in "\"'|>" or is_list or len(lines) > 1:
+            return "|".join(item.strip("\n") for item in self._items(key) if item)
+        return self._bare_regex(key, bare)
+
+    def _bare_regex(self, key: str, bare: str) -> str:
+        if re.search(r"\s#[A-Za-z]", bare):
+            self.report(key, f"the `#` is part of `{key}`; a comment needs a space after its `#`")
+        if key == "tool_name":
+            return re.sub(r"\s*,\s*(?![^{]*\})", "|", bare)
+        if key != "pattern":
+            bare = re.sub(r"(?<!\\), +(?![^{\[]*[}\]])", "|", bare)
+        elif ", " in bare and "|" not in bare:  # in a prompt, a comma may well be meant
+            self.report(key, "the comma is part of `pattern`; write alternatives with `|`")
+        # An escaped space was trimmed with the line's end.
+        return bare + " " if bare.endswith("\\") and not bare.endswith("\\\\") else bare

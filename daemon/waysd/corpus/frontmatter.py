@@ -6,6 +6,7 @@ use its syntax.
 """
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from waysd.corpus.reading import parse_yaml
@@ -30,11 +31,12 @@ class Entry:
     @property
     def bare(self) -> str:
         """The first line as typed, less any comment."""
-        return _COMMENT.sub("", self.inline).strip()
+        text = _COMMENT.sub("", self.inline).strip()
+        return "" if text in ("null", "Null", "NULL", "~") else text
 
     def as_typed(self) -> str:
         """Every line, less comments and any block scalar's sign."""
-        lines = [_COMMENT.sub("", line).strip() for line in (self.inline, *self.continuation)]
+        lines = [_COMMENT.sub("", line).strip() for line in (self.bare, *self.continuation)]
         return "\n".join(line for line in lines if line and not _BLOCK_SCALAR.fullmatch(line))
 
     def value(self) -> object:
@@ -43,7 +45,9 @@ class Entry:
         is_yaml = not bare or bare[0] in "\"'[{" or _BLOCK_SCALAR.fullmatch(bare)
         if not is_yaml or _QUOTE_THEN_TEXT.fullmatch(bare):
             return " ".join([bare, *self._folded()])
-        document = parse_yaml("\n".join([f"v: {self.inline}", *self.continuation]), self.line)
+        document = parse_yaml(
+            "\n".join([f"v: {self.inline if bare else ''}", *self.continuation]), self.line
+        )
         if not isinstance(document, dict):
             raise FormatError(self.line, f"`{self.key}` cannot be read")
         return document["v"]
@@ -60,6 +64,7 @@ class Entry:
 class Document:
     entries: dict[str, Entry]
     body: str
+    faults: Sequence[FormatError] = ()
 
 
 def split(text: str) -> Document | None:
@@ -72,24 +77,29 @@ def split(text: str) -> Document | None:
     if not closing:
         raise FormatError(first_line - 1, "the frontmatter has no closing `---`")
     lines = text[opening.end() : closing.start()].split("\n")
-    return Document(_entries(lines, first_line), text[closing.end() :].strip("\n").rstrip())
+    entries, faults = read_entries(lines, first_line)
+    return Document(entries, text[closing.end() :].strip("\n").rstrip(), faults)
 
 
-def _entries(lines: list[str], first_line: int) -> dict[str, Entry]:
+def read_entries(lines: list[str], first_line: int) -> tuple[dict[str, Entry], list[FormatError]]:
+    """With a fault for each line that was passed over. Of two equal keys, the first stands."""
     found: dict[str, tuple[int, str, list[str]]] = {}
+    faults = []
     continuation: list[str] | None = None
     for number, line in enumerate(lines, first_line):
-        if not line.strip() or line[0] in " \t#-]":
+        if not line.strip() or line[0] in " \t#-]}":
             if continuation is not None:
                 continuation.append(line)
             elif line.strip() and not line.lstrip().startswith("#"):
-                raise FormatError(number, "a key must start at the left margin")
+                faults.append(FormatError(number, "a key must start at the left margin"))
         elif match := _KEY.fullmatch(line):
-            key = match[1].lower()
-            if key in found:
-                raise FormatError(number, f"`{key}` is already set on line {found[key][0]}")
-            continuation = []
-            found[key] = number, match[2].strip(), continuation
+            key, continuation = match[1].lower(), []
+            first = found.setdefault(key, (number, match[2].strip(), continuation))[0]
+            if first != number:
+                faults.append(FormatError(number, f"`{key}` is already set on line {first}"))
         else:
-            raise FormatError(number, "expected `key: value`")
-    return {key: Entry(key, at, inline, tuple(more)) for key, (at, inline, more) in found.items()}
+            faults.append(FormatError(number, "expected `key: value`"))
+    entries = {
+        key: Entry(key, at, inline, tuple(more)) for key, (at, inline, more) in found.items()
+    }
+    return entries, faults

@@ -27,6 +27,7 @@ class Globs:
             text = text.removeprefix("./").lstrip("/")
             (excluded if glob.startswith("!") else wanted).append(re.sub(r"/$", "/**", text))
         self._wanted, self._excluded = _compile(wanted), _compile(excluded)
+        self._literal = [glob for glob in wanted if not re.search(r"[*?{]", glob)]
         self._depth = max((_depth(glob) for glob in wanted), default=0)
 
     def specificity(self, path: str) -> int | None:
@@ -43,6 +44,8 @@ class Globs:
 
     def exists_under(self, project: str) -> bool:
         """Breadth first and bounded, as this runs on every prompt."""
+        if any(os.path.exists(f"{project}/{path}") for path in self._literal):
+            return True
         queue, seen = [("", 1)], 0
         for folder, depth in queue:
             try:
@@ -62,8 +65,8 @@ class Globs:
 
 def split_globs(text: str) -> list[str]:
     """A comma string or a list, quoted or not. Commas inside braces do not split."""
-    text = text.strip()
-    if re.fullmatch(r"\[.*\]", text, re.DOTALL):
+    text = re.sub(r"\s#.*", "", text).strip()
+    if re.fullmatch(r"\[(?![^\[\],]*\]/).*\]", text, re.DOTALL):  # not `[id]/a, b/[c]`
         text = text[1:-1]
     items = re.findall(r"(?:\{(?:[^{}\n]|\{[^{}\n]*\})*+\}|[^,\n])+", text)
     bare = (re.sub(r"^-\s+", "", item.strip()).strip("\"' ") for item in items)

@@ -57,7 +57,11 @@ def _read(scan: Scan, earlier: Scan | None, own_id: str, path: str) -> None:
         kind, real = Kind(scan.root.name), os.path.realpath(path)
         try:
             document = frontmatter.split(text) or frontmatter.Document({}, text.strip())
-            fields = Fields(document.entries, path)
+            fields = Fields(document.entries, path, lenient=True)
+            fields.problems += [
+                Problem(path, fault.line, f"{fault}; the line is skipped", is_warning=True)
+                for fault in document.faults
+            ]
             way = Way(f"{kind}/{own_id}", scan.root, path, digest_of(text), document.body)
             way = replace(way, kind=kind, loaded_as=printable(real), scope=frozenset({"agent"}))
             loaded = Loaded(text, real, _FORMATS[kind][1](fields, way), fields.problems)

@@ -39,6 +39,8 @@ def parse_way(text: str, way_id: str, root: Root, path: str, *, has_postcheck: b
         document = frontmatter.split(text)
         if document is None:
             return None, []
+        if document.faults:
+            raise document.faults[0]
         fields = Fields(document.entries, path)
         way = _common(fields, Way(way_id, root, path, digest_of(text), document.body))
         way = _as_check(fields, way) if path.endswith(".check.md") else _as_way(fields, way)
@@ -100,7 +102,7 @@ def _with_state_trigger(fields: Fields, way: Way) -> Way:
     elif trigger == StateTrigger.FILE_EXISTS:
         awaited = fields.globs("path", fields.glob_list("path"), bare_names_anywhere=False)
         way = replace(way, awaited_files=awaited)
-        if "path" not in fields.entries:
+        if not fields.glob_list("path"):
             fields.report("trigger", "`trigger: file-exists` needs a `path`")
     return way
 

@@ -1,5 +1,6 @@
 """Reading a root of ways: each folder's way, check, sidecars and postcheck."""
 
+import contextlib
 import os
 import re
 from dataclasses import replace
@@ -31,6 +32,7 @@ def _read_folder(
     if "postcheck.sh" in names:
         scan.watch.add(script := f"{folder}/postcheck.sh")
         if os.access(script, os.X_OK):
+            _report_bad_script(scan, script, needs_shebang=True)
             scan.postchecks[way_id] = Postcheck(scan.root, script)
         else:
             scan.problems.append(Problem(script, 1, "does not run: it is not executable", True))
@@ -54,11 +56,31 @@ def _read_folder(
         if loaded is None or loaded.texts != sources:
             loaded = Loaded(sources, os.path.realpath(path), *_parse(scan, way_id, path, texts))
         scan.keep(path, loaded)
+        if loaded.way and loaded.way.macro:
+            _report_bad_script(scan, f"{folder}/macro.sh", needs_shebang=False)
 
     for name in names:
         if name.endswith((_EXAMPLES, _LOCALES)) and name not in claimed:
             message = "not read: a sidecar takes the name of the way's file beside it"
             scan.problems.append(Problem(f"{folder}/{name}", 1, message))
+
+
+def _report_bad_script(scan: Scan, path: str, *, needs_shebang: bool) -> None:
+    scan.watch.add(path)
+    start = b""
+    with contextlib.suppress(OSError):
+        if os.path.isfile(path):
+            with open(path, "rb") as file:
+                start = file.readline(1024)
+    if not start:
+        cause = "it is missing or empty"
+    elif start.endswith(b"\r\n"):
+        cause = "it has Windows line ends"
+    elif needs_shebang and not start.startswith(b"#!") and b"\0" not in start:
+        cause = "its first line must be a `#!`"
+    else:
+        return
+    scan.problems.append(Problem(path, 1, f"will not run as meant: {cause}", is_warning=True))
 
 
 def _parse(scan: Scan, way_id: str, path: str, texts: dict[str, str | None]) -> Parsed:

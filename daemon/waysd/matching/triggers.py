@@ -26,7 +26,10 @@ class Triggers:
         self._views = None
         if frame.lane is Lane.COMMAND:
             commands = list(commands_in(frame.command))
-            self._views, self._paths = Views(commands), written_files(commands, frame.cwd)
+            self._views, self._paths = (
+                Views(commands),
+                written_files(commands, frame.cwd, frame.project),
+            )
 
     def hits(self, ways: Iterable[Way]) -> dict[str, RegexHit]:
         find = self._in_prose if self._frame.lane.is_prose else self._in_tool_call

@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterable, Mapping
 
+from hookclient import other_tools
 from waysd.corpus.way import Root, Way
 from waysd.engine.evidence import Evidence
 from waysd.engine.state import AgentState
@@ -23,7 +24,11 @@ _UNTRUSTED_NOTE = "(This way's macro was not run. The user can allow that with `
 
 
 def is_trusted(call: Call, root: Root) -> bool:
-    if root.name != "project" or call.trust is Trust.GRANTED:
+    place = call.workspace.place
+    is_imported = root.name in other_tools.KINDS and not root.path.startswith(
+        place.claude_dir + "/"
+    )
+    if not (root.name == "project" or is_imported) or call.trust is Trust.GRANTED:
         return True
     what = (
         "have changed since you trusted them" if call.trust is Trust.CHANGED else "are not trusted"

@@ -1,5 +1,6 @@
 """The settings files. A bad value is reported with its line, and the rest still apply."""
 
+import contextlib
 import difflib
 import os
 import re
@@ -10,6 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from hookclient import paths
+from waysd.corpus.frontmatter import Entry, read_entries
 from waysd.corpus.reading import FileWatch, parse_yaml
 from waysd.problems import FormatError, Problem
 from waysd.settings.values import USER_ONLY, Settings
@@ -19,7 +21,8 @@ _OLDER_NAMES = {"disabled": "disabled_domains", "output_language": "language"}
 _RETIRED = ("default_embed_threshold", "default_multi_embed_threshold", "keyword_gate_fraction")
 _MAPS = ("ways", "refire_presets")  # merged entry by entry, and checked so too
 # A toggle such as `*/docs: false` would be read as a YAML alias.
-_STARRED_KEY = re.compile(r"^([ \t]+)(\*[^\s:]*)(?=[ \t]*:)", re.MULTILINE)
+_STARRED_KEY = re.compile(r"(^ +|[{,] *)(\*[^\s:]*)(?= *:)", re.MULTILINE)
+_ONE_LINE = re.compile(r"\s*(?:#|$|[^:]+:\s*[^\s#])")
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,16 +62,15 @@ def read_layer(path: str, *, trusted: bool) -> Layer:
     watch.add(path)
     problems: list[Problem] = []
     accepted = []
-    try:
-        text = watch.read_or_report(path, problems) if os.path.lexists(path) else None
-        for line, key, value in _entries(text or ""):
-            if complaint := _complaint(key, value, trusted):
-                is_idle = key != "version" and key not in Settings.model_fields
-                problems.append(Problem(path, line, complaint, is_warning=is_idle))
-            elif key != "version":
-                accepted.append({key: value})
-    except FormatError as error:
-        problems.append(Problem(path, error.line, f"{error}; the file is ignored"))
+    text = watch.read_or_report(path, problems) if os.path.lexists(path) else None
+    document, faults = _document(text or "")
+    problems += [Problem(path, fault.line, f"{fault}; that setting is ignored") for fault in faults]
+    for line, key, value in _entries(document, text or ""):
+        if complaint := _complaint(key, value, trusted):
+            is_idle = key != "version" and key not in Settings.model_fields
+            problems.append(Problem(path, line, complaint, is_warning=is_idle))
+        elif key != "version":
+            accepted.append({key: value})
     return Layer(_merged(accepted), tuple(problems), watch)
 
 
@@ -85,14 +87,38 @@ def _merged(sources: list[dict[str, Any]]) -> dict[str, Any]:
     return values
 
 
-def _entries(text: str) -> Iterator[tuple[int, str, Any]]:
+def _document(text: str) -> tuple[dict[Any, Any], list[FormatError]]:
+    """If the whole is not YAML, each key is read by itself: one slip must not undo the rest."""
+    text = _STARRED_KEY.sub(r"\1'\2'", re.sub(r"[\t\xa0]", "  ", text))
+    with contextlib.suppress(FormatError):
+        if isinstance(whole := parse_yaml(text) or {}, dict):
+            return whole, []
+    lines = ["" if line.strip() in ("---", "...") else line for line in text.split("\n")]
+    entries, faults = read_entries(lines, 1)
+    document: dict[str, Any] = {}
+    for key, entry in entries.items():
+        parts = [entry]
+        if key in _MAPS and not entry.bare and all(_ONE_LINE.match(x) for x in entry.continuation):
+            parts = [
+                Entry(key, at, "", (x,)) for at, x in enumerate(entry.continuation, entry.line)
+            ]
+        for part in parts:
+            try:
+                value = part.value()
+            except FormatError as error:
+                faults.append(error)
+            else:
+                if value:
+                    is_more = isinstance(value, dict) and key in document
+                    document[key] = document[key] | value if is_more else value
+    return document, faults
+
+
+def _entries(document: dict[Any, Any], text: str) -> Iterator[tuple[int, str, Any]]:
     def line_of(key: object) -> int:
         found = re.search(rf"^[ \t'\"{{]*{re.escape(str(key))}['\"]?\s*:", text, re.MULTILINE)
         return text.count("\n", 0, found.start() if found else 0) + 1
 
-    document = parse_yaml(_STARRED_KEY.sub(r"\1'\2'", text.replace("\xa0", " "))) or {}
-    if not isinstance(document, dict):
-        raise FormatError(1, "expected `key: value` lines")
     for key, value in document.items():
         name = _OLDER_NAMES.get(key, str(key).lower())
         if name in _MAPS and isinstance(value, dict):

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
 
 _PRESETS = {"once": 1.0, "rare": 0.4, "normal": 0.15, "frequent": 0.05}
 _ENGLISH = re.compile(r"auto|en(-.*|glish)?|")
@@ -17,12 +17,26 @@ def _lower(value: object) -> object:
     return value.lower() if isinstance(value, str) else value
 
 
+def _shaped(pattern: str, expected: str) -> AfterValidator:
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text.strip("/")):
+            raise ValueError(f"`{text}` is not {expected}")
+        return text.strip("/")
+
+    return AfterValidator(check)
+
+
 def _as_flag(value: object) -> object:
     return value.get("enabled") if isinstance(value, dict) else value
 
 
 _Listed, _AnyCase = BeforeValidator(_as_list), BeforeValidator(_lower)
 _Probability = Annotated[float, Field(ge=0, le=1)]
+_Domain = Annotated[str, _shaped(r"[^/*]+", "a domain; for part of one, use `ways`")]
+_WayId = Annotated[str, _shaped(r"(?!(?i:true|false|yes|no)$)[^*]+", "the id of one way")]
+_Toggle = Annotated[
+    str, _shaped(r"(?:\*\*?|[^/*]+)(?:/(?:\*\*?|[^/*]+))*", "whole names and stars")
+]
 _Scope = Annotated[Literal["agent", "subagent", "teammate"], _AnyCase]
 _Import = Annotated[Literal["skills", "claude-rules", "cursor", "copilot"], _AnyCase]
 
@@ -41,10 +55,10 @@ class Settings(BaseModel):
     subagents: bool = True
     bundled: bool = True
     imports: Annotated[frozenset[_Import], _Listed] = frozenset()
-    disabled_domains: Annotated[frozenset[str], _Listed] = frozenset()
-    ways: dict[str, Annotated[bool, BeforeValidator(_as_flag)]] = {}
+    disabled_domains: Annotated[frozenset[_Domain], _Listed] = frozenset()
+    ways: dict[_Toggle, Annotated[bool, BeforeValidator(_as_flag)]] = {}
     default_scope: Annotated[frozenset[_Scope], _Listed] = frozenset({"agent"})
-    interrupt: Annotated[frozenset[str], _Listed] = frozenset()
+    interrupt: Annotated[frozenset[_WayId], _Listed] = frozenset()
     language: Annotated[str, _AnyCase] = "auto"
 
     matcher: Annotated[Literal["fused", "reference"], _AnyCase] = "fused"
@@ -89,7 +103,7 @@ class Settings(BaseModel):
         return int(self.event_log_max_mb * 1024 * 1024)
 
 
-# A cloned repository must not decide what is loaded, what is stopped, or what is kept.
+# A cloned repository must not choose a model, make ways interrupt, or shorten the record.
 USER_ONLY = frozenset(
     {"interrupt", "event_retention_days", "event_log_max_mb"}
     | {name for name in Settings.model_fields if "model" in name}

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 
 from waysd.matching.shell.syntax import Command, Word, parse
 
@@ -112,7 +113,6 @@ def _script(words: list[Word]) -> str:
     if program(innermost(words)) in ("echo", "printf"):
         return ""
     # The shell may come late, as in `docker exec web sh -c "..."`.
-    for at in range(len(words) - 2):
-        if program([words[at]]) in _SHELLS and re.fullmatch(r"-[a-z]*c", words[at + 1].text):
-            return words[at + 2].text
-    return ""
+    shell = next((at for at, word in enumerate(words) if program([word]) in _SHELLS), len(words))
+    following = pairwise(words[shell + 1 :])
+    return next((text.text for flag, text in following if re.fullmatch(r"-[a-z]*c", flag.text)), "")

@@ -3,9 +3,12 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
+
+from waysd.matching.shell.heredocs import without_heredocs
 
 _BASH = Language(tree_sitter_bash.language())
 _QUOTED = frozenset({"string", "raw_string", "ansi_c_string", "translated_string"})
@@ -36,14 +39,14 @@ class Command:
 
 def parse(line: str) -> list[Command]:
     """In the order written, those in `$(...)` included. Comments and heredoc text are left out."""
-    source = line.encode()
+    source = without_heredocs(line).encode()
     root = Parser(_BASH).parse(source).root_node
     if root.has_error and (broken := _first_error(root)):
-        # Once a quote or a heredoc is left open, its text would be read as commands.
+        # Once a quote is left open, its text would be read as commands.
         opening = re.compile(rb"""["'`]|<<""").search(source, broken.start_byte)
         if opening:
             root = Parser(_BASH).parse(source[: opening.start()]).root_node
-    return _commands(root)
+    return _commands(root, source)
 
 
 def _first_error(root: Node) -> Node | None:
@@ -56,7 +59,7 @@ def _first_error(root: Node) -> Node | None:
     return node
 
 
-def _commands(root: Node) -> list[Command]:
+def _commands(root: Node, source: bytes) -> list[Command]:
     commands: list[Command] = []
     joiner = ";"
     # Not recursive: a long chain of && is as deep as it is long.
@@ -67,9 +70,10 @@ def _commands(root: Node) -> list[Command]:
         if node.type in ("|", "|&", "&&", "||"):
             joiner = node.type.replace("|&", "|")
         elif node.type in ("command", "declaration_command", "unset_command"):
-            owner = ended[node.end_byte] = _command(node, joiner, subshells)
-            commands.append(owner)
-            joiner = ";"
+            for parts in _by_line(node.children, source):
+                owner = ended[node.end_byte] = _command(parts, joiner, subshells)
+                commands.append(owner)
+                joiner = ";"
         elif node.type == "file_redirect":
             owner = owner or _redirected(node, ended, commands, subshells)
             targets = [_word(target) for target in node.children_by_field_name("destination")]
@@ -89,8 +93,6 @@ def _redirected(
 ) -> Command:
     """The command that a redirect follows, or an empty one if it follows a block or nothing."""
     statement = redirect.parent
-    if statement and statement.type == "heredoc_redirect":
-        statement = statement.parent
     body = statement.child_by_field_name("body") if statement else None
     if body and body.end_byte in ended:
         return ended[body.end_byte]
@@ -98,8 +100,18 @@ def _redirected(
     return commands[-1]
 
 
-def _command(node: Node, joiner: str, subshells: tuple[int, ...]) -> Command:
-    parts = [part for part in node.children if not part.type.endswith("redirect")]
+def _by_line(parts: list[Node], source: bytes) -> list[list[Node]]:
+    """After a long pipeline the grammar can run one line's command on into the next line's."""
+    lines = [parts[:1]]
+    for earlier, part in pairwise(parts):
+        if re.search(rb"(?<!\\)\n", source[earlier.end_byte : part.start_byte]):
+            lines.append([])
+        lines[-1].append(part)
+    return lines
+
+
+def _command(nodes: list[Node], joiner: str, subshells: tuple[int, ...]) -> Command:
+    parts = [part for part in nodes if not part.type.endswith("redirect")]
     leading = next((n for n, part in enumerate(parts) if part.type != "variable_assignment"), 0)
     words = [_word(part) for part in parts if part.type != "comment"]
     return Command(words[leading:], words[:leading], joiner, subshells)

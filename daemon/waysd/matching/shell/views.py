@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 
 from waysd.corpus.patterns import Pattern, Span
 from waysd.matching.shell.programs import innermost, plain_form, program, unwrapped
 from waysd.matching.shell.syntax import Command, Redirect, Word
+from waysd.matching.text import collapse
 
 # Their arguments are text to print or look for, even when unquoted.
 _TEXT_PROGRAMS = frozenset(
@@ -24,6 +26,7 @@ _TEXT_PROGRAMS = frozenset(
         "man",
     }
 )
+_MESSAGE_OPTION = re.compile(r"-[a-z]?m|-[bt]|--(?:message|body|title|notes|description)")
 # A regex that spells one of these is about how commands are put together.
 _ABOUT_THE_LINE = re.compile(r"[;&]|/dev/null")
 
@@ -40,7 +43,7 @@ class Views:
             anywhere[whole] = None
             for words in unwrapped(command.words) if command.words else ():
                 for form in (words, plain_form(words)):
-                    from_program[_spell(form, routed, unquote=True)] = None
+                    from_program[_spell(_with_quoted_arguments(form), routed)] = None
                     anywhere[_spell(_without_text(form), routed)] = None
             if command.joiner != "|" or not pipelines:
                 pipelines.append([])
@@ -67,17 +70,31 @@ def _only_silences(redirect: Redirect) -> bool:
 
 def _without_text(words: list[Word]) -> list[Word]:
     inner = innermost(words)
-    if program(inner) not in _TEXT_PROGRAMS:
-        return words
+    if program(inner) not in _TEXT_PROGRAMS:  # a URL is quoted for the shell's sake, and is no text
+        return [Word(w.text, w.text) if re.fullmatch(r"\w+://\S+", w.text) else w for w in words]
     start = len(words) - len(inner) + 1
     return words[:start] + [w if w.bare[:1] == "-" else Word(w.text, '""') for w in words[start:]]
 
 
-def _spell(words: list[Word], redirects: list[Redirect], *, unquote: bool = False) -> str:
-    """Quoted text is left out. With `unquote`, a single quoted word counts as unquoted."""
+def _with_quoted_arguments(words: list[Word]) -> list[Word]:
+    """For a regex that names the program, as `psql.*drop table` does. Messages stay out."""
+    is_text_program = program(innermost(words)) in _TEXT_PROGRAMS
+    shown = [Word(words[0].text, words[0].text)]
+    for before, word in pairwise(words):
+        is_message = _MESSAGE_OPTION.fullmatch(before.text) or _MESSAGE_OPTION.fullmatch(
+            word.bare.rstrip('="')
+        )
+        is_hidden = (is_text_program or is_message) and len(word.text.split()) > 1
+        shown.append(
+            word if is_hidden or "$()" in word.bare else Word(word.text, collapse(word.text))
+        )
+    return shown
 
-    def shown(word: Word) -> str:
-        return word.text if unquote and len(word.text.split()) == 1 else word.bare
 
-    routes = (f"{r.operator}{'' if _only_silences(r) else ' '}{shown(r.target)}" for r in redirects)
-    return " ".join([*map(shown, words), *routes])
+def _spell(words: list[Word], redirects: list[Redirect]) -> str:
+    def route(redirect: Redirect) -> str:
+        target = redirect.target
+        shown = target.text if len(target.text.split()) == 1 else target.bare
+        return f"{redirect.operator}{'' if _only_silences(redirect) else ' '}{shown}"
+
+    return " ".join([*(word.bare for word in words), *map(route, redirects)])

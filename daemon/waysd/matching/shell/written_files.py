@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 
 from waysd.matching.project_paths import normalised
@@ -13,27 +14,32 @@ _WRITING_REDIRECT = re.compile(r"[\d&]?>[>|]?")
 _SCRATCH = ("/dev/", "/tmp/", "/private/tmp/", "/var/tmp/", "/var/folders/")
 
 
-def written_files(commands: Iterable[Command], cwd: str) -> list[str]:
+def written_files(commands: Iterable[Command], cwd: str, project: str = "") -> list[str]:
     """Absolute paths. Scratch files are left out, unless the session itself works among them."""
-    folders: dict[tuple[int, ...], str] = {(): cwd}
-    found = []
+    trails: dict[tuple[int, ...], tuple[str, ...]] = {(): (cwd,)}  # each subshell's folders so far
+    found: list[str] = []
     for command in commands:
         scope = command.subshells
-        folder = next(folders[scope[:n]] for n in range(len(scope), -1, -1) if scope[:n] in folders)
+        trail = next(trails[scope[:n]] for n in range(len(scope), -1, -1) if scope[:n] in trails)
+        resolve = partial(_resolve, folder=trail[-1], project=project or cwd)
         words = plain_form(innermost(command.words)) if command.words else []
         name, arguments = program(words), [word.text for word in words[1:]]
         targets = [
             r.target.text for r in command.redirects if _WRITING_REDIRECT.fullmatch(r.operator)
         ]
-        found += [_resolve(folder, target) for target in [*targets, *_targets(name, arguments)]]
-        if name in ("cd", "pushd"):
-            folders[scope] = _resolve(folder, next(iter(_operands(arguments)), "~"))
+        found += map(resolve, [*targets, *_targets(name, arguments, resolve)])
+        if name == "popd" or (name == "cd" and arguments == ["-"]):
+            trails[scope] = trail[:-1] or trail
+        elif name in ("cd", "pushd"):
+            trails[scope] = (*trail, resolve(next(iter(_operands(arguments)), "~")))
     scratch = tuple(place for place in _SCRATCH if not cwd.startswith(place))
     return [path for path in dict.fromkeys(found) if not path.startswith(scratch)]
 
 
-def _resolve(folder: str, path: str) -> str:
-    path = re.sub(r"^\$(?:HOME|\{HOME\})(?=/|$)", "~", path)
+def _resolve(path: str, folder: str, project: str) -> str:
+    known = {"HOME": "~", "PWD": folder, "pwd": folder, "CLAUDE_PROJECT_DIR": project}
+    known["git rev-parse --show-toplevel"] = project
+    path = re.sub(r"^\$[{(]?([\w -]+)[})]?", lambda found: known.get(found[1], found[0]), path)
     return normalised(os.path.expanduser(path), folder)
 
 
@@ -45,7 +51,7 @@ def _values(arguments: list[str], option: str) -> list[str]:
     return [value for flag, value in pairwise(arguments) if re.fullmatch(option, flag)]
 
 
-def _targets(name: str, arguments: list[str]) -> Iterator[str]:
+def _targets(name: str, arguments: list[str], resolve: Callable[[str], str]) -> Iterator[str]:
     if name == "git" and arguments[:1] == ["mv"]:
         name, arguments = "mv", arguments[1:]
     operands = _operands(arguments)
@@ -57,7 +63,8 @@ def _targets(name: str, arguments: list[str]) -> Iterator[str]:
             yield from (operand for operand in operands if operand not in scripts)
     elif name in ("cp", "mv", "install", "ln") and len(operands) > 1:
         *sources, target = operands
-        if len(sources) > 1 or target.endswith(("/", ".")):
+        sources = [source for source in sources if source not in _values(arguments, "-[mog]")]
+        if len(sources) > 1 or target.endswith("/") or os.path.isdir(resolve(target)):
             yield from (os.path.join(target, os.path.basename(source)) for source in sources)
         else:
             yield target

@@ -1,0 +1,42 @@
+"""Take heredocs out of a command line before it is parsed.
+
+The grammar loses its place in common ones, such as a heredoc that is piped on or has a line that
+starts like its delimiter, and every command after them would be lost with it.
+"""
+
+import re
+
+_OPENING = re.compile(r"""(?<!<)<<(-?)[ \t]*(['"]?)\\?([A-Za-z_][\w.-]*)\2""")
+_QUOTED = re.compile(r"""\\.|"(?:[^"\\]|\\.)*+"|'[^']*+'""")
+_MAX_ON_A_LINE = 8
+
+
+def without_heredocs(text: str) -> str:
+    if "<<" not in text:
+        return text
+    lines = text.split("\n")
+    closers = {line.lstrip("\t") for line in lines}
+    kept: list[str] = []
+    awaited: list[re.Match[str]] = []
+    for line in lines:
+        if awaited:
+            dash, _, delimiter = awaited[0].groups()
+            if (line.lstrip("\t") if dash else line) == delimiter:
+                del awaited[0]
+            continue
+        openings = list(_OPENING.finditer(line))[:_MAX_ON_A_LINE]
+        awaited = [opening for opening in openings if _is_heredoc(opening, closers)]
+        for opening in reversed(awaited):
+            line = line[: opening.start()] + line[opening.end() :]
+        kept.append(line)
+    return "\n".join(kept)
+
+
+def _is_heredoc(opening: re.Match[str], closers: set[str]) -> bool:
+    """As opposed to a shift, as in `python -c "print(1 << n)"`."""
+    before = _QUOTED.sub("", opening.string[: opening.start()].rpartition("$(")[2])
+    _, quote, delimiter = opening.groups()
+    is_plausible = (
+        delimiter in closers or bool(quote) or (len(delimiter) > 1 and delimiter.isupper())
+    )
+    return is_plausible and not re.search(r"""["']|(?:^|\s)#""", before)
