@@ -14,9 +14,10 @@ from waysd.evaluation.labelled import Labelled, read_labelled
 from waysd.evaluation.regimes import REGIMES, Material, Regime
 from waysd.frame import Frame, Lane
 from waysd.matching.fused.lessons import Lessons
-from waysd.matching.fused.matcher import FusedMatcher, ordinary_passages, signal_table
+from waysd.matching.fused.matcher import FusedMatcher, Signals
+from waysd.matching.fused.off_topic import OffTopic
 from waysd.matching.fused.own_text import OwnText
-from waysd.matching.fused.passages import Passage, as_prompt
+from waysd.matching.fused.passages import Passage, as_prompt, ordinary_prompts, prompt_passages
 from waysd.matching.fused.weights import SIGNALS, shipped_weights
 from waysd.matching.logistic import Floats
 from waysd.matching.triggers import Triggers
@@ -52,7 +53,7 @@ class _Builder:
         vectors: Mapping[str, Vectors],
     ) -> None:
         self.ways, self.rows, self.written, self.vectors = ways, rows, written, vectors
-        self.ordinary = ordinary_passages(vectors)
+        self.ordinary = prompt_passages(ordinary_prompts(), vectors)
 
     def passage(self, prompt: str) -> Passage:
         embedded, stems = as_prompt(prompt)
@@ -65,11 +66,13 @@ class _Builder:
         corpora = max(len(dealt) // (regime.corpus_size or len(dealt)), 1)
         for members in np.array_split(dealt, corpora):
             own = OwnText([self.ways[at] for at in members], self.vectors, self.ordinary)
+            off_topic = OffTopic(own, self.vectors)
             for turns, ways in self._folds(regime, scored, members.tolist()):
-                lessons, everyone = Lessons(own, ways, self.vectors), np.ones(len(ways), bool)
+                signals = Signals(own, off_topic, Lessons(own, ways, self.vectors))
+                everyone = np.ones(len(ways), bool)
                 for turn in turns:
                     prompt = self.passage(scored[turn].prompt)
-                    table[turn, members] = signal_table(own, lessons, prompt, everyone)[:, :-1]
+                    table[turn, members] = signals.table(prompt, everyone)[:, :-1]
         return table
 
     def _folds(

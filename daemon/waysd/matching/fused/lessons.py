@@ -68,7 +68,7 @@ class Lessons:
         )
 
     def signals(
-        self, prompt: Passage, meaning: Vectors, eligible: NDArray[np.bool_]
+        self, prompt: Passage, own: Mapping[str, Vectors], eligible: NDArray[np.bool_]
     ) -> dict[str, Vectors]:
         head = self._head.predict(prompt)
         leader = head.max(where=eligible, initial=_WEAKEST_RIVAL)
@@ -82,7 +82,8 @@ class Lessons:
             # As examples accumulate, their centre takes over from the way's own text.
             "examples": self._many,
             "examples_centre": self._many * (self._centres @ prompt.vector),
-            "superseded_meaning": self._many * meaning,
+            "superseded_meaning": self._many * own["meaning"],
+            "superseded_words": self._many * own["words"],
             # These two let a single example settle its own prompt and any near twin.
             "relevant_twin": np.maximum(twin, 0),
             "irrelevant_twin": np.maximum(-twin, 0),

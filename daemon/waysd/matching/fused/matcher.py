@@ -11,8 +11,15 @@ from waysd.embedding.embedder import Embedder, Vectors
 from waysd.frame import Frame
 from waysd.matching.fused.cutting import cut
 from waysd.matching.fused.lessons import Lessons
+from waysd.matching.fused.off_topic import OffTopic
 from waysd.matching.fused.own_text import OwnText
-from waysd.matching.fused.passages import Passage, as_prompt, ordinary_prompts, prompt_passage
+from waysd.matching.fused.passages import (
+    Passage,
+    as_prompt,
+    off_topic_prompts,
+    ordinary_prompts,
+    prompt_passages,
+)
 from waysd.matching.fused.weights import SIGNALS, Weights
 from waysd.matching.interface import Index
 from waysd.matching.logistic import sigmoid
@@ -31,18 +38,20 @@ class FusedMatcher:
     def stages(self, ways: Sequence[Way]) -> list[list[str]]:
         return [
             [way.alias for way in ways] + [as_prompt(p)[0] for p in ordinary_prompts() if ways],
-            [section for way in ways for section in sections(way.body)],
+            [as_prompt(p)[0] for p in off_topic_prompts() if ways]
+            + [section for way in ways for section in sections(way.body)],
             [as_prompt(example.prompt)[0] for way in ways for example in way.examples],
         ]
 
     def build(
         self, ways: Sequence[Way], vectors: Mapping[str, Vectors], embedder: Embedder
     ) -> Index | None:
-        ordinary = ordinary_passages(vectors)
+        ordinary = prompt_passages(ordinary_prompts(), vectors)
         if not ways or len(ordinary) < len(ordinary_prompts()):
             return None
         own = OwnText(ways, vectors, ordinary)
-        return FusedIndex(ways, own, Lessons(own, ways, vectors), self.weights, embedder)
+        signals = Signals(own, OffTopic(own, vectors), Lessons(own, ways, vectors))
+        return FusedIndex(ways, signals, self.weights, embedder)
 
     def stand_in(self, way: Way, frame: Frame) -> Score:
         """A keyword needs another of the way's words beside it, or to be most of the prompt."""
@@ -52,32 +61,30 @@ class FusedMatcher:
         return Score(0.0, float(supported), {"shared_words": shared})
 
 
-def ordinary_passages(vectors: Mapping[str, Vectors]) -> list[Passage]:
-    return list(filter(None, (prompt_passage(prompt, vectors) for prompt in ordinary_prompts())))
+@dataclass(frozen=True)
+class Signals:
+    own: OwnText
+    off_topic: OffTopic
+    lessons: Lessons
 
-
-def signal_table(
-    own: OwnText, lessons: Lessons, prompt: Passage, eligible: NDArray[np.bool_]
-) -> Vectors:
-    """Ways by signals: those that are weighed, then the alias cosine."""
-    found = own.signals(prompt)
-    found |= lessons.signals(prompt, found["meaning"], eligible)
-    return np.stack([found[name] for name in (*SIGNALS, "cosine")], axis=1)
+    def table(self, prompt: Passage, eligible: NDArray[np.bool_]) -> Vectors:
+        """Ways by signals: those that are weighed, then the alias cosine."""
+        found = self.own.signals(prompt)
+        found |= self.lessons.signals(prompt, found, eligible)
+        # An author's example is on topic, however it reads.
+        unclaimed = found["relevant_twin"] == 0
+        found["off_topic"] = unclaimed * self.off_topic.signal(prompt, found["meaning"])
+        return np.stack([found[name] for name in (*SIGNALS, "cosine")], axis=1)
 
 
 class FusedIndex:
     fault = None
 
     def __init__(
-        self,
-        ways: Sequence[Way],
-        own: OwnText,
-        lessons: Lessons,
-        weights: Weights,
-        embedder: Embedder,
+        self, ways: Sequence[Way], signals: Signals, weights: Weights, embedder: Embedder
     ) -> None:
         self._ids = [way.id for way in ways]
-        self._own, self._lessons, self._embedder = own, lessons, embedder
+        self._signals, self._embedder = signals, embedder
         self._weights, self._bias = np.array([*weights.values, 0.0]), weights.bias
         self.summary = {"examples": sum(len(way.examples) for way in ways)}
 
@@ -99,7 +106,7 @@ class FusedIndex:
                 continue
             tokens += len(ids)
             prompt = Passage(self._embedder.embed_ids(ids), distinct_stems(words))
-            tables.append(signal_table(self._own, self._lessons, prompt, mask))
+            tables.append(self._signals.table(prompt, mask))
         views = np.stack(tables)
         best = views[(views @ self._weights).argmax(axis=0), np.arange(len(mask))]
         probabilities = sigmoid(best @ self._weights + self._bias)

@@ -19,11 +19,20 @@ class Passage:
     stems: tuple[str, ...]
 
 
-@cache
 def ordinary_prompts() -> tuple[str, ...]:
     """What people type when no guidance is called for."""
-    lines = (data.MODELS / "ordinary.jsonl").read_bytes().splitlines()
-    return tuple(json.loads(line)["prompt"] for line in lines)
+    return _shipped_prompts(off_topic=False)
+
+
+def off_topic_prompts() -> tuple[str, ...]:
+    """What people ask that is not about the work at all."""
+    return _shipped_prompts(off_topic=True)
+
+
+@cache
+def _shipped_prompts(*, off_topic: bool) -> tuple[str, ...]:
+    rows = map(json.loads, (data.MODELS / "ordinary.jsonl").read_bytes().splitlines())
+    return tuple(row["prompt"] for row in rows if row.get("off_topic", False) == off_topic)
 
 
 @lru_cache(maxsize=16_384)
@@ -36,6 +45,11 @@ def as_prompt(text: str) -> tuple[str, tuple[str, ...]]:
 def prompt_passage(text: str, vectors: Mapping[str, Vectors]) -> Passage | None:
     embedded, stems = as_prompt(text)
     return Passage(vectors[embedded], stems) if embedded in vectors else None
+
+
+def prompt_passages(texts: Iterable[str], vectors: Mapping[str, Vectors]) -> list[Passage]:
+    """Less those that are not embedded yet."""
+    return list(filter(None, (prompt_passage(text, vectors) for text in texts)))
 
 
 def whole_passages(texts: Iterable[str], vectors: Mapping[str, Vectors]) -> list[Passage]:
