@@ -54,6 +54,27 @@ def test_ways_without_examples_work_in_a_corpus_of_three(bench, sample_ways):
     assert fired(ways.prompt("make the sidebar a little wider")) == set()
 
 
+def test_ways_on_subjects_that_nothing_was_fitted_on(bench, tmp_path):
+    subjects = {
+        "bread": ("baking sourdough bread", "dough starter proof oven hydration"),
+        "tides": ("tide tables and harbour depths", "tide ebb datum draught harbour"),
+        "scores": ("engraving sheet music", "stave clef slur beam transpose"),
+    }
+    for way, (about, words) in subjects.items():
+        write_way(tmp_path, way, f"Notes on {about}.", description=about, vocabulary=words)
+    ways = bench.load(tmp_path)
+    assert fired(ways.prompt("how long should the sourdough proof before baking")) == {"bread"}
+    assert fired(ways.prompt("is the harbour deep enough at low tide")) == {"tides"}
+    assert fired(ways.prompt("transpose the second stave to the bass clef")) == {"scores"}
+
+
+def test_a_keyword_counts_on_topic_and_not_off_it(bench, sample_ways):
+    ways = bench.load(sample_ways)
+    assert row_of(ways.prompt("ok, commit"), COMMITS).trigger == "keyword"
+    vetoed = ways.prompt("i can't commit to dinner with my parents on friday")
+    assert row_of(vetoed, COMMITS).outcome == "keyword_gated"
+
+
 def test_a_project_way_is_not_starved_by_neighbours_with_examples(bench, tmp_path):
     for domain in ("softwaredev", "documentation"):
         (tmp_path / domain).symlink_to(data.BUNDLED_WAYS / domain)

@@ -1,6 +1,6 @@
 """Both matchers through the real engine, each row as a fresh session."""
 
-from collections import defaultdict
+import functools
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from waysd.cli.tune import gather, ways_to_fit_on
 from waysd.evaluation import regimes
 from waysd.evaluation.fitting import fit
 from waysd.evaluation.labelled import Labelled, read_examples, read_labelled
+from waysd.library.ranking import Ranking
 from waysd.matching.fused.matcher import MAX_TOKENS, FusedMatcher
 from waysd.matching.fused.weights import shipped_weights
 
@@ -47,6 +48,9 @@ class Run:
         self.sources = sorted({row.source for row in self.rows})
         self.written = read_examples(options.examples) if options.examples.is_file() else {}
         self.reference, self.fused = bench.load(self.folder, REFERENCE), bench.load(self.folder)
+        embedder = bench.library.indexer.embedder  # each prompt is scored many times over
+        embed = functools.cache(lambda ids, embed=embedder.embed_ids: embed(list(ids)))
+        embedder.embed_ids = lambda ids: embed(tuple(ids))
         self.pairs = (
             None if options.unseen else gather(self.folder, options.prompts, options.examples)
         )
@@ -54,6 +58,24 @@ class Run:
 
     def weights(self, **held_out):
         return fit(self.pairs, **held_out) if self.pairs else shipped_weights()
+
+    def way_folds(self):
+        """Each fold's ways, and a matcher whose weights were fitted without them."""
+        ways = ways_to_fit_on(self.folder)
+        for fold in range(min(WAY_FOLDS, len(ways))):
+            weights = self.weights(without_ways=range(fold, len(ways), WAY_FOLDS))
+            yield ways[fold::WAY_FOLDS], FusedMatcher(weights)
+
+    def in_threes(self):
+        """The ways dealt into corpora of three. Each row's rankings in them all are pooled."""
+        pooled = [[] for _ in self.rows]
+        for ways, matcher in self.way_folds():
+            for three in (ways[at : at + 3] for at in range(0, len(ways), 3)):
+                loaded = self.bench.reindex(self.fused, matcher, three, alone=True)
+                for found, row in zip(pooled, self.rows, strict=True):
+                    found += loaded.prompt(row.prompt).rows
+        for found, row in zip(pooled, self.rows, strict=True):
+            yield row, Ranking(sorted(found, key=lambda ranked: -ranked.probability), "", 0)
 
     def cross_validated(self, recipe):
         """Neither the weights nor the examples have seen the source that is being scored."""
@@ -74,6 +96,7 @@ def prompts(run, report):
     table.add("reference, with the last reply", with_reply)
     results = {name: list(run.cross_validated(recipe)) for name, recipe in RECIPES.items()}
     unchanged, _, taught = (table.add(f"fused, {name}", found) for name, found in results.items())
+    table.add("fused, unchanged, 3 unseen ways", list(run.in_threes()))
     report.target("unchanged: precision", unchanged["precision"], at_least=0.55)
     report.target("unchanged: recall", unchanged["recall"], at_least=plain["recall"])
     report.target("with examples: precision", taught["precision"], at_least=0.80)
@@ -84,15 +107,11 @@ def prompts(run, report):
 
 def ranking(run, report):
     """The weights that rank a way's prompts were fitted without that way."""
-    folds = defaultdict(dict)
-    for at, way in enumerate(ways_to_fit_on(run.folder)):
-        relevant = (example for example in run.written.get(way.id, ()) if example.relevant)
-        folds[at % WAY_FOLDS][at] = [Labelled(prompt=e.prompt, must={way.id}) for e in relevant]
     reference, fused = [], []
-    for fold in folds.values():
-        matcher = FusedMatcher(run.weights(without_ways=fold))
+    for ways, matcher in run.way_folds():
         loaded = run.bench.reindex(run.fused, matcher, run.fused.workspace.job.ways)
-        for row in (row for rows in fold.values() for row in rows):
+        written = ((way.id, example) for way in ways for example in run.written.get(way.id, ()))
+        for row in (Labelled(prompt=e.prompt, must={way}) for way, e in written if e.relevant):
             reference.append((row, run.reference.prompt(row.prompt)))
             fused.append((row, loaded.prompt(row.prompt)))
     report.heading(f"Ranking {len(fused)} written prompts, ways unchanged")

@@ -27,10 +27,13 @@ class Bench:
         (project / ".claude/ways.yaml").write_text("bundled: false\n" + settings)
         return self._indexed(self.library.workspace(os.fspath(project)))
 
-    def reindex(self, loaded, matcher, ways):
+    def reindex(self, loaded, matcher, ways, *, alone=False):
         """The same project, scored with other weights or other examples."""
         job = self.library.indexer.job_for(matcher, ways)
-        return self._indexed(replace(loaded.workspace, job=job))
+        corpus = loaded.workspace.corpus
+        if alone:
+            corpus = replace(corpus, ways={way.id: way for way in ways})
+        return self._indexed(replace(loaded.workspace, job=job, corpus=corpus))
 
     def _indexed(self, workspace):
         workspace.wait_for_index(1800, even_if_slow=True)

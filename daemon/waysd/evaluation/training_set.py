@@ -72,7 +72,7 @@ class _Builder:
                 everyone = np.ones(len(ways), bool)
                 for turn in turns:
                     prompt = self.passage(scored[turn].prompt)
-                    table[turn, members] = signals.table(prompt, everyone)[:, :-1]
+                    table[turn, members] = signals.table(prompt, everyone)[:, : len(SIGNALS)]
         return table
 
     def _folds(

@@ -21,6 +21,7 @@ _WEAKEST_RIVAL = 0.1  # stands in for the rivals that a small corpus lacks
 # With this many relevant examples, the signals that depend on their number have half their say.
 _FEW, _MANY = 4, 20
 _TWIN_COSINE = 0.7
+_VETO_COSINE = 0.9
 _NEAREST_ORDINARY = 5
 
 
@@ -74,7 +75,8 @@ class Lessons:
         leader = head.max(where=eligible, initial=_WEAKEST_RIVAL)
         ordinary = np.sort(self._ordinary @ prompt.vector)[-_NEAREST_ORDINARY:].mean()
         cosines = self._examples @ prompt.vector
-        twin = self._nearest(cosines, relevant=True) - self._nearest(cosines, relevant=False)
+        against = self._nearest(cosines, relevant=False)
+        twin = self._nearest(cosines, relevant=True) - against
         return {
             "head": self._few * head,
             "head_margin": self._many * (head - leader),
@@ -87,6 +89,7 @@ class Lessons:
             # These two let a single example settle its own prompt and any near twin.
             "relevant_twin": np.maximum(twin, 0),
             "irrelevant_twin": np.maximum(-twin, 0),
+            "veto": (twin < 0) * np.maximum(against - _VETO_COSINE, 0) / (1 - _VETO_COSINE),
         }
 
     def _nearest(self, cosines: Vectors, *, relevant: bool) -> Vectors:

@@ -29,6 +29,9 @@ from waysd.matching.shell.programs import verbs_of
 from waysd.matching.words import distinct_stems
 
 MAX_TOKENS = 128  # embedded for one hook call, in all
+# An author's "not on this prompt" must hold however sure the rest is. The cosine only explains.
+_UNFITTED = {"veto": -15.0, "cosine": 0.0}
+_COLUMNS = (*SIGNALS, *_UNFITTED)
 
 
 @dataclass(frozen=True)
@@ -68,13 +71,13 @@ class Signals:
     lessons: Lessons
 
     def table(self, prompt: Passage, eligible: NDArray[np.bool_]) -> Vectors:
-        """Ways by signals: those that are weighed, then the alias cosine."""
+        """Ways by signals: those with fitted weights, then the others."""
         found = self.own.signals(prompt)
         found |= self.lessons.signals(prompt, found, eligible)
         # An author's example is on topic, however it reads.
         unclaimed = found["relevant_twin"] == 0
         found["off_topic"] = unclaimed * self.off_topic.signal(prompt, found["meaning"])
-        return np.stack([found[name] for name in (*SIGNALS, "cosine")], axis=1)
+        return np.stack([found[name] for name in _COLUMNS], axis=1)
 
 
 class FusedIndex:
@@ -85,7 +88,7 @@ class FusedIndex:
     ) -> None:
         self._ids = [way.id for way in ways]
         self._signals, self._embedder = signals, embedder
-        self._weights, self._bias = np.array([*weights.values, 0.0]), weights.bias
+        self._weights, self._bias = np.array([*weights.values, *_UNFITTED.values()]), weights.bias
         self.summary = {"examples": sum(len(way.examples) for way in ways)}
 
     def score(self, frame: Frame, eligible: Collection[str], keywords: Collection[str]) -> Scores:
@@ -110,6 +113,6 @@ class FusedIndex:
         views = np.stack(tables)
         best = views[(views @ self._weights).argmax(axis=0), np.arange(len(mask))]
         probabilities = sigmoid(best @ self._weights + self._bias)
-        by_way = score_table(rows, probabilities.tolist(), (*SIGNALS, "cosine"), best)
+        by_way = score_table(rows, probabilities.tolist(), _COLUMNS, best)
         trigger = "semantic:fused:en" if on_prompt else "semantic:bash:en"
         return Scores(by_way, trigger, parts.embedded, tokens)
