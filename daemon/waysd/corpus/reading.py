@@ -25,16 +25,17 @@ class FileWatch:
     """
 
     def __init__(self) -> None:
-        self._stamps: dict[str, _Stamp] = {}
+        self._stamps: dict[bytes, _Stamp] = {}
         self._unsettled = False
 
     def add(self, path: str) -> None:
-        stamp = self._stamps[path] = _stamp(path)
+        encoded = os.fsencode(path)  # once, and not on every look
+        stamp = self._stamps[encoded] = _stamp(encoded)
         if stamp and abs(time.time_ns() - stamp[0]) < _SETTLE_NS:
             self._unsettled = True
 
     def changed(self) -> bool:
-        return self._unsettled or any(_stamp(path) != old for path, old in self._stamps.items())
+        return self._unsettled or list(map(_stamp, self._stamps)) != list(self._stamps.values())
 
     def read_or_report(self, path: str, problems: list[Problem]) -> str | None:
         try:
@@ -58,7 +59,7 @@ class FileWatch:
         return _decode(content).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def _stamp(path: str) -> _Stamp:
+def _stamp(path: bytes) -> _Stamp:
     try:
         status = os.stat(path)
     except (OSError, ValueError):

@@ -66,10 +66,10 @@ def _read_folder(
 
 
 def _report_bad_script(scan: Scan, path: str, *, needs_shebang: bool) -> None:
-    scan.watch.add(path)
     start = b""
     with contextlib.suppress(OSError):
-        if os.path.isfile(path):
+        if os.path.isfile(path):  # if not, its folder's watch will see it come
+            scan.watch.add(path)
             with open(path, "rb") as file:
                 start = file.readline(1024)
     if not start:

@@ -26,11 +26,10 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
     floor, margin = settings.keyword_floor_probability, settings.near_miss_margin
     decisions: list[Decision] = []
     matched: set[str] = set()
-    for way in evidence.ways:
+    worth_a_look = {*evidence.hits, *scores.contenders(boosted - margin)}
+    for way in (way for way in evidence.ways if way.id in worth_a_look):
         hit, chosen = evidence.hits.get(way.id), (scores.chosen or {}).get(way.id)
         p, _ = scores.best(way.id)
-        if hit is None and chosen is None and p < max(boosted - margin, 0):
-            continue
         above = ancestors(way.id)
         parent_shown = any(map(state.in_context, above))
         bar = boosted if parent_shown or not matched.isdisjoint(above) else plain

@@ -12,6 +12,8 @@ from waysd.engine.state import AgentState
 def matches_by_state(evidence: Evidence, state: AgentState, window: int) -> Iterator[Decision]:
     for way in evidence.ways:
         trigger = evidence.requested.get(way.id)
+        if not (trigger or way.state_trigger):
+            continue
         if way.state_trigger is StateTrigger.SESSION_START:
             if evidence.on_session_start and standing_mark(way, state.marks).position is None:
                 trigger = "state"

@@ -149,18 +149,16 @@ class Workspace:
     def _eligible(self, ways: Iterable[Way], silence: Silence, scopes: frozenset[str]) -> list[Way]:
         if silence.paused or not self.settings.enabled:
             return []
+        off, default_scope = self._switched_off | silence.muted, self.settings.default_scope
         return [
             way
             for way in ways
-            if not scopes.isdisjoint(way.scope or self.settings.default_scope)
-            and way.id not in silence.muted
-            and way.id not in self._switched_off
-            and self._conditions_hold(way)
+            if way.id not in off
+            and not scopes.isdisjoint(way.scope or default_scope)
+            and (not (way.when_project or way.when_file_exists) or self._conditions_hold(way))
         ]
 
     def _conditions_hold(self, way: Way) -> bool:
-        if not (way.when_project or way.when_file_exists):
-            return True
         project = self.place.project
         only_in = way.when_project and os.path.realpath(os.path.expanduser(way.when_project))
         return (

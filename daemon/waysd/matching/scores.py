@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 
 @dataclass(frozen=True, slots=True)
@@ -14,21 +14,20 @@ class RegexHit:
     on_the_act: bool = False  # what matched is the command or the file itself
 
 
-@dataclass(frozen=True, slots=True)
-class Score:
+class Score(NamedTuple):  # one for each way on every prompt, and quicker to make than a dataclass
     probability: float
     keyword_probability: float  # what the keyword floor is held against
     signals: Mapping[str, float]  # the numbers behind it, for explaining
 
 
 class _Signals(Mapping[str, float]):
-    def __init__(self, names: Sequence[str], table: Any, row: int) -> None:
+    __slots__ = ("_names", "_row", "_table")
+
+    def __init__(self, names: Mapping[str, int], table: Any, row: int) -> None:
         self._names, self._table, self._row = names, table, row
 
     def __getitem__(self, name: str) -> float:
-        if name not in self._names:
-            raise KeyError(name)
-        return float(self._table[self._row, self._names.index(name)])
+        return float(self._table[self._row, self._names[name]])
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -41,8 +40,9 @@ def score_table(
     rows: Mapping[str, int], probabilities: Sequence[float], names: Sequence[str], table: Any
 ) -> dict[str, Score]:
     """Scores from a matrix of ways by signals. Few signals are ever read, so none is copied."""
+    columns = {name: column for column, name in enumerate(names)}
     return {
-        way: Score(probabilities[row], probabilities[row], _Signals(names, table, row))
+        way: Score(probabilities[row], probabilities[row], _Signals(columns, table, row))
         for way, row in rows.items()
     }
 
@@ -62,6 +62,12 @@ class Scores:
         score = None if against_threshold and self.chosen is not None else self.by_way.get(way)
         own = (score.probability if score else -1.0), self.trigger
         return max(own, self.multilingual.best(way)) if self.multilingual else own
+
+    def contenders(self, lowest: float) -> list[str]:
+        """The ways that either model chose, or rates this high."""
+        own = [way for way, score in self.by_way.items() if score.probability >= lowest]
+        other = self.multilingual.contenders(lowest) if self.multilingual else []
+        return [*own, *(self.chosen or ()), *other]
 
     def merged(self) -> Mapping[str, Score]:
         """Each way's score from the model that rates it higher."""

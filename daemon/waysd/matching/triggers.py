@@ -32,8 +32,9 @@ class Triggers:
             )
 
     def hits(self, ways: Iterable[Way]) -> dict[str, RegexHit]:
-        find = self._in_prose if self._frame.lane.is_prose else self._in_tool_call
-        return {way.id: hit for way in ways if (hit := find(way))}
+        if self._frame.lane.is_prose:
+            return {way.id: hit for way in ways if way.pattern and (hit := self._in_prose(way))}
+        return {way.id: hit for way in ways if (hit := self._in_tool_call(way))}
 
     @cached_property
     def _masked(self) -> bytes:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import os
 import signal
@@ -57,6 +58,7 @@ def run(listener: socket.socket, *, stay: bool, on_serving: Callable[[], None]) 
     async def main() -> None:
         task = asyncio.create_task(chores())
         _log.info("version %s is serving", __version__)
+        gc.freeze()  # what the imports made is here to stay, and need not be searched again
         on_serving()
         try:
             await server.serve([listener])
