@@ -2,8 +2,11 @@
 
 import shutil
 
-from tests.support.home import Home, write_way
+import pytest
+
+from tests.support.home import Home, eventually, write_way
 from waysd import data
+from waysd.corpus import reading
 from waysd.corpus.roots import merge, scan_root
 from waysd.corpus.way import Root
 
@@ -35,6 +38,39 @@ def test_symlinks_are_followed_and_each_file_counts_once(tmp_path):
     (high / "own/loop").symlink_to(high)
     found = {way.id: way.root.name for way in load(high, low).ways.values()}
     assert found == {"own": "high", "linked": "high", "theirs": "low"}
+
+
+EDITS = {
+    "rewrite": lambda top, far: write_way(top, "a/b", "Other.", files="x"),
+    "add": lambda top, far: write_way(top, "a/new", files="x"),
+    "remove": lambda top, far: (top / "a/b/b.md").unlink(),
+    "rename the folder": lambda top, far: (top / "a").rename(top / "z"),
+    "move the root": lambda top, far: top.rename(top.with_name("moved")),
+    "in a linked folder": lambda top, far: write_way(far, "folder", "Other.", files="x"),
+    "a link's target": lambda top, far: write_way(far, "soft", "Other.", files="x"),
+    "a hard link": lambda top, far: write_way(far, "hard", "Other.", files="x"),
+}
+
+
+@pytest.mark.parametrize("with_events", [True, False])
+@pytest.mark.parametrize("edit", EDITS)
+def test_every_kind_of_edit_is_seen_at_once(tmp_path, monkeypatch, edit, with_events):
+    if not with_events:
+        monkeypatch.setattr(reading, "folder_events", lambda: None)
+    top, far = tmp_path / "top", tmp_path / "far"
+    write_way(top, "a/b", files="x")
+    (top / "folder").symlink_to(write_way(far, "folder", files="x").parent)
+    (top / "a/a.md").symlink_to(write_way(far, "soft", files="x"))
+    (top / "h").mkdir()
+    (top / "h/h.md").hardlink_to(write_way(far, "hard", files="x"))
+
+    def settled():
+        watch = scan_root(Root("user", str(top))).watch
+        return not watch.changed() and watch
+
+    watch = eventually(settled)
+    EDITS[edit](top, far)
+    assert (watch.changed(), watch.changed()) == (True, True)
 
 
 def test_each_root_shadows_those_beneath_it(tmp_path):

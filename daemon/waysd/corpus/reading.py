@@ -8,6 +8,7 @@ import time
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
+from waysd.corpus.folder_events import FolderEvents, folder_events
 from waysd.problems import FormatError, Problem
 
 MAX_FILE_BYTES = 4 * 1024 * 1024
@@ -20,22 +21,41 @@ _Stamp = tuple[int, int, int] | None
 class FileWatch:
     """Remembers what some paths looked like, present or not.
 
-    Asking costs one stat for each path. Unlike a notification it cannot arrive late, so an edit
-    holds for the very next call, and it works on network and container mounts.
+    An edit holds for the very next call. Asking costs one stat for each path, less those for which
+    the kernel can vouch.
     """
 
     def __init__(self) -> None:
         self._stamps: dict[bytes, _Stamp] = {}
+        self._unvouched: dict[bytes, _Stamp] = {}
         self._unsettled = False
+        self._watched_folders: set[bytes] = set()
+        self._events: FolderEvents | None = None
+        self._events_seen = 0
 
     def add(self, path: str) -> None:
-        encoded = os.fsencode(path)  # once, and not on every look
+        encoded = os.fsencode(path)
         stamp = self._stamps[encoded] = _stamp(encoded)
+        if os.path.dirname(encoded) not in self._watched_folders or _has_other_names(encoded):
+            self._unvouched[encoded] = stamp
         if stamp and abs(time.time_ns() - stamp[0]) < _SETTLE_NS:
             self._unsettled = True
 
+    def add_folder(self, path: str) -> None:
+        """Call this before listing it, so that no new file is missed."""
+        if not self._events and (events := folder_events()):
+            self._events, self._events_seen = events, events.count()
+        if self._events and self._events.watch(encoded := os.fsencode(path)):
+            self._watched_folders.add(encoded)
+        self.add(path)
+
     def changed(self) -> bool:
-        return self._unsettled or list(map(_stamp, self._stamps)) != list(self._stamps.values())
+        count = self._events.count() if self._events else 0
+        suspects = self._unvouched if count == self._events_seen else self._stamps
+        if self._unsettled or list(map(_stamp, suspects)) != list(suspects.values()):
+            return True
+        self._events_seen = count
+        return False
 
     def read_or_report(self, path: str, problems: list[Problem]) -> str | None:
         try:
@@ -65,6 +85,15 @@ def _stamp(path: bytes) -> _Stamp:
     except (OSError, ValueError):
         return None
     return status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def _has_other_names(path: bytes) -> bool:
+    """A write through another name raises no event in this folder."""
+    try:
+        status = os.lstat(path)
+    except (OSError, ValueError):
+        return False
+    return stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and status.st_nlink > 1)
 
 
 def _decode(content: bytes) -> str:

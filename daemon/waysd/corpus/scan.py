@@ -44,7 +44,7 @@ class Scan:
     def folders(self) -> Iterator[tuple[str, str, list[str]]]:
         """Each folder's id (empty for the top), its path and its file names. All are watched."""
         top = self.root.path
-        self.watch.add(top)
+        self.watch.add_folder(top)
         visited = set()
         for folder, children, names in os.walk(top, onerror=self._report, followlinks=True):
             real = os.path.realpath(folder)
@@ -61,7 +61,7 @@ class Scan:
                 key=lambda name: (os.path.islink(f"{folder}/{name}"), name),
             )
             for child in children:
-                self.watch.add(f"{folder}/{child}")  # before it is listed, so no new file is missed
+                self.watch.add_folder(f"{folder}/{child}")
             visible = sorted(name for name in names if not name.startswith("."))
             yield printable(folder[len(top) + 1 :]), folder, visible
 
