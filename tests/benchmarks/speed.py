@@ -31,7 +31,10 @@ def timed(arguments, stdin, environment):
 def measure(home, prompts):
     """The cases take turns, so that a slow moment of the machine hits them all alike."""
     commands, times = home.installed_commands(), defaultdict(list)
-    embedder = Embedder(english_model(), MODEL_DIR)
+    embedders = {
+        "one embedding": Embedder(english_model(), MODEL_DIR, threads=1),
+        "  on two threads": Embedder(english_model(), MODEL_DIR, threads=2),
+    }
     for turn, prompt in enumerate(prompts):
         if turn % CALLS_PER_SESSION == 0:
             session = home.session(home.path / "project")
@@ -39,9 +42,10 @@ def measure(home, prompts):
         session.reach(20_000 + 2_000 * (turn % CALLS_PER_SESSION))
         bash = {"tool_name": "Bash", "tool_input": {"command": COMMANDS[turn % len(COMMANDS)]}}
         times["bare interpreter"].append(timed(BARE, b"", home.env))
-        started = time.perf_counter()
-        embedder.embed([prompt])
-        times["one embedding"].append(1000 * (time.perf_counter() - started))
+        for case, embedder in embedders.items():
+            started = time.perf_counter()
+            embedder.embed([prompt])
+            times[case].append(1000 * (time.perf_counter() - started))
         for case, payload in {
             "file hook": session.edit_payload(PATHS[turn % len(PATHS)]),
             "Bash hook": session.payload("PreToolUse", **bash),

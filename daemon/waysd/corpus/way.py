@@ -82,6 +82,10 @@ class Way:
         return f"{self.description} {self.vocabulary}" if both else ""
 
     @property
+    def macro_script(self) -> str:
+        return self.path.rpartition("/")[0] + "/macro.sh"
+
+    @property
     def domain(self) -> str:
         return self.id.partition("/")[0]
 

@@ -57,7 +57,7 @@ def _read_folder(
             loaded = Loaded(sources, os.path.realpath(path), *_parse(scan, way_id, path, texts))
         scan.keep(path, loaded)
         if loaded.way and loaded.way.macro:
-            _report_bad_script(scan, f"{folder}/macro.sh", needs_shebang=False)
+            _report_bad_script(scan, loaded.way.macro_script, needs_shebang=False)
 
     for name in names:
         if name.endswith((_EXAMPLES, _LOCALES)) and name not in claimed:

@@ -17,19 +17,21 @@ _MAX_CHARACTERS = 4000
 # A component is about 0.05, so another model misses by that much; rounding does by far less.
 _REFERENCE_TOLERANCE = 0.01
 _REINSTALL = "delete .venv and run `make setup`, or reinstall the package"
+# A second thread takes about a third off a prompt. More would be felt by the user's own work.
+_THREADS = min(os.cpu_count() or 1, 2)
 
 
 class Embedder:
     """One ONNX session, safe to call from several threads."""
 
-    def __init__(self, model: Model, folder: Path) -> None:
+    def __init__(self, model: Model, folder: Path, threads: int = _THREADS) -> None:
         model = inspect(model, folder)
         # Official builds report usage over the network unless this is set before the import.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         try:
             import tokenizers
 
-            self._graph = Graph(str(folder / model.weights.path), model.pooling)
+            self._graph = Graph(str(folder / model.weights.path), model.pooling, threads)
             self._tokenizer = tokenizers.Tokenizer.from_file(
                 folder / model.tokenizer.path
             ).compile()

@@ -25,12 +25,12 @@ _OUTPUTS = ("sentence_embedding", "last_hidden_state", "token_embeddings")
 
 
 class Graph:
-    def __init__(self, path: str, pooling: str) -> None:
+    def __init__(self, path: str, pooling: str, threads: int) -> None:
         import onnxruntime
 
         options = onnxruntime.SessionOptions()
-        # Each call then runs on its caller's thread, and nothing spins while idle.
-        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        options.intra_op_num_threads, options.inter_op_num_threads = threads, 1
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         # Both would keep the largest batch's memory for good.
         options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         options.log_severity_level = 3

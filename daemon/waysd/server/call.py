@@ -1,6 +1,6 @@
 """One hook call, and the answer to it."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -58,7 +58,7 @@ class Reservation:
 
     origin: Origin
     kind: str = ""  # of the frame to store; empty if there is none
-    detail: Mapping[str, Any] = field(default_factory=dict)
+    detail: Callable[[], dict[str, Any]] = dict  # worked out once the reply has gone
     before: AgentState | None = None
     verdict: Verdict | None = None
 

@@ -72,7 +72,7 @@ class CallScripts:
     def macros(self, ways: Iterable[Way]) -> dict[str, str]:
         output, scripts = {}, {}
         for way in ways:
-            path = os.path.dirname(way.path) + "/macro.sh"
+            path = way.macro_script
             if not os.path.isfile(path):
                 continue
             if not is_trusted(self._call, way.root):

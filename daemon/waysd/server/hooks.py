@@ -76,7 +76,7 @@ class HookHandler:
         if not delivered:
             self._announced.difference_update(answer.notices)
         for reserved in answer.reservations:
-            origin, verdict, detail = reserved.origin, reserved.verdict, reserved.detail
+            origin, verdict, detail = reserved.origin, reserved.verdict, reserved.detail()
             if not delivered and verdict and reserved.before:
                 with self._sessions.lock:
                     now = self._sessions.get(origin)

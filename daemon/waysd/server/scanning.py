@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 from waysd.claude import payload, transcript
 from waysd.engine import cooldown
@@ -86,8 +87,13 @@ def commit(call: Call, scan: Pending, sessions: Sessions) -> tuple[Reservation, 
     logged = [*scan.events, *events.scan_events(origin, verdict, scores, window)]
 
     kind = "" if lane in _QUIET_LANES and not (verdict.decisions or logged) else lane.value
-    detail: dict[str, object] = {"position": before.position, "window": window, "index": scan.index}
+    facts: dict[str, Any] = {"position": before.position, "window": window, "index": scan.index}
     if lane is Lane.STATE:
-        kind, detail["source"] = "session_start", call.event.source
-    detail |= {"paused": True} if call.silence.paused else scan_detail(scan.frame, scores, verdict)
+        kind, facts["source"] = "session_start", call.event.source
+
+    def detail() -> dict[str, Any]:
+        if call.silence.paused:
+            return facts | {"paused": True}
+        return facts | scan_detail(scan.frame, scores, verdict)
+
     return Reservation(origin, kind, detail, before, verdict), logged
