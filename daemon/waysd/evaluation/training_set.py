@@ -66,9 +66,10 @@ class _Builder:
         corpora = max(len(dealt) // (regime.corpus_size or len(dealt)), 1)
         for members in np.array_split(dealt, corpora):
             own = OwnText([self.ways[at] for at in members], self.vectors, self.ordinary)
-            off_topic = OffTopic(own, self.vectors)
             for turns, ways in self._folds(regime, scored, members.tolist()):
-                signals = Signals(own, off_topic, Lessons(own, ways, self.vectors))
+                signals = Signals(
+                    own, OffTopic(own, ways, self.vectors), Lessons(own, ways, self.vectors)
+                )
                 everyone = np.ones(len(ways), bool)
                 for turn in turns:
                     prompt = self.passage(scored[turn].prompt)

@@ -53,7 +53,7 @@ class FusedMatcher:
         if not ways or len(ordinary) < len(ordinary_prompts()):
             return None
         own = OwnText(ways, vectors, ordinary)
-        signals = Signals(own, OffTopic(own, vectors), Lessons(own, ways, vectors))
+        signals = Signals(own, OffTopic(own, ways, vectors), Lessons(own, ways, vectors))
         return FusedIndex(ways, signals, self.weights, embedder)
 
     def stand_in(self, way: Way, frame: Frame) -> Score:

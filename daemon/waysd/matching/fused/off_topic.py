@@ -4,10 +4,11 @@ Such prompts borrow the ways' words ("patch", "release", a language's name), and
 signal that counts words.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from waysd.corpus.way import Way
 from waysd.embedding.embedder import Vectors
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import Passage, off_topic_prompts, prompt_passages
@@ -18,11 +19,13 @@ _MEANING_EXCUSES = 0.5  # a prompt is less off topic for a way whose meaning it 
 
 
 class OffTopic:
-    """Ridge regression. The ways' own text counts as on topic, whatever its subject."""
+    """Ridge regression. The ways' own text and examples are on topic, whatever their subject."""
 
-    def __init__(self, own: OwnText, vectors: Mapping[str, Vectors]) -> None:
+    def __init__(self, own: OwnText, ways: Sequence[Way], vectors: Mapping[str, Vectors]) -> None:
         strays = prompt_passages(off_topic_prompts(), vectors)
-        rows = [(prompt, 1.0) for prompt in (*strays, *own.ordinary)]
+        wanted = {e.prompt: None for way in ways for e in way.examples if e.relevant}
+        on_topic = [*own.ordinary, *prompt_passages(wanted, vectors)]
+        rows = [(prompt, 1.0) for prompt in (*strays, *on_topic)]
         rows += [(alias, _OWN_TEXT_WEIGHT) for alias in own.aliases]
         rows += [(part, _OWN_TEXT_WEIGHT / len(body)) for body in own.sections for part in body]
         design = np.stack([passage.vector * weight**0.5 for passage, weight in rows])
