@@ -22,6 +22,7 @@ _SHORT_PARAGRAPH_CHARACTERS = 300
 _PIECE = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|\S")
 _PLAIN_WORD = re.compile(r"""[("'`]?(?:[^\W\d_][a-z'\u2019-]*|[A-Z]{2,6}s?)[)"'`]?[.,:;!?]*""")
 _UNIT_END = re.compile(r"\n|(?<=[.!?])\s")
+_NEXT_STEP = re.compile(r"(?:[,;.](?: and)?| and) then ", re.IGNORECASE)
 _PARAGRAPH_END = re.compile(r"\n[ \t]*\n")
 
 
@@ -29,7 +30,8 @@ _PARAGRAPH_END = re.compile(r"\n[ \t]*\n")
 class Cut:
     embedded: str
     words: str  # a more generous cut, as words cost nothing
-    # What stands before and after a paste. Each is also scored alone, or the paste drowns it.
+    # The steps of "do this, then that", or what stands around a paste. Each is also scored alone,
+    # as the rest would drown it.
     requests: tuple[str, ...] = ()
 
 
@@ -39,7 +41,9 @@ def cut(message: str) -> Cut:
         message = f"{message[:_EDGE_CHARACTERS]}\n{message[-_EDGE_CHARACTERS:]}"
     message = URL.sub("url", message).strip()
     if len(message) < 16 * _EMBEDDED_PIECES and _size(message) <= _EMBEDDED_PIECES:
-        return Cut(collapse(message), message)
+        steps = _NEXT_STEP.split(collapse(message))
+        is_sequence = len(steps) > 1 and all(len(step.split()) > 1 for step in steps)
+        return Cut(collapse(message), message, tuple(steps) if is_sequence else ())
 
     units = [unit for unit in dict.fromkeys(map(str.strip, _UNIT_END.split(message))) if unit]
     inwards = sorted(range(len(units)), key=lambda at: min(at, len(units) - 0.5 - at))[:_MAX_UNITS]
