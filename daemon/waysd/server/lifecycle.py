@@ -75,6 +75,8 @@ def _make_way() -> bool:
             if not wire.is_outdated(headers):
                 return False
             _log.info("replacing an older daemon (%d)", holder)
+            # Hooks then wait for us. An older one would start its own daemon in the gap.
+            Path(process.start_attempts_file()).touch()
             return process.end_daemon(holder, patience=5)
         while time.monotonic() < next_probe:
             if process.lock_holder() != holder:
