@@ -30,7 +30,7 @@ def parse_locales(text: str, path: str) -> tuple[dict[str, str], list[Problem]]:
     def read(row: dict[str, Any]) -> tuple[str, str]:
         words = row.get("vocabulary") or ""
         words = " ".join(map(str, words)) if isinstance(words, list) else words
-        alias = _text({"description": f"{_text(row, 'description')} {words}"}, "description")
+        alias = _tidy(f"{_text(row, 'description')} {words}")
         return _text(row, "lang").lower().replace("_", "-"), alias
 
     return _keyed_rows(text, path, read)
@@ -68,4 +68,8 @@ def _text(row: dict[str, Any], key: str) -> str:
     value = row.get(key)
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"`{key}` must be text")
-    return value.replace("\xa0", " ").strip().encode("utf-8", "replace").decode()
+    return _tidy(value)
+
+
+def _tidy(text: str) -> str:
+    return text.replace("\xa0", " ").strip().encode("utf-8", "replace").decode()

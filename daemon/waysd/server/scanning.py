@@ -23,7 +23,7 @@ from waysd.server.sessions import Sessions
 _MATCHING_SECONDS = 0.6
 _LONGEST_WAIT_SECONDS = 2.0
 # Lanes on which most calls concern no way at all. Those calls are not stored.
-_QUIET_LANES = (Lane.TOOL, Lane.POST_TOOL, Lane.STATE)
+_QUIET_LANES = (Lane.TOOL, Lane.POST_TOOL)
 _SILENT = (Outcome.HELD_REFIRE, Outcome.KEYWORD_GATED, Outcome.NEAR_MISS, Outcome.HELD_PARENT)
 
 
