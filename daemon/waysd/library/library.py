@@ -13,6 +13,7 @@ from waysd.corpus.way import Root
 from waysd.embedding import model_files
 from waysd.library.indexer import Indexer
 from waysd.library.recent import Recent
+from waysd.library.variant import IN_FORCE, Variant
 from waysd.library.workspace import Place, Workspace
 from waysd.matching.choice import matcher_for
 from waysd.matching.multilingual import MultilingualMatcher
@@ -48,22 +49,28 @@ class Library:
         return self.workspace("").settings
 
     def warm_places(self) -> list[Place]:
-        return self._workspaces.known_keys()
+        return [place for place in self._workspaces.known_keys() if place.variant == IN_FORCE]
 
-    def workspace(self, project: str, claude_dir: str = "") -> Workspace:
-        place = Place(project, claude_dir or paths.claude_dir())
+    def workspace(
+        self, project: str, claude_dir: str = "", variant: Variant = IN_FORCE
+    ) -> Workspace:
+        place = Place(project, claude_dir or paths.claude_dir(), variant)
         return self._workspaces.refresh(place, lambda known: self._current(place, known))
 
     def _current(self, place: Place, known: Workspace | None) -> Workspace:
-        files = layers.files_for(place.project, place.claude_dir)
+        variant = place.variant
+        files = [] if variant.alone else layers.files_for(place.project, place.claude_dir)
+        files += [(path, False) for path in variant.settings_files]
         found = tuple(self._layer(path, trusted=trusted) for path, trusted in files)
         if known and known.layers == found:
             settings = known.settings
         else:
-            known, settings = None, layers.combine(*found)
+            known, settings = None, layers.combine(*found, overrides=dict(variant.settings))
         in_order = roots.roots_for(
             place.project, place.claude_dir, bundled=settings.bundled, imports=settings.imports
         )
+        if variant != IN_FORCE:
+            in_order = _varied(in_order, variant)
         scans = tuple(map(self._scan, in_order))
         if known and known.scans == scans:
             return known
@@ -116,3 +123,10 @@ class Library:
             return known if known and not known.watch.changed() else roots.scan_root(root, known)
 
         return self._scans.refresh(root, renew)
+
+
+def _varied(in_force: list[Root], variant: Variant) -> list[Root]:
+    """A folder that is a root already keeps its name, which is part of what Claude is shown."""
+    known = {os.path.realpath(root.path): root for root in in_force}
+    top = [known.get(os.path.realpath(path), Root("extra", path)) for path in variant.roots]
+    return top if variant.alone else list(dict.fromkeys([*top, *in_force]))

@@ -14,6 +14,7 @@ from waysd.corpus.way import Way
 from waysd.engine.evidence import Evidence
 from waysd.frame import Frame, Lane
 from waysd.library.indexer import IndexJob
+from waysd.library.variant import IN_FORCE, Variant
 from waysd.matching.language import is_foreign
 from waysd.matching.scores import RegexHit, Scores
 from waysd.matching.text import is_machine_made
@@ -29,6 +30,7 @@ AGENT = frozenset({"agent"})
 class Place:
     project: str  # empty: the shared ways alone
     claude_dir: str
+    variant: Variant = IN_FORCE
 
 
 @dataclass(frozen=True, eq=False)

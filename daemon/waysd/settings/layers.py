@@ -74,9 +74,9 @@ def read_layer(path: str, *, trusted: bool) -> Layer:
     return Layer(_merged(accepted), tuple(problems), watch)
 
 
-def combine(*layers: Layer) -> Settings:
+def combine(*layers: Layer, overrides: dict[str, Any] | None = None) -> Settings:
     """Later layers win."""
-    return Settings.model_validate(_merged([layer.values for layer in layers]))
+    return Settings.model_validate(_merged([*(layer.values for layer in layers), overrides or {}]))
 
 
 def _merged(sources: list[dict[str, Any]]) -> dict[str, Any]:

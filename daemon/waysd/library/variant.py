@@ -1,0 +1,14 @@
+"""Other ways or settings than those in force, for trying something without installing it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, slots=True)
+class Variant:
+    roots: tuple[str, ...] = ()  # absolute folders of ways, above all others, highest first
+    alone: bool = False  # leave out every other root, and every settings file not named here
+    settings_files: tuple[str, ...] = ()  # above all others, lowest first
+    settings: tuple[tuple[str, object], ...] = ()  # (key, hashable value), above the files
+
+
+IN_FORCE = Variant()
