@@ -7,7 +7,7 @@ from pathlib import Path
 from tests.benchmarks.metrics import summarise
 from tests.support import workspaces
 from tests.support.workspaces import REFERENCE, fired
-from waysd.cli.tune import gather, ways_to_fit_on
+from waysd.cli.fitting import gather, ways_to_fit_on
 from waysd.evaluation import regimes
 from waysd.evaluation.fitting import fit
 from waysd.evaluation.labelled import Labelled, read_examples, read_labelled

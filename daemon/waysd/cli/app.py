@@ -1,17 +1,19 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
-import time
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 
-from hookclient import switches, terminal
+from hookclient import terminal
 from hookclient.commands.options import project_or_current
 from hookclient.errors import UserError
 from hookclient.terminal import JsonOption
+from waysd.cli import session, tune
 
 app = terminal.new_app("Run the guidance daemon and look after its model.")
+app.add_typer(session.app, name="session")
+app.add_typer(tune.app, name="tune")
 
 
 @app.command()
@@ -62,50 +64,6 @@ def trust(
         trust.revoke(project_or_current(project))
     else:
         trust.grant(project_or_current(project), ask=not yes)
-
-
-session = typer.Typer(help="Act on one session.", no_args_is_help=True)
-app.add_typer(session, name="session")
-
-
-@session.command()
-def subagents(
-    switch: Literal["off", "on"],
-    session: Annotated[
-        str | None,
-        typer.Option(envvar="CLAUDE_CODE_SESSION_ID", help="Its id. Default: the latest."),
-    ] = None,
-) -> None:
-    """Keep ways from one session's subagents, for up to 30 days, or let them through again."""
-    from hookclient.replay.sessions import choose
-
-    chosen = session or choose(None, None)
-    with switches.editing() as edited:
-        edited.subagents_off_since.pop(chosen, None)
-        if switch == "off":
-            edited.subagents_off_since[chosen] = time.time()
-    terminal.say(f"Ways for subagents are {switch} in session {chosen}.")
-
-
-tune = typer.Typer(help="Improve matching.", no_args_is_help=True)
-app.add_typer(tune, name="tune")
-
-
-@tune.command()
-def weights(
-    ways: Annotated[Path, typer.Option(exists=True, file_okay=False, help="A folder of ways.")],
-    prompts: Annotated[
-        Path, typer.Option(exists=True, dir_okay=False, help="Rows of prompt, source, must, ok.")
-    ],
-    examples: Annotated[
-        Path, typer.Option(exists=True, dir_okay=False, help="Rows of way, prompt, kind.")
-    ],
-    out: Annotated[Path, typer.Option(dir_okay=False, help="Such as models/fused.json.")],
-) -> None:
-    """Refit the fused matcher's weights on labelled prompts. Takes a few minutes."""
-    from waysd.cli.tune import refit_weights
-
-    refit_weights(ways, prompts, examples, out)
 
 
 def main() -> None:
