@@ -1,4 +1,4 @@
-"""One scan: match, order, cooldown, budget."""
+"""One scan: match, order, cooldown, gate, budget."""
 
 from dataclasses import dataclass, replace
 
@@ -101,8 +101,13 @@ class _Reply:
         if not match.interrupts and self._is_cooling(match, mark):
             held = replace(match, outcome=Outcome.HELD_REFIRE, is_repeat_hold=mark.has_held)
             return self._counted(held, mark.fires)
+        if (judgement := self._evidence.verdicts.get(way.id)) and judgement.blocks:
+            return replace(match, outcome=Outcome.JUDGE_BLOCK)
         shown_ancestors = tuple(filter(state.in_context, ancestors(way.id)))
         if match.needs_parent and not shown_ancestors:
+            blocked = {d.way.id for d in self.decisions if d.outcome is Outcome.JUDGE_BLOCK}
+            if cause := next(filter(blocked.__contains__, ancestors(way.id)), None):
+                return replace(match, outcome=Outcome.ANCESTOR_BLOCK, blocked_ancestor=cause)
             return replace(match, outcome=Outcome.HELD_PARENT)
         output = self._evidence.macro_output.get(way.id, "")
         text = rendering.render(way, output, self._evidence.subject)

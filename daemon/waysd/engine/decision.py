@@ -15,6 +15,8 @@ class Outcome(StrEnum):
     HELD_REFIRE = "held_refire"
     HELD_CONTEXT_CAP = "held_context_cap"
     HELD_PARENT = "held_parent"
+    JUDGE_BLOCK = "judge_block"
+    ANCESTOR_BLOCK = "ancestor_block"  # it matched only on the boost of a way that was blocked
     KEYWORD_GATED = "keyword_gated"
     NEAR_MISS = "near_miss"
 
@@ -42,6 +44,7 @@ class Decision:
     is_repeat_hold: bool = False  # this cooldown has held the way before
     shown_ancestors: tuple[str, ...] = ()  # nearest first
     epochs_since_parent: int = 0
+    blocked_ancestor: str = ""  # the one that the judge blocked
     interrupts: bool = False  # it stops the call
     check: CheckFigures | None = None
     text: str = ""  # as injected

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from waysd.corpus.way import Way
+from waysd.engine.judgement import Judgement
 from waysd.frame import Lane
 from waysd.matching.scores import RegexHit, Scores
 
@@ -22,4 +23,5 @@ class Evidence:
     on_threshold: bool = False
     interrupting: Collection[str] = ()  # ways that may stop this call
     macro_output: Mapping[str, str] = field(default_factory=dict)
+    verdicts: Mapping[str, Judgement] = field(default_factory=dict)  # no verdict, no veto
     subject: str = ""  # picks the section of an oversized file
