@@ -1,4 +1,4 @@
-"""The private store: session state and redacted frames, in SQLite."""
+"""The private store: session state, redacted frames, labels and fits, in SQLite."""
 
 import logging
 import os
@@ -13,6 +13,7 @@ from typing import Any
 import orjson
 from pydantic import TypeAdapter
 
+from hookclient.errors import UserError
 from hookclient.record_formats import STORE_VERSION
 from waysd.engine.state import AgentState
 from waysd.problems import Fault
@@ -32,6 +33,20 @@ _MIGRATIONS = (
     );
     CREATE INDEX frames_by_session ON frames (session, id);
     """,
+    """
+    CREATE TABLE labels (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, ts TEXT NOT NULL, source TEXT NOT NULL,
+        project TEXT NOT NULL, session TEXT NOT NULL, frame TEXT NOT NULL, file TEXT NOT NULL,
+        prompt TEXT NOT NULL, pair TEXT NOT NULL, way TEXT NOT NULL, root TEXT NOT NULL,
+        verdict TEXT NOT NULL, p_yes REAL, aside INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX labels_by_pair ON labels (pair, id);
+    CREATE INDEX labels_by_source ON labels (source, id);
+    CREATE TABLE fits (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, ts TEXT NOT NULL, state TEXT NOT NULL,
+        detail TEXT NOT NULL
+    );
+    """,
 )
 # Takes the default for a field that an older version lacked, and drops one that a newer added.
 _STATE = TypeAdapter(AgentState)
@@ -43,8 +58,15 @@ class _NewerSchemaError(Exception):
     pass
 
 
+class StoreError(UserError):
+    pass
+
+
 class Store:
-    """A failure is noted in `fault` and never raised: guidance matters more than its record."""
+    """A failure is noted in `fault`, and raised only by `transaction`.
+
+    On a hook's path, guidance matters more than its record.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -69,6 +91,17 @@ class Store:
             except sqlite3.Error as error:
                 self._note(error)
                 self._disconnect()
+
+    @contextmanager
+    def transaction(self) -> Iterator[sqlite3.Connection]:
+        """For what must not be lost quietly. Keep it short: hooks wait for it."""
+        with self._connection() as db:
+            if db:
+                with db:
+                    yield db
+                return
+        fault = self.fault or Fault(f"{self._path} cannot be used", "try again")
+        raise StoreError(f"{fault.reason}; {fault.remedy}")
 
     def _note(self, error: Exception) -> None:
         self.fault = Fault(
@@ -140,14 +173,27 @@ def _migrated(path: Path) -> sqlite3.Connection:
     os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite's other files copy this mode
     db = sqlite3.connect(path, timeout=0.2, check_same_thread=False)
     try:
-        version = db.execute("PRAGMA user_version").fetchone()[0]
+        version = _version(db)
         if version > STORE_VERSION:
             raise _NewerSchemaError
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
         for step in range(version, STORE_VERSION):
-            db.executescript(f"BEGIN; {_MIGRATIONS[step]} PRAGMA user_version = {step + 1}; COMMIT")
+            _take_step(db, step)
     except BaseException:
         db.close()
         raise
     return db
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _take_step(db: sqlite3.Connection, step: int) -> None:
+    try:
+        db.executescript(f"BEGIN; {_MIGRATIONS[step]} PRAGMA user_version = {step + 1}; COMMIT")
+    except sqlite3.OperationalError:
+        db.rollback()
+        if _version(db) <= step:  # or else another process has just taken it
+            raise

@@ -1,0 +1,58 @@
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from waysd.corpus.way import Root, Way
+from waysd.learning.labels import Label, Labels, Need, Source
+from waysd.record.events import Origin
+from waysd.record.store import Store, StoreError
+from waysd.settings.values import Settings
+
+ORIGIN = Origin("2026-01-05T10:00:00Z", "0647a1b2c3d4e5", "/project", "s1", "main")
+WAY = Way("delivery/commits", Root("project", "/project/.claude/ways"), "", "", "")
+
+
+@pytest.fixture
+def store(tmp_path):
+    with closing(Store(tmp_path / "store.sqlite3")) as opened:
+        yield opened
+
+
+def test_a_store_of_version_1_opens_whole_and_takes_labels(tmp_path):
+    path = tmp_path / "store.sqlite3"
+
+    def content():
+        with closing(sqlite3.connect(path)) as db:
+            return [db.execute(f"SELECT * FROM {t}").fetchall() for t in ("agents", "frames")]
+
+    with closing(sqlite3.connect(path)) as db:
+        db.executescript(Path(__file__).with_name("store-v1.sql").read_text())
+    before = content()
+    with closing(Store(path)) as store:
+        assert store.load_state("s1", "main").marks["delivery/commits"].position == 1200
+        assert Labels(store).record_verdicts(ORIGIN, "commit", [(WAY, 0.9)], 0.5, Settings()) == 1
+        assert store.fault is None
+    assert all(before)
+    assert content() == before
+
+
+def test_verdicts_are_kept_redacted_once_and_outlive_retention(store):
+    labels = Labels(store)
+    added = [
+        labels.record_verdicts(ORIGIN, "commit PASSWORD=hunter2", [(WAY, p_yes)], 0.5, Settings())
+        for p_yes in (0.9, 0.8, 0.1)
+    ]
+    store.prune(retention_days=-1)
+    assert added == [1, 0, 1]
+    assert [(it.prompt, it.root, it.need, it.p_yes) for it in labels.read(Source.JUDGE)] == [
+        ("commit PASSWORD=[redacted]", "/project/.claude/ways", Need.MUST, 0.9),
+        ("commit PASSWORD=[redacted]", "/project/.claude/ways", Need.NO, 0.1),
+    ]
+
+
+def test_a_label_that_cannot_be_written_is_an_error(tmp_path):
+    labels = Labels(Store(tmp_path / "no such folder/store.sqlite3"))
+    with pytest.raises(StoreError, match="no such folder"):
+        labels.add([Label("commit", WAY.id, "bundled", Need.NO, Source.USER)], Settings())
