@@ -5,3 +5,5 @@ STORE_VERSION = 2
 MAIN_AGENT = "main"
 # With the id of an Agent call, this stands for the subagent that the call will start.
 DISPATCH_PREFIX = "dispatch-"
+# A session named so is a probe by `hookclient doctor`: it is answered, and never recorded.
+PROBE_PREFIX = "doctor-probe-"

@@ -6,7 +6,6 @@ import logging
 import os
 import time
 import traceback
-from collections import Counter
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -22,7 +21,7 @@ from hookclient.hook import MAX_PAYLOAD_BYTES
 from waysd.claude.payload import PayloadError, clean
 from waysd.frame import Frame, Lane
 from waysd.library.ranking import rank
-from waysd.server import health
+from waysd.server import health, pages
 from waysd.server.call import Answer, Caller, NeedsEnvironmentError
 from waysd.server.service import Service
 
@@ -40,7 +39,6 @@ class MatchRequest(BaseModel):
 
 
 def create_app(service: Service) -> FastAPI:
-    ignored: Counter[str] = Counter()
     # Calls that may wait on a script have threads of their own, and so cannot starve the others.
     script_pool = ThreadPoolExecutor(2 * _THREADS)
 
@@ -53,6 +51,7 @@ def create_app(service: Service) -> FastAPI:
     app = FastAPI(title="waysd", version=__version__, lifespan=lifespan, openapi_url=None)
 
     async def settle(answer: Answer, delivered: bool) -> None:
+        service.tally.settled(answer, delivered=delivered)
         await asyncio.to_thread(service.hooks.settle, answer, delivered=delivered)
 
     async def hook(request: Request) -> Response:
@@ -68,11 +67,11 @@ def create_app(service: Service) -> FastAPI:
             return Response(status_code=428, headers={"X-Ways-Needs": str(need.seconds)})
         except Exception as error:
             cause = _cause(error)
-            ignored[cause] += 1
+            service.tally.ignored(cause)
             return Response(status_code=204, headers={"X-Ways-Ignored": cause})
         if answer is None:
             return Response(status_code=204)
-        service.latencies.append(time.monotonic() - started)
+        service.tally.timed(time.monotonic() - started)
         late = time.time() > caller.deadline - _HANDOVER_SECONDS
         if answer.body and (late or await request.is_disconnected()):
             await settle(answer, delivered=False)
@@ -117,8 +116,15 @@ def create_app(service: Service) -> FastAPI:
     @app.get("/health")
     def get_health(project: str = "") -> Response:
         service.touch()
-        report = health.report(service, _project(project), ignored)
-        return _json(report, 200 if report["status"] == "ok" else 503)
+        service.follow_port_setting()
+        report = health.report(service, _project(project))
+        return _json(report, health.http_status(report))
+
+    @app.get("/metrics")
+    def get_metrics() -> Response:
+        service.stay = True  # a monitor would take an exit for a failure
+        status, content_type, text = pages.metrics_page(service)
+        return Response(text, status, media_type=content_type)
 
     @app.get("/internal/ping", status_code=204)
     async def ping() -> None:

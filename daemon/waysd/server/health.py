@@ -2,7 +2,6 @@
 
 import os
 import time
-from collections import Counter
 from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
@@ -12,7 +11,7 @@ from waysd.problems import Problem
 from waysd.server.service import Service
 
 
-def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, Any]:
+def report(service: Service, project: str) -> dict[str, Any]:
     """Corpus and index are those of `project`; problems come from every project that is warm."""
     library = service.library
     for indexer in library.indexers:
@@ -22,17 +21,25 @@ def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, A
     library.switches()
     problems = [problem for each in everywhere for problem in each.problems()]
     problems += filter(None, [library.switches_problem])
-    faults = [fault for each in everywhere for fault in each.faults]
-    faults += filter(None, [service.event_log.fault, service.store.fault])
+    faults = [("model", fault) for each in everywhere for fault in each.faults]
+    others = {
+        "log": service.event_log.fault,
+        "store": service.store.fault,
+        "port": service.monitor_port.fault,
+    }
+    faults += [(part, fault) for part, fault in others.items() if fault]
+    counts = service.tally.snapshot()
     job, second, ways = workspace.job, workspace.multilingual_job, workspace.corpus.ways
     # A later edit is indexed in a moment, and must not make a monitor's probe flap.
     service.was_ready = service.was_ready or shared.is_indexed
     return {
         "status": "degraded" if faults else "ok" if service.was_ready else "starting",
-        "reasons": [asdict(fault) for fault in dict.fromkeys(faults)],
+        "reasons": [asdict(fault) | {"part": part} for part, fault in dict.fromkeys(faults)],
         "version": __version__,
         "pid": os.getpid(),
         "uptime_seconds": round(time.monotonic() - service.started, 1),
+        "monitor_port": service.monitor_port.open_port,
+        "enabled": workspace.settings.enabled,
         "models": [
             {
                 "name": indexer.model.name,
@@ -64,9 +71,13 @@ def report(service: Service, project: str, ignored: Counter[str]) -> dict[str, A
             "total": sum(each.total for each in workspace.jobs),
             "embedded_since_start": sum(indexer.texts_embedded for indexer in library.indexers),
         },
-        "ignored_payloads": dict(ignored),
-        "latency_ms": _percentiles(sorted(service.latencies)),
+        "ignored_payloads": dict(counts.ignored),
+        "latency_ms": _percentiles(sorted(counts.latencies)),
     }
+
+
+def http_status(report: dict[str, Any]) -> int:
+    return 200 if report["status"] == "ok" else 503
 
 
 def _listed(problems: Iterable[Problem]) -> list[dict[str, object]]:

@@ -13,6 +13,7 @@ import uvicorn
 import uvloop
 
 from hookclient import __version__, paths
+from waysd.server import pages
 from waysd.server.app import create_app
 from waysd.server.service import Service
 
@@ -23,6 +24,8 @@ _CHORE_SECONDS = 5
 
 def run(listener: socket.socket, *, stay: bool, on_serving: Callable[[], None]) -> None:
     service = Service(stay=stay)
+    service.monitor_port.pages = pages.for_the_port(service)
+    service.follow_port_setting()
     server = uvicorn.Server(
         uvicorn.Config(
             create_app(service),
@@ -53,6 +56,7 @@ def run(listener: socket.socket, *, stay: bool, on_serving: Callable[[], None]) 
                 _log.info("exiting: idle")
                 server.should_exit = True
             else:
+                await asyncio.to_thread(service.follow_port_setting)
                 await asyncio.to_thread(service.tidy)
 
     async def main() -> None:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from hookclient.record_formats import PROBE_PREFIX
 from waysd.engine.state import AgentState
 from waysd.library.recent import Recent
 from waysd.record.events import Origin
@@ -35,5 +36,7 @@ class Sessions:
         return state
 
     def save(self, origin: Origin, kind: str, detail: Mapping[str, Any]) -> None:
+        if origin.session.startswith(PROBE_PREFIX):
+            return
         with self._saving:  # or an older state could be written last
             self._store.save(origin, self.get(origin), kind, detail)

@@ -1,0 +1,63 @@
+"""Running counts of the daemon's work. Every label is one of our own words, never the user's."""
+
+import bisect
+import threading
+from collections import Counter, deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+from waysd.server.call import Answer
+
+# In seconds. The last two are the deadlines for tools and for prompts.
+LATENCY_BOUNDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 3.0)
+RESULTS = ("replied", "silent", "late", "ignored")
+_LATENCY_SAMPLES = 1000
+
+
+@dataclass
+class Counts:
+    calls: Counter[str] = field(default_factory=Counter)  # by result
+    ignored: Counter[str] = field(default_factory=Counter)  # by cause
+    decisions: Counter[tuple[str, str]] = field(default_factory=Counter)  # by lane and outcome
+    events: Counter[str] = field(default_factory=Counter)
+    latency_buckets: Counter[int] = field(default_factory=Counter)  # by place among the bounds
+    latency_sum: float = 0.0
+    latencies: deque[float] = field(default_factory=lambda: deque(maxlen=_LATENCY_SAMPLES))
+
+
+class Tally:
+    def __init__(self) -> None:
+        self._counts = Counts()
+        self._lock = threading.Lock()
+
+    def timed(self, seconds: float) -> None:
+        with self._lock:
+            self._counts.latencies.append(seconds)
+            self._counts.latency_buckets[bisect.bisect_left(LATENCY_BOUNDS, seconds)] += 1
+            self._counts.latency_sum += seconds
+
+    def ignored(self, cause: str) -> None:
+        with self._lock:
+            self._counts.calls["ignored"] += 1
+            self._counts.ignored[cause] += 1
+
+    def settled(self, answer: Answer, *, delivered: bool) -> None:
+        result = "late" if not delivered else "replied" if answer.body else "silent"
+        decisions = [
+            (reserved.kind, "late" if decision.shown and not delivered else str(decision.outcome))
+            for reserved in answer.reservations
+            if reserved.verdict
+            for decision in reserved.verdict.decisions
+        ]
+        with self._lock:
+            self._counts.calls[result] += 1
+            self._counts.decisions.update(decisions)
+
+    def logged(self, names: Iterable[str]) -> None:
+        with self._lock:
+            self._counts.events.update(names)
+
+    def snapshot(self) -> Counts:
+        with self._lock:
+            copies = {k: v.copy() for k, v in vars(self._counts).items() if k != "latency_sum"}
+            return replace(self._counts, **copies)
