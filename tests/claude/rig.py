@@ -13,6 +13,9 @@ A script is a list of assistant turns, each served once, in order. A turn's keys
     status          answer with this HTTP error instead
 
 In the settings and the script, {{PROJECT}} becomes the project directory.
+
+`run` holds one session. `hosted` is for a command of ours that starts many: a function chooses each
+turn from the request, in whatever order they arrive.
 """
 
 from __future__ import annotations
@@ -39,6 +42,8 @@ from typing import Any
 Json = dict[str, Any]
 # Takes a hook payload; returns a JSON reply, or (status, raw body).
 HookReply = Callable[[Json], "Json | tuple[int, str]"]
+# Takes the body of a request; returns a turn.
+Answer = Callable[[Json], Json]
 
 DEFAULT_USAGE = {
     "input_tokens": 10,
@@ -123,8 +128,13 @@ def stream_events(message: Json) -> Iterator[Json]:
 class Mock(ThreadingHTTPServer):
     """The scripted API and the /hook recorder. Serves while used as a context manager."""
 
-    def __init__(self, script: Sequence[Json], on_hook: HookReply | None = None) -> None:
+    request_queue_size = 64
+
+    def __init__(
+        self, script: Sequence[Json], on_hook: HookReply | None = None, answer: Answer | None = None
+    ) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
+        self.answer: Answer = answer or (lambda body: {})
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Json] = []
         self.hook_posts: list[Json] = []
@@ -146,7 +156,7 @@ class Mock(ThreadingHTTPServer):
             super().handle_error(request, client_address)
 
     def next_turn(self, body: Json) -> Json:
-        """Take the next turn for this conversation, or an empty one ("ok")."""
+        """Take the next turn for this conversation, or else the one that `answer` gives."""
         opening = json.dumps(body["messages"][0], ensure_ascii=False)
         lane = next((name for name in self._lanes if name in opening), None)
         # Housekeeping calls such as session titles ask for structured output and no tools.
@@ -156,7 +166,7 @@ class Mock(ThreadingHTTPServer):
             for index, turn in enumerate(self.unused_turns):
                 if turn.get("lane") == lane:
                     return self.unused_turns.pop(index)
-        return {}
+            return self.answer(body)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -243,6 +253,31 @@ def client_env(home: Path, mock_url: str, extra: Mapping[str, str] | None = None
         "ANTHROPIC_BASE_URL": mock_url,
         "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     }
+
+
+@dataclass
+class Hosted:
+    mock: Mock
+    env: dict[str, str]  # for our command, which hands it on to Claude Code
+
+    @property
+    def bodies(self) -> list[Json]:
+        requests = self.mock.requests
+        return [r["body"] for r in requests if r["path"].partition("?")[0] == "/v1/messages"]
+
+
+@contextlib.contextmanager
+def hosted(claude: str | Path, home: Path, answer: Answer) -> Iterator[Hosted]:
+    """A mock, and the environment in which `claude` on PATH is the real client that talks to it."""
+    if not is_isolated():
+        raise RuntimeError("call isolate() first: the client must have loopback only")
+    (home / ".claude").mkdir(parents=True, exist_ok=True)
+    with (
+        tempfile.TemporaryDirectory(prefix="claude-rig-") as folder,
+        Mock([], None, answer) as mock,
+    ):
+        Path(folder, "claude").symlink_to(os.path.abspath(claude))
+        yield Hosted(mock, client_env(home, mock.url, {"PATH": f"{folder}:{os.defpath}"}))
 
 
 def fill(value: Any, **names: object) -> Any:
