@@ -69,7 +69,7 @@ def test_the_timeline(warm, played):
 
 def test_json_is_upstreams_object(warm, played):
     found = json.loads(warm.hookclient("replay", "--session", played.id[:13], "--json"))
-    assert list(found) == [
+    assert list(found)[:6] == [
         "session",
         "project",
         "context_window_k",

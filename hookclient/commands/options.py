@@ -2,8 +2,18 @@
 
 import os
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from hookclient import paths
+
+SessionOption = Annotated[
+    str | None, typer.Option("--session", help="A session's id, or its start. Default: the latest.")
+]
+SessionProjectOption = Annotated[
+    Path | None, typer.Option("--project", help="The latest session in or beneath this folder.")
+]
 
 
 def current_project() -> str:

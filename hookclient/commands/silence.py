@@ -12,6 +12,7 @@ from hookclient import control, switches
 from hookclient.commands.options import project_or_current
 from hookclient.switches import EVERYWHERE, Silence, Switches
 from hookclient.terminal import say
+from hookclient.wording import full_id
 
 _Project = Annotated[
     Path | None,
@@ -23,7 +24,7 @@ _Way = Annotated[str, typer.Argument(help="A way's id, such as softwaredev/deliv
 def mute(way: _Way, project: _Project = None) -> None:
     """Silence one way."""
     known = control.health(project_or_current(project)).get("corpus", {}).get("ids", [])
-    way = _full_id(way, known)
+    way = full_id(way, known)
     if not known and "/" not in way:
         message = f"no daemon is running to look it up, so {way} is taken as a whole id."
         say(("warning: ", "yellow"), message, stderr=True)
@@ -36,7 +37,7 @@ def mute(way: _Way, project: _Project = None) -> None:
 
 def unmute(way: _Way, project: _Project = None) -> None:
     """Let a muted way fire again."""
-    _change(project, lambda now: replace(now, muted=now.muted - {_full_id(way, sorted(now.muted))}))
+    _change(project, lambda now: replace(now, muted=now.muted - {full_id(way, now.muted)}))
 
 
 def pause(project: _Project = None) -> None:
@@ -56,17 +57,6 @@ def describe(silenced: Switches) -> Iterator[str]:
             yield f"All ways are paused {where}."
         for way in sorted(silence.muted):
             yield f"{way} is muted {where}."
-
-
-def _full_id(way: str, known: list[str]) -> str:
-    """The end of an id is enough, if only one ends so."""
-    way = way.strip("/")
-    endings = [other for other in known if other.endswith("/" + way)]
-    if way in known or not endings:
-        return way
-    if len(endings) > 1:
-        raise typer.BadParameter(f"{way} could be {' or '.join(endings)}")
-    return endings[0]
 
 
 def _change(project: Path | None, edit: Callable[[Silence], Silence]) -> None:

@@ -1,132 +1,154 @@
-"""Finding a session, and joining its public events to its private frames."""
+"""Finding sessions in the record, and loading one."""
 
-import contextlib
 import os
-import sqlite3
+import time
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
-from typing import Any
 
-import orjson
-
-from hookclient import paths
 from hookclient.errors import UserError
-from hookclient.record_formats import MAIN_AGENT, STORE_VERSION
-from hookclient.replay.log import Event, read_events
+from hookclient.record_formats import MAIN_AGENT
+from hookclient.replay import catalog, log, stored
+from hookclient.replay.catalog import Catalog, Trace
+from hookclient.replay.session import Session, Turn, is_showing, numbered, without_undelivered
+
+_LIVE_SECONDS = 120
 
 
-@dataclass
-class Turn:
-    """One hook call. Without a stored frame, `kind` is empty and only the events tell of it."""
-
-    ts: str
-    agent: str
-    kind: str = ""
-    detail: dict[str, Any] = field(default_factory=dict)
-    events: list[Event] = field(default_factory=list)
+class NoSessionError(UserError):
+    pass
 
 
 @dataclass(frozen=True)
-class Session:
-    id: str
+class Listed:
+    session: str
     project: str
-    turns: list[Turn]
-    unanswered: list[str]  # the hook's notes on calls that no daemon answered
+    started: str
+    last_active: str
+    live: bool
+    turns: int
+    fires: int
+    first_prompt: str
 
-    @property
-    def events(self) -> list[Event]:
-        return [event for turn in self.turns for event in turn.events]
+
+def find(prefix: str | None, project: str | None, *, anywhere: bool = False) -> Session:
+    known = catalog.read()
+    return load(choose(prefix, project, anywhere=anywhere, known=known), known)
 
 
-def choose(prefix: str | None, project: str | None) -> str:
+def choose(
+    prefix: str | None, project: str | None, *, anywhere: bool = False, known: Catalog | None = None
+) -> str:
     """By id or its start; else the newest at the project, beneath it or, by default, anywhere."""
+    traces = _newest_first(known or catalog.read())
     if not prefix:
-        return _newest(project)
-    found = sorted({row[2] for row in _activity(prefix) if row[2].startswith(prefix)})
+        return _newest(traces, project, anywhere=anywhere)
+    found = sorted(trace.session for trace in traces if trace.session.startswith(prefix))
     if not found:
-        raise UserError(f"no recorded session starts with {prefix}")
+        raise NoSessionError(f"no recorded session starts with {prefix}")
     if len(found) > 1 and prefix not in found:
         raise UserError(f"{prefix} could be {' or '.join(found[:5])}")
     return found[0]
 
 
-def _newest(project: str | None) -> str:
-    newest_first = sorted(_activity(""), reverse=True)
-    here = os.path.realpath(project or ".")
-    real = {where: os.path.realpath(where) for where in {row[3] for row in newest_first} if where}
-    at = {where for where, path in real.items() if path == here}
-    beneath = {where for where, path in real.items() if Path(path).is_relative_to(here)}
-    above = {where for where, path in real.items() if Path(here).is_relative_to(path)}
-    for places in (at, beneath) if project else (at, beneath, above, {"", *real}):
-        for _, _, session, where in newest_first:
-            if where in places:
-                return session
-    raise UserError(f"no session is recorded {f'for {project}' if project else 'yet'}")
-
-
-def _activity(containing: str) -> list[tuple[str, str, str, str]]:
-    """(time, frame, session, project) of each session's last trace in the log and in the store."""
-    last = {
-        e["session"]: (e["ts"], e.get("frame", ""), e["session"], e.get("project", ""))
-        for e in read_events(containing)
-    }
+def list_sessions(project: str | None, limit: int | None = None) -> list[Listed]:
+    """Newest first. A project covers those beneath it."""
+    known, real = catalog.read(), cache(_real)
+    traces = _newest_first(known)
+    if project:
+        traces = [t for t in traces if t.project and real(t.project).is_relative_to(real(project))]
+    events: dict[str, list[log.Event]] = {trace.session: [] for trace in traces[:limit]}
+    wanted = [path for path, held in known.items() if any(t.session in events for t in held)]
+    for event in log.read_events(among=wanted):
+        if event["session"] in events:
+            kept = ("ts", "event", "way", "frame", "agent_id", "reason", "kind", "discarded")
+            events[event["session"]].append({key: event[key] for key in kept if key in event})
+    missed = _unanswered_by_session()
     return [
-        *last.values(),
-        *_query("SELECT ts, max(id), session, project FROM frames GROUP BY session"),
+        _listed(trace, _joined(trace.session, events[trace.session], missed[trace.session]))
+        for trace in traces[:limit]
     ]
 
 
-def load(session: str) -> Session:
-    rows = _query(
-        "SELECT id, ts, agent, kind, detail, project FROM frames WHERE session = ?", session
+def load(session: str, known: Catalog | None = None) -> Session:
+    skipped, known = log.Skipped(), known or catalog.read()
+    *archives, live = known
+    holding = [path for path in archives if any(t.session == session for t in known[path])]
+    read = log.read_events(session, skipped, [*holding, live])
+    events = [event for event in read if event["session"] == session]
+    found = _joined(session, events, _unanswered_by_session()[session])
+    return Session(session, found.project, found.turns, skipped)
+
+
+def _joined(session: str, events: list[log.Event], missed: list[Turn]) -> Session:
+    frames, project = stored.frames(session)
+    turns = {turn.frame: turn for turn in frames}
+    unstamped: defaultdict[tuple[str, str, bool], int] = defaultdict(lambda: len(turns))
+    for event in events:
+        agent, frame = event.get("agent_id", MAIN_AGENT), event.get("frame", "")
+        if event["event"] == "way_feedback" and frame not in turns:
+            continue
+        # agent-ways names no frame: take what one agent logged in one second as a call.
+        key = frame or f"{unstamped[event['ts'], agent, event['event'] == 'session_start']:014x}"
+        turns.setdefault(key, Turn(event["ts"], agent, frame=frame)).events.append(event)
+        project = project or event.get("project", "")
+    ordered = [turns[key] for key in sorted(turns)]
+    shown = [turn for turn in ordered if turn.events or not turn.detail.get("quiet")]
+    return Session(session, project, numbered(sorted(shown + missed, key=lambda turn: turn.ts)))
+
+
+def _listed(trace: Trace, session: Session) -> Listed:
+    transcripts = (turn.detail.get("transcript") for turn in session.turns)
+    written = log.seconds(trace.ts)
+    if (transcript := next(filter(None, transcripts), None)) and os.path.exists(transcript):
+        written = max(written, os.path.getmtime(transcript))
+    prompts = (turn.detail.get("text", "") for turn in session.turns if turn.kind == "prompt")
+    return Listed(
+        session=trace.session,
+        project=trace.project,
+        started=session.turns[0].ts if session.turns else trace.ts,
+        last_active=trace.ts,
+        live=time.time() - written < _LIVE_SECONDS,
+        turns=len(session.turns),
+        fires=sum(map(is_showing, without_undelivered(session.events))),
+        first_prompt=" ".join(next(prompts, "").split())[:200],
     )
-    turns = {id_: Turn(ts, who, kind, orjson.loads(text)) for id_, ts, who, kind, text, _ in rows}
-    projects = [row[-1] for row in rows]
-    unstamped: defaultdict[tuple[str, str], int] = defaultdict(lambda: len(turns))
-    for event in read_events(session):
-        if event["session"] == session:
-            agent = event.get("agent_id", MAIN_AGENT)
-            # agent-ways names no frame: take what one agent logged in one second as a call.
-            key = event.get("frame") or f"{unstamped[event['ts'], agent]:014x}"
-            turns.setdefault(key, Turn(event["ts"], agent)).events.append(event)
-            projects.append(event.get("project", ""))
-    ordered = [turns[key] for key in sorted(turns, key=lambda key: (turns[key].ts, key))]
-    return Session(session, next(filter(None, projects), ""), ordered, _unanswered(session))
 
 
-def _unanswered(session: str) -> list[str]:
-    try:
-        lines = Path(paths.hook_log()).read_text("utf-8", "replace").splitlines()
-    except OSError:
-        return []
-    return [line.replace(f" {session} ", " ", 1) for line in lines if f"Z {session} " in line]
+def _unanswered_by_session() -> defaultdict[str, list[Turn]]:
+    found = defaultdict(list)
+    for session, turn in stored.unanswered():
+        found[session].append(turn)
+    return found
 
 
-def _query(statement: str, *values: str) -> list[Any]:
-    """Nothing if the store is absent or unreadable: the log alone still makes a replay."""
-    address = Path(paths.store()).as_uri() + "?mode=ro"
-    with (
-        contextlib.suppress(sqlite3.Error),
-        contextlib.closing(sqlite3.connect(address, uri=True)) as db,
-    ):
-        if db.execute("PRAGMA user_version").fetchone()[0] <= STORE_VERSION:
-            return db.execute(statement, values).fetchall()
-    return []
+def _newest_first(known: Catalog) -> list[Trace]:
+    rows = stored.query("SELECT ts, max(id), session, project FROM frames GROUP BY session")
+    traces = [trace for held in known.values() for trace in held] + [Trace(*row) for row in rows]
+    traces += [Trace(turn.ts, "~", session, "") for session, turn in stored.unanswered()]
+    last: dict[str, Trace] = {}
+    for trace in sorted(traces):
+        project = trace.project or last.get(trace.session, trace).project
+        last[trace.session] = trace._replace(project=project)
+    return sorted(last.values(), reverse=True)
 
 
-def without_undelivered(events: list[Event]) -> list[Event]:
-    """Less the fires that were taken back, and those that agent-ways logged but never showed."""
-    taken_back = {
-        (e["frame"], e.get("way")) for e in events if e.get("reason") == "deadline" and "frame" in e
-    }
-    return [
-        event
-        for event in events
-        if "discarded" not in event
-        and not (is_showing(event) and (event.get("frame"), event.get("way")) in taken_back)
-    ]
+def _newest(traces: list[Trace], project: str | None, *, anywhere: bool) -> str:
+    here = _real(project or ".")
+    real = {where: _real(where) for where in {trace.project for trace in traces} if where}
+    at = {where for where, path in real.items() if path == here}
+    beneath = {where for where, path in real.items() if path.is_relative_to(here)}
+    above = {where for where, path in real.items() if here.is_relative_to(path)}
+    everywhere = {"", *real}
+    # A session that no daemon ever answered has no project, and may well be this one's.
+    choices = [at, beneath] if project else [at | {""}, beneath, above, everywhere]
+    for places in [everywhere] if anywhere else choices:
+        for trace in traces:
+            if trace.project in places and (trace.project or trace is traces[0] or not at):
+                return trace.session
+    raise NoSessionError(f"no session is recorded {f'for {project}' if project else 'yet'}")
 
 
-def is_showing(event: Event) -> bool:
-    return event["event"] in ("way_fired", "way_redisclosed") and "way" in event
+def _real(path: str) -> Path:
+    return Path(os.path.realpath(path.replace("\0", "")))

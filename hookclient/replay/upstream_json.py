@@ -5,21 +5,25 @@ from typing import Any
 
 from hookclient.record_formats import MAIN_AGENT
 from hookclient.replay.log import Event, number, seconds
-from hookclient.replay.sessions import Session, is_showing, without_undelivered
+from hookclient.replay.session import Session, is_showing, without_undelivered
 
 Json = dict[str, Any]
 
 # A "frame" there is a run of events at most this far apart, whichever hook calls they came from.
 _FRAME_GAP_SECONDS = 3
 _DEFAULT_WINDOW = 200_000
+_OLD = {"is_new": False, "is_redisclosed": False}
 
 
-def build(session: Session) -> Json:
-    events = without_undelivered(session.events)
+def build(session: Session, *, matched: bool = False, way: str = "") -> Json:
+    """`matched` adds the ways that the judge blocked. `way` is part of the ids to keep."""
+    events = [
+        e for e in without_undelivered(session.events) if way in e.get("way", e.get("check", way))
+    ]
     windows = [turn.detail.get("window") for turn in session.turns]
     logged = [number(event, "context_window") for event in events]
     window = next(filter(None, reversed(logged + windows)), _DEFAULT_WINDOW)
-    frames, near_misses = _frames(events, window)
+    frames, near_misses = _frames(events, window, matched=matched)
     return {
         "session": session.id,
         "project": session.project,
@@ -48,7 +52,7 @@ def _runs(events: list[Event]) -> list[list[Event]]:
     return runs
 
 
-def _frames(events: list[Event], window: float) -> tuple[list[Json], list[Json]]:
+def _frames(events: list[Event], window: float, *, matched: bool) -> tuple[list[Json], list[Json]]:
     frames, near_misses = [], []
     active: dict[tuple[str, str], Json] = {}
     epoch, position = 0, 0.0
@@ -57,7 +61,8 @@ def _frames(events: list[Event], window: float) -> tuple[list[Json], list[Json]]
             active, epoch, position = {}, 0, 0.0
         epoch += 1
         active = {
-            key: way | {"is_new": False, "is_redisclosed": False} for key, way in active.items()
+            key: way | _OLD if way["is_new"] or way["is_redisclosed"] else way
+            for key, way in active.items()
         }
         for event in run:
             agent = event.get("agent_id", MAIN_AGENT)
@@ -69,17 +74,29 @@ def _frames(events: list[Event], window: float) -> tuple[list[Json], list[Json]]
                 event["event"] == "check_fired"
                 and (key := (event.get("check", ""), agent)) in active
             ):
-                active[key]["check_fires"] += 1
+                active[key] = active[key] | {"check_fires": active[key]["check_fires"] + 1}
             elif event["event"] == "way_nearmiss":
                 figures = ("prob_en", "prob_multi", "tau_s", "margin")
                 about = {"epoch": epoch, "timestamp": event["ts"], "way": event.get("way", "")}
                 near_misses.append(about | {name: number(event, name) for name in figures})
+        blocked = []
+        for event in _named(run, "way_judged"):
+            key = event.get("way", ""), event.get("agent_id", MAIN_AGENT)
+            verdict = {name: event[name] for name in ("p_yes", "ancestor") if name in event}
+            if event.get("verdict") == "block":
+                about = _active_way({"way": "", **event}, epoch, window)
+                blocked.append(about | verdict | {"outcome": "blocked"})
+            elif key in active:
+                doubted = event.get("verdict") == "would_block"
+                active[key] = (
+                    active[key] | verdict | ({"outcome": "would_block"} if doubted else {})
+                )
         frame: Json = {
             "epoch": epoch,
             "timestamp": run[0]["ts"],
             "elapsed_secs": int(seconds(run[0]["ts"]) - seconds(events[0]["ts"])),
             "token_position_k": _thousands(position),
-            "active_ways": list(active.values()),
+            "active_ways": [*active.values(), *(blocked if matched else ())],
             "new_events": [f"{e['way']} ({e.get('trigger', '')})" for e in run if is_showing(e)],
         }
         if withheld := _named(run, "injection_suppressed"):

@@ -1,0 +1,51 @@
+"""Reading the private store and the hook's own log, neither of which need be there."""
+
+import contextlib
+import re
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import orjson
+
+from hookclient import paths
+from hookclient.record_formats import MAIN_AGENT, STORE_VERSION
+from hookclient.replay.session import UNANSWERED, Turn
+
+_NOTE = re.compile(r"^(\d{4}-\S+Z) ([\w-]{2,}|\w) (\S+) (.*)$", re.MULTILINE)
+
+
+def query(statement: str, *values: object) -> list[Any]:
+    """Nothing if the store is absent or unreadable: the log alone still makes a replay."""
+    address = Path(paths.store()).as_uri() + "?mode=ro"
+    with (
+        contextlib.suppress(sqlite3.Error),
+        contextlib.closing(sqlite3.connect(address, uri=True)) as db,
+    ):
+        if db.execute("PRAGMA user_version").fetchone()[0] <= STORE_VERSION:
+            return db.execute(statement, values).fetchall()
+    return []
+
+
+def frames(session: str) -> tuple[list[Turn], str]:
+    """Every stored call of a session, the quiet ones too, and its project."""
+    rows = query(
+        "SELECT id, ts, agent, kind, detail, project FROM frames WHERE session = ? ORDER BY id",
+        session,
+    )
+    turns = []
+    for frame, ts, agent, kind, text, _ in rows:
+        with contextlib.suppress(orjson.JSONDecodeError):
+            turns.append(Turn(ts, agent, kind, orjson.loads(text), frame=frame))
+    return turns, next((row[-1] for row in rows if row[-1]), "")
+
+
+def unanswered() -> Iterator[tuple[str, Turn]]:
+    """The calls that got no answer, each with its session."""
+    for path in (paths.hook_log() + ".1", paths.hook_log()):
+        with contextlib.suppress(OSError):
+            for ts, session, event, reason in _NOTE.findall(
+                Path(path).read_text("utf-8", "replace")
+            ):
+                yield session, Turn(ts, MAIN_AGENT, UNANSWERED, {"event": event, "reason": reason})
