@@ -1,13 +1,13 @@
 """The `hookclient` command's table of contents."""
 
 from hookclient import terminal
-from hookclient.commands import daemon, install, replay, send, silence
+from hookclient.commands import daemon, doctor, install, replay, send, silence
 
 app = terminal.new_app("Bring the right guidance into Claude Code, and see what it brought.")
 
 for panel, commands in {
     "Install": (install.install, install.uninstall),
-    "Daemon": (daemon.start, daemon.stop, daemon.status),
+    "Daemon": (daemon.start, daemon.stop, daemon.status, doctor.doctor),
     "Silence": (silence.mute, silence.unmute, silence.pause, silence.resume),
     "Look": (replay.replay, send.send),
 }.items():

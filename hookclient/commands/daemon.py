@@ -1,5 +1,7 @@
 """`start`, `stop` and `status`."""
 
+from typing import Annotated
+
 import typer
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
@@ -13,6 +15,8 @@ from hookclient.terminal import JsonOption, print_json, say
 
 _MAX_WARNINGS = 8
 _COLOURS = {"ok": "bold green", "starting": "bold yellow"}
+# 2 stays misuse, and 3 is what init scripts give for "not running".
+_PROBE_EXITS = {"ok": 0, "degraded": 1, "stopped": 3, "unresponsive": 4, "starting": 5}
 
 
 def start(as_json: JsonOption = False) -> None:
@@ -37,9 +41,30 @@ def stop() -> None:
     say("The daemon has stopped." if control.stop() else "No daemon is running.")
 
 
-def status(as_json: JsonOption = False) -> None:
-    """Show the daemon's health. Exits 1 unless it is ok."""
-    _finish(control.health(current_project()), as_json)
+def status(
+    probe: Annotated[
+        bool,
+        typer.Option(
+            "--probe",
+            help="One line, and exit 0 ok, 1 degraded, 3 stopped, 4 unresponsive, 5 starting.",
+        ),
+    ] = False,
+    timeout: Annotated[
+        float, typer.Option(min=0.01, max=600, help="Seconds to wait for an answer.")
+    ] = 5.0,
+    as_json: JsonOption = False,
+) -> None:
+    """Show the daemon's health, without starting one. Exits 1 unless it is ok."""
+    report = control.health("" if probe else current_project(), timeout)
+    if not probe:
+        _finish(report, as_json)
+        return
+    if as_json:
+        print_json(report)
+    else:
+        reasons = "; ".join(entry["reason"] for entry in report["reasons"])
+        say(report["status"], f": {reasons}" if reasons else "")
+    raise typer.Exit(_PROBE_EXITS.get(report["status"], 1))
 
 
 def _finish(report: Health, as_json: bool) -> None:
@@ -84,6 +109,8 @@ def _print_report(report: Health) -> None:
             _row("ways", f"{root['ways']} from {root['path']}")
     if latency["count"]:
         _row("hooks", f"median {latency['p50']} ms, p95 {latency['p95']} ms in the daemon")
+    if port := report.get("monitor_port"):
+        _row("monitor", f"http://127.0.0.1:{port}/health and /metrics")
     _row("log", paths.event_log())
     for level, colour in (("error", "red"), ("warning", "yellow")):
         problems = corpus[f"{level}s"]

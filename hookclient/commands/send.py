@@ -1,8 +1,6 @@
 """`send`."""
 
-import json
 import os
-import subprocess
 import uuid
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +10,7 @@ import typer
 from hookclient import control, switches
 from hookclient.commands.options import project_or_current
 from hookclient.installer.entries import hook_command
+from hookclient.sending import send_prompt
 from hookclient.terminal import JsonOption, print_json, say
 
 _DEADLINE = 10
@@ -26,22 +25,7 @@ def send(
 ) -> None:
     """Send a prompt through the real hook, as a new session, and print what Claude would get."""
     folder, session = project_or_current(project), f"send-{uuid.uuid4().hex[:8]}"
-    payload = {
-        "hook_event_name": "UserPromptSubmit",
-        "session_id": session,
-        "cwd": folder,
-        "prompt": prompt,
-    }
-    printed = subprocess.run(
-        hook_command(_DEADLINE),
-        shell=True,
-        input=json.dumps(payload).encode(),
-        stdout=subprocess.PIPE,
-        env=os.environ | {"CLAUDE_PROJECT_DIR": folder},
-    ).stdout
-    guidance = (
-        json.loads(printed or "{}").get("hookSpecificOutput", {}).get("additionalContext", "")
-    )
+    guidance, _ = send_prompt(hook_command(_DEADLINE), prompt, session, folder)
     if as_json:
         print_json({"session": session, "guidance": guidance})
     elif guidance:

@@ -1,0 +1,1 @@
+"""What `hookclient doctor` checks."""

@@ -1,0 +1,12 @@
+from dataclasses import dataclass
+from typing import Literal
+
+Level = Literal["ok", "warning", "error", "skipped"]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    check: str
+    level: Level
+    message: str
+    remedy: str = ""  # every warning and error has one

@@ -1,0 +1,147 @@
+"""Our hooks as Claude Code will find them in its settings."""
+
+import os
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookclient import paths
+from hookclient.doctor.finding import Finding
+from hookclient.errors import UserError
+from hookclient.installer import entries
+from hookclient.installer.entries import Json
+from hookclient.installer.settings_file import SettingsFile
+
+_REBUILD = "run `make install` in the checkout, after deleting its .venv if it has moved"
+
+
+@dataclass(frozen=True)
+class Source:
+    """One settings file, lowest first."""
+
+    path: Path
+    install: str  # the command that writes our hooks there
+    is_users: bool  # a project's file may have come with a clone
+
+
+@dataclass(frozen=True)
+class Handler:
+    source: Source
+    event: str
+    command: str
+
+    @property
+    def program(self) -> tuple[str, ...]:
+        """The interpreter and the script; empty if the command is not as we write it."""
+        try:
+            words = shlex.split(self.command)
+        except ValueError:
+            return ()
+        is_whole = words[1:3] == ["-I", "-S"] and words[6:] == ["||", "true"]
+        return (words[0], words[3]) if is_whole else ()
+
+    @property
+    def is_this_installation(self) -> bool:
+        return self.command in _commands(entries.our_hooks()).values()
+
+
+def sources(project: str, settings: Path | None) -> list[Source]:
+    def install(option: str, path: Path | str) -> str:
+        return shlex.join(["hookclient", "install", option, str(path)])
+
+    shared = Path(project, ".claude/settings.json")
+    found = [
+        Source(Path(paths.claude_dir(), "settings.json"), "hookclient install", True),
+        Source(shared, install("--settings", shared), False),
+        Source(shared.with_name("settings.local.json"), install("--project", project), False),
+        *([Source(settings, install("--settings", settings), True)] if settings else []),
+    ]
+    # In the home directory, the project's file is the user's.
+    return [s for at, s in enumerate(found) if s.path not in (seen.path for seen in found[:at])]
+
+
+def examine(places: list[Source]) -> tuple[list[Finding], list[Handler]]:
+    findings: list[Finding] = []
+    handlers: list[Handler] = []
+    disabled_by = None
+    for source in places:
+        try:
+            content = SettingsFile.read(source.path).content
+        except (UserError, OSError) as error:
+            why = f"{source.path} cannot be read: {error.__cause__ or error}"
+            findings.append(Finding("hooks", "error", why, "mend that file"))
+            continue
+        if "disableAllHooks" in content:
+            disabled_by = source.path if content["disableAllHooks"] else None
+        others, ours = entries.take_out(content, entries.is_ours)
+        handlers += (
+            Handler(source, event, str(handler["command"]))
+            for event, groups in ours.items()
+            for group in groups
+            for handler in group["hooks"]
+        )
+        if entries.take_out(others, entries.is_upstream)[1]:
+            why = f"agent-ways has hooks in {source.path}; beside ours, ways arrive twice"
+            findings.append(Finding("hooks", "warning", why, f"run `{source.install} --takeover`"))
+        if ours:
+            findings += _completeness(source, ours)
+    if disabled_by:
+        why = f"{disabled_by} sets disableAllHooks, so no hook runs"
+        findings.append(Finding("hooks", "error", why, "remove that key"))
+    if not handlers:
+        why = "ours are not in " + " or ".join(str(source.path) for source in places)
+        findings.append(Finding("hooks", "error", why, "run `hookclient install`"))
+    return [*findings, *_duplicates(handlers), *_programs(handlers)], handlers
+
+
+def _commands(hooks: Json) -> dict[str, str]:
+    return {event: groups[0]["hooks"][0]["command"] for event, groups in hooks.items()}
+
+
+def _completeness(source: Source, ours: Json) -> Iterator[Finding]:
+    expected, remedy = entries.our_hooks(), f"run `{source.install}`"
+    if missing := [event for event in expected if event not in ours]:
+        yield Finding(
+            "hooks", "error", f"{source.path} lacks ours for {', '.join(missing)}", remedy
+        )
+    elif changed := [
+        event
+        for event, (group,) in expected.items()
+        if all(group.get("matcher") != found.get("matcher") for found in ours[event])
+    ]:
+        why = f"{source.path} names other tools than we do for {', '.join(changed)}"
+        yield Finding("hooks", "warning", why, remedy)
+    else:
+        yield Finding("hooks", "ok", f"{len(expected)} events in {source.path}")
+
+
+def _duplicates(handlers: list[Handler]) -> Iterator[Finding]:
+    """Claude Code runs identical commands once, so only those that differ do harm."""
+    twice = [h for h in handlers for o in handlers if h.event == o.event and h.command != o.command]
+    places = list(dict.fromkeys(handler.source for handler in twice))
+    if places:
+        files = " and ".join(str(source.path) for source in places)
+        remedy = " and ".join(f"`{source.install}`" for source in places)
+        why = f"different copies of ours are in {files}, so calls are handled twice"
+        yield Finding("hooks", "error", why, f"run {remedy}")
+
+
+def _programs(handlers: list[Handler]) -> Iterator[Finding]:
+    for handler in {(h.source, h.program): h for h in handlers}.values():
+        where, remedy = handler.source.path, f"run `{handler.source.install}`"
+        if not handler.program:
+            yield Finding("interpreter", "warning", f"a command in {where} was edited", remedy)
+            continue
+        python, script = handler.program
+        if not os.path.isfile(script):
+            why = f"{script}, named in {where}, has gone: the checkout was moved or deleted"
+            yield Finding("interpreter", "error", why, f"{remedy}, or {_REBUILD}")
+        elif not (os.path.isfile(python) and os.access(python, os.X_OK)):
+            why = f"{python}, named in {where}, has gone or cannot be run"
+            yield Finding("interpreter", "error", why, f"{remedy}, or {_REBUILD}")
+        elif not handler.is_this_installation:
+            why = f"{where} runs another installation: {python} {script}"
+            yield Finding("interpreter", "warning", why, f"to use this one, {remedy}")
+        else:
+            yield Finding("interpreter", "ok", python)

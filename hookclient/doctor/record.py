@@ -1,0 +1,65 @@
+"""The files in the state directory, looked at directly: the daemon learns only by failing."""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from hookclient import paths
+from hookclient.doctor.finding import Finding
+from hookclient.record_formats import PROBE_PREFIX, STORE_VERSION
+
+_LOW_DISK_BYTES = 50 * 1024 * 1024
+_DAY_SECONDS = 86_400
+
+
+def examine() -> Iterator[Finding]:
+    for check, path in (("log", Path(paths.event_log())), ("store", Path(paths.store()))):
+        nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
+        if nearest.is_dir() == (nearest == path):
+            kind = "file" if nearest == path else "folder"
+            yield Finding(check, "error", f"{nearest} is not a {kind}", "move it away")
+        elif not os.access(nearest, os.R_OK | os.W_OK):
+            yield Finding(check, "error", f"{nearest} cannot be written", "mend its permissions")
+        elif shutil.disk_usage(nearest).free < _LOW_DISK_BYTES:
+            yield Finding(check, "warning", f"the disk of {path} is nearly full", "free some space")
+        elif nearest != path:
+            yield Finding(check, "ok", f"{path} has not been needed yet")
+        elif check == "store" and (fault := _store_fault(path)):
+            yield fault
+        elif path.stat().st_mode & 0o077:
+            yield Finding(check, "warning", f"others may read {path}", "run `chmod 600` on it")
+        else:
+            yield Finding(check, "ok", f"{path}, {path.stat().st_size / 2**20:.1f} MB")
+    yield from _unanswered()
+
+
+def _store_fault(path: Path) -> Finding | None:
+    try:
+        with closing(sqlite3.connect(path.as_uri() + "?mode=ro", uri=True)) as db:
+            if db.execute("PRAGMA user_version").fetchone()[0] > STORE_VERSION:
+                return Finding(
+                    "store", "error", f"{path} was written by a newer version", "upgrade"
+                )
+            verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.Error as error:
+        verdict = str(error)
+    remedy = "run `hookclient stop`, and move the file away; the event log does not depend on it"
+    return None if verdict == "ok" else Finding("store", "error", f"{path}: {verdict}", remedy)
+
+
+def _unanswered() -> Iterator[Finding]:
+    try:
+        lines = Path(paths.hook_log()).read_text("utf-8", "replace").splitlines()
+    except OSError:
+        return
+    since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - _DAY_SECONDS))
+    notes = (line.split(" ", 3) for line in lines if line[:1].isdigit() and line > since)
+    if recent := [n for n in notes if len(n) == 4 and not n[1].startswith(PROBE_PREFIX)]:
+        ts, _, _, reason = recent[-1]
+        why = f"{len(recent)} calls went unanswered in the last day; the last, at {ts}: {reason}"
+        remedy = f"a few are usual while the daemon starts; for more, see {paths.daemon_log()}"
+        yield Finding("daemon", "warning", why, remedy)
