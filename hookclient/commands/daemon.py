@@ -3,14 +3,13 @@
 from typing import Annotated
 
 import typer
-from rich.console import Console
-from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from hookclient import control, paths, switches
 from hookclient.commands.options import current_project
 from hookclient.commands.silence import describe
 from hookclient.control import Health
 from hookclient.errors import UserError
+from hookclient.progress import indexing_bar
 from hookclient.terminal import JsonOption, print_json, say
 
 _MAX_WARNINGS = 8
@@ -21,16 +20,10 @@ _PROBE_EXITS = {"ok": 0, "degraded": 1, "stopped": 3, "unresponsive": 4, "starti
 
 def start(as_json: JsonOption = False) -> None:
     """Start the daemon, and return once its index is complete."""
-    console = Console(stderr=True)
-    columns = TextColumn("Indexing ways"), BarColumn(), MofNCompleteColumn()
-    with Progress(
-        *columns, console=console, transient=True, disable=not console.is_terminal
-    ) as bar:
-        task = bar.add_task("", total=None)
+    with indexing_bar() as update:
 
         def show(report: Health) -> None:
-            index = report["index"]
-            bar.update(task, completed=index["embedded"], total=index["total"] or None)
+            update(report["index"]["embedded"], report["index"]["total"])
 
         report = control.start(current_project(), show)
     _finish(report, as_json)

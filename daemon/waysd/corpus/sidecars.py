@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, TypeVar
 
 from waysd.corpus.fields import FLAGS
@@ -18,7 +19,7 @@ def parse_examples(text: str, path: str) -> tuple[tuple[Example, ...], list[Prob
         verdict = str(row.get("relevant")).strip().lower()
         if verdict not in FLAGS:
             raise ValueError("`relevant` must be true or false")
-        return _text(row, "prompt"), FLAGS[verdict]
+        return required_text(row, "prompt"), FLAGS[verdict]
 
     rows, problems = _keyed_rows(text, path, read)
     return tuple(Example(*row) for row in rows.items()), problems
@@ -30,8 +31,8 @@ def parse_locales(text: str, path: str) -> tuple[dict[str, str], list[Problem]]:
     def read(row: dict[str, Any]) -> tuple[str, str]:
         words = row.get("vocabulary") or ""
         words = " ".join(map(str, words)) if isinstance(words, list) else words
-        alias = _tidy(f"{_text(row, 'description')} {words}")
-        return _text(row, "lang").lower().replace("_", "-"), alias
+        alias = _tidy(f"{required_text(row, 'description')} {words}")
+        return required_text(row, "lang").lower().replace("_", "-"), alias
 
     return _keyed_rows(text, path, read)
 
@@ -40,18 +41,29 @@ def _keyed_rows(
     text: str, path: str, read: Callable[[dict[str, Any]], tuple[str, _Value]]
 ) -> tuple[dict[str, _Value], list[Problem]]:
     found: dict[str, tuple[int, _Value]] = {}
-    problems = []
+    rows, problems = parse_rows(text, path, read)
+    for number, (key, value) in rows:
+        first, earlier = found.setdefault(key, (number, value))
+        if earlier != value:
+            problems.append(Problem(path, number, f"it contradicts line {first}"))
+    problems.sort(key=lambda problem: problem.line)
+    ignored = [replace(p, message=f"{p.message}; the row is ignored") for p in problems]
+    return {key: value for key, (_, value) in found.items()}, ignored
+
+
+def parse_rows(
+    text: str, path: str, read: Callable[[dict[str, Any]], _Value]
+) -> tuple[list[tuple[int, _Value]], list[Problem]]:
+    """Each line's number and what `read` makes of it. A ValueError becomes a problem."""
+    rows, problems = [], []
     for number, line in enumerate(text.split("\n"), 1):
         if not line.strip() or line.lstrip().startswith(("#", "//")):
             continue
         try:
-            key, value = read(_object(line))
-            first, earlier = found.setdefault(key, (number, value))
-            if earlier != value:
-                raise ValueError(f"it contradicts line {first}")
+            rows.append((number, read(_object(line))))
         except ValueError as error:
-            problems.append(Problem(path, number, f"{error}; the row is ignored"))
-    return {key: value for key, (_, value) in found.items()}, problems
+            problems.append(Problem(path, number, str(error)))
+    return rows, problems
 
 
 def _object(line: str) -> dict[str, Any]:
@@ -64,7 +76,7 @@ def _object(line: str) -> dict[str, Any]:
     return {key.strip().lower(): value for key, value in row.items()}
 
 
-def _text(row: dict[str, Any], key: str) -> str:
+def required_text(row: dict[str, Any], key: str) -> str:
     value = row.get(key)
     if not isinstance(value, str) or not value.strip():
         raise ValueError(f"`{key}` must be text")

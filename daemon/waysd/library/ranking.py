@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from hookclient.switches import Silence
 from waysd.engine import cooldown
 from waysd.engine.decide import decide
+from waysd.engine.decision import Decision
+from waysd.engine.evidence import Evidence
 from waysd.engine.state import AgentState
 from waysd.frame import Frame
 from waysd.library.workspace import Workspace
+from waysd.settings.values import Settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,10 +32,18 @@ class Ranking:
 
 
 def rank(workspace: Workspace, frame: Frame, silence: Silence) -> Ranking:
-    evidence = workspace.examine(frame, silence)
+    return ranking_of(workspace.examine(frame, silence), workspace.settings)
+
+
+def first_decisions(evidence: Evidence, settings: Settings) -> dict[str, Decision]:
+    """By way, checks aside, at the start of a session."""
     fresh = AgentState()
-    verdict = decide(evidence, fresh, cooldown.window_size(fresh, None), workspace.settings)
-    decisions = {decision.way.id: decision for decision in verdict.decisions if not decision.check}
+    verdict = decide(evidence, fresh, cooldown.window_size(fresh, None), settings)
+    return {decision.way.id: decision for decision in verdict.decisions if not decision.check}
+
+
+def ranking_of(evidence: Evidence, settings: Settings) -> Ranking:
+    decisions = first_decisions(evidence, settings)
     scores = evidence.scores.merged()
     rows = []
     for way in evidence.ways:

@@ -23,6 +23,7 @@ from waysd.frame import Frame, Lane
 from waysd.library.ranking import rank
 from waysd.server import health, pages
 from waysd.server.call import Answer, Caller, NeedsEnvironmentError
+from waysd.server.scoring import scoring_router
 from waysd.server.service import Service
 
 _log = logging.getLogger(__name__)
@@ -135,6 +136,7 @@ def create_app(service: Service) -> FastAPI:
     async def stay() -> None:
         service.stay = True
 
+    app.include_router(scoring_router(service))
     return app
 
 

@@ -12,10 +12,10 @@ _MIN_CHUNK_CHARACTERS = 12
 _MAX_CHUNKS = 12
 _RIVALS = 8
 _TEMPERATURE = 0.08
-_SHARE_GATE = 0.15
-_PEAK_GATE = 0.50
-_MAX_ADMITTED = 6
-_CONFIRM_GATE = 0.35
+SHARE_GATE = 0.15
+PEAK_GATE = 0.50
+MAX_ADMITTED = 6
+CONFIRM_GATE = 0.35
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,10 +23,12 @@ class Standing:
     share: float
     peak: float
     confirm: float | None  # None: not admitted, or cut by the cap
+    won: int  # the chunk of its peak
+    admitted: bool
 
     @property
     def fires(self) -> bool:
-        return self.confirm is not None and self.confirm >= _CONFIRM_GATE
+        return self.confirm is not None and self.confirm >= CONFIRM_GATE
 
 
 def chunks_of(text: str) -> list[str]:
@@ -48,13 +50,19 @@ def compete(
     peak, won = cosines.max(axis=0), cosines.argmax(axis=0)
 
     leads = np.isin(np.arange(len(share)), leaders[:, 0])
-    admitted = (leads if admission == "chunk_top" else share >= _SHARE_GATE) | (peak >= _PEAK_GATE)
-    best = [int(way) for way in np.argsort(-peak, kind="stable") if admitted[way]][:_MAX_ADMITTED]
+    admitted = (leads if admission == "chunk_top" else share >= SHARE_GATE) | (peak >= PEAK_GATE)
+    best = [int(way) for way in np.argsort(-peak, kind="stable") if admitted[way]][:MAX_ADMITTED]
     confirmed = {}
     for way in best:
         support = confirm(way, int(won[way]))
         confirmed[way] = float(peak[way]) if support is None else support
     return [
-        Standing(float(share[way]), float(peak[way]), confirmed.get(way))
+        Standing(
+            float(share[way]),
+            float(peak[way]),
+            confirmed.get(way),
+            int(won[way]),
+            bool(admitted[way]),
+        )
         for way in range(len(share))
     ]

@@ -118,6 +118,7 @@ class ReferenceIndex:
                 chosen[way] = standing.share
             if single := by_way.get(way):
                 signals = {**single.signals, "share": standing.share, "peak": standing.peak}
+                signals |= {"chunk": standing.won, "admitted": float(standing.admitted)}
                 if standing.confirm is not None:
                     signals["confirm"] = standing.confirm
                 by_way[way] = Score(single.probability, single.keyword_probability, signals)

@@ -1,0 +1,1 @@
+"""How commands ask what would fire: of the warm daemon if there is one, else in this process."""

@@ -1,0 +1,1 @@
+"""Offline activation suites: their files, running them, and what is reported."""

@@ -1,0 +1,50 @@
+"""Suite files as text and as rows, however Windows or a spreadsheet saved them."""
+
+import contextlib
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from hookclient.errors import UserError
+from hookclient.terminal import say
+from waysd.corpus.reading import FileWatch
+from waysd.problems import FormatError, Problem
+
+# The formats have no quoting, so quotes are a spreadsheet's only if they enclose the whole cell.
+_CELL = re.compile(r' *"((?:[^"]|"")*)" *(?:\t|$)|([^\t]*)(?:\t|$)')
+
+
+class SuiteError(UserError):
+    """A suite that is refused. The message has a line for each fault, with file and line."""
+
+    def __init__(self, problems: Iterable[Problem]) -> None:
+        self.problems = list(problems)
+        super().__init__("\n".join(f"{p.file}:{p.line}: {p.message}" for p in self.problems))
+
+
+def read_text(path: str | Path) -> str:
+    """With LF line ends. Raises SuiteError."""
+    try:
+        return FileWatch().read(str(path))
+    except OSError as error:
+        raise SuiteError([Problem(str(path), 1, f"cannot be read: {error.strerror}")]) from None
+    except FormatError as error:
+        if isinstance(error.__cause__, UnicodeDecodeError):
+            with contextlib.suppress(UnicodeDecodeError):  # what Excel saves as "tab delimited"
+                text = Path(path).read_text("cp1252")
+                say(f"{path}:{error.line}: not UTF-8, so it is read as Windows-1252", stderr=True)
+                return text
+        raise SuiteError([Problem(str(path), error.line, str(error))]) from None
+
+
+def tsv_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+    """Each line's number and trimmed cells, less empty ones at its end. `#` starts a comment."""
+    for number, line in enumerate(text.split("\n"), 1):
+        cells = [
+            (quoted.replace('""', '"') or bare).replace("\xa0", " ").strip()
+            for quoted, bare in _CELL.findall(line)
+        ]
+        while cells and not cells[-1]:
+            cells.pop()
+        if cells and not cells[0].startswith("#"):
+            yield number, cells

@@ -1,0 +1,78 @@
+"""The golden sidecars of agent-ways: a way's test prompts, and those that should fire nothing."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from waysd.corpus.scan import Scan
+from waysd.corpus.sidecars import parse_rows, required_text
+from waysd.corpus.way import Root
+from waysd.frame import Frame, Lane
+from waysd.problems import Problem
+from waysd.suites.files import SuiteError, read_text
+
+SIDECAR = ".golden.jsonl"
+UNRELATED_FILE = "golden-none.jsonl"
+KINDS = ("direct", "situational")
+UNRELATED = "unrelated"
+_KEYS = {"kind", "prompt", "surface"}
+
+
+@dataclass(frozen=True, slots=True)
+class GoldenRow:
+    way: str  # empty: nothing should fire
+    kind: str  # one of KINDS, or UNRELATED
+    prompt: str
+    on_tool: bool  # `"surface": "tool"`: it is the description of a Bash call
+    file: str
+    line: int
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(Lane.COMMAND if self.on_tool else Lane.PROMPT, self.prompt)
+
+
+def read_golden(folder: str) -> tuple[list[GoldenRow], list[Problem]]:
+    """Every sidecar in a root of ways, and its `golden-none.jsonl`. A bad row costs only itself."""
+    rows: list[GoldenRow] = []
+    problems: list[Problem] = []
+    for way, place, names in Scan(Root("extra", os.path.abspath(folder))).folders():
+        for name in names:
+            path = f"{place}/{name}"
+            if name.endswith(SIDECAR):
+                if not way or (own := name.removesuffix(SIDECAR) + ".md") not in names:
+                    wanted = f"`{own}` beside it" if way else "a way's folder"
+                    problems.append(Problem(path, 1, f"a golden sidecar needs {wanted}"))
+                    continue
+            elif name != UNRELATED_FILE:
+                continue
+            try:
+                found, faults = parse_golden(read_text(path), path, way * (name != UNRELATED_FILE))
+            except SuiteError as error:
+                found, faults = [], error.problems
+            rows += found
+            problems += faults
+    return rows, problems
+
+
+def parse_golden(text: str, path: str, way: str) -> tuple[list[GoldenRow], list[Problem]]:
+    """With no `way`, the text is that of a `golden-none.jsonl`."""
+
+    def read(row: dict[str, Any]) -> tuple[str, str, bool, list[str]]:
+        prompt = required_text(row, "prompt")
+        if "\t" in prompt or "\n" in prompt:
+            raise ValueError("`prompt` must hold no tab or line break")
+        surface = str(row.get("surface") or "prompt").strip().lower()
+        if surface not in ("prompt", "tool"):
+            raise ValueError("`surface` can only be `tool`")
+        kind = str(row.get("kind")).strip().lower() if way else UNRELATED
+        if way and kind not in KINDS:
+            raise ValueError("`kind` must be `direct` or `situational`")
+        return kind, prompt, surface == "tool", sorted(row.keys() - _KEYS)
+
+    found, problems = parse_rows(text, path, read)
+    rows = []
+    for line, (kind, prompt, on_tool, unknown) in found:
+        rows.append(GoldenRow(way, kind, prompt, on_tool, path, line))
+        problems += [Problem(path, line, f"unknown key `{key}`", True) for key in unknown]
+    return rows, problems

@@ -1,0 +1,60 @@
+"""`prompts.tsv`: the routing matrix of the skill-testing tool, by AgentParadise."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+from waysd.problems import Problem
+from waysd.suites.files import SuiteError, read_text, tsv_rows
+
+NONE = "NONE"
+_COLUMNS = ["id", "expected", "prompt"]
+
+
+@dataclass(frozen=True, slots=True)
+class MatrixRow:
+    id: str
+    expected: str  # a name, or NONE
+    prompt: str
+    file: str
+    line: int
+
+
+def find_matrices(plugin: Path) -> list[Path]:
+    """The usual places."""
+    own = [plugin / "test/prompts.tsv", plugin / "prompts.tsv"]
+    return [path for path in own if path.is_file()] + sorted(
+        plugin.glob("skills/*/test/prompts.tsv")
+    )
+
+
+def read_matrices(paths: Iterable[str | Path]) -> list[MatrixRow]:
+    """The rows of all, in order. Raises SuiteError with every fault."""
+    rows: dict[str, MatrixRow] = {}
+    problems: list[Problem] = []
+    for path in paths:
+        found, faults = parse_matrix(read_text(path), str(path))
+        problems += faults
+        for row in found:
+            if (first := rows.setdefault(row.id, row)) is not row:
+                message = f"the id `{row.id}` is used already, at {first.file}:{first.line}"
+                problems.append(Problem(row.file, row.line, message))
+    if problems:
+        raise SuiteError(problems)
+    return list(rows.values())
+
+
+def parse_matrix(text: str, path: str) -> tuple[list[MatrixRow], list[Problem]]:
+    rows, problems = [], []
+    for line, all_cells in tsv_rows(text):
+        cells = [cell for cell in all_cells if cell]  # tabs that only align, as the tool takes them
+        if [cell.lower() for cell in cells] == _COLUMNS:
+            continue
+        if len(cells) == len(_COLUMNS):
+            case_id, expected, prompt = cells
+            expected = NONE if expected.upper() == NONE else expected
+            rows.append(MatrixRow(case_id, expected, prompt, path, line))
+        else:
+            message = f"a row needs id, expected and prompt, separated by tabs; found {len(cells)}"
+            problems.append(Problem(path, line, f"{message} cell{'s' * (len(cells) > 1)}"))
+    return rows, problems
