@@ -10,8 +10,10 @@ import orjson
 
 from hookclient.record_formats import MAIN_AGENT
 from waysd.claude import subagents
+from waysd.claude.transcript import Usage
 from waysd.corpus.scan import printable
 from waysd.corpus.way import skill_key
+from waysd.engine.news import News
 from waysd.frame import Frame, Lane
 from waysd.matching.project_paths import normalised
 from waysd.matching.shell.heredocs import without_heredocs
@@ -56,6 +58,7 @@ class HookEvent:
     model: str
     window: int | None
     source: str  # of SessionStart
+    call_id: str  # of a tool call
     reply: str | None  # of Stop
     frame: Frame | None
     dispatch: Dispatch | None
@@ -63,7 +66,10 @@ class HookEvent:
 
 
 def parse(body: bytes) -> HookEvent:
-    payload = _load(body)
+    return from_object(_load(body))
+
+
+def from_object(payload: dict[str, Any]) -> HookEvent:
     name, session = _name(payload, "hook_event_name"), _name(payload, "session_id")
     if not name or not session:
         raise PayloadError("the payload has no hook_event_name or no session_id")
@@ -85,10 +91,24 @@ def parse(body: bytes) -> HookEvent:
         model=_name(payload, "model"),
         window=window if type(window) is int and 0 < window < 1 << 40 else None,
         source=_name(payload, "source"),
+        call_id=_name(payload, "tool_use_id"),
         reply=reply,
         frame=frame,
         dispatch=_dispatch(frame, payload),
         loaded=_loaded(name, frame, payload),
+    )
+
+
+def news_of(event: HookEvent, usage: Usage | None) -> News:
+    new_context = event.name == "SessionStart" and event.source != "resume"
+    return News(
+        reading=usage.tokens if usage else None,
+        new_context=new_context,
+        compacted=new_context and event.source == "compact",
+        window=event.window,
+        model=event.model or (usage.model if usage else ""),
+        loaded=event.loaded,
+        reply=event.reply,
     )
 
 

@@ -23,6 +23,13 @@ def dispatching_call(transcript: str) -> str | None:
         return None
 
 
+def scopes(team: str, *, in_brief: bool) -> frozenset[str]:
+    """A way needs one of these to reach an agent. In its own calls a subagent is an agent."""
+    if in_brief:
+        return frozenset({"subagent", "teammate"} if team else {"subagent"})
+    return frozenset({"teammate" if team else "agent"})
+
+
 def has_own_instructions(agent_type: str, project: str, claude_dir: str) -> bool:
     """Whether the user or a plugin (`plugin:name`) defined this kind of agent."""
     folders = f"{project}/.claude/agents", f"{claude_dir}/agents"

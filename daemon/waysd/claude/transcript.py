@@ -29,25 +29,38 @@ class Usage:
 def last_usage(path: str) -> Usage | None:
     """The size of the context, or None if the transcript does not say."""
     for row in _rows_from_end(path, _USAGE_REACH, (b'"usage"', b'"compact_boundary"')):
-        if row.get("subtype") == "compact_boundary":
-            return Usage(_count(row.get("compactMetadata"), "postTokens"))
-        message = row.get("message")
-        if row.get("type") != "assistant" or not isinstance(message, dict):
-            continue
-        tokens = sum(_count(message.get("usage"), key) for key in _USAGE_KEYS)
-        if tokens and message.get("model") != "<synthetic>":
-            # Only the requested name keeps a suffix such as [1m].
-            return Usage(tokens, str(row.get("requestedModel") or message.get("model") or ""))
+        if usage := usage_in(row):
+            return usage
     return None
+
+
+def usage_in(row: dict[str, Any]) -> Usage | None:
+    if row.get("subtype") == "compact_boundary":
+        return Usage(_count(row.get("compactMetadata"), "postTokens"))
+    message = row.get("message")
+    if row.get("type") != "assistant" or not isinstance(message, dict):
+        return None
+    tokens = sum(_count(message.get("usage"), key) for key in _USAGE_KEYS)
+    if not tokens or message.get("model") == "<synthetic>":
+        return None
+    # Only the requested name keeps a suffix such as [1m].
+    return Usage(tokens, str(row.get("requestedModel") or message.get("model") or ""))
+
+
+def blocks_in(row: dict[str, Any]) -> list[dict[str, Any]]:
+    """Older releases wrote a message's content as one string."""
+    message = row.get("message")
+    content = message.get("content") if isinstance(message, dict) else None
+    if isinstance(content, str):
+        return [{"type": "text", "text": content}]
+    return [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
 
 
 def prose_since_prompt(path: str) -> str:
     """What Claude has said since the last human turn."""
     said: list[str] = []
     for row in _rows_from_end(path, _PROSE_REACH, (b'"assistant"', b'"user"')):
-        message = row.get("message")
-        content = message.get("content") if isinstance(message, dict) else None
-        blocks = [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
+        blocks = blocks_in(row)
         if row.get("type") == "assistant":
             said += [str(b.get("text", "")) for b in reversed(blocks) if b.get("type") == "text"]
         elif row.get("type") == "user" and all(b.get("type") != "tool_result" for b in blocks):

@@ -26,6 +26,7 @@ class Globs:
                 text = "**/" + text
             text = text.removeprefix("./").lstrip("/")
             (excluded if glob.startswith("!") else wanted).append(re.sub(r"/$", "/**", text))
+        self.source = ",".join([*wanted, *(f"!{glob}" for glob in excluded)])
         self._wanted, self._excluded = _compile(wanted), _compile(excluded)
         self._literal = [glob for glob in wanted if not re.search(r"[*?{]", glob)]
         self._depth = max((_depth(glob) for glob in wanted), default=0)

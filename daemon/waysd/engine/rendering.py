@@ -34,6 +34,11 @@ def units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
+def estimated_tokens(text: str) -> int:
+    """Claude's tokenizer is not public. Four bytes a token is near enough for prose and code."""
+    return math.ceil(len(text.encode("utf-8", "replace")) / 4)
+
+
 def render(way: Way, macro_output: str = "", subject: str = "") -> str:
     """Never longer than the budget. Empty if the way has nothing to say."""
     body = way.nudge or way.body

@@ -39,6 +39,7 @@ class AgentState:
     team: str = ""  # of a teammate
     is_linked: bool = False  # a subagent has been given the marks of its brief
     suppression_logged: bool = False
+    is_known: bool = False  # a call has come from it
 
     def in_context(self, way_id: str) -> bool:
         mark = self.marks.get(way_id)

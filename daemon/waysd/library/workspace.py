@@ -1,18 +1,19 @@
 """One project's ways and settings, and the step from a frame to evidence."""
 
-import os
 import time
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Any
 
 from hookclient.switches import Silence
-from waysd.corpus import toggles
 from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
 from waysd.corpus.way import Way
 from waysd.engine.evidence import Evidence
+from waysd.facts import Facts
 from waysd.frame import Frame, Lane
+from waysd.library.eligibility import Eligibility
 from waysd.library.indexer import IndexJob
 from waysd.library.variant import IN_FORCE, Variant
 from waysd.matching.language import is_foreign
@@ -24,6 +25,10 @@ from waysd.settings.layers import Layer
 from waysd.settings.values import Settings
 
 AGENT = frozenset({"agent"})
+_DECIDING = {
+    *("enabled", "bundled", "disabled_domains", "ways", "default_scope"),
+    *("matcher", "semantic_bash", "semantic_fire_probability"),
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +72,21 @@ class Workspace:
     def is_indexed(self) -> bool:
         return all(job.complete for job in self.jobs)
 
+    @property
+    def index_state(self) -> str:
+        if self.is_indexed and not self.faults:
+            return "complete"
+        return "partial" if self.job.index else "none"
+
+    @cached_property
+    def changed_settings(self) -> dict[str, Any]:
+        """Those that decide whether a way may fire and how high it must score, as JSON."""
+        return self.settings.model_dump(mode="json", include=_DECIDING, exclude_defaults=True)
+
+    @cached_property
+    def broken_files(self) -> list[str]:
+        return sorted({each.file for each in self.corpus.problems if not each.is_warning})[:20]
+
     def wait_for_index(self, seconds: float, *, even_if_slow: bool = False) -> None:
         give_up = time.monotonic() + seconds
         for job in self.jobs:
@@ -85,31 +105,42 @@ class Workspace:
             frame.lane is Lane.COMMAND and self.settings.reads_bash_as_prose
         )
 
-    def examine(self, frame: Frame, silence: Silence, scopes: frozenset[str] = AGENT) -> Evidence:
+    def examine(
+        self,
+        frame: Frame,
+        silence: Silence,
+        scopes: frozenset[str] = AGENT,
+        facts: Facts | None = None,
+        scores: Scores | None = None,
+    ) -> Evidence:
         """Every caller that wants to know what matches comes through here."""
-        lane = frame.lane
-        ways = self._eligible(self.corpus.ways.values(), silence, scopes)
+        lane, facts = frame.lane, facts or Facts()
+        ways = self._eligible(self.corpus.ways.values(), silence, scopes, facts)
         if lane is Lane.TASK:
             ways = [way for way in ways if not way.state_trigger]
         if lane is Lane.STATE or (lane.is_prose and not frame.text.strip()):
             return Evidence(lane, ways)
         if lane is Lane.PROMPT and is_machine_made(frame.text):
             return Evidence(lane, ways)
-        triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose)
+        triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose, facts=facts)
         hits = triggers.hits(ways)
         checks = []
         if lane in (Lane.COMMAND, Lane.FILE):
-            checks = self._eligible(self.corpus.checks.values(), silence, scopes)
-        scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
+            checks = self._eligible(self.corpus.checks.values(), silence, scopes, facts)
+        if scores is None:
+            scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
         return Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
 
-    def with_state_triggers(self, evidence: Evidence, frame: Frame) -> Evidence:
+    def with_state_triggers(self, evidence: Evidence, frame: Frame, facts: Facts) -> Evidence:
         """For a live session only: these say nothing about a prompt."""
         project = self.place.project
-        awaited = (way for way in evidence.ways if way.awaited_files and project)
         present = [
-            w.id for w in awaited if w.awaited_files and w.awaited_files.exists_under(project)
+            way.id
+            for way in evidence.ways
+            if (globs := way.awaited_files)
+            and project
+            and facts.ask(f"exists:{globs.source}", partial(globs.exists_under, project))
         ]
         return replace(
             evidence,
@@ -140,31 +171,11 @@ class Workspace:
         return scores
 
     @cached_property
-    def _switched_off(self) -> frozenset[str]:
-        settings = self.settings
-        return frozenset(
-            way.id
-            for way in (*self.corpus.ways.values(), *self.corpus.checks.values())
-            if way.domain in settings.disabled_domains or not toggles.is_on(way.id, settings.ways)
-        )
+    def eligibility(self) -> Eligibility:
+        return Eligibility(self.settings, self.place.project)
 
-    def _eligible(self, ways: Iterable[Way], silence: Silence, scopes: frozenset[str]) -> list[Way]:
-        if silence.paused or not self.settings.enabled:
-            return []
-        off, default_scope = self._switched_off | silence.muted, self.settings.default_scope
-        return [
-            way
-            for way in ways
-            if way.id not in off
-            and not scopes.isdisjoint(way.scope or default_scope)
-            and (not (way.when_project or way.when_file_exists) or self._conditions_hold(way))
-        ]
-
-    def _conditions_hold(self, way: Way) -> bool:
-        project = self.place.project
-        only_in = way.when_project and os.path.realpath(os.path.expanduser(way.when_project))
-        return (
-            bool(project)
-            and only_in in ("", os.path.realpath(project))
-            and os.path.exists(os.path.join(project, way.when_file_exists))
-        )
+    def _eligible(
+        self, ways: Iterable[Way], silence: Silence, scopes: frozenset[str], facts: Facts
+    ) -> list[Way]:
+        obstacle = self.eligibility.obstacle
+        return [way for way in ways if not obstacle(way, silence, scopes, facts)]

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from waysd.corpus.patterns import Pattern, Span
 from waysd.corpus.way import Kind, Way
+from waysd.facts import ABOUT_TEXT, Facts
 from waysd.frame import Frame, Lane
 from waysd.matching.project_paths import relative_path
 from waysd.matching.scores import RegexHit
@@ -18,18 +19,21 @@ from waysd.matching.text import mask
 class Triggers:
     """One frame, prepared once for any number of ways."""
 
-    def __init__(self, frame: Frame, *, on_descriptions: bool = False) -> None:
+    def __init__(
+        self, frame: Frame, *, on_descriptions: bool = False, facts: Facts | None = None
+    ) -> None:
         """`on_descriptions`: whether a `pattern` that is not strict sees a Bash description."""
         self._frame, self._on_descriptions = frame, on_descriptions
+        self._facts = facts or Facts()
         self._text = frame.text.lower().encode()
         self._paths = [frame.path] if frame.path else []
         self._views = None
         if frame.lane is Lane.COMMAND:
             commands = list(commands_in(frame.command))
-            self._views, self._paths = (
-                Views(commands),
-                written_files(commands, frame.cwd, frame.project),
-            )
+            self._views = Views(commands)
+            # Where `cp a b` writes depends on whether b is a folder.
+            if written := written_files(commands, frame.cwd, frame.project):
+                self._paths = self._facts.ask(ABOUT_TEXT + "written", lambda: written)
 
     def hits(self, ways: Iterable[Way]) -> dict[str, RegexHit]:
         if self._frame.lane.is_prose:
@@ -43,7 +47,9 @@ class Triggers:
     @cached_property
     def _relative_paths(self) -> list[str]:
         found = (relative_path(path, self._frame.project, self._frame.cwd) for path in self._paths)
-        return list(filter(None, found))
+        if not self._paths:
+            return []
+        return self._facts.ask(ABOUT_TEXT + "relative", lambda: list(filter(None, found)))
 
     def _in_prose(self, way: Way) -> RegexHit | None:
         span = _search(way.pattern, self._text if way.pattern_strict else self._masked)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hookclient.record_formats import EVENT_VERSION, MAIN_AGENT
 from waysd.engine.decide import Verdict
 from waysd.engine.decision import CheckFigures, Decision, Outcome
+from waysd.engine.rendering import estimated_tokens
 from waysd.engine.state import AgentState
 from waysd.matching.scores import Scores
 from waysd.matching.text import collapse
@@ -78,6 +79,10 @@ def undelivered_events(origin: Origin, verdict: Verdict) -> Iterator[Event]:
     return (_suppressed(origin, decision, "deadline", {}) for decision in verdict.shown)
 
 
+def without_text(event: Event) -> Event:
+    return {key: value for key, value in event.items() if key not in ("surface", "matched_span")}
+
+
 def _suppressed(origin: Origin, decision: Decision, reason: str, more: _Fields) -> Event:
     fields = {"kind": "check" if decision.check else "way", "reason": reason, **more}
     return origin.way_event("way_suppressed", decision, fields)
@@ -96,6 +101,7 @@ def _showing(decision: Decision, state: AgentState, scores: Scores, window: int)
     fields = _refire(decision, state) | {
         "model": state.model or "unknown",
         "context_window": window,
+        "tokens": estimated_tokens(decision.text),
         "root": decision.way.root.name,
         "matched_span": _span(decision) if decision.outcome is Outcome.FIRED else None,
         "fire_score": decision.score,
@@ -117,6 +123,7 @@ def _check(decision: Decision, figures: CheckFigures, state: AgentState) -> _Fie
         "match_score": f"{figures.match:.2f}",
         "effective_score": f"{figures.effective:.2f}",
         "anchored": figures.anchored,
+        "tokens": estimated_tokens(decision.text),
     }
 
 

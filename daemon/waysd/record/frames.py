@@ -3,31 +3,60 @@
 import heapq
 from typing import Any
 
+from waysd.engine import rendering
 from waysd.engine.decide import Verdict
+from waysd.engine.decision import Decision, Outcome
+from waysd.engine.state import AgentState
 from waysd.frame import Frame
 from waysd.matching.scores import Scores
 
 _TOP_SCORES = 5
+TEXT_FIELDS = ("text", "command", "path", "context")
+OTHER_FIELDS = ("cwd", "tool", "event", "project")
 
 
-def scan_detail(frame: Frame, scores: Scores, verdict: Verdict) -> dict[str, Any]:
+def frame_detail(frame: Frame, *, with_text: bool) -> dict[str, Any]:
     """The frame must have been redacted."""
+    names = (*TEXT_FIELDS, *OTHER_FIELDS) if with_text else OTHER_FIELDS
+    kept = {name: value for name in names if (value := getattr(frame, name))}
+    # The length helps to find a prompt again in the transcript.
+    return kept if with_text else kept | {"no_text": True, "length": len(frame.text)}
+
+
+def verdict_detail(scores: Scores, before: AgentState, verdict: Verdict) -> dict[str, Any]:
     best = heapq.nlargest(
         _TOP_SCORES, scores.merged().items(), key=lambda item: item[1].probability
     )
-    texts = {
-        name: getattr(frame, name) for name in ("text", "command", "path", "cwd", "context", "tool")
-    }
     return {
-        **{name: text for name, text in texts.items() if text},
         "epoch": verdict.state.epoch,
         "top": [
             {"way": way, "probability": round(score.probability, 4)}
             | {name: round(value, 4) for name, value in score.signals.items() if value}
             for way, score in best
         ],
-        "decisions": [
-            {"way": d.way.id, "outcome": d.outcome, "trigger": d.trigger, "characters": len(d.text)}
-            for d in verdict.decisions
-        ],
+        "decisions": [_decision(each, scores, before) for each in verdict.decisions],
     }
+
+
+def _decision(decision: Decision, scores: Scores, before: AgentState) -> dict[str, Any]:
+    way, mark = decision.way, before.marks.get(decision.way.id)
+    is_gated = decision.outcome is Outcome.KEYWORD_GATED
+    probability = scores.keyword_support(way.id) if is_gated else scores.best(way.id)[0]
+    figures = {
+        "root": way.root.name,
+        "digest": way.digest,
+        "check": bool(decision.check) or None,
+        "interrupts": decision.interrupts or None,
+        "tokens": rendering.estimated_tokens(decision.text) or None,
+        "probability": None if probability is None or probability < 0 else round(probability, 4),
+        "threshold": decision.threshold,
+        "cooldown": decision.quiet_tokens or None,
+        "shown_at": mark.position if mark and decision.outcome is Outcome.HELD_REFIRE else None,
+        "ancestor": decision.blocked_ancestor or None,
+    }
+    return {
+        "way": way.id,
+        "outcome": decision.outcome,
+        "trigger": decision.trigger,
+        "characters": len(decision.text),
+    } | {name: value for name, value in figures.items() if value is not None}

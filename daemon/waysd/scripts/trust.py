@@ -6,10 +6,11 @@ import os
 from enum import Enum
 from pathlib import Path
 
-from hookclient import files, paths
+from hookclient import files, other_tools, paths
 from hookclient.errors import UserError
 from waysd.corpus.reading import FileWatch
 from waysd.corpus.roots import project_root
+from waysd.corpus.way import Root
 
 _FORMAT_VERSION = 1
 _GUIDANCE = (".md", ".jsonl", "provenance.yaml", ".DS_Store", ".pyc")
@@ -23,6 +24,12 @@ class Trust(Enum):
     GRANTED = "granted"
     NEVER_GIVEN = "never given"
     CHANGED = "changed"
+
+
+def needs_trust(root: Root, claude_dir: str) -> bool:
+    """Whether its files came with the project."""
+    is_imported = root.name in other_tools.KINDS and not root.path.startswith(claude_dir + "/")
+    return root.name == "project" or is_imported
 
 
 def trust_of(project: str, claude_dir: str) -> Trust:

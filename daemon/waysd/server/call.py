@@ -12,6 +12,7 @@ from waysd.engine.decide import Verdict
 from waysd.engine.state import AgentState
 from waysd.library.workspace import Workspace
 from waysd.record.events import Origin
+from waysd.record.inputs import Inputs
 from waysd.scripts.trust import Trust, trust_of
 from waysd.settings.values import Settings
 
@@ -57,8 +58,8 @@ class Reservation:
     """One agent's new state, held in memory until the reply's fate is known."""
 
     origin: Origin
-    kind: str = ""  # of the frame to store; empty if there is none
-    detail: Callable[[], dict[str, Any]] = dict  # worked out once the reply has gone
+    kind: str  # of the frame to store
+    record: Callable[[], tuple[Inputs, dict[str, Any]]]  # worked out once the reply has gone
     before: AgentState | None = None
     verdict: Verdict | None = None
 

@@ -5,13 +5,14 @@ import shutil
 import time
 from collections.abc import Iterable, Mapping
 
-from hookclient import other_tools
 from waysd.corpus.way import Root, Way
 from waysd.engine.evidence import Evidence
 from waysd.engine.state import AgentState
+from waysd.facts import Facts
 from waysd.record.events import Event, Origin
+from waysd.record.inputs import MACROS, POSTCHECKS, TRUSTED, outline
 from waysd.scripts import environment, runner
-from waysd.scripts.trust import Trust
+from waysd.scripts.trust import Trust, needs_trust
 from waysd.server.call import Call, NeedsEnvironmentError
 
 _LIMIT_SECONDS = 3.0
@@ -23,43 +24,34 @@ _POSTCHECKED_TOOLS = frozenset(
 _UNTRUSTED_NOTE = "(This way's macro was not run. The user can allow that with `waysd trust`.)"
 
 
-def is_trusted(call: Call, root: Root) -> bool:
-    place = call.workspace.place
-    is_imported = root.name in other_tools.KINDS and not root.path.startswith(
-        place.claude_dir + "/"
-    )
-    if not (root.name == "project" or is_imported) or call.trust is Trust.GRANTED:
-        return True
-    what = (
-        "have changed since you trusted them" if call.trust is Trust.CHANGED else "are not trusted"
-    )
-    call.notices["trust", call.event.session, call.trust] = (
-        f"This project's ways {what}, so their scripts and interrupts are off. "
-        "To allow them, look at .claude/ways and run `waysd trust`."
-    )
-    return False
-
-
-def interrupting(call: Call, evidence: Evidence) -> list[str]:
-    ways, named = call.workspace.corpus.ways, call.workspace.settings.interrupt
-    hit = (ways[way] for way, hit in evidence.hits.items() if hit.on_the_act)
-    return [w.id for w in hit if (w.interrupt or w.id in named) and is_trusted(call, w.root)]
-
-
 class CallScripts:
-    def __init__(self, call: Call, origin: Origin, state: AgentState, window: int) -> None:
+    def __init__(
+        self, call: Call, origin: Origin, state: AgentState, window: int, facts: Facts
+    ) -> None:
         self._call, self._origin, self._state, self._window = call, origin, state, window
+        self._facts = facts
         self.events: list[Event] = []
 
+    def is_trusted(self, root: Root) -> bool:
+        call = self._call
+        if not needs_trust(root, call.workspace.place.claude_dir):
+            return True
+        if self._facts.ask(TRUSTED, lambda: call.trust is Trust.GRANTED):
+            return True
+        changed = call.trust is Trust.CHANGED
+        what = "have changed since you trusted them" if changed else "are not trusted"
+        call.notices["trust", call.event.session, call.trust] = (
+            f"This project's ways {what}, so their scripts and interrupts are off. "
+            "To allow them, look at .claude/ways and run `waysd trust`."
+        )
+        return False
+
     def postchecks(self, evidence: Evidence) -> dict[str, str]:
-        """The ways whose postcheck asks for them, with the trigger."""
         call = self._call
         if not call.event.frame or call.event.frame.tool not in _POSTCHECKED_TOOLS:
             return {}
         found = ((way.id, call.workspace.corpus.postchecks.get(way.id)) for way in evidence.ways)
-        due = {
-            way: script.path for way, script in found if script and is_trusted(call, script.root)
-        }
+        due = {way: script.path for way, script in found if script and self.is_trusted(script.root)}
         if not due:
             return {}
         variables = environment.for_postcheck(self._setting(rounds=2))  # a macro may follow
@@ -67,7 +59,8 @@ class CallScripts:
             way: runner.Script([path], variables, self._cwd(), call.body)
             for way, path in due.items()
         }
-        return dict.fromkeys(self._run("postcheck", scripts), "postcheck")
+        asking = self._facts.ask(POSTCHECKS, lambda: list(self._run("postcheck", scripts)))
+        return dict.fromkeys(asking, "postcheck")
 
     def macros(self, ways: Iterable[Way]) -> dict[str, str]:
         output, scripts = {}, {}
@@ -75,13 +68,16 @@ class CallScripts:
             path = way.macro_script
             if not os.path.isfile(path):
                 continue
-            if not is_trusted(self._call, way.root):
+            if not self.is_trusted(way.root):
                 output[way.id] = _UNTRUSTED_NOTE
                 continue
             variables = environment.for_macro(self._setting(rounds=1), path)
             bash = shutil.which("bash", path=variables.get("PATH")) or "/bin/bash"
             scripts[way.id] = runner.Script([bash, path], variables, self._cwd())
-        return output | (self._run("macro", scripts) if scripts else {})
+        output |= self._run("macro", scripts) if scripts else {}
+        if output:
+            self._facts.answers[MACROS] = {way: outline(text) for way, text in output.items()}
+        return output
 
     def _cwd(self) -> str:
         folders = self._call.event.cwd, self._origin.project

@@ -10,11 +10,11 @@ from dataclasses import replace
 from hookclient.record_formats import DISPATCH_PREFIX, MAIN_AGENT
 from hookclient.switches import Silence
 from waysd.claude import payload, subagents, transcript
-from waysd.claude.payload import Dispatch
-from waysd.engine.state import AgentState, with_new_context, with_position, with_showings_undone
+from waysd.claude.payload import Dispatch, news_of
+from waysd.engine.news import News
+from waysd.engine.state import with_showings_undone
 from waysd.frame import Lane
 from waysd.library.library import Library
-from waysd.library.workspace import AGENT
 from waysd.record import events
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
@@ -58,7 +58,7 @@ class HookHandler:
                 receiver = replace(receiver, scopes=frozenset())
             scans.append(scanning.prepare(call, receiver, frame, self._sessions))
 
-        if event.name == "SessionStart" and event.source != "resume":
+        if own.news.new_context:
             logged.append(own.origin.event("session_start", {"source": event.source or None}))
         reservations = []
         for scan in scans:
@@ -66,8 +66,9 @@ class HookHandler:
             reservations.append(reservation)
             logged += lines
         if not event.frame:
-            self._sessions.update(own.origin, own.advance)
-            reservations.append(Reservation(own.origin))
+            reservations.append(scanning.take_news(own, self._sessions))
+        if not call.workspace.settings.store_text:
+            logged = list(map(events.without_text, logged))
         self._log.append(logged, call.workspace.settings.event_log_max_bytes)
         return self._reply(call, reservations)
 
@@ -75,18 +76,22 @@ class HookHandler:
         """Cooldowns reach the disk only now, so a crash can cause a repeat but not a loss."""
         if not delivered:
             self._announced.difference_update(answer.notices)
+        with_text = answer.settings.store_text
         for reserved in answer.reservations:
-            origin, verdict, detail = reserved.origin, reserved.verdict, reserved.detail()
+            origin, verdict = reserved.origin, reserved.verdict
+            inputs, detail = reserved.record()
             if not delivered and verdict and reserved.before:
                 with self._sessions.lock:
                     now = self._sessions.get(origin)
                     self._sessions.put(
                         origin, with_showings_undone(now, verdict.state, reserved.before)
                     )
+                    inputs = replace(inputs, undone_at=time.time_ns())
                 taken_back = events.undelivered_events(origin, verdict)
                 self._log.append(taken_back, answer.settings.event_log_max_bytes)
-                detail = {**detail, "delivered": False}
-            self._sessions.save(origin, reserved.kind, detail)
+                detail["delivered"] = False
+            detail["inputs"] = inputs.stored(with_text=with_text)
+            self._sessions.save(origin, reserved.kind, detail, with_text=with_text)
 
     def _call(self, body: bytes, caller: Caller) -> Call | None:
         event = payload.parse(body)
@@ -119,42 +124,22 @@ class HookHandler:
     def _receiver(self, call: Call) -> Receiver:
         """The agent that made the call."""
         event, origin = call.event, self._origin(call, call.event.agent)
+        news, briefed = news_of(event, call.usage), None
         if event.agent != MAIN_AGENT:
-            origin = replace(origin, team=self._adopt_dispatch(origin, event.transcript).team)
-        reading = call.usage.tokens if call.usage else None
-
-        def advance(state: AgentState) -> AgentState:
-            state = with_position(state, reading)
-            if event.name == "SessionStart" and event.source != "resume":
-                state = with_new_context(state, reading, compacted=event.source == "compact")
-            return replace(
-                state,
-                window=event.window or state.window,
-                model=event.model or (call.usage.model if call.usage else "") or state.model,
-                reply=state.reply if event.reply is None else event.reply,
-                loaded=tuple(dict.fromkeys(filter(None, (*state.loaded, event.loaded)))),
-            )
-
-        return Receiver(origin, frozenset({"teammate"}) if origin.team else AGENT, advance)
-
-    def _adopt_dispatch(self, origin: Origin, own_transcript: str) -> AgentState:
-        """The ways that came in a subagent's brief are its first fires."""
-        state = self._sessions.get(origin)
-        if state.is_linked or (call_id := subagents.dispatching_call(own_transcript)) is None:
-            return state
-        briefed = self._sessions.get(replace(origin, agent=DISPATCH_PREFIX + call_id))
-
-        def adopt(now: AgentState) -> AgentState:
-            marks = now.marks if now.compactions else {**briefed.marks, **now.marks}
-            return replace(now, marks=marks, team=briefed.team, is_linked=True)
-
-        return self._sessions.update(origin, adopt)
+            state = self._sessions.get(origin)
+            call_id = None if state.is_linked else subagents.dispatching_call(event.transcript)
+            if call_id is not None:
+                news = replace(news, briefed_as=DISPATCH_PREFIX + call_id)
+                briefed = self._sessions.get(replace(origin, agent=news.briefed_as))
+            origin = replace(origin, team=(briefed or state).team)
+        scopes = subagents.scopes(origin.team, in_brief=False)
+        return Receiver(origin, scopes, replace(news, team=origin.team), briefed)
 
     def _dispatched(self, call: Call, dispatch: Dispatch) -> Receiver:
         """The subagent to be. It has no id yet, so its state waits under that of the call."""
         origin = self._origin(call, DISPATCH_PREFIX + dispatch.call_id, dispatch.team)
-        scopes = frozenset({"subagent", "teammate"} if dispatch.team else {"subagent"})
-        return Receiver(origin, scopes, lambda _: AgentState(team=dispatch.team))
+        scopes = subagents.scopes(dispatch.team, in_brief=True)
+        return Receiver(origin, scopes, News(is_first=True, team=dispatch.team))
 
     def _has_own_instructions(self, call: Call, dispatch: Dispatch) -> bool:
         place = call.workspace.place

@@ -1,37 +1,46 @@
 """One frame for one agent: first all that is slow, then the decision, under the lock."""
 
 import time
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from waysd.claude import payload, transcript
 from waysd.engine import cooldown
 from waysd.engine.decide import decide
-from waysd.engine.decision import Outcome
 from waysd.engine.evidence import Evidence
+from waysd.engine.fire_rule import semantic_bar
+from waysd.engine.news import News, with_news
 from waysd.engine.state import AgentState
 from waysd.frame import Frame, Lane
+from waysd.library.gathering import Scene, gather
 from waysd.record import events
 from waysd.record.events import Event, Origin
-from waysd.record.frames import scan_detail
+from waysd.record.frames import frame_detail, verdict_detail
+from waysd.record.inputs import Inputs, KeptScores
 from waysd.server.call import Call, Reservation
-from waysd.server.call_scripts import CallScripts, interrupting
+from waysd.server.call_scripts import CallScripts
 from waysd.server.sessions import Sessions
 
 # Kept back from the deadline for matching, after any wait for the index.
 _MATCHING_SECONDS = 0.6
 _LONGEST_WAIT_SECONDS = 2.0
-# Lanes on which most calls concern no way at all. Those calls are not stored.
+# Lanes on which most calls concern no way at all. Replay leaves those calls out.
 _QUIET_LANES = (Lane.TOOL, Lane.POST_TOOL)
-_SILENT = (Outcome.HELD_REFIRE, Outcome.KEYWORD_GATED, Outcome.NEAR_MISS, Outcome.HELD_PARENT)
+_UNKNOWN = AgentState()
 
 
 @dataclass(frozen=True)
 class Receiver:
     origin: Origin
     scopes: frozenset[str]  # a way must have one of these
-    advance: Callable[[AgentState], AgentState]  # takes in what the call says of the agent
+    news: News
+    briefed: AgentState | None = None
+
+    def advanced(self, sessions: Sessions) -> tuple[AgentState, News]:
+        """The agent's state with the news taken in. Nothing is changed."""
+        known = sessions.get(self.origin)
+        news = replace(self.news, is_first=True) if known == _UNKNOWN else self.news
+        return with_news(known, news, self.briefed), news
 
 
 @dataclass
@@ -40,6 +49,7 @@ class Pending:
 
     receiver: Receiver
     frame: Frame
+    scene: Scene
     evidence: Evidence
     index: str
     events: list[Event] = field(default_factory=list)
@@ -48,7 +58,7 @@ class Pending:
 def prepare(call: Call, receiver: Receiver, frame: Frame, sessions: Sessions) -> Pending:
     """Raises NeedsEnvironmentError."""
     workspace = call.workspace
-    state = receiver.advance(sessions.get(receiver.origin))
+    state, _ = receiver.advanced(sessions)
     frame = replace(frame, project=call.caller.project or call.event.cwd)
     if workspace.uses_index(frame) and not call.silence.paused:
         if frame.lane.is_prose:
@@ -58,42 +68,78 @@ def prepare(call: Call, receiver: Receiver, frame: Frame, sessions: Sessions) ->
         elif frame.lane is Lane.COMMAND:
             said = transcript.prose_since_prompt(call.event.transcript)
             frame = replace(frame, context=payload.clean(said))
-    index = "complete" if workspace.is_indexed else "partial" if workspace.job.index else "none"
+    index = workspace.index_state
 
-    evidence = workspace.examine(frame, call.silence, receiver.scopes)
+    scene = Scene(receiver.origin.scope, receiver.scopes, call.silence)
     window = cooldown.window_size(state, call.caller.window)
-    scripts = CallScripts(call, receiver.origin, state, window)
-    if frame.lane is Lane.POST_TOOL:
-        evidence = replace(evidence, requested=scripts.postchecks(evidence))
-    elif frame.lane in (Lane.COMMAND, Lane.FILE):
-        evidence = replace(evidence, interrupting=interrupting(call, evidence))
-    elif frame.lane in (Lane.PROMPT, Lane.STATE) and receiver.origin.scope != "subagent":
-        evidence = workspace.with_state_triggers(evidence, frame)
-    if any(way.macro for way in evidence.ways):
-        # A trial decision, so that only the macros of ways that are past their cooldown run.
-        trial = decide(evidence, state, window, workspace.settings).decisions
-        due = (d.way for d in trial if d.way.macro and d.outcome not in _SILENT)
-        evidence = replace(evidence, macro_output=scripts.macros(due))
-    return Pending(receiver, frame, evidence, index, scripts.events)
+    scripts = CallScripts(call, receiver.origin, state, window, scene.facts)
+    evidence = gather(workspace, frame, scene, state, window, scripts)
+    return Pending(receiver, frame, scene, evidence, index, scripts.events)
+
+
+def take_news(receiver: Receiver, sessions: Sessions) -> Reservation:
+    """For a call with no frame."""
+    with sessions.lock:
+        state, news = receiver.advanced(sessions)
+        sessions.put(receiver.origin, state)
+        inputs = Inputs(time.time_ns(), news)
+    return Reservation(receiver.origin, "news", lambda: (inputs, {"quiet": True}))
 
 
 def commit(call: Call, scan: Pending, sessions: Sessions) -> tuple[Reservation, list[Event]]:
-    origin, lane, scores = scan.receiver.origin, scan.frame.lane, scan.evidence.scores
+    origin, frame, scores = scan.receiver.origin, scan.frame, scan.evidence.scores
+    settings = call.workspace.settings
     with sessions.lock:
-        before = scan.receiver.advance(sessions.get(origin))
+        before, news = scan.receiver.advanced(sessions)
         window = cooldown.window_size(before, call.caller.window)
-        verdict = decide(scan.evidence, before, window, call.workspace.settings)
+        verdict = decide(scan.evidence, before, window, settings)
         sessions.put(origin, verdict.state)
+        order = time.time_ns()
     logged = [*scan.events, *events.scan_events(origin, verdict, scores, window)]
 
-    kind = "" if lane in _QUIET_LANES and not (verdict.decisions or logged) else lane.value
-    facts: dict[str, Any] = {"position": before.position, "window": window, "index": scan.index}
-    if lane is Lane.STATE:
-        kind, facts["source"] = "session_start", call.event.source
-
-    def detail() -> dict[str, Any]:
+    def record() -> tuple[Inputs, dict[str, Any]]:
+        detail = {"position": before.position, "window": window, "index": scan.index}
+        detail |= _setting(call, frame)
+        if frame.lane in _QUIET_LANES and not (verdict.decisions or logged):
+            detail["quiet"] = True
         if call.silence.paused:
-            return facts | {"paused": True}
-        return facts | scan_detail(scan.frame, scores, verdict)
+            detail["paused"] = True
+        else:
+            detail |= frame_detail(frame, with_text=settings.store_text)
+            detail |= verdict_detail(scores, before, verdict)
+        return _inputs(call, scan, order, news), detail
 
-    return Reservation(origin, kind, detail, before, verdict), logged
+    kind = "session_start" if frame.lane is Lane.STATE else frame.lane.value
+    return Reservation(origin, kind, record, before, verdict), logged
+
+
+def _inputs(call: Call, scan: Pending, order: int, news: News) -> Inputs:
+    evidence, settings, kept = scan.evidence, call.workspace.settings, None
+    if scan.index != "complete" and call.workspace.uses_index(scan.frame):
+        lowest = semantic_bar(settings, boosted=True) - settings.near_miss_margin
+        kept = KeptScores.of(evidence.scores, evidence.hits, lowest)
+    return Inputs(
+        order=order,
+        news=news,
+        scopes=tuple(sorted(scan.scene.scopes)),
+        paused=call.silence.paused,
+        muted=tuple(sorted(call.silence.muted)),
+        window=call.caller.window,
+        claude_dir=call.workspace.place.claude_dir,
+        facts=scan.scene.facts.answers,
+        scores=kept,
+    )
+
+
+def _setting(call: Call, frame: Frame) -> dict[str, Any]:
+    """What `why` needs, once the files have changed."""
+    event, workspace = call.event, call.workspace
+    found = {
+        "source": event.source,
+        "transcript": event.transcript,
+        "call": event.call_id,
+        "settings": workspace.changed_settings,
+        "broken": workspace.broken_files,
+        "faults": [fault.reason for fault in workspace.faults if workspace.uses_index(frame)],
+    }
+    return {name: value for name, value in found.items() if value}

@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from hookclient.record_formats import PROBE_PREFIX
@@ -35,8 +36,11 @@ class Sessions:
             self.put(origin, state := change(self.get(origin)))
         return state
 
-    def save(self, origin: Origin, kind: str, detail: Mapping[str, Any]) -> None:
+    def save(
+        self, origin: Origin, kind: str, detail: Mapping[str, Any], *, with_text: bool
+    ) -> None:
         if origin.session.startswith(PROBE_PREFIX):
             return
         with self._saving:  # or an older state could be written last
-            self._store.save(origin, self.get(origin), kind, detail)
+            state = self.get(origin)
+            self._store.save(origin, state if with_text else replace(state, reply=""), kind, detail)

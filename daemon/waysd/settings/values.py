@@ -81,6 +81,7 @@ class Settings(BaseModel):
     embedding_model: str | None = None
     multilingual_model: str | None = None
     monitor_port: int | None = Field(default=None, ge=1, le=65535)
+    store_text: bool = True
     event_retention_days: int = Field(default=365, ge=1)
     event_log_max_mb: float = Field(default=32, gt=0, allow_inf_nan=False)
 
@@ -106,7 +107,7 @@ class Settings(BaseModel):
 
 # A cloned repository must not choose a model, make ways interrupt, or shorten the record.
 USER_ONLY = frozenset(
-    {"interrupt", "event_retention_days", "event_log_max_mb"}
+    {"interrupt", "store_text", "event_retention_days", "event_log_max_mb"}
     | {"monitor_port"}
     | {name for name in Settings.model_fields if "model" in name}
 )
