@@ -49,9 +49,9 @@ def write_versioned(path: Path, version: int, content: dict[str, Any]) -> None:
 
 
 @contextmanager
-def exclusive_edit() -> Iterator[None]:
+def exclusive_edit(name: str = "edit") -> Iterator[None]:
     """Keep two commands from reading and rewriting the same file at once."""
     process.make_private_dir(paths.run_dir())
-    with process.open_log(paths.run_dir() + "/edit.lock") as lock:
+    with process.open_log(f"{paths.run_dir()}/{name}.lock") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield

@@ -13,7 +13,7 @@ import time
 from hookclient import paths, wire
 
 DEFAULT_DEADLINE = 3.0
-MAX_EXTENSION = 7.0  # the most that the daemon can ask for, in seconds
+MAX_EXTENSION = 7.0  # the most that the daemon can ask for in all, in seconds
 MAX_PAYLOAD_BYTES = 32 * 1024 * 1024
 # Kept back from the deadline for starting the interpreter and for calling a rescue.
 _RESERVE = 0.15
@@ -41,10 +41,15 @@ def _run(arguments: list[str]) -> None:
             payload = _read_payload()
             if not payload or paths.variable("WAYS_OFF") not in ("", "0"):
                 return
-            headers, reply = _ask(payload, expires)
+            latest = expires + MAX_EXTENSION
+            headers, reply = _ask(payload, expires, can_wait=True)
+            if extra := headers.get(b"x-ways-wait"):
+                # A judge may be called. The daemon asks first, so that it matches only once.
+                expires = _set_timer(min(expires + float(extra), latest) - time.time())
+                headers, reply = _ask(payload, expires)
             if extra := headers.get(b"x-ways-needs"):
                 # A script must run. Only now do the session's variables leave this process.
-                expires = _set_timer(expires - time.time() + min(float(extra), MAX_EXTENSION))
+                expires = _set_timer(min(expires + float(extra), latest) - time.time())
                 variables = b"\0".join(b"=".join(pair) for pair in posix.environ.items())
                 headers, reply = _ask(payload, expires, variables + b"\0")
         finally:
@@ -69,7 +74,7 @@ def _run(arguments: list[str]) -> None:
 
 
 def _set_timer(seconds: float) -> float:
-    _signal.setitimer(_signal.ITIMER_REAL, seconds)
+    _signal.setitimer(_signal.ITIMER_REAL, max(seconds, 0.001))  # 0 would switch it off
     return time.time() + seconds
 
 
@@ -98,10 +103,11 @@ def _read_payload() -> bytes:
 
 
 def _ask(
-    payload: bytes, expires: float, variables: bytes = b""
+    payload: bytes, expires: float, variables: bytes = b"", *, can_wait: bool = False
 ) -> tuple[dict[bytes, bytes], bytes]:
     headers = {
         "X-Deadline": f"{expires:.3f}",
+        "X-Can-Wait": "1" if can_wait else "",
         "X-Project-Dir": paths.variable("CLAUDE_PROJECT_DIR"),
         "X-Claude-Dir": paths.claude_dir(),
         "X-Environment-Bytes": str(len(variables)),

@@ -35,6 +35,7 @@ class Reply:
     plugins: tuple[str, ...] = ()  # loaded, and not built in
     offered_skills: tuple[str, ...] | None = None  # None if the stream does not list them
     cold_cache: bool = False
+    usage: object = None  # of the whole session, as the Messages API counts it
     stream: bytes = b""
     started: bool = True
 
@@ -71,6 +72,7 @@ def read_reply(stream: bytes, status: int = 0, stderr: str = "") -> Reply:
         plugins=tuple(str(plugin.get("name")) for plugin in plugins),
         offered_skills=tuple(map(str, offered)) if isinstance(offered, list) else None,
         cold_cache=bool(usage) and usage[0].get("cache_read_input_tokens") == 0,
+        usage=(result or {}).get("usage"),
         stream=stream,
     )
     last_words = _brief(stderr.strip().rpartition("\n")[2]) or f"claude exited with {status}"

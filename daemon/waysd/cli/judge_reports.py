@@ -1,0 +1,120 @@
+"""`ways judge status`, `test` and `cost`."""
+
+import contextlib
+from dataclasses import asdict
+from typing import Any
+
+import typer
+
+from hookclient import control, process
+from hookclient.errors import UserError
+from hookclient.replay.log import read_events
+from hookclient.terminal import Parts, print_json, say, say_lines
+from waysd.corpus.reading import FileWatch
+from waysd.judge import cost_report, status
+from waysd.judge.judge import Judge
+from waysd.judge.providers.choice import Providers
+from waysd.judge.settings import Setup, read_setup, settings_file
+from waysd.problems import Problem
+
+_TEST_PROMPT = "User: write the commit message for these changes"
+_TEST_WAYS = {
+    "commits": "commits\nHow to word a git commit message",
+    "backups": "backups\nRestoring a database from its nightly backup",
+}
+_COLOURS = {"ready": "green", "off": "dim", "broken": "red"}
+_COLUMNS = {
+    "calls": "calls",
+    "failed": "failed",
+    "input_tokens": "tokens in",
+    "output_tokens": "out",
+    "cache_read_tokens": "cache read",
+    "cache_write_tokens": "written",
+    "cost_usd": "USD",
+    "unknown_cost_calls": "cost unknown",
+}
+
+
+def show_status(as_json: bool) -> None:
+    # Only the daemon knows its breaker.
+    report = None if process.lock_holder() is None else control.health("").get("judge")
+    if report is None:
+        found = read_setup(FileWatch())
+        report = status.report(Judge(found, Providers()) if isinstance(found, Setup) else found)
+    if as_json:
+        print_json(report | {"settings": settings_file()})
+    else:
+        say("The judge is ", (report["state"], _COLOURS.get(report["state"], "yellow")), ".")
+        say_lines([(f"  {name:<9}", "dim"), text] for name, text in _status_rows(report))
+    if report["state"] not in ("ready", "off"):
+        raise typer.Exit(1)
+
+
+def _status_rows(report: dict[str, Any]) -> list[tuple[str, str]]:
+    rows = []
+    if report["reason"]:
+        rows.append(("last try" if report["state"] == "ready" else "why", report["reason"]))
+    if cap := report.get("cap"):
+        breaker = report["breaker"]
+        wait = f", next try in {seconds} s" if (seconds := breaker["retry_in_seconds"]) else ""
+        rows += [
+            ("mode", f"{report['mode']}, threshold {report['threshold']:g}"),
+            ("model", f"{report['model']} at {report['destination']}"),
+            ("breaker", breaker["state"].replace("_", " ") + wait),
+        ]
+        if cap["usd_today"] is not None:
+            money = f"${cap['usd_today']:.4f} of ${cap['usd']:.2f}"
+            rows.append(("today", f"{money}, {cap['calls_today']} of {cap['calls']} calls"))
+    return [*rows, ("settings", settings_file())]
+
+
+def try_judge(as_json: bool) -> None:
+    setup = read_setup(FileWatch())
+    if setup is None:
+        raise UserError("the judge is off; `ways judge on` switches it on")
+    if isinstance(setup, Problem):
+        raise UserError(f"{setup.file}:{setup.line}: {setup.message}")
+    profile = setup.profile
+    with contextlib.closing(Providers()) as providers:
+        seconds = profile.background_timeout_ms / 1000
+        hearing = Judge(setup, providers).hear(_TEST_PROMPT, _TEST_WAYS, seconds)
+    fault = ""
+    if failure := hearing.failure:
+        fault = f"{failure} ({failure.said})" if failure.said else str(failure)
+    elif not hearing.p_yes["backups"] < profile.threshold <= hearing.p_yes["commits"]:
+        fault = "it should have passed commits and blocked backups"
+    elif setup.gate.mode == "enforce" and hearing.judge_ms > profile.timeout_ms:
+        fault = f"it took longer than `timeout_ms`, {profile.timeout_ms}"
+    if as_json:
+        figures = {"p_yes": hearing.p_yes, "judge_ms": hearing.judge_ms, **asdict(hearing.usage)}
+        print_json({"ok": not fault, "reason": fault or None, "model": profile.model, **figures})
+    else:
+        say(f"Asked {profile.model} at {profile.destination} about:\n  {_TEST_PROMPT}")
+        say_lines([f"  {way}: {p_yes:.2f}"] for way, p_yes in hearing.p_yes.items())
+        price = "" if (usd := hearing.usage.cost_usd) is None else f", for ${usd:.4f}"
+        good = ("It works", "green"), f": {hearing.judge_ms} ms{price}."
+        say(*((("It failed", "red"), f": {fault}") if fault else good))
+    if fault:
+        raise typer.Exit(1)
+
+
+def show_cost(by: str, since: str, as_json: bool) -> None:
+    report = cost_report.summarise(read_events("judge_call"), by, since)
+    if as_json:
+        print_json(report)
+    elif not report["rows"]:
+        say("No call to a judge is on record" + (f" since {since}." if since else "."))
+    else:
+        rows = [*report["rows"], {by: "total", **report["total"]}]
+        say_lines(_table(by, rows))
+
+
+def _table(by: str, rows: list[dict[str, Any]]) -> list[Parts]:
+    def cell(value: float) -> str:
+        return f"{value:.4f}" if isinstance(value, float) else f"{value:,}"
+
+    cells = [[row[by] or "(none)", *(cell(row[name]) for name in _COLUMNS)] for row in rows]
+    cells.insert(0, [by, *_COLUMNS.values()])
+    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
+    lines = ("  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells)
+    return [[(line, "" if at else "dim")] for at, line in enumerate(lines)]

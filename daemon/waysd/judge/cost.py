@@ -1,0 +1,63 @@
+"""What a call used, and what that costs."""
+
+import math
+from dataclasses import dataclass, replace
+
+from waysd.judge.question import INSTRUCTION, Question
+from waysd.judge.settings import Profile
+
+# Dollars for a million tokens in and out, by the start of the model's name.
+_PRICES = {"claude-haiku-4-5": (1.0, 5.0), "anthropic/claude-haiku-4.5": (1.0, 5.0)}
+_CACHE_READ, _CACHE_WRITE = 0.1, 1.25  # times the input price
+_TOOL_TOKENS = 800  # the schema, and what a provider adds to explain tools
+
+
+@dataclass(frozen=True, slots=True)
+class Usage:
+    """None where the provider did not say."""
+
+    input_tokens: int | None = None  # less those read from or written to the provider's cache
+    output_tokens: int | None = None
+    cache_read_tokens: int | None = None
+    cache_write_tokens: int | None = None
+    cost_usd: float | None = None
+    cost_source: str = "unknown"
+
+
+def count(value: object) -> int | None:
+    return value if type(value) is int and 0 <= value < 1 << 32 else None
+
+
+def dollars(value: object) -> float | None:
+    if isinstance(value, bool) or not isinstance(value, int | float):
+        return None
+    return float(value) if 0 <= value < 1e6 else None
+
+
+def prices(profile: Profile) -> tuple[float, float] | None:
+    if profile.input_usd_per_mtok is not None and profile.output_usd_per_mtok is not None:
+        return profile.input_usd_per_mtok, profile.output_usd_per_mtok
+    return next((pair for name, pair in _PRICES.items() if profile.model.startswith(name)), None)
+
+
+def _by_price_table(usage: Usage, profile: Profile) -> float | None:
+    known = prices(profile)
+    if known is None or usage.input_tokens is None or usage.output_tokens is None:
+        return None
+    cached = _CACHE_READ * (usage.cache_read_tokens or 0)
+    cached += _CACHE_WRITE * (usage.cache_write_tokens or 0)
+    return ((usage.input_tokens + cached) * known[0] + usage.output_tokens * known[1]) / 1e6
+
+
+def priced(usage: Usage, profile: Profile) -> Usage:
+    """The provider's own figure comes first."""
+    if usage.cost_usd is not None:
+        return usage
+    cost = _by_price_table(usage, profile)
+    return replace(usage, cost_usd=cost, cost_source="unknown" if cost is None else "price_table")
+
+
+def estimate(question: Question, profile: Profile) -> float:
+    """A generous guess, held against the cap until the real cost is known."""
+    tokens = _TOOL_TOKENS + math.ceil(len((INSTRUCTION + question.text).encode()) / 3)
+    return _by_price_table(Usage(tokens, question.max_tokens(profile)), profile) or 0.0

@@ -1,0 +1,165 @@
+"""The gate in the daemon: what is asked while the hook waits, and what is asked afterwards."""
+
+import contextlib
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from hookclient.errors import UserError
+from waysd.corpus.reading import FileWatch
+from waysd.corpus.way import Way
+from waysd.engine.decision import Decision
+from waysd.engine.evidence import Evidence
+from waysd.engine.judgement import Judgement
+from waysd.frame import Frame
+from waysd.judge import selection
+from waysd.judge.backlog import Backlog, log_fault
+from waysd.judge.failure import JudgeError
+from waysd.judge.judge import Hearing, Judge
+from waysd.judge.providers.choice import Providers
+from waysd.judge.question import candidate_of, conversation_of
+from waysd.judge.ruling import Ruling, call_events, prompt_fields
+from waysd.judge.settings import Setup, read_setup
+from waysd.learning.labels import Labels
+from waysd.problems import Problem
+from waysd.record.event_log import EventLog
+from waysd.record.events import Event, Origin
+from waysd.settings.values import Settings
+
+_REPLY_SECONDS = 0.15  # kept back from the hook's deadline
+_LEARNING_SHARE = 0.5  # of the day's cap; the rest is for the gate itself
+_EVEN_ODDS = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class Case:
+    """One prompt, as matched."""
+
+    origin: Origin
+    frame: Frame
+    evidence: Evidence
+    settings: Settings
+    decide: Callable[[Mapping[str, Judgement]], Sequence[Decision]]  # changes no state
+
+
+class Gate:
+    def __init__(self, event_log: EventLog, labels: Labels) -> None:
+        self._log, self._labels = event_log, labels
+        self._providers = Providers()
+        self.backlog = Backlog()
+        self._lock = threading.Lock()
+        self._watch: FileWatch | None = None
+        self._current: Judge | Problem | None = None
+
+    def current(self) -> Judge | Problem | None:
+        """As the settings are now. None if the gate is off."""
+        with self._lock:
+            if self._watch is None or self._watch.changed():
+                self._watch, known = FileWatch(), self._current
+                found = read_setup(self._watch)
+                if not isinstance(found, Setup):
+                    self._current = found
+                elif not (isinstance(known, Judge) and known.setup == found):
+                    self._current = Judge(found, self._providers)
+            return self._current
+
+    def seconds_on_path(self) -> float:
+        """How long a prompt may be held for the judge."""
+        judge = self.current()
+        if isinstance(judge, Judge) and judge.setup.gate.mode == "enforce":
+            return judge.setup.profile.timeout_ms / 1000
+        return 0
+
+    def rule(self, case: Case, deadline: float) -> Ruling | None:
+        """On the hook's path; hold no lock. None if there is nothing to enforce or to report."""
+        judge = self.current()
+        if judge is None or (isinstance(judge, Judge) and judge.setup.gate.mode != "enforce"):
+            return None
+        if not (ways := selection.candidates(case.decide({}))):
+            return None
+        if isinstance(judge, Problem):
+            return Ruling(None)
+        seconds = judge.setup.profile.timeout_ms / 1000
+        return _ruling(judge, case.frame, ways, seconds, deadline - _REPLY_SECONDS)
+
+    def follow_up(self, case: Case, ruling: Ruling | None) -> None:
+        """Once the reply has gone: shadow verdicts, labels and the sample. Returns at once."""
+        judge = self.current()
+        if not isinstance(judge, Judge):
+            return
+        decisions, gate = case.decide({}), judge.setup.gate
+        shadowed = selection.candidates(decisions) if gate.mode == "shadow" and not ruling else []
+        learns = gate.learn and getattr(case.settings, "store_text", True)
+        rate = gate.sample if learns else 0
+        sample = selection.sampled(case.frame.text, case.evidence, decisions, rate)
+
+        def job() -> None:
+            heard = self._shadow(judge, case, shadowed) if shadowed else ruling
+            if heard and learns:
+                self._teach(case, heard)
+            if sample and self.current() is judge:
+                self._teach(case, self._sample(judge, case, sample))
+
+        if (shadowed or sample or (ruling and learns)) and not self.backlog.add(job) and shadowed:
+            self._write(case, _unheard(judge, shadowed, "busy").events(case.origin, ()))
+
+    def close(self) -> None:
+        self._providers.close()  # first, so that the jobs that wait fail at once
+        self.backlog.close()
+
+    def _shadow(self, judge: Judge, case: Case, ways: Sequence[Way]) -> Ruling:
+        if self.current() is judge:
+            ruling = _ruling(judge, case.frame, ways, _background_seconds(judge))
+        else:
+            ruling = _unheard(judge, ways, "off: the settings changed while the prompt waited")
+        self._write(case, ruling.events(case.origin, case.decide(ruling.verdicts())))
+        return ruling
+
+    def _sample(self, judge: Judge, case: Case, ways: Sequence[Way]) -> Ruling:
+        seconds = _background_seconds(judge)
+        ruling = _ruling(judge, case.frame, ways, seconds, share=_LEARNING_SHARE)
+        fields = prompt_fields(case.origin) | {"purpose": "learning"}
+        self._write(case, call_events(case.origin, judge.setup, ruling.hearing, fields))
+        return ruling
+
+    def _teach(self, case: Case, ruling: Ruling) -> None:
+        """A way that passed though the judge said no, or the reverse, teaches nothing."""
+        verdicts = ruling.verdicts()
+        heard = ((way, verdicts[way.id]) for way in ruling.asked if way.id in verdicts)
+        clear = [(way, j.p_yes) for way, j in heard if j.passes == (j.p_yes >= _EVEN_ODDS)]
+        with contextlib.suppress(UserError):  # the store reports its own faults
+            self._labels.record_verdicts(
+                case.origin, case.frame.text, clear, _EVEN_ODDS, case.settings
+            )
+
+    def _write(self, case: Case, events: Iterable[Event]) -> None:
+        self._log.append(events, case.settings.event_log_max_bytes)
+
+
+def _background_seconds(judge: Judge) -> float:
+    return judge.setup.profile.background_timeout_ms / 1000
+
+
+def _ruling(
+    judge: Judge,
+    frame: Frame,
+    ways: Sequence[Way],
+    seconds: float,
+    deadline: float = math.inf,
+    share: float = 1,
+) -> Ruling:
+    began, profile = time.monotonic(), judge.setup.profile
+    asked, unjudged = ways[: profile.max_candidates], ways[profile.max_candidates :]
+    try:
+        texts = {way.id: candidate_of(way) for way in asked}
+        hearing = judge.hear(conversation_of(frame, profile), texts, seconds, deadline, share)
+    except Exception as error:  # the gate fails open on a fault of our own too
+        log_fault(error)
+        hearing = Hearing(failure=JudgeError("agent_error: see daemon.log"))
+    return Ruling(judge.setup, asked, unjudged, hearing, round(1000 * (time.monotonic() - began)))
+
+
+def _unheard(judge: Judge, ways: Sequence[Way], reason: str) -> Ruling:
+    return Ruling(judge.setup, ways, hearing=Hearing(failure=JudgeError(reason)))

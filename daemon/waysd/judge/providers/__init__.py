@@ -1,0 +1,1 @@
+"""The ways of reaching a judge. Each turns a question into a reply, or a named failure."""

@@ -1,0 +1,197 @@
+"""`agent.yaml`, the user's own file. No project has a say in it.
+
+Unlike other settings, one slip turns the whole gate off: a misspelt `base_url` that was merely
+ignored would send text to an address that the user meant to avoid.
+"""
+
+import difflib
+import ipaddress
+import os
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal, Self, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator, model_validator
+
+from hookclient import paths
+from hookclient.hook import MAX_EXTENSION
+from waysd.corpus.reading import FileWatch, parse_yaml
+from waysd.problems import FormatError, Problem
+
+FORMAT_VERSION = "1"
+CLAUDE_CODE = "claude-code"
+ENGINE_NAME = r"^\w[\w.-]*$"  # it also names a key file
+_HAIKU = "claude-haiku-4-5"
+PRESETS: dict[str, dict[str, Any]] = {
+    "anthropic": {"base_url": "https://api.anthropic.com", "model": _HAIKU},
+    "openrouter": {
+        "base_url": "https://openrouter.ai/api/v1",
+        "model": "anthropic/claude-haiku-4.5",
+    },
+    "ollama": {"base_url": "http://127.0.0.1:11434/v1"},
+    "openai": {},
+    CLAUDE_CODE: {"model": _HAIKU, "background_timeout_ms": 90_000},
+}
+_NEED_A_KEY = ("anthropic", "openrouter")
+# Keys of agent-ways for lanes that are not judged here.
+_UNUSED = ("held_sample", "tool_candidates", "tool_timeout_ms")
+_NULLS = ("", "null", "~")
+
+Mode = Literal["off", "shadow", "enforce"]
+_Share = Annotated[float, Field(ge=0, le=1)]
+_Dollars = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class GateSettings(_Section):
+    mode: Mode = "off"
+    engine: str = Field(default="anthropic", pattern=ENGINE_NAME)
+    daily_cap_usd: _Dollars = 1.0
+    daily_cap_calls: int = Field(default=1000, ge=0)
+    learn: bool = True
+    sample: _Share = 0.1
+
+
+class Profile(_Section):
+    provider: Literal["anthropic", "openrouter", "ollama", "openai", "claude-code"]
+    model: str = Field(min_length=1)
+    base_url: str = ""
+    command: str = "claude"
+    threshold: _Share = 0.3
+    turns: int = Field(default=1, ge=1, le=2)
+    max_turn_chars: int = Field(default=1200, ge=1)
+    max_candidates: int = Field(default=14, ge=1, le=100)
+    concurrency: int = Field(default=8, ge=1, le=16)
+    timeout_ms: int = Field(default=2800, ge=1, le=int(1000 * MAX_EXTENSION))
+    background_timeout_ms: int = Field(default=30_000, ge=1, le=600_000)
+    temperature: Annotated[float, Field(ge=0, le=2)] = 0
+    thinking_tokens: int = Field(default=0, ge=0)
+    input_usd_per_mtok: _Dollars | None = None
+    output_usd_per_mtok: _Dollars | None = None
+
+    @field_validator("base_url")
+    @classmethod
+    def _plain_address(cls, url: str) -> str:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            raise ValueError("it must be an http:// or https:// address")
+        if re.search(r"[@?#\s]", url) or not url.isprintable():  # it is printed and reported
+            raise ValueError("it must hold no password, query or space")
+        return url.rstrip("/")
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.provider == CLAUDE_CODE and self.base_url:
+            raise ValueError("`base_url` has no effect on claude-code")
+        if self.provider != CLAUDE_CODE and not self.base_url:
+            raise ValueError("`base_url` is missing")
+        if (self.input_usd_per_mtok is None) != (self.output_usd_per_mtok is None):
+            raise ValueError("give both `input_usd_per_mtok` and `output_usd_per_mtok`")
+        return self
+
+    @property
+    def is_loopback(self) -> bool:
+        host = urlsplit(self.base_url).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    @property
+    def destination(self) -> str:
+        return self.base_url or f"Claude Code's own account, through {self.command}"
+
+
+@dataclass(frozen=True)
+class Setup:
+    gate: GateSettings
+    profile: Profile
+
+    @property
+    def key_name(self) -> str:
+        """A profile with an address of its own is never sent the provider's key."""
+        provider = self.profile.provider
+        is_usual = self.profile.base_url == PRESETS[provider].get("base_url")
+        return provider if is_usual else self.gate.engine
+
+    @property
+    def needs_key(self) -> bool:
+        return self.key_name in _NEED_A_KEY
+
+
+def settings_file() -> str:
+    return paths.config_home() + "/agent-ways/agent.yaml"
+
+
+def read_setup(watch: FileWatch) -> Setup | Problem | None:
+    """None if the gate is off."""
+    path = settings_file()
+    watch.add(path)
+    try:
+        return parse_setup(watch.read(path)) if os.path.lexists(path) else None
+    except OSError as error:
+        return Problem(path, 1, f"cannot be read: {error.strerror}; the judge is off")
+    except FormatError as error:
+        return Problem(path, error.line, f"{error}; the judge is off")
+
+
+def parse_setup(text: str) -> Setup | None:
+    """Raises FormatError."""
+    document = _mapping(text, parse_yaml(text))
+    if document.get("version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise FormatError(_line(text, "version"), "this `version` is not known here")
+    written = _mapping(text, document.get("gate"), "gate")
+    if written.get("mode", "off") == "off":
+        return None
+    gate = _validated(GateSettings, written, text, "gate")
+    profiles = _mapping(text, document.get("profiles"), "profiles")
+    if gate.engine not in PRESETS | profiles:
+        known = ", ".join(PRESETS | profiles)
+        raise FormatError(_line(text, "gate", "engine"), f"`gate.engine` must be one of {known}")
+    own = _mapping(text, profiles.get(gate.engine), "profiles", gate.engine)
+    provider = str(own.get("provider", gate.engine))
+    values = {"provider": provider} | PRESETS.get(provider, {}) | own
+    profile = _validated(Profile, values, text, "profiles", gate.engine)
+    if profile.provider == CLAUDE_CODE and gate.mode == "enforce":
+        slow = "claude-code is too slow to hold a prompt for, and takes only `mode: shadow`"
+        raise FormatError(_line(text, "gate", "mode"), slow)
+    return Setup(gate, profile)
+
+
+def _mapping(text: str, value: object, *keys: str) -> dict[str, Any]:
+    if value is None or value in _NULLS:
+        return {}
+    if not isinstance(value, dict):
+        name = f"`{'.'.join(keys)}`" if keys else "the file"
+        raise FormatError(_line(text, *keys), f"{name} must be a map of settings")
+    return {str(k): v for k, v in value.items() if v not in _NULLS and k not in _UNUSED}
+
+
+_S = TypeVar("_S", bound=_Section)
+
+
+def _validated(model: type[_S], values: dict[str, Any], text: str, *section: str) -> _S:
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        first = error.errors()[0]  # never its input, which could be a key put in the wrong place
+    keys = (*section, *map(str, first["loc"]))
+    cause = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "extra_forbidden":
+        close = difflib.get_close_matches(keys[-1], model.model_fields, n=1)
+        cause = "unknown setting" + (f" (did you mean `{close[0]}`?)" if close else "")
+    raise FormatError(_line(text, *keys), f"`{'.'.join(keys)}`: {cause}")
+
+
+def _line(text: str, *keys: str) -> int:
+    """Of the innermost of these nested keys that is written."""
+    at = 0
+    for key in keys:
+        if not (found := re.compile(rf"(?m)^[^#\n]*?\b{re.escape(key)}\W? *:").search(text, at)):
+            break
+        at = found.start()
+    return text.count("\n", 0, at) + 1
