@@ -127,6 +127,8 @@ class Library:
 
 def _varied(in_force: list[Root], variant: Variant) -> list[Root]:
     """A folder that is a root already keeps its name, which is part of what Claude is shown."""
+    copies = dict(variant.replaced)
+    in_force = [Root(root.name, copies.get(root.path, root.path)) for root in in_force]
     known = {os.path.realpath(root.path): root for root in in_force}
     top = [known.get(os.path.realpath(path), Root("extra", path)) for path in variant.roots]
     return top if variant.alone else list(dict.fromkeys([*top, *in_force]))

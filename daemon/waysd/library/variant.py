@@ -6,6 +6,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True, slots=True)
 class Variant:
     roots: tuple[str, ...] = ()  # absolute folders of ways, above all others, highest first
+    replaced: tuple[tuple[str, str], ...] = ()  # (a root's folder, the folder read in its place)
     alone: bool = False  # leave out every other root, and every settings file not named here
     settings_files: tuple[str, ...] = ()  # above all others, lowest first
     settings: tuple[tuple[str, object], ...] = ()  # (key, hashable value), above the files
