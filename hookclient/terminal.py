@@ -62,7 +62,7 @@ def errors_as_json(as_json: bool) -> Iterator[None]:
         if not as_json:
             raise
         print_json({"error": str(error)})
-        raise typer.Exit(1) from error
+        raise typer.Exit(error.exit_code) from error
 
 
 def new_app(summary: str) -> typer.Typer:
@@ -89,4 +89,4 @@ def run(app: typer.Typer) -> None:
         app()
     except (UserError, OSError) as error:
         say(("error: ", "bold red"), str(error), stderr=True)
-        sys.exit(1)
+        sys.exit(error.exit_code if isinstance(error, UserError) else 1)

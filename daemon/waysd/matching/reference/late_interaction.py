@@ -6,16 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from waysd.embedding.embedder import Vectors
+from waysd.matching.reference.gates import CONFIRM_GATE, MAX_ADMITTED, PEAK_GATE, SHARE_GATE
 from waysd.matching.text import collapse, sentences
 
 _MIN_CHUNK_CHARACTERS = 12
 _MAX_CHUNKS = 12
 _RIVALS = 8
 _TEMPERATURE = 0.08
-SHARE_GATE = 0.15
-PEAK_GATE = 0.50
-MAX_ADMITTED = 6
-CONFIRM_GATE = 0.35
 
 
 @dataclass(frozen=True, slots=True)
