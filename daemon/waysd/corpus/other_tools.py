@@ -39,6 +39,14 @@ def scan_other_tool(root: Root, earlier: Scan | None = None) -> Scan:
     return scan
 
 
+def read_as_skill(path: str, way_id: str) -> tuple[Way | None, list[Problem]]:
+    """One SKILL.md, or a command's file, wherever it lies."""
+    scan = Scan(Root(Kind.SKILL, os.path.dirname(path)))
+    _read(scan, None, way_id, path)
+    way = scan.files[path].way if scan.files else None
+    return way and replace(way, id=way_id), scan.problems
+
+
 def _claude_reads_it(scan: Scan, path: str) -> bool:
     """People often import the file into CLAUDE.md, or link or copy one to the other."""
     project = os.path.dirname(os.path.dirname(path))

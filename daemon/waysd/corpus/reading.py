@@ -4,9 +4,12 @@ import codecs
 import os
 import stat
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
+from ruamel.yaml.nodes import Node
 
 from waysd.corpus.folder_events import FolderEvents, folder_events
 from waysd.problems import FormatError, Problem
@@ -110,9 +113,22 @@ def _decode(content: bytes) -> str:
 
 def parse_yaml(text: str, first_line: int = 1) -> object:
     """Parse YAML with every scalar left as text, so `no` and `1.10` mean what the author typed."""
+    with _yaml_source(text, first_line) as source:
+        return YAML(typ="base", pure=True).load(source)
+
+
+def yaml_nodes(text: str) -> list[Node]:
+    """Each document as a tree whose nodes know their line, their type and their text as typed."""
+    with _yaml_source(text, 1) as source:
+        return list(YAML(typ="safe", pure=True).compose_all(source))
+
+
+@contextmanager
+def _yaml_source(text: str, first_line: int) -> Iterator[str]:
+    """The text to parse. Whatever the parser raises leaves as a FormatError."""
     lines = (line.expandtabs(2) if line[:1] == "\t" else line for line in text.split("\n"))
     try:
-        return YAML(typ="base", pure=True).load("\n".join(lines))
+        yield "\n".join(lines)
     except RecursionError as error:
         raise FormatError(first_line, "nested too deeply") from error
     except YAMLError as error:

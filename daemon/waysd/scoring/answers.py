@@ -1,6 +1,7 @@
 """Answers a command's questions, in the daemon and in the command's own process alike."""
 
 import math
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
@@ -24,18 +25,24 @@ from waysd.library.workspace import AGENT, Workspace
 from waysd.matching.fused.matcher import FusedMatcher
 from waysd.matching.fused.weights import SIGNALS, Weights
 from waysd.matching.reference.late_interaction import chunks_of
+from waysd.scoring.overlay import overlaid
 from waysd.scoring.values import Target, WayInfo
 
 _POLL_SECONDS = 0.2
+_KEPT_OVERLAYS = 4
 
 
 class Answerer:
     def __init__(self, library: Library) -> None:
         self._library = library
+        # An index lasts only while something holds it, and the library knows nothing of these.
+        self._overlaid: deque[Workspace] = deque(maxlen=_KEPT_OVERLAYS)
 
     def answer(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """The `answer`, or how far `indexing` has got."""
         workspace = self._workspace(target_of(request), request["claude_dir"])
+        if request["question"] == "listing":
+            return {"answer": _catalog(workspace)}
         workspace.wait_for_index(_POLL_SECONDS, even_if_slow=True)
         if fault := next(iter(workspace.faults), None):
             raise UserError(f"ways cannot be scored: {fault.reason}; {fault.remedy}")
@@ -50,6 +57,10 @@ class Answerer:
         except ValidationError as error:
             first = error.errors()[0]
             raise UserError(f"`{first['loc'][0]}` cannot be set so: {first['msg']}") from None
+        if target.files:
+            workspace = overlaid(workspace, target.files)
+            if not any(kept.job is workspace.job for kept in list(self._overlaid)):
+                self._overlaid.append(workspace)
         if not target.unconditional:
             return workspace
         ways = {
@@ -105,6 +116,7 @@ def _info(way: Way, eligible: bool) -> WayInfo:
         examples={example.prompt: example.relevant for example in way.examples},
         triggers=triggers | ({"trigger": way.state_trigger.value} if way.state_trigger else {}),
         eligible=eligible,
+        pattern_strict=way.pattern_strict,
     )
 
 

@@ -40,8 +40,12 @@ class Scorer:
     def uses_daemon(self) -> bool:
         return self._local is None
 
-    def catalog(self, target: Target) -> Catalog:
-        found = self._ask(target, "catalog")
+    def catalog(self, target: Target, *, indexed: bool = True) -> Catalog:
+        """Unless `indexed`, it comes at once, needs no model, and may lack the index's summary."""
+        if indexed:
+            found = self._ask(target, "catalog")
+        else:
+            found = self._send(target, "listing", {}, _PROGRESS_SECONDS)["answer"]
         return Catalog(**found | {"ways": {way["id"]: WayInfo(**way) for way in found["ways"]}})
 
     def rank(
@@ -88,7 +92,8 @@ class Scorer:
         return dict(zip(aliases, rows, strict=True))
 
     def _aliases(self, target: Target) -> dict[str, str]:
-        return {way.id: way.alias for way in self.catalog(target).ways.values() if way.alias}
+        ways = self.catalog(target, indexed=False).ways.values()
+        return {way.id: way.alias for way in ways if way.alias}
 
     def _ask(self, target: Target, question: str, **arguments: object) -> Any:
         with ExitStack() as shown:

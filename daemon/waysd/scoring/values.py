@@ -18,6 +18,8 @@ class Target:
     project: str = ""  # absolute; empty for the shared ways alone
     variant: Variant = IN_FORCE
     unconditional: bool = False  # ignore `scope` and `when`
+    # (id, absolute path): another version of the way of that id, or else a skill to add.
+    files: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,7 @@ class WayInfo:
     examples: dict[str, bool]  # prompt to whether it is relevant
     triggers: dict[str, str]  # whichever it has of pattern, commands, files, tool_name and trigger
     eligible: bool  # switched on and, for the main agent here, in scope
+    pattern_strict: bool = False
 
 
 @dataclass(frozen=True, slots=True)
