@@ -104,6 +104,10 @@ def _print_report(report: Health) -> None:
         _row("hooks", f"median {latency['p50']} ms, p95 {latency['p95']} ms in the daemon")
     if port := report.get("monitor_port"):
         _row("monitor", f"http://127.0.0.1:{port}/health and /metrics")
+    if (judge := report.get("judge")) and judge["state"] != "off":
+        why = f" ({judge['reason']})" if judge["reason"] else ""
+        style = "dim" if judge["state"] == "ready" else "yellow"
+        _row("judge", f"{judge['mode']}, {judge['state']}{why}", style)
     _row("log", paths.event_log())
     for level, colour in (("error", "red"), ("warning", "yellow")):
         problems = corpus[f"{level}s"]

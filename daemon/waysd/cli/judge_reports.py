@@ -9,9 +9,11 @@ import typer
 from hookclient import control, process
 from hookclient.errors import UserError
 from hookclient.replay.log import read_events
-from hookclient.terminal import Parts, print_json, say, say_lines
+from hookclient.tables import Column, print_table
+from hookclient.terminal import print_json, say, say_lines
 from waysd.corpus.reading import FileWatch
-from waysd.judge import cost_report, status
+from waysd.judge import status
+from waysd.judge.cost_report import TOKENS, summarise
 from waysd.judge.judge import Judge
 from waysd.judge.providers.choice import Providers
 from waysd.judge.settings import Setup, read_setup, settings_file
@@ -23,16 +25,13 @@ _TEST_WAYS = {
     "backups": "backups\nRestoring a database from its nightly backup",
 }
 _COLOURS = {"ready": "green", "off": "dim", "broken": "red"}
-_COLUMNS = {
-    "calls": "calls",
-    "failed": "failed",
-    "input_tokens": "tokens in",
-    "output_tokens": "out",
-    "cache_read_tokens": "cache read",
-    "cache_write_tokens": "written",
-    "cost_usd": "USD",
-    "unknown_cost_calls": "cost unknown",
-}
+_COLUMNS = (
+    Column("calls", format=","),
+    Column("failed", format=","),
+    *(Column(name, name.removesuffix("_tokens").replace("_", " "), ",") for name in TOKENS),
+    Column("cost_usd", "USD", ".4f"),
+    Column("unknown_cost_calls", "cost unknown", ","),
+)
 
 
 def show_status(as_json: bool) -> None:
@@ -99,22 +98,11 @@ def try_judge(as_json: bool) -> None:
 
 
 def show_cost(by: str, since: str, as_json: bool) -> None:
-    report = cost_report.summarise(read_events("judge_call"), by, since)
+    report = summarise(read_events("judge_call"), by, since)
     if as_json:
         print_json(report)
     elif not report["rows"]:
         say("No call to a judge is on record" + (f" since {since}." if since else "."))
     else:
         rows = [*report["rows"], {by: "total", **report["total"]}]
-        say_lines(_table(by, rows))
-
-
-def _table(by: str, rows: list[dict[str, Any]]) -> list[Parts]:
-    def cell(value: float) -> str:
-        return f"{value:.4f}" if isinstance(value, float) else f"{value:,}"
-
-    cells = [[row[by] or "(none)", *(cell(row[name]) for name in _COLUMNS)] for row in rows]
-    cells.insert(0, [by, *_COLUMNS.values()])
-    first, *widths = (max(map(len, column)) for column in zip(*cells, strict=True))
-    lines = ("  ".join([name.ljust(first), *map(str.rjust, rest, widths)]) for name, *rest in cells)
-    return [[(line, "" if at else "dim")] for at, line in enumerate(lines)]
+        print_table([Column(by), *_COLUMNS], rows)

@@ -101,7 +101,8 @@ class _Reply:
         if not match.interrupts and self._is_cooling(match, mark):
             held = replace(match, outcome=Outcome.HELD_REFIRE, is_repeat_hold=mark.has_held)
             return self._counted(held, mark.fires)
-        if (judgement := self._evidence.verdicts.get(way.id)) and judgement.blocks:
+        judgement = self._evidence.verdicts.get(way.id)
+        if judgement and judgement.blocks and match.can_be_vetoed:
             return replace(match, outcome=Outcome.JUDGE_BLOCK)
         shown_ancestors = tuple(filter(state.in_context, ancestors(way.id)))
         if match.needs_parent and not shown_ancestors:

@@ -50,5 +50,10 @@ class Decision:
     text: str = ""  # as injected
 
     @property
+    def can_be_vetoed(self) -> bool:
+        """The session's state says nothing of a prompt, and the user's word outranks a judge's."""
+        return not (self.check or self.way.pattern_strict or self.trigger in ("state", "feedback"))
+
+    @property
     def shown(self) -> bool:
         return self.outcome in (Outcome.FIRED, Outcome.REDISCLOSED)

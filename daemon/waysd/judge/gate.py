@@ -31,6 +31,7 @@ from waysd.settings.values import Settings
 _REPLY_SECONDS = 0.15  # kept back from the hook's deadline
 _LEARNING_SHARE = 0.5  # of the day's cap; the rest is for the gate itself
 _EVEN_ODDS = 0.5
+_MAX_HELD = 64
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,10 +49,11 @@ class Gate:
     def __init__(self, event_log: EventLog, labels: Labels) -> None:
         self._log, self._labels = event_log, labels
         self._providers = Providers()
-        self.backlog = Backlog()
+        self._backlog = Backlog()
         self._lock = threading.Lock()
         self._watch: FileWatch | None = None
         self._current: Judge | Problem | None = None
+        self._held: dict[tuple[str, str], Ruling] = {}  # by session and prompt
 
     def current(self) -> Judge | Problem | None:
         """As the settings are now. None if the gate is off."""
@@ -81,8 +83,17 @@ class Gate:
             return None
         if isinstance(judge, Problem):
             return Ruling(None)
+        held = self._held.pop((case.origin.session, case.frame.text), None)
+        if held and held.setup == judge.setup:
+            return held
         seconds = judge.setup.profile.timeout_ms / 1000
         return _ruling(judge, case.frame, ways, seconds, deadline - _REPLY_SECONDS)
+
+    def hold(self, case: Case, ruling: Ruling) -> None:
+        """The hook is about to send this prompt again, for a macro's sake."""
+        if len(self._held) >= _MAX_HELD:  # of hooks that never came back
+            self._held.clear()
+        self._held[case.origin.session, case.frame.text] = ruling
 
     def follow_up(self, case: Case, ruling: Ruling | None) -> None:
         """Once the reply has gone: shadow verdicts, labels and the sample. Returns at once."""
@@ -91,7 +102,7 @@ class Gate:
             return
         decisions, gate = case.decide({}), judge.setup.gate
         shadowed = selection.candidates(decisions) if gate.mode == "shadow" and not ruling else []
-        learns = gate.learn and getattr(case.settings, "store_text", True)
+        learns = gate.learn and case.settings.store_text
         rate = gate.sample if learns else 0
         sample = selection.sampled(case.frame.text, case.evidence, decisions, rate)
 
@@ -102,12 +113,12 @@ class Gate:
             if sample and self.current() is judge:
                 self._teach(case, self._sample(judge, case, sample))
 
-        if (shadowed or sample or (ruling and learns)) and not self.backlog.add(job) and shadowed:
+        if (shadowed or sample or (ruling and learns)) and not self._backlog.add(job) and shadowed:
             self._write(case, _unheard(judge, shadowed, "busy").events(case.origin, ()))
 
     def close(self) -> None:
         self._providers.close()  # first, so that the jobs that wait fail at once
-        self.backlog.close()
+        self._backlog.close()
 
     def _shadow(self, judge: Judge, case: Case, ways: Sequence[Way]) -> Ruling:
         if self.current() is judge:

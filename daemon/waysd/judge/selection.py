@@ -10,19 +10,12 @@ from waysd.engine.evidence import Evidence
 
 _SAMPLED_WAYS = 5
 _MISSES = (Outcome.NEAR_MISS, Outcome.KEYWORD_GATED)
-# The session's state says nothing about a prompt, and the user's word outranks the judge's.
-_EXEMPT_TRIGGERS = ("state", "feedback")
+_SILENT = (*_MISSES, Outcome.HELD_REFIRE)
 
 
 def candidates(decisions: Sequence[Decision]) -> list[Way]:
     """Matches past their cooldown, best first. One with no room stays in: a block may make some."""
-    return [
-        d.way
-        for d in decisions
-        if d.outcome not in (*_MISSES, Outcome.HELD_REFIRE)
-        and d.trigger not in _EXEMPT_TRIGGERS
-        and not (d.check or d.way.pattern_strict)
-    ]
+    return [d.way for d in decisions if d.outcome not in _SILENT and d.can_be_vetoed]
 
 
 def sampled(

@@ -1,6 +1,6 @@
 """All the evidence for one frame of a session, whether it is live or is being decided again."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Protocol
 
@@ -9,12 +9,14 @@ from waysd.corpus.way import Root, Way
 from waysd.engine.decide import decide
 from waysd.engine.decision import Outcome
 from waysd.engine.evidence import Evidence
+from waysd.engine.judgement import Judgement
 from waysd.engine.state import AgentState
 from waysd.facts import Facts
 from waysd.frame import Frame, Lane
 from waysd.library.workspace import AGENT, Workspace
 from waysd.matching.scores import Scores
 
+_VERDICTS = "verdicts"  # among the facts: way to [p_yes, threshold]
 _WOULD_SPEAK = (Outcome.FIRED, Outcome.REDISCLOSED, Outcome.EMPTY, Outcome.HELD_CONTEXT_CAP)
 
 
@@ -48,8 +50,9 @@ def gather(
     window: int,
     outside: Outside,
     scores: Scores | None = None,
+    judge: Callable[[Evidence], Mapping[str, Judgement]] | None = None,
 ) -> Evidence:
-    """`scores` stand in for those of the index."""
+    """`scores` stand in for those of the index. With no `judge`, recorded verdicts hold."""
     evidence = workspace.examine(frame, scene.silence, scene.scopes, scene.facts, scores)
     if frame.lane is Lane.POST_TOOL:
         evidence = replace(evidence, requested=outside.postchecks(evidence))
@@ -57,6 +60,10 @@ def gather(
         evidence = replace(evidence, interrupting=_interrupting(workspace, evidence, outside))
     elif frame.lane in (Lane.PROMPT, Lane.STATE) and scene.scope != "subagent":
         evidence = workspace.with_state_triggers(evidence, frame, scene.facts)
+    if judge and frame.lane is Lane.PROMPT and (given := judge(evidence)):
+        scene.facts.answers[_VERDICTS] = {way: [j.p_yes, j.threshold] for way, j in given.items()}
+    if kept := scene.facts.answers.get(_VERDICTS):
+        evidence = replace(evidence, verdicts={way: Judgement(*kept[way]) for way in kept})
     if any(way.macro for way in evidence.ways):
         # A trial decision, so that only the macros of ways that are past their cooldown run.
         trial = decide(evidence, state, window, workspace.settings).decisions

@@ -22,7 +22,7 @@ from waysd.claude.payload import PayloadError, clean
 from waysd.frame import Frame, Lane
 from waysd.library.ranking import rank
 from waysd.server import health, pages
-from waysd.server.call import Answer, Caller, NeedsEnvironmentError
+from waysd.server.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeError
 from waysd.server.scoring import scoring_router
 from waysd.server.service import Service
 
@@ -64,6 +64,8 @@ def create_app(service: Service) -> FastAPI:
             pool = script_pool if caller.environment else None
             loop = asyncio.get_running_loop()
             answer = await loop.run_in_executor(pool, service.hooks.answer, body, caller)
+        except NeedsTimeError as need:
+            return Response(status_code=428, headers={"X-Ways-Wait": str(need.seconds)})
         except NeedsEnvironmentError as need:
             return Response(status_code=428, headers={"X-Ways-Needs": str(need.seconds)})
         except Exception as error:
@@ -170,7 +172,12 @@ def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
         environment = {"HOME": paths.home(), "PATH": os.defpath}
     window, deadline = int(number("x-context-window") or 0), number("x-deadline") or float("inf")
     return body, Caller(
-        path("x-project-dir"), path("x-claude-dir"), window or None, deadline, environment
+        path("x-project-dir"),
+        path("x-claude-dir"),
+        window or None,
+        deadline,
+        environment,
+        can_wait="x-can-wait" in request.headers,
     )
 
 

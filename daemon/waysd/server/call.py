@@ -27,6 +27,15 @@ class Caller:
     deadline: float = float("inf")  # Unix time
     # The session's variables. None: the hook has held them back, and will send them if asked.
     environment: Mapping[str, str] | None = None
+    can_wait: bool = False  # the hook will call again with a later deadline, if asked
+
+
+class NeedsTimeError(Exception):
+    """A judge may be called. Nothing has been matched yet."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self.seconds = seconds
 
 
 class NeedsEnvironmentError(Exception):
@@ -62,6 +71,7 @@ class Reservation:
     record: Callable[[], tuple[Inputs, dict[str, Any]]]  # worked out once the reply has gone
     before: AgentState | None = None
     verdict: Verdict | None = None
+    follow_up: Callable[[], None] | None = None  # called once the frame is stored
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from hookclient import __version__
+from waysd.judge import status as judge_status
 from waysd.problems import Problem
 from waysd.server.service import Service
 
@@ -51,6 +52,7 @@ def report(service: Service, project: str) -> dict[str, Any]:
         ],
         "matcher": {"name": workspace.settings.matcher, **(job.index.summary if job.index else {})},
         "multilingual": second.index.summary if second and second.index else None,
+        "judge": judge_status.report(service.gate.current()),  # it fails open, so never degrades
         "corpus": {
             "size": len(ways),
             "checks": len(workspace.corpus.checks),

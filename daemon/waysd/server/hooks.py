@@ -14,13 +14,14 @@ from waysd.claude.payload import Dispatch, news_of
 from waysd.engine.news import News
 from waysd.engine.state import with_showings_undone
 from waysd.frame import Lane
+from waysd.judge.gate import Gate
 from waysd.library.library import Library
 from waysd.record import events
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
 from waysd.record.store import Store
 from waysd.server import scanning
-from waysd.server.call import Answer, Call, Caller, Reservation
+from waysd.server.call import Answer, Call, Caller, NeedsTimeError, Reservation
 from waysd.server.scanning import Receiver
 from waysd.server.sessions import Sessions
 
@@ -29,19 +30,23 @@ _MAX_NOTICES_REMEMBERED = 10_000
 
 
 class HookHandler:
-    def __init__(self, library: Library, event_log: EventLog, store: Store) -> None:
+    def __init__(self, library: Library, event_log: EventLog, store: Store, gate: Gate) -> None:
         self._library = library
         self._log = event_log
+        self._gate = gate
         self._sessions = Sessions(store)
         self._announced: set[Hashable] = set()
         self._last_frame = 0
         self._frame_lock = threading.Lock()
 
     def answer(self, body: bytes, caller: Caller) -> Answer | None:
-        """None for an event of no use. Raises PayloadError and NeedsEnvironmentError."""
+        """None for an event of no use. Raises PayloadError and the two Needs errors."""
         call = self._call(body, caller)
         if call is None:
             return None
+        is_prompt = call.event.name == "UserPromptSubmit" and not call.silence.paused
+        if is_prompt and caller.can_wait and (seconds := self._gate.seconds_on_path()):
+            raise NeedsTimeError(seconds)
         event, own = call.event, self._receiver(call)
         wanted = [(own, event.frame)] if event.frame else []
         dispatch = event.dispatch
@@ -56,7 +61,7 @@ class HookHandler:
             if switch and receiver.origin.scope != "agent":
                 logged += self._suppress(receiver, frame.lane, switch)
                 receiver = replace(receiver, scopes=frozenset())
-            scans.append(scanning.prepare(call, receiver, frame, self._sessions))
+            scans.append(scanning.prepare(call, receiver, frame, self._sessions, self._gate))
 
         if own.news.new_context:
             logged.append(own.origin.event("session_start", {"source": event.source or None}))
@@ -92,6 +97,8 @@ class HookHandler:
                 detail["delivered"] = False
             detail["inputs"] = inputs.stored(with_text=with_text)
             self._sessions.save(origin, reserved.kind, detail, with_text=with_text)
+            if reserved.follow_up:
+                reserved.follow_up()
 
     def _call(self, body: bytes, caller: Caller) -> Call | None:
         event = payload.parse(body)

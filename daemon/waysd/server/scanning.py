@@ -12,12 +12,14 @@ from waysd.engine.fire_rule import semantic_bar
 from waysd.engine.news import News, with_news
 from waysd.engine.state import AgentState
 from waysd.frame import Frame, Lane
+from waysd.judge.gate import Gate
 from waysd.library.gathering import Scene, gather
 from waysd.record import events
 from waysd.record.events import Event, Origin
 from waysd.record.frames import frame_detail, verdict_detail
 from waysd.record.inputs import Inputs, KeptScores
-from waysd.server.call import Call, Reservation
+from waysd.server.call import Call, NeedsEnvironmentError, Reservation
+from waysd.server.call_gate import CallGate
 from waysd.server.call_scripts import CallScripts
 from waysd.server.sessions import Sessions
 
@@ -52,10 +54,13 @@ class Pending:
     scene: Scene
     evidence: Evidence
     index: str
+    judging: CallGate
     events: list[Event] = field(default_factory=list)
 
 
-def prepare(call: Call, receiver: Receiver, frame: Frame, sessions: Sessions) -> Pending:
+def prepare(
+    call: Call, receiver: Receiver, frame: Frame, sessions: Sessions, gate: Gate
+) -> Pending:
     """Raises NeedsEnvironmentError."""
     workspace = call.workspace
     state, _ = receiver.advanced(sessions)
@@ -73,8 +78,13 @@ def prepare(call: Call, receiver: Receiver, frame: Frame, sessions: Sessions) ->
     scene = Scene(receiver.origin.scope, receiver.scopes, call.silence)
     window = cooldown.window_size(state, call.caller.window)
     scripts = CallScripts(call, receiver.origin, state, window, scene.facts)
-    evidence = gather(workspace, frame, scene, state, window, scripts)
-    return Pending(receiver, frame, scene, evidence, index, scripts.events)
+    judging = CallGate(gate, call, receiver.origin, frame, state, window)
+    try:
+        evidence = gather(workspace, frame, scene, state, window, scripts, judge=judging.verdicts)
+    except NeedsEnvironmentError:
+        judging.keep_for_second_call()
+        raise
+    return Pending(receiver, frame, scene, evidence, index, judging, scripts.events)
 
 
 def take_news(receiver: Receiver, sessions: Sessions) -> Reservation:
@@ -95,7 +105,8 @@ def commit(call: Call, scan: Pending, sessions: Sessions) -> tuple[Reservation, 
         verdict = decide(scan.evidence, before, window, settings)
         sessions.put(origin, verdict.state)
         order = time.time_ns()
-    logged = [*scan.events, *events.scan_events(origin, verdict, scores, window)]
+    logged = scan.judging.events(verdict.decisions)
+    logged += [*scan.events, *events.scan_events(origin, verdict, scores, window)]
 
     def record() -> tuple[Inputs, dict[str, Any]]:
         detail = {"position": before.position, "window": window, "index": scan.index}
@@ -110,7 +121,7 @@ def commit(call: Call, scan: Pending, sessions: Sessions) -> tuple[Reservation, 
         return _inputs(call, scan, order, news), detail
 
     kind = "session_start" if frame.lane is Lane.STATE else frame.lane.value
-    return Reservation(origin, kind, record, before, verdict), logged
+    return Reservation(origin, kind, record, before, verdict, scan.judging.follow_up), logged
 
 
 def _inputs(call: Call, scan: Pending, order: int, news: News) -> Inputs:

@@ -6,6 +6,8 @@ from pathlib import Path
 
 from hookclient import paths
 from hookclient.record_formats import PROBE_PREFIX
+from waysd.judge.gate import Gate
+from waysd.learning.labels import Labels
 from waysd.library.library import Library
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event
@@ -36,7 +38,8 @@ class Service:
         self.monitor_port = MonitorPort()
         self.event_log = _CountedLog(Path(paths.event_log()), self.tally)
         self.store = Store(Path(paths.store()))
-        self.hooks = HookHandler(self.library, self.event_log, self.store)
+        self.gate = Gate(self.event_log, Labels(self.store))
+        self.hooks = HookHandler(self.library, self.event_log, self.store, self.gate)
         self.started = self._last_used = time.monotonic()
         self.was_ready = False
         self._tidied = 0.0
@@ -62,5 +65,6 @@ class Service:
 
     def close(self) -> None:
         self.monitor_port.follow(None)
+        self.gate.close()
         self.library.close()
         self.store.close()
