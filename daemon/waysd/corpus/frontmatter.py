@@ -34,6 +34,10 @@ class Entry:
         text = _COMMENT.sub("", self.inline).strip()
         return "" if text in ("null", "Null", "NULL", "~") else text
 
+    @property
+    def is_block_scalar(self) -> bool:
+        return bool(_BLOCK_SCALAR.fullmatch(self.bare))
+
     def as_typed(self) -> str:
         """Every line, less comments and any block scalar's sign."""
         lines = [_COMMENT.sub("", line).strip() for line in (self.bare, *self.continuation)]
@@ -42,7 +46,7 @@ class Entry:
     def value(self) -> object:
         """Text, a list or a mapping."""
         bare = self.bare
-        is_yaml = not bare or bare[0] in "\"'[{" or _BLOCK_SCALAR.fullmatch(bare)
+        is_yaml = not bare or bare[0] in "\"'[{" or self.is_block_scalar
         if not is_yaml or _QUOTE_THEN_TEXT.fullmatch(bare):
             return " ".join([bare, *self._folded()])
         document = parse_yaml(
@@ -65,6 +69,7 @@ class Document:
     entries: dict[str, Entry]
     body: str
     faults: Sequence[FormatError] = ()
+    closing_line: int = 0  # of the second `---`
 
 
 def split(text: str) -> Document | None:
@@ -78,7 +83,8 @@ def split(text: str) -> Document | None:
         raise FormatError(first_line - 1, "the frontmatter has no closing `---`")
     lines = text[opening.end() : closing.start()].split("\n")
     entries, faults = read_entries(lines, first_line)
-    return Document(entries, text[closing.end() :].strip("\n").rstrip(), faults)
+    body = text[closing.end() :].strip("\n").rstrip()
+    return Document(entries, body, faults, first_line + len(lines) - 1)
 
 
 def read_entries(lines: list[str], first_line: int) -> tuple[dict[str, Entry], list[FormatError]]:

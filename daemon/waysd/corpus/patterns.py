@@ -57,6 +57,20 @@ class Pattern:
         return Span(matched, found.start(), specificity)
 
 
+def alternatives(source: str) -> list[str]:
+    """The parts of a regex between its outermost `|`, less any leading flags."""
+    parts, depth = [""], 0
+    for token in _TOKEN.findall(source):
+        if token.startswith("(?") and token.endswith(")"):
+            continue
+        depth += token.startswith("(") - (token == ")")
+        if token == "|" and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += token
+    return parts
+
+
 def _for_unicode(tokens: list[str]) -> Iterator[str]:
     has_accents = any(not token.isascii() for token in tokens)
     for at, token in enumerate(tokens):

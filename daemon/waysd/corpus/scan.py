@@ -41,12 +41,13 @@ class Scan:
         self.files[path] = loaded
         self.problems += loaded.problems
 
-    def folders(self) -> Iterator[tuple[str, str, list[str]]]:
+    def folders(self, below: str = "") -> Iterator[tuple[str, str, list[str]]]:
         """Each folder's id (empty for the top), its path and its file names. All are watched."""
         top = self.root.path
-        self.watch.add_folder(top)
+        start = f"{top}/{below}" if below else top
+        self.watch.add_folder(start)
         visited = set()
-        for folder, children, names in os.walk(top, onerror=self._report, followlinks=True):
+        for folder, children, names in os.walk(start, onerror=self._report, followlinks=True):
             real = os.path.realpath(folder)
             if real in visited:
                 children.clear()

@@ -13,9 +13,9 @@ _DEFAULT_CHECK_THRESHOLD = 2.0
 _SCOPES = ("agent", "subagent", "teammate")
 _WIRED_EVENTS = ("PreToolUse", "PostToolUse", "PostToolUseFailure")
 _UNWIRED_EVENTS = ("PermissionRequest", "PermissionDenied")
-_TRIGGER_KEYS = ("pattern", "commands", "files", "paths", "trigger", "tool_name")
-_KEYS = (
-    *_TRIGGER_KEYS,
+TRIGGER_KEYS = ("pattern", "commands", "files", "paths", "trigger", "tool_name")
+KEYS = (
+    *TRIGGER_KEYS,
     *("description", "vocabulary", "pattern_strict", "tool_event", "threshold", "path"),
     *("refire", "scope", "when", "macro", "interrupt"),
     *("pattern_keep", "requires", "scan_exclude"),  # for lint and for macros; no effect here
@@ -47,7 +47,7 @@ def parse_way(text: str, way_id: str, root: Root, path: str, *, has_postcheck: b
     except FormatError as error:
         return None, [Problem(path, error.line, f"{error}; the file is ignored")]
     _report_idle_keys(fields, way)
-    if not (way.alias or has_postcheck or any(key in fields.entries for key in _TRIGGER_KEYS)):
+    if not (way.alias or has_postcheck or any(key in fields.entries for key in TRIGGER_KEYS)):
         message = "nothing can fire this: it needs `description` and `vocabulary`, or a trigger"
         fields.report("description", message)
     return way, fields.problems
@@ -128,7 +128,7 @@ def _report_idle_keys(fields: Fields, way: Way) -> None:
     for key in fields.entries:
         if key in retired:
             fields.report(key, f"`{key}` is retired and ignored: {retired[key]}")
-        elif key not in _KEYS and not key.startswith("x-"):
-            close = difflib.get_close_matches(key, _KEYS, n=1, cutoff=0.75)
+        elif key not in KEYS and not key.startswith("x-"):
+            close = difflib.get_close_matches(key, KEYS, n=1, cutoff=0.75)
             hint = f"; did you mean `{close[0]}`?" if close else ""
             fields.report(key, f"unknown key `{key}`{hint}")

@@ -19,14 +19,21 @@ def scan_root(root: Root, earlier: Scan | None = None) -> Scan:
     """Files whose text is as in `earlier` are not parsed again."""
     scan = Scan(root)
     for way_id, folder, names in scan.folders():
-        if way_id:
-            _read_folder(scan, earlier, way_id, folder, names)
-        elif root.name in ("shipped", "extra") and "core.md" in names:
-            _read_core(scan, f"{folder}/core.md")
+        read_folder(scan, way_id, folder, names, earlier)
     return scan
 
 
-def _read_folder(
+def read_folder(
+    scan: Scan, way_id: str, folder: str, names: list[str], earlier: Scan | None = None
+) -> None:
+    """Add one of `scan.folders()` to the scan."""
+    if way_id:
+        _read_way_folder(scan, earlier, way_id, folder, names)
+    elif scan.root.name in ("shipped", "extra") and "core.md" in names:
+        _read_core(scan, f"{folder}/core.md")
+
+
+def _read_way_folder(
     scan: Scan, earlier: Scan | None, way_id: str, folder: str, names: list[str]
 ) -> None:
     if "postcheck.sh" in names:

@@ -1,0 +1,1 @@
+"""What is wrong with way files. An error is what the daemon's own parser will not load."""

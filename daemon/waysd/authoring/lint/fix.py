@@ -1,0 +1,157 @@
+"""`lint --fix`. It adds lines and joins lines, and never takes away what the author wrote."""
+
+import codecs
+import contextlib
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookclient import files
+from waysd.authoring.lint.way_rules import has_section, lacks_refire
+from waysd.corpus import frontmatter
+from waysd.corpus.fields import Fields
+from waysd.corpus.frontmatter import Document
+from waysd.corpus.reading import FileWatch
+from waysd.corpus.way import DEFAULT_REFIRE, Root, Way
+from waysd.corpus.way_file import parse_way
+from waysd.matching.shell.programs import commands_in, innermost, program
+from waysd.problems import FormatError
+
+_REGEX_KEYS = ("pattern", "commands", "files", "tool_name")
+_BUILTINS = frozenset(
+    """. : [ break cd command continue declare echo eval exec exit export false local printf pwd
+    read readonly return set shift shopt source test trap true type unset wait""".split()  # noqa: SIM905
+)
+_FUNCTION = re.compile(r"^\s*(?:function\s+([\w-]+)|([\w-]+)\s*\(\))", re.MULTILINE)
+_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
+
+
+@dataclass(frozen=True, slots=True)
+class _Edit:
+    start: int  # counted from 0
+    end: int
+    lines: list[str]
+    what: str
+
+
+@dataclass(frozen=True, slots=True)
+class _Draft:
+    path: str
+    lines: list[str]
+    document: Document
+    way: Way | None
+
+    @property
+    def fields(self) -> Fields:
+        return Fields(self.document.entries, self.path, lenient=True)
+
+    def new_key(self, line: str, what: str) -> _Edit:
+        closing = self.document.closing_line - 1
+        return _Edit(closing, closing, [line], what)
+
+
+def fix_file(path: str) -> list[str]:
+    """What was done. The file keeps its encoding and its line ends."""
+    try:
+        FileWatch().read(path)
+    except (OSError, FormatError):
+        return []  # lint says why
+    content = Path(path).read_bytes()
+    encoding = _ENCODINGS.get(content[:2], "utf-8")
+    lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", content.decode(encoding))
+    done = []
+    for fixer in (_check_section, _anchor_section, _block_scalar, _refire, _requires):
+        while (draft := _draft(path, lines)) and (edit := fixer(draft)):
+            ending = lines[0].removeprefix(lines[0].rstrip("\r\n"))
+            if edit.start == len(lines) and not lines[-1].endswith(("\r", "\n")):
+                lines[-1] += ending
+            lines[edit.start : edit.end] = [line + ending for line in edit.lines]
+            done.append(edit.what)
+    if done:
+        files.write_atomically(Path(path), "".join(lines).encode(encoding))
+    return done
+
+
+def _draft(path: str, raw_lines: list[str]) -> _Draft | None:
+    lines = [line.rstrip("\r\n") for line in raw_lines]
+    text = "\n".join([*lines, ""]).removeprefix("\ufeff")
+    with contextlib.suppress(FormatError):
+        if (document := frontmatter.split(text)) and not document.faults:
+            way, _ = parse_way(text, "", Root("extra", ""), path, has_postcheck=True)
+            return _Draft(path, lines, document, way)
+    return None
+
+
+def _check_section(draft: _Draft) -> _Edit | None:
+    """Text under no `##` heading is taken to be the check."""
+    if not draft.path.endswith(".check.md") or has_section(draft.document.body, "check"):
+        return None
+    body = range(draft.document.closing_line, len(draft.lines))
+    prose = (at for at in body if draft.lines[at].strip() and not draft.lines[at].startswith("# "))
+    at = next(prose, len(draft.lines))
+    if at < len(draft.lines) and draft.lines[at].startswith("## "):
+        return _Edit(len(draft.lines), len(draft.lines), ["", "## check"], "added `## check`")
+    return _Edit(at, at, ["## check", ""], "added `## check`")
+
+
+def _anchor_section(draft: _Draft) -> _Edit | None:
+    if not draft.path.endswith(".check.md") or has_section(draft.document.body, "anchor"):
+        return None
+    body = range(draft.document.closing_line, len(draft.lines))
+    at = next(at for at in body if has_section(draft.lines[at], "check"))
+    return _Edit(at, at, ["## anchor", ""], "added `## anchor`")
+
+
+def _block_scalar(draft: _Draft) -> _Edit | None:
+    """Only where the one line is read exactly as the block was."""
+    for key, entry in draft.document.entries.items() if draft.way else ():
+        if not entry.is_block_scalar or key.startswith("x-"):
+            continue
+        own = [at for at, line in enumerate(entry.continuation, 1) if re.match(r"\s+\S", line)]
+        block = entry.continuation[: max(own, default=0)]
+        meaning = _reader(key)(draft.fields)
+        # A regex is read without its comments, which would be lost.
+        if not meaning or any("#" in line for line in block if key in _REGEX_KEYS):
+            continue
+        comment = entry.inline.removeprefix(entry.bare).strip()
+        # Quotes are a last resort, as agent-ways would take them to be part of a regex.
+        for value in (meaning, "'" + meaning.replace("'", "''") + "'"):
+            entries, _ = frontmatter.read_entries([f"{key}: {value}"], 1)
+            is_yaml = key in _REGEX_KEYS or value[0] == "'" or not re.search(r": |\s#", value)
+            if is_yaml and _reader(key)(Fields(entries, draft.path, lenient=True)) == meaning:
+                lines = [*filter(None, [comment]), f"{key}: {value}"]
+                return _Edit(entry.line - 1, entry.line + len(block), lines, f"joined `{key}`")
+    return None
+
+
+def _reader(key: str) -> Callable[[Fields], str]:
+    def read(fields: Fields) -> str:
+        with contextlib.suppress(FormatError):
+            if key in _REGEX_KEYS:
+                return regex.source if (regex := fields.regex(key)) else ""
+            return (
+                ", ".join(fields.glob_list(key)) if key in ("path", "paths") else fields.text(key)
+            )
+        return ""
+
+    return read
+
+
+def _refire(draft: _Draft) -> _Edit | None:
+    if not (draft.way and lacks_refire(draft.way, draft.fields)):
+        return None
+    return draft.new_key(f"refire: {DEFAULT_REFIRE}", "added `refire`")
+
+
+def _requires(draft: _Draft) -> _Edit | None:
+    if not (draft.way and draft.way.macro) or "requires" in draft.document.entries:
+        return None
+    script = FileWatch().read_or_report(draft.way.macro_script, [])
+    if script is None:
+        return None
+    own = {name for names in _FUNCTION.findall(script) for name in names} | _BUILTINS
+    run = {program(innermost(command.words)) for command in commands_in(script)} - own
+    needed = [f"Bash({name}:*)" for name in sorted(run) if re.fullmatch(r"\w[\w.+-]*", name)]
+    return draft.new_key(f"requires: {json.dumps(needed)}", "added `requires`")

@@ -1,0 +1,101 @@
+"""Lint a root, a tree or one way's files."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from waysd.authoring.lint import sidecar_rules, way_rules
+from waysd.authoring.lint.findings import Finding, Level
+from waysd.authoring.lint.way_rules import Surroundings
+from waysd.authoring.places import Part, upwards
+from waysd.corpus import frontmatter
+from waysd.corpus.reading import FileWatch
+from waysd.corpus.roots import merge
+from waysd.corpus.scan import Scan
+from waysd.corpus.way import Kind, Root, Way
+from waysd.corpus.way_file import TRIGGER_KEYS
+from waysd.problems import FormatError
+
+
+@dataclass(frozen=True, slots=True)
+class Linted:
+    files: list[str]  # the ways and checks, broken ones included
+    findings: list[Finding]
+
+
+def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
+    """`roots` are the others in force, to which a way may refer."""
+    scan, listing = part.read()
+    ways = {path: loaded.way for path, loaded in scan.files.items() if loaded.way}
+    # Any folder may be given as a root, and the true one may lie above it.
+    own = upwards(part.root.path) if part.root.name == "extra" else [part.root.path]
+    tops = [*own, *(root.path for root in roots)]
+    around = Surroundings(
+        presets,
+        lambda way_id: any(os.path.isdir(f"{top}/{way_id}") for top in tops),
+        Level.ERROR if part.is_bundled else Level.WARNING,
+    )
+    findings = [*_not_loaded(scan, part), *_layout(part, listing, ways)]
+    for path, way in ways.items():
+        with contextlib.suppress(OSError, FormatError):  # it has changed since the scan
+            text = FileWatch().read(path)
+            if document := frontmatter.split(text):
+                findings += way_rules.doubts(way, text, document, around)
+        if part.is_bundled and way.alias and way.kind is Kind.WAY:
+            findings += sidecar_rules.missing_golden(way)
+    for folder, names in listing.items():
+        for name in names:
+            findings += sidecar_rules.doubts(f"{folder}/{name}", ways, around.untidy)
+    about = {finding.file for finding in findings}
+    files = [path for path in scan.files if path in ways or path in about]
+    return Linted(
+        [path for path in files if _concerns(part, path)],
+        sorted({finding for finding in findings if _concerns(part, finding.file)}),
+    )
+
+
+def _concerns(part: Part, path: str) -> bool:
+    """A way's file stands for its sidecars and scripts too."""
+    name = os.path.basename(path)
+    if not part.name or name == part.name:
+        return True
+    is_sidecar = not name.endswith(".check.md") and name.startswith(part.name.removesuffix("md"))
+    return part.name.endswith(".md") and (is_sidecar or name.endswith(".sh"))
+
+
+def _not_loaded(scan: Scan, part: Part) -> Iterator[Finding]:
+    for problem in merge([scan]).problems:
+        loaded = scan.files.get(problem.file)
+        is_lost = loaded is not None and loaded.way is None
+        yield Finding.of(replace(problem, is_warning=False) if is_lost else problem)
+    for path, loaded in scan.files.items():
+        is_meant = path.endswith(".check.md") or (path == part.path and part.name)
+        if is_meant and loaded.way is None and not any(p.file == path for p in scan.problems):
+            yield Finding(path, 1, Level.ERROR, "not a way: it does not open with `---`")
+
+
+def _layout(part: Part, listing: dict[str, list[str]], ways: dict[str, Way]) -> Iterator[Finding]:
+    tidiness = Level.ERROR if part.is_bundled else Level.NOTE
+    first_named: dict[str, str] = {}
+    for path, way in ways.items():
+        if (first := first_named.setdefault(os.path.basename(path), way.id)) != way.id:
+            yield Finding(path, 1, tidiness, f"the file name is also that of {first}")
+    for folder, names in listing.items():
+        for path in (folder, *(f"{folder}/{name}" for name in names)):
+            if path != part.root.path and os.path.islink(path):
+                yield Finding(path, 1, tidiness, "a symlink, which a copy of the root may lose")
+    for name in listing.get(part.root.path, []):
+        if _is_stray_way(path := f"{part.root.path}/{name}"):
+            message = f"not loaded: a way needs a folder of its own, as in {name[:-3]}/{name}"
+            yield Finding(path, 1, Level.ERROR, message)
+
+
+def _is_stray_way(path: str) -> bool:
+    name = os.path.basename(path)
+    if not name.endswith(".md") or name == "core.md" or name.startswith("_"):
+        return False
+    with contextlib.suppress(OSError, FormatError):
+        if document := frontmatter.split(FileWatch().read(path)):
+            return any(key in document.entries for key in ("vocabulary", *TRIGGER_KEYS))
+    return False

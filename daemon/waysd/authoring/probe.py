@@ -1,0 +1,129 @@
+"""How far each probe's way got, and how many passed."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from hookclient.tables import Column, print_table
+from hookclient.terminal import say
+from waysd.authoring.golden_rows import Probe
+from waysd.authoring.match import in_order, late_stage, score
+from waysd.frame import Lane
+from waysd.scoring.values import Catalog, Row, Scored
+
+TSV_COLUMNS = (
+    *("prompt", "expected_way", "kind", "role", "path", "rank", "share", "margin", "stage"),
+    *("fires", "pass", "sibling_over", "peak", "confirm", "also_fired"),
+)
+# The way could not have fired on that lane, however good its text.
+_LEFT_OUT = ("masked", "state-trigger", "not-embeddable")
+_STAGES = {"keyword_gated": "keyword-gated", "held_parent": "withheld-parent"}
+_RATES = {"pass": "pass", "top1": "top-1", "fires": "fires"}
+
+Json = dict[str, Any]
+
+
+def judge(probe: Probe, scored: Scored, catalog: Catalog) -> Json:
+    on_bash = probe.frame.lane is Lane.COMMAND
+    measure = "share" if scored.chunks else "probability"
+    ranked = in_order(scored.rows, measure)
+    order = [row.way for row in ranked]
+    way, row = probe.expected_way, scored.row(probe.expected_way)
+    rank = order.index(way) + 1 if way in order else None
+    over = [other for other in order[: rank or None] if other in probe.must_not]
+    own = score(row, measure) if row and row.signals else None
+    best_other = max((score(r, measure) for r in ranked if r.way != way), default=0.0)
+    fires = way in scored.fired
+    return {
+        "prompt": probe.prompt,
+        "expected_way": way,
+        "kind": probe.kind,
+        "role": probe.role,
+        "path": "bash" if on_bash else "late" if scored.chunks else "single",
+        "rank": rank,
+        "share": own,  # or the probability, where there are no shares
+        "margin": None if own is None else own - best_other,
+        "stage": _stage(way, row, catalog, on_bash=on_bash),
+        "fires": fires,
+        "pass": fires and not over,
+        "top1": rank == 1,
+        "sibling_over": over,
+        "peak": row.signals.get("peak") if row else None,
+        "confirm": row.signals.get("confirm") if row else None,
+        "also_fired": [other for other in scored.fired if other != way],
+    }
+
+
+def _stage(way: str, row: Row | None, catalog: Catalog, *, on_bash: bool) -> str:
+    if way not in catalog.ways:
+        return "not-in-tree"
+    if row is None:
+        return "masked"
+    if row.fired or row.outcome in _STAGES:
+        return _STAGES.get(row.outcome, "fired")
+    if row.outcome == "held_context_cap":
+        return "capped"
+    if row.signals:
+        return late_stage(row) if "share" in row.signals else "below-threshold"
+    info = catalog.ways[way]
+    if not on_bash and (info.alias or "pattern" in info.triggers):
+        return "below-threshold" if info.alias else "regex-miss"
+    return "state-trigger" if "trigger" in info.triggers else "not-embeddable"
+
+
+def summarise(rows: Sequence[Json]) -> Json:
+    counted = [row for row in rows if row["stage"] not in _LEFT_OUT]
+
+    def rates(group: Sequence[Json]) -> Json:
+        shares = {k: sum(row[k] for row in group) / len(group) if group else None for k in _RATES}
+        return {"rows": len(group), **{f"{key}_rate": share for key, share in shares.items()}}
+
+    def by(key: str) -> Json:
+        values = sorted({row[key] for row in counted if row[key]})
+        return {value: rates([row for row in counted if row[key] == value]) for value in values}
+
+    return {
+        "overall": rates(counted),
+        "by_role": by("role"),
+        "by_kind": by("kind"),
+        "left_out": len(rows) - len(counted),
+    }
+
+
+def judge_unrelated(probe: Probe, scored: Scored) -> Json:
+    measure = "share" if scored.chunks else "probability"
+    top = next(iter(in_order(scored.rows, measure)), None)
+    best = {"top_way": top.way, "score": score(top, measure)} if top else {}
+    return {"prompt": probe.prompt, "top_way": None, "score": None, **best, "fired": scored.fired}
+
+
+def cell(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(value)
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.4f}" if isinstance(value, float) else "" if value is None else str(value)
+
+
+def show(rows: Sequence[Json], summary: Json) -> None:
+    words = ("fires", "pass", "sibling_over")
+    columns = [Column("expected_way"), Column("kind"), Column("path"), Column("rank", format="d")]
+    columns += [Column("share", "score", ".3f"), Column("margin", format="+.3f"), Column("stage")]
+    columns += [Column(key) for key in (*words, "prompt")]
+    print_table(columns, [row | {key: cell(row[key]) for key in words} for row in rows])
+    say()
+    groups = [("overall", summary["overall"])]
+    groups += [*summary["by_role"].items(), *summary["by_kind"].items()]
+    rates = [Column(f"{key}_rate", title, ".1%") for key, title in _RATES.items()]
+    print_table(
+        [Column("group"), Column("rows", format="d"), *rates],
+        [{"group": name, **figures} for name, figures in groups],
+    )
+    if summary["left_out"]:
+        say(f"Left out of the rates, as their ways cannot fire there: {summary['left_out']}.")
+
+
+def show_unrelated(rows: Sequence[Json]) -> None:
+    columns = [Column("top_way"), Column("score", format=".3f"), Column("fired"), Column("prompt")]
+    print_table(columns, [row | {"fired": cell(row["fired"])} for row in rows])
+    say()
+    say(f"{sum(bool(row['fired']) for row in rows)} of {len(rows)} prompts fired something.")

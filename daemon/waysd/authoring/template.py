@@ -1,0 +1,46 @@
+"""A new way, ready to be written."""
+
+import re
+from pathlib import Path
+
+from hookclient.errors import MisuseError, UserError
+from waysd.authoring.suggest import terms
+from waysd.corpus.way import DEFAULT_REFIRE, Root
+from waysd.corpus.way_file import parse_way
+from waysd.matching.text import collapse
+
+_SEGMENT = re.compile(r"\w[\w-]*")
+_PLAIN = re.compile(r"(?!null$)\w[^:#]*", re.IGNORECASE)
+_BODY = """# {title}
+
+<!-- Replace this with what Claude should do in this situation, and why: a few short points on
+what a capable newcomer would get wrong. The whole body is injected, comments included. -->
+"""
+
+
+def create(root: Root, way_id: str, description: str, vocabulary: str, scope: str) -> Path:
+    """Words that are not given are taken from the description, and that from the id."""
+    if not all(map(_SEGMENT.fullmatch, way_id.split("/"))):
+        raise MisuseError(f"`{way_id}` is not an id; give names joined by /, as in shop/billing")
+    name = way_id.rpartition("/")[2]
+    path = Path(root.path, way_id, f"{name}.md")
+    description = collapse(description) or re.sub(r"[-_/]", " ", way_id)
+    words = collapse(vocabulary) or " ".join(term.word for term in terms(description)) or name
+    text = (
+        f"---\ndescription: {_scalar(description)}\nvocabulary: {_scalar(words)}\n"
+        f"scope: {collapse(scope)}\nrefire: {DEFAULT_REFIRE}\n---\n"
+    ) + _BODY.format(title=re.sub(r"[-_]", " ", name).capitalize())
+    way, problems = parse_way(text, way_id, root, str(path), has_postcheck=False)
+    if way is None:
+        raise MisuseError(problems[0].message.partition(";")[0])
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+    except FileExistsError:
+        raise UserError(f"{path} is there already, and was left as it is") from None
+    return path
+
+
+def _scalar(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else "'" + text.replace("'", "''") + "'"

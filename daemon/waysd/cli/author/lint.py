@@ -1,0 +1,121 @@
+"""`ways author lint`."""
+
+import os
+from collections import Counter
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from hookclient.commands.options import project_or_current
+from hookclient.errors import MisuseError
+from hookclient.tables import Column, print_table
+from hookclient.terminal import JsonOption, print_json, say, say_lines
+from waysd.cli.author.options import ProjectOption, WaysOption, roots_for
+
+if TYPE_CHECKING:
+    from waysd.authoring.lint.findings import Finding
+    from waysd.authoring.places import Part
+    from waysd.corpus.way import Root
+
+app = typer.Typer()
+
+_STYLES = {"error": "bold red", "warning": "yellow", "note": "dim"}
+
+
+@app.command()
+def lint(
+    paths: Annotated[
+        list[str] | None,
+        typer.Argument(help="Files, folders or ids. Default: the project's ways, else the others."),
+    ] = None,
+    check: Annotated[bool, typer.Option("--check", help="Exit 1 if there is an error.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 for a warning too.")] = False,
+    fix: Annotated[
+        bool, typer.Option("--fix", help="Mend what can be mended. Nothing is deleted.")
+    ] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Let --fix run with no path.")] = False,
+    shared: Annotated[
+        bool, typer.Option("--global", help="The ways that all projects share.")
+    ] = False,
+    schema: Annotated[bool, typer.Option("--schema", help="List the frontmatter keys.")] = False,
+    project: ProjectOption = None,
+    ways: WaysOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Name what is wrong in way files and their sidecars, by file and line."""
+    from waysd.authoring.lint.run import lint as lint_part
+    from waysd.authoring.places import Part, locate
+    from waysd.settings.layers import read_settings
+
+    if schema:
+        return _show_schema(as_json)
+    if fix and not (paths or ways or everything):
+        raise MisuseError("--fix rewrites files: name a path, or add --all")
+    roots = roots_for(project, ways)
+    presets = read_settings(project_or_current(project)).refire_presets
+    parts = [locate(path, roots) for path in paths or ()]
+    parts = parts or [Part(root) for root in _by_default(roots, shared=shared)]
+    fixes = []
+    # The bundled ways belong to the package, and are changed only when asked for by path.
+    for part in (part for part in parts if fix and (paths or ways or not part.is_bundled)):
+        fixes += _fix(lint_part(part, roots, presets).files)
+    results = [lint_part(part, roots, presets) for part in parts]
+    findings = sorted({finding for result in results for finding in result.findings})
+    files = len({path for result in results for path in result.files})
+    levels = Counter(str(finding.level) for finding in findings)
+    if as_json:
+        counts = {f"{level}s": levels[level] for level in _STYLES}
+        print_json({"files": files, **counts, "findings": findings, "fixes": fixes})
+    else:
+        _show(findings, fixes)
+        summary = ", ".join(_counted(levels[level], level) for level in _STYLES)
+        say(f"{_counted(files, 'file')} in {_places(parts)}: {summary}.")
+    if (levels["error"] and (check or strict)) or (levels["warning"] and strict):
+        raise typer.Exit(1)
+    return None
+
+
+def _by_default(roots: "list[Root]", *, shared: bool) -> "list[Root]":
+    present = [root for root in roots if os.path.isdir(root.path)]
+    own = [root for root in present if root.name == "project"]
+    return own if own and not shared else [root for root in present if root not in own]
+
+
+def _fix(paths: list[str]) -> list[dict[str, str]]:
+    from waysd.authoring.lint.fix import fix_file
+
+    return [{"file": path, "change": change} for path in paths for change in fix_file(path)]
+
+
+def _show(findings: "list[Finding]", fixes: list[dict[str, str]]) -> None:
+    say_lines(
+        [f"{_short(fix['file'])}: ", ("fixed", "green"), f": {fix['change']}"] for fix in fixes
+    )
+    say_lines(
+        [f"{_short(f.file)}:{f.line}: ", (f.level, _STYLES[f.level]), f": {f.message}"]
+        for f in findings
+    )
+
+
+def _show_schema(as_json: bool) -> None:
+    from waysd.authoring.lint.schema import KEYS
+
+    rows = [{"key": key, "value": value, "meaning": text} for key, (value, text) in KEYS.items()]
+    if as_json:
+        print_json({"keys": rows})
+    else:
+        print_table([Column("key"), Column("value"), Column("meaning")], rows)
+
+
+def _short(path: str) -> str:
+    here = Path.cwd()
+    return str(Path(path).relative_to(here)) if Path(path).is_relative_to(here) else path
+
+
+def _places(parts: "list[Part]") -> str:
+    return ", ".join(_short(part.path) for part in parts) or "no folder of ways"
+
+
+def _counted(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,56 @@
+"""Which ways a command is about."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+import typer
+
+from hookclient import paths
+from hookclient.commands.options import project_or_current
+from hookclient.terminal import say
+from waysd.library.variant import Variant
+from waysd.scoring.values import Catalog, Target
+
+if TYPE_CHECKING:
+    from waysd.corpus.way import Root
+
+ProjectOption = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, help="Default: the current one.")
+]
+WaysOption = Annotated[
+    list[Path] | None,
+    typer.Option(
+        exists=True, file_okay=False, help="Only this folder of ways, with the default settings."
+    ),
+]
+MatcherOption = Annotated[
+    Literal["fused", "reference"] | None, typer.Option(help="Default: as the settings say.")
+]
+
+
+def target_for(
+    project: Path | None, ways: list[Path] | None, *, everyone: bool = False, **settings: str | None
+) -> Target:
+    given = tuple((key, value) for key, value in settings.items() if value)
+    variant = Variant(tuple(map(os.path.abspath, ways or ())), alone=bool(ways), settings=given)
+    return Target(project_or_current(project), variant, unconditional=everyone)
+
+
+def roots_for(project: Path | None, ways: list[Path] | None = None) -> "list[Root]":
+    """Highest first, for the commands that need no model."""
+    from waysd.corpus import roots
+    from waysd.corpus.way import Root
+    from waysd.settings.layers import read_settings
+
+    if ways:
+        return [Root("extra", os.path.abspath(folder)) for folder in ways]
+    here = project_or_current(project)
+    bundled = read_settings(here).bundled
+    return roots.roots_for(here, paths.claude_dir(), bundled=bundled, imports=())
+
+
+def warn_of_problems(catalog: Catalog) -> None:
+    """A way that is broken is missing from the scores, and its author must know why."""
+    for problem in catalog.problems:
+        say(("warning: ", "yellow"), problem, stderr=True)

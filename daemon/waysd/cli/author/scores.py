@@ -1,0 +1,151 @@
+"""The commands that score a prompt or an alias."""
+
+import os
+import sys
+from typing import Annotated, Any, Literal
+
+import typer
+from typer.core import TyperCommand
+
+from hookclient.errors import MisuseError
+from hookclient.terminal import JsonOption, print_json, say
+from waysd.cli.author.options import (
+    MatcherOption,
+    ProjectOption,
+    WaysOption,
+    target_for,
+    warn_of_problems,
+)
+from waysd.frame import Frame, Lane
+
+app = typer.Typer()
+
+_Everyone = Annotated[bool, typer.Option("--all", help="Ignore `scope` and `when`.")]
+
+
+@app.command()
+def match(
+    prompt: str,
+    lane: Annotated[
+        Literal["prompt", "bash", "file"],
+        typer.Option("--as", help="Take the text as a Bash command, or as a file that is edited."),
+    ] = "prompt",
+    top: Annotated[int, typer.Option(min=1, help="How many ways to list.")] = 20,
+    everyone: _Everyone = False,
+    matcher: MatcherOption = None,
+    project: ProjectOption = None,
+    ways: WaysOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Rank the ways for one prompt, as at the start of a session, and show which fire and why."""
+    from waysd.authoring.match import explain, show
+    from waysd.scoring.client import Scorer
+
+    target = target_for(project, ways, everyone=everyone, matcher=matcher)
+    frame = {
+        "prompt": Frame(Lane.PROMPT, _not_blank(prompt)),
+        "bash": Frame(Lane.COMMAND, command=prompt),
+        "file": Frame(Lane.FILE, path=os.path.normpath(os.path.join(target.project, prompt))),
+    }[lane]
+    with Scorer() as scorer:
+        catalog, [scored] = scorer.catalog(target), scorer.rank(target, [frame], explain=True)
+    warn_of_problems(catalog)
+    (print_json if as_json else show)(explain(scored, catalog, top))
+
+
+@app.command()
+def siblings(
+    way: Annotated[str, typer.Argument(help="An id, the end of one, or `all` for every pair.")],
+    threshold: Annotated[float, typer.Option(min=-1, max=1, help="The lowest cosine.")] = 0.3,
+    project: ProjectOption = None,
+    ways: WaysOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the ways whose aliases are near this one's. Over 0.7, two ways overlap."""
+    from waysd.authoring import neighbours
+    from waysd.scoring.client import Scorer
+
+    target = target_for(project, ways)
+    with Scorer() as scorer:
+        warn_of_problems(catalog := scorer.catalog(target))
+        chosen = None if way == "all" else neighbours.semantic_way(way, catalog)
+        pairs = neighbours.siblings(chosen, scorer.sibling_cosines(target), catalog, threshold)
+    if as_json:
+        print_json({"way": chosen, "threshold": threshold, "pairs": pairs})
+    elif pairs:
+        neighbours.show_pairs(pairs)
+    else:
+        say(f"No pair reaches a cosine of {threshold}.")
+
+
+@app.command()
+def crowding(
+    prompt: str,
+    within: Annotated[float, typer.Option(min=0, max=1, help="How near, in cosine.")] = 0.05,
+    everyone: _Everyone = False,
+    matcher: MatcherOption = None,
+    project: ProjectOption = None,
+    ways: WaysOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Group the ways that are about equally near a prompt, and show what they share."""
+    from waysd.authoring import neighbours
+    from waysd.scoring.client import Scorer
+
+    target = target_for(project, ways, everyone=everyone, matcher=matcher)
+    with Scorer() as scorer:
+        warn_of_problems(catalog := scorer.catalog(target))
+        [scored] = scorer.rank(target, [Frame(Lane.PROMPT, _not_blank(prompt))])
+        [to_prompt], among = scorer.alias_cosines(target, [prompt]), scorer.sibling_cosines(target)
+    found = neighbours.crowding(scored, to_prompt, among, catalog, within)
+    (print_json if as_json else neighbours.show_crowding)(found)
+
+
+class _ManyValues(TyperCommand):
+    """Reads `--intent a b` as `--intent a --intent b`, as the script of agent-ways does."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        spelled_out: list[str] = []
+        option = ""
+        for argument in args:
+            if argument.startswith("--"):
+                option = argument if argument in ("--intent", "--noise") else ""
+            elif option and spelled_out[-1] != option:
+                spelled_out.append(option)
+            spelled_out.append(argument)
+        return super().parse_args(ctx, spelled_out)
+
+
+@app.command(cls=_ManyValues)
+def measure(
+    way: Annotated[str, typer.Argument(help="An id, or the end of one.")],
+    intent: Annotated[list[str] | None, typer.Option(help="Prompts that should fire it.")] = None,
+    noise: Annotated[list[str] | None, typer.Option(help="Prompts that should not.")] = None,
+    matcher: MatcherOption = None,
+    project: ProjectOption = None,
+    ways: WaysOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score one way against intents and noise, given as options or as JSON on standard input."""
+    from waysd.authoring import measure
+    from waysd.authoring.neighbours import semantic_way
+    from waysd.scoring.client import Scorer
+
+    groups = {"intent": intent or [], "noise": noise or []}
+    if not (intent or noise or sys.stdin.isatty()) and (text := sys.stdin.read().strip()):
+        groups = measure.read_groups(text)
+    prompts = [(name, _not_blank(prompt)) for name, group in groups.items() for prompt in group]
+    if not prompts:
+        raise MisuseError('give --intent and --noise, or {"intent": [], "noise": []} on stdin')
+    target = target_for(project, ways, everyone=True, matcher=matcher)
+    with Scorer() as scorer:
+        warn_of_problems(catalog := scorer.catalog(target))
+        chosen = semantic_way(way, catalog)
+        results = scorer.rank(target, [Frame(Lane.PROMPT, p) for _, p in prompts], explain=True)
+    (print_json if as_json else measure.show)(measure.measure(chosen, prompts, results, catalog))
+
+
+def _not_blank(prompt: str) -> str:
+    if not prompt.strip():
+        raise MisuseError("a prompt is empty")
+    return prompt
