@@ -5,7 +5,10 @@ from typing import Annotated
 
 import typer
 
+from waysd.cli.corpus import locale
+
 app = typer.Typer(help="Improve matching.", no_args_is_help=True)
+app.command()(locale)
 
 
 @app.command()
