@@ -1,0 +1,133 @@
+"""`route`, `pair` and `premerge`, once their options are read. Each returns its exit code."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookclient.terminal import print_json, say
+from waysd.live.runner import Runner, forecast
+from waysd.routing import gate as gating
+from waysd.routing import pairing, report, request, results, run
+from waysd.routing.changes import Branch, Change
+from waysd.routing.run import Setup
+from waysd.routing.subject import Misuse
+from waysd.suites.matrix import MatrixRow
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    setup: Setup
+    claude: str | None
+    cap: float | None
+    as_json: bool
+
+    def route(
+        self,
+        matrices: Sequence[Path],
+        *,
+        ids: Sequence[str],
+        only_failed: bool,
+        lone: tuple[str, str, str] | None,
+        record: bool,
+        dry_run: bool,
+    ) -> int:
+        setup, saved = self.setup, self.setup.out_dir / results.RESULTS
+        if lone and (matrices or ids or only_failed or record):
+            raise Misuse("--row goes with no matrix, and without --id, --failed and --record")
+        kept = results.read_results(saved) if lone or ids or only_failed else {}
+        if lone:
+            rows = matrix = [request.lone_row(setup.subject, *lone)]
+        else:
+            matrix = request.read_rows(setup.subject, matrices)
+            kept = {r.id: k for r in matrix if (k := kept.get(r.id)) and k.expected == r.expected}
+            rows = request.rows_by_id(matrix, ids) if ids else matrix
+        if only_failed:
+            if not kept:
+                raise Misuse(f"{saved} has no results of this matrix; run it whole first")
+            rows = [row for row in rows if not (row.id in kept and kept[row.id].passes(row))]
+        if dry_run:
+            return self._preview(rows)
+        with self._runner() as runner:
+            routing = run.route(runner, setup, rows, kept) if rows else run.Routing([], kept, [])
+            recorded = (
+                results.record(matrix, routing.results) if record and not runner.stopped else []
+            )
+            if self.as_json:
+                print_json(report.routing_json(routing, setup) | _totals(runner))
+            elif rows:
+                report.print_routing(routing, setup)
+            else:
+                say(f"No row of {saved} has failed.")
+            for path in recorded:
+                say(f"Recorded in {path}", stderr=True)
+            if only_failed and rows and routing.passed:
+                say("A fix can break other rows: now run the whole matrix.", stderr=True)
+        return runner.exit_code(int(not routing.passed))
+
+    def pair(self, prompt: str, only: str | None, *, judged: bool) -> int:
+        if not prompt.strip():
+            raise Misuse("the prompt is empty")
+        only = only and self.setup.subject.resolve(only)
+        with self._runner() as runner:
+            paired = pairing.pair(runner, self.setup, prompt, only, judged=judged)
+            if self.as_json:
+                print_json(paired.as_json() | _totals(runner))
+            else:
+                report.print_pair(paired)
+            if paired.error and not runner.stopped:
+                say(("error: ", "bold red"), paired.error, stderr=True)
+        return runner.exit_code(int(bool(paired.error)))
+
+    def premerge(
+        self,
+        matrices: Sequence[Path],
+        *,
+        base: str | None,
+        named: Sequence[str],
+        recorded: Path | None,
+        prompt: str | None,
+    ) -> int:
+        subject = self.setup.subject
+        rows = request.read_rows(subject, matrices)
+        branch = Branch(
+            subject.folder if subject.folder.is_dir() else Path(rows[0].file).parent, base
+        )
+        changes = {change.name: change for change in branch.changes(subject.files)}
+        for name in map(subject.resolve, named):
+            changes.setdefault(name, Change(name, False, ()))
+        gate = gating.check_files(branch, list(changes.values()), rows, recorded)
+        if not (changes and gate.passed):
+            self._report_gate(gate, None)
+            return int(not gate.passed)
+        with self._runner() as runner:
+            gating.check_live(gate, runner, self.setup, rows, prompt)
+            self._report_gate(gate, runner)
+        return runner.exit_code(int(not gate.passed))
+
+    def _report_gate(self, gate: gating.Gate, runner: Runner | None) -> None:
+        if self.as_json:
+            print_json(report.gate_json(gate, self.setup) | _totals(runner))
+        else:
+            report.print_gate(gate, self.setup)
+
+    def _preview(self, rows: Sequence[MatrixRow]) -> int:
+        budget = self.setup.limits.budget
+        if self.as_json:
+            print_json(
+                {"rows": [row.id for row in rows], "budget_usd": round(len(rows) * budget, 6)}
+            )
+        else:
+            say(forecast(f"Would route {self.setup.subject.title}", len(rows), budget, self.cap))
+        return 0
+
+    def _runner(self) -> Runner:
+        runner = Runner(self.claude, cap=self.cap)
+        request.prepare_out_dir(self.setup.out_dir)
+        return runner
+
+
+def _totals(runner: Runner | None) -> dict[str, object]:
+    if runner is None:
+        return {"calls": 0, "cost_usd": 0.0, "stopped": None}
+    stopped = runner.stopped and runner.stopped.failure
+    return {"calls": runner.calls, "cost_usd": runner.spent, "stopped": stopped}

@@ -1,0 +1,145 @@
+"""The pre-merge gate, for a change that adds a skill or way or alters when one is chosen."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from urllib.parse import quote
+
+from waysd.live.runner import Runner
+from waysd.routing.changes import Branch, Change
+from waysd.routing.outcome import Outcome
+from waysd.routing.pairing import Pair, pair
+from waysd.routing.results import read_results, recorded_beside
+from waysd.routing.run import Routing, Setup, route
+from waysd.routing.usefulness import Usefulness
+from waysd.suites.matrix import NONE, MatrixRow
+
+_POSITIVES_WHEN_NEW = 3
+STEPS = {
+    "covered": "The matrix covers the change",
+    "committed": "The matrix and its results are committed with the change",
+    "rows": "Every row of what changed passes",
+    "seams": "Seam rows still reach their neighbours",
+    "useful": "What is new adds something to an answer",
+}
+
+
+@dataclass
+class Gate:
+    base: str
+    changes: Sequence[Change]
+    faults: dict[str, list[str]] = field(default_factory=dict)  # of each step that was taken
+    routing: Routing | None = None
+    pairs: dict[str, Pair] = field(default_factory=dict)
+
+    @property
+    def passed(self) -> bool:
+        return not any(self.faults.values())
+
+    @property
+    def names(self) -> set[str]:
+        return {change.name for change in self.changes}
+
+    def status(self, step: str) -> str:
+        return "skipped" if step not in self.faults else "failed" if self.faults[step] else "passed"
+
+
+def check_files(
+    branch: Branch, changes: Sequence[Change], rows: Sequence[MatrixRow], results: Path | None
+) -> Gate:
+    """The steps that cost nothing."""
+    gate = Gate(branch.base, changes)
+    if changes:
+        gate.faults["covered"] = list(_uncovered(branch, changes, rows))
+        gate.faults["committed"] = list(_uncommitted(branch, gate, rows, results))
+    return gate
+
+
+def check_live(
+    gate: Gate, runner: Runner, setup: Setup, rows: Sequence[MatrixRow], prompt: str | None
+) -> None:
+    """The whole matrix runs, because any row can be one that a new description takes."""
+    gate.routing = route(runner, setup, rows, kept={})
+    failed = [outcome for outcome in gate.routing.outcomes if not outcome.passed]
+    own = [o for o in failed if o.row.expected in gate.names]
+    taken = [o for o in failed if o not in own and _may_be_taken(o, gate.names)]
+    seams = [o for o in failed if o not in own and _is_seam(o.row)]
+    negatives = [o for o in taken if o.row.expected == NONE]
+    gate.faults["rows"] = [_miss(o) for o in failed if o in own or o in negatives]
+    gate.faults["seams"] = [_miss(o) for o in failed if o in seams + taken and o not in negatives]
+    for change in gate.changes if gate.passed else ():
+        if change.is_new:
+            asked = prompt or next(row.prompt for row in rows if row.expected == change.name)
+            apart = replace(setup, out_dir=setup.out_dir / "pairs" / quote(change.name, safe=""))
+            gate.pairs[change.name] = pair(runner, apart, asked, change.name, judged=True)
+    if gate.pairs:
+        gate.faults["useful"] = list(_not_useful(gate.pairs))
+
+
+def _is_seam(row: MatrixRow) -> bool:
+    return row.id.startswith("S")
+
+
+def _may_be_taken(outcome: Outcome, names: set[str]) -> bool:
+    """By what changed. Seams are often filed as positives, and an error rules nothing out."""
+    answer = outcome.final.answer
+    return bool(answer.error) or not names.isdisjoint(answer.names)
+
+
+def _miss(outcome: Outcome) -> str:
+    final = outcome.final
+    cause = f" ({final.answer.error})" if final.answer.error else ""
+    return f"{final.row.id} expects {final.row.expected} and got {final.got}{cause}"
+
+
+def _uncovered(
+    branch: Branch, changes: Sequence[Change], rows: Sequence[MatrixRow]
+) -> Iterator[str]:
+    for change in changes:
+        own = [row for row in rows if row.expected == change.name]
+        if len(own) < (needed := _POSITIVES_WHEN_NEW if change.is_new else 1):
+            yield f"{change.name} is expected by {len(own)} of the rows, and needs {needed}"
+    if any(change.is_new for change in changes) and all(row.expected != NONE for row in rows):
+        yield f"something is new, so at least one row must expect {NONE}"
+    if not any(branch.touches(Path(file)) for file in {row.file for row in rows}):
+        yield f"the matrix is as it was in {branch.base}: add a row for the new wording"
+
+
+def _uncommitted(
+    branch: Branch, gate: Gate, rows: Sequence[MatrixRow], results: Path | None
+) -> Iterator[str]:
+    by_results: dict[Path, list[MatrixRow]] = {}
+    for row in rows:
+        by_results.setdefault(results or recorded_beside(row), []).append(row)
+    changed = [path for change in gate.changes for path in change.paths]
+    for path in dict.fromkeys([*changed, *(Path(row.file) for row in rows), *by_results]):
+        if not path.exists():
+            yield f"{os.path.relpath(path)} is missing: `ways route --record` writes it"
+        elif not branch.is_committed(path):
+            yield f"{os.path.relpath(path)} is not committed as it is now"
+    for path, its_rows in by_results.items():
+        if path.exists() and (stale := _stale(path, its_rows, gate.names)):
+            yield f"{os.path.relpath(path)} has no current result for {', '.join(stale)}"
+    if all(map(Path.exists, by_results)) and not any(map(branch.touches, by_results)):
+        yield f"the results are as they were in {branch.base}: run `ways route --record`"
+
+
+def _stale(path: Path, rows: Sequence[MatrixRow], names: set[str]) -> list[str]:
+    """Each row needs its line, and a pass if the gate depends on it."""
+    recorded = read_results(path)
+    return [
+        row.id
+        for row in rows
+        if (result := recorded.get(row.id)) is None
+        or result.expected != row.expected
+        or ((row.expected in names or _is_seam(row)) and not result.passes(row))
+    ]
+
+
+def _not_useful(pairs: Mapping[str, Pair]) -> Iterator[str]:
+    for name, paired in pairs.items():
+        if not paired.verdict:
+            yield f"{name}: {paired.error}"
+        elif (found := paired.verdict.usefulness) is not Usefulness.USEFUL:
+            yield f"{name}: the verdict is {found}; the answers are in {paired.paths[0].parent}"

@@ -1,0 +1,82 @@
+"""The skills of a Claude Code plugin, as the subject of a live run."""
+
+import contextlib
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from waysd.corpus import frontmatter
+from waysd.corpus.fields import Fields
+from waysd.live.call import Call
+from waysd.live.reply import Reply
+from waysd.problems import FormatError
+from waysd.routing.subject import Answer, Misuse
+from waysd.suites.files import SuiteError, read_text
+
+
+class Plugin:
+    noun = "skill"
+
+    def __init__(self, folder: Path, name: str | None = None) -> None:
+        self.folder = Path(os.path.abspath(folder))
+        path = self.folder / ".claude-plugin/plugin.json"
+        manifest = _manifest(path)
+        declared = manifest.get("name")
+        if name and declared and name != declared:
+            raise Misuse(f"{path} names the plugin `{declared}`, not `{name}`")
+        self.name = str(name or declared or self.folder.name)
+        self.title = f"the plugin {self.name}"
+        listed = manifest.get("skills")
+        places = ["skills", *(listed if isinstance(listed, list) else filter(None, [listed]))]
+        self.files: Mapping[str, Path] = {
+            found.parent.name: Path(os.path.abspath(found))
+            for place in places
+            for pattern in ("*/SKILL.md", "SKILL.md")
+            for found in sorted((self.folder / str(place)).glob(pattern))
+            if not _only_people_invoke(found)
+        }
+
+    def resolve(self, name: str) -> str:
+        """Any name may be right: Claude invokes a plugin's commands with the Skill tool too."""
+        return name.removeprefix(f"{self.name}:")
+
+    def serving(self, only: str | None = None) -> contextlib.nullcontext[None]:
+        return contextlib.nullcontext()
+
+    def with_guidance(self, call: Call) -> Call:
+        return replace(self.without_guidance(call), plugin_dir=str(self.folder))
+
+    def without_guidance(self, call: Call) -> Call:
+        # Other hooks stay on in both, as a plugin's own may be how it steers Claude to its skills.
+        return replace(call, skills=True, hooks={})
+
+    def answer(self, reply: Reply) -> Answer:
+        own = [skill for skill in reply.skills if skill.startswith(f"{self.name}:")]
+        if own:
+            return Answer((self.resolve(own[0]),))
+        if reply.offered_skills and self.name not in reply.plugins:
+            return Answer(error=f"Claude Code did not load the plugin `{self.name}`")
+        return Answer(foreign=reply.skills)
+
+
+def _only_people_invoke(skill: Path) -> bool:
+    with contextlib.suppress(FormatError, SuiteError):
+        if document := frontmatter.split(read_text(skill)):
+            fields = Fields(document.entries, str(skill), lenient=True)
+            return fields.flag("disable-model-invocation")
+    return False
+
+
+def _manifest(path: Path) -> dict[str, object]:
+    """Claude Code loads a plugin that has none, under its folder's name."""
+    if not path.exists():
+        return {}
+    try:
+        manifest = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise Misuse(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+    if not isinstance(manifest, dict):
+        raise Misuse(f"{path}:1: not a JSON object")
+    return manifest

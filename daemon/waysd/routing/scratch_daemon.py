@@ -1,0 +1,106 @@
+"""A daemon for one run, with its own state directory, so that the user's record stays clean."""
+
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from hookclient import paths
+from hookclient.errors import UserError
+from hookclient.installer.entries import hook_command
+from waysd.live.client import empty_folder
+from waysd.routing.subject import Answer
+from waysd.settings.layers import read_settings
+from waysd.settings.values import USER_ONLY
+
+# Far above the installed hook's: several sessions start at once, and lateness is not under test.
+_DEADLINE = 30
+_MODEL_SETTINGS = {"model_dir", "multilingual_model_dir", "embedding_model", "multilingual_model"}
+
+
+class ScratchDaemon:
+    def __init__(self, folder: Path, project: str, roots: str) -> None:
+        self._config, self._project = folder / "config", project
+        self._state = folder / "agent-ways"
+        self._variables = {"XDG_STATE_HOME": str(folder), "WAYS_ROOTS": roots, "WAYS_OFF": "0"}
+
+    @property
+    def hooks(self) -> dict[str, Any]:
+        """The session has WAYS_OFF set, which silences the installed hooks; these unset it."""
+        variables = self._variables | {"CLAUDE_PROJECT_DIR": self._project}
+        command = f"env {shlex.join(map('='.join, variables.items()))} {hook_command(_DEADLINE)}"
+        handler = {"type": "command", "command": command, "timeout": 2 * _DEADLINE}
+        return {event: [{"hooks": [handler]}] for event in ("SessionStart", "UserPromptSubmit")}
+
+    def start(self) -> None:
+        self._copy_what_the_user_chose()
+        done = self._hookclient("start", "--json")
+        try:
+            health = json.loads(done.stdout)
+        except ValueError:
+            raise UserError(f"the run's own daemon did not start: {done.stderr.strip()}") from None
+        if health["status"] != "ok":
+            reasons = "; ".join(f"{r['reason']}: {r['remedy']}" for r in health["reasons"])
+            raise UserError(f"the run's own daemon is {health['status']}: {reasons}")
+
+    def stop(self) -> None:
+        self._hookclient("stop")
+
+    def answer(self, session: str) -> Answer:
+        """What the record says that the session's prompt brought."""
+        for note in self._lines("hook.log"):
+            if f" {session} " in note:
+                return Answer(error=f"the hook failed: {note.partition(f' {session} ')[2]}")
+        if sum("is serving" in line for line in self._lines("daemon.log")) > 1:
+            return Answer(error="the run's own daemon died and was replaced")
+        events = [json.loads(line) for line in self._lines("events.jsonl") if session in line]
+        if not (session and events):
+            return Answer(error="Claude Code did not run the hook; a policy may forbid hooks")
+        # A way that every session gets says nothing about this prompt.
+        fires = (e for e in events if e["event"] == "way_fired" and e["trigger"] != "state")
+        return Answer(tuple(event["way"] for event in fires))
+
+    def _lines(self, name: str) -> list[str]:
+        """Less the last if it is still being written."""
+        path = self._state / name
+        return path.read_text("utf-8", "replace").split("\n")[:-1] if path.exists() else []
+
+    def _copy_what_the_user_chose(self) -> None:
+        """Their ways, models and trust. Not their port, nor a judge, which would spend uncapped."""
+        own = self._config / "agent-ways"
+        own.mkdir(parents=True)
+        (own / "ways").symlink_to(paths.config_home() + "/agent-ways/ways")
+        left_out = set(USER_ONLY - _MODEL_SETTINGS)
+        settings = read_settings().model_dump_json(exclude_unset=True, exclude=left_out, indent=1)
+        (own / "config.yaml").write_text(settings, "utf-8")
+        self._state.mkdir(0o700)
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copy(Path(paths.state_dir(), "trust.json"), self._state)
+
+    def _hookclient(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
+        # A process of its own, because the state directory is known by the environment alone.
+        return subprocess.run(
+            [sys.executable, "-I", "-m", "hookclient", *arguments],
+            env=os.environ | self._variables | {"XDG_CONFIG_HOME": str(self._config)},
+            cwd=self._project,
+            capture_output=True,
+            encoding="utf-8",
+        )
+
+
+@contextlib.contextmanager
+def scratch_daemon(project: str | None, roots: str) -> Iterator[ScratchDaemon]:
+    """Ready, with its index complete."""
+    with empty_folder() as folder:
+        daemon = ScratchDaemon(Path(folder), project or folder, roots)
+        try:
+            daemon.start()
+            yield daemon
+        finally:
+            daemon.stop()

@@ -1,0 +1,44 @@
+"""What is under test: the skills of a plugin, or some ways."""
+
+from collections.abc import Mapping
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from hookclient.errors import UserError
+from waysd.live.call import Call
+from waysd.live.reply import Reply
+
+
+class Misuse(UserError):
+    """What was asked for cannot be run. Nothing has been spent."""
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """The guidance that one session got."""
+
+    names: tuple[str, ...] = ()  # the first skill that was invoked, or each way that was injected
+    foreign: tuple[str, ...] = ()  # skills that were invoked and are not under test
+    error: str = ""  # why the session says nothing about routing
+
+
+class Subject(Protocol):
+    noun: str  # skill or way
+    title: str
+    folder: Path  # where its matrix usually is
+    files: Mapping[str, Path]  # of those that a prompt can bring, by name
+
+    def resolve(self, name: str) -> str:
+        """The name in its full form. Raises Misuse if nothing could ever answer to it."""
+
+    def serving(self, only: str | None = None) -> AbstractContextManager[None]:
+        """Make calls inside this. With `only`, that one's body is under test, not its triggers."""
+
+    def with_guidance(self, call: Call) -> Call: ...
+
+    def without_guidance(self, call: Call) -> Call: ...
+
+    def answer(self, reply: Reply) -> Answer:
+        """Of a call with guidance that did not fail."""

@@ -1,0 +1,90 @@
+"""Ways, as the subject of a live run."""
+
+import contextlib
+import json
+import os
+import shlex
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hookclient import paths
+from hookclient.terminal import say
+from waysd.corpus import roots
+from waysd.corpus.way import Root, Way
+from waysd.engine.rendering import render
+from waysd.live.call import Call
+from waysd.live.reply import Reply
+from waysd.routing.scratch_daemon import scratch_daemon
+from waysd.routing.subject import Answer, Misuse
+from waysd.settings.layers import read_settings
+
+
+class Ways:
+    """Those in force in a project, or those of one folder alone."""
+
+    noun = "way"
+
+    def __init__(self, project: str | None, folder: Path | None = None) -> None:
+        self._project = project
+        self.folder = folder or Path(roots.project_root(project or "").path)
+        settings = read_settings(project or "")
+        places = roots.roots_for(
+            project or "", paths.claude_dir(), bundled=settings.bundled, imports=settings.imports
+        )
+        if folder:
+            places = [Root("extra", os.path.abspath(folder))]
+        self._roots = ":".join(root.path for root in places if root.name == "extra")
+        corpus = roots.merge([roots.scan_root(root) for root in places], settings.other_language)
+        for problem in corpus.problems:
+            if not problem.is_warning:
+                say(f"{problem.file}:{problem.line}: {problem.message}", stderr=True)
+        self._ways = corpus.ways
+        self.files: Mapping[str, Path] = {
+            way.id: Path(way.path)
+            for way in corpus.ways.values()
+            if (way.alias or way.pattern) and "agent" in (way.scope or settings.default_scope)
+        }
+        self.title = f"the ways in {folder}" if folder else f"the ways of {project}"
+        self._hooks: dict[str, Any] = {}
+        self._answer: Callable[[str], Answer] = lambda session: Answer()
+
+    def resolve(self, name: str) -> str:
+        fitting = [way for way in self._ways if way.endswith(f"/{name}")]
+        if name in self._ways or len(fitting) == 1:
+            return name if name in self._ways else fitting[0]
+        if fitting:
+            raise Misuse(f"`{name}` could be {' or '.join(fitting)}")
+        raise Misuse(f"`{name}` is none of {self.title}; for a skill, give --plugin-dir")
+
+    @contextlib.contextmanager
+    def serving(self, only: str | None = None) -> Iterator[None]:
+        if only:
+            self._hooks, self._answer = _injecting(self._ways[only]), lambda _: Answer((only,))
+            yield
+            return
+        say("Starting a daemon for this run.", stderr=True)
+        with scratch_daemon(self._project, self._roots) as daemon:
+            self._hooks, self._answer = daemon.hooks, daemon.answer
+            yield
+
+    def with_guidance(self, call: Call) -> Call:
+        return replace(call, hooks=self._hooks)
+
+    def without_guidance(self, call: Call) -> Call:
+        # Other hooks cannot be off in the call that needs ours, so they stay on in both.
+        return replace(call, hooks={})
+
+    def answer(self, reply: Reply) -> Answer:
+        answer = self._answer(reply.session)
+        return replace(answer, names=tuple(name for name in answer.names if name in self._ways))
+
+
+def _injecting(way: Way) -> dict[str, Any]:
+    """A hook that gives any prompt this way, in the words that the daemon would."""
+    if not (text := render(way)):
+        raise Misuse(f"{way.path} has no body; leave out --way to test what its macro prints")
+    output = {"hookEventName": "UserPromptSubmit", "additionalContext": text}
+    command = shlex.join(["printf", "%s", json.dumps({"hookSpecificOutput": output})])
+    return {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": command}]}]}
