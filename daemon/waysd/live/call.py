@@ -8,6 +8,8 @@ from typing import Any
 # They describe the session that we were started from, if any, and not the new one.
 _OUTER_SESSION = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID", "CLAUDE_PROJECT_DIR")
 _SILENCE_INSTALLED_HOOKS = {"WAYS_OFF": "1"}
+# A grader reads what a model wrote, and an `@path` in that would attach the user's file.
+_NO_ATTACHMENTS = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,7 +32,7 @@ class Call:
     def arguments(self) -> list[str]:
         settings: dict[str, Any] = {"env": _SILENCE_INSTALLED_HOOKS}
         if self.hooks is None:
-            settings["disableAllHooks"] = True
+            settings = {"env": _SILENCE_INSTALLED_HOOKS | _NO_ATTACHMENTS, "disableAllHooks": True}
         elif self.hooks:
             settings |= {"disableAllHooks": False, "hooks": self.hooks}
         tools = ["--tools", "Skill", "--allowedTools", "Skill"]

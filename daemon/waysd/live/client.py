@@ -10,6 +10,7 @@ import threading
 import time
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import IO
 
 from hookclient.errors import UserError
 from waysd.live.call import Call, session_environment
@@ -45,7 +46,7 @@ class Client:
         with contextlib.ExitStack() as stack:
             cwd = call.cwd or stack.enter_context(empty_folder())
             # Files, not pipes: a process that a hook leaves behind could hold a pipe open.
-            stdin, stdout, stderr = (stack.enter_context(tempfile.TemporaryFile()) for _ in "012")
+            stdin, stdout, stderr = (stack.enter_context(_unnamed_file()) for _ in "012")
             stdin.write(call.prompt.encode("utf-8", "replace") if call.on_stdin else b"")
             stdin.seek(0)
             try:
@@ -99,6 +100,13 @@ class Client:
 def empty_folder() -> "tempfile.TemporaryDirectory[str]":
     """Where no project's instructions, settings or ways can reach a session."""
     return tempfile.TemporaryDirectory(prefix="ways-live-", ignore_cleanup_errors=True)
+
+
+def _unnamed_file() -> IO[bytes]:
+    """In memory where that is possible: the user may have asked that no prompt reach the disk."""
+    if hasattr(os, "memfd_create"):
+        return open(os.memfd_create("claude"), "w+b")
+    return tempfile.TemporaryFile()
 
 
 def _kill_group(child: "subprocess.Popen[bytes]") -> None:
