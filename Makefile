@@ -15,7 +15,7 @@ VENV := $(PYTHON) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check test test-claude test-multilingual bench refit lock
+.PHONY: help install setup demo check test test-claude test-multilingual test-sdks bench refit lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -45,6 +45,9 @@ test-claude: .venv/.dev $(CLAUDE) ## Test with the real Claude Code and a mock A
 test-multilingual: .venv/.multilingual ## Test the multilingual lane (downloads 480 MB once)
 	$(BIN)/pytest -q tests/multilingual
 
+test-sdks: .venv/.sdks ## Compare the judge's HTTP client with the providers' SDKs, on a mock
+	$(BIN)/pytest -q tests/sdks
+
 bench: .venv/.dev ## Measure speed, memory and matching quality
 	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.benchmarks $(ARGS)
 
@@ -69,6 +72,10 @@ $(BIN)/python:
 
 .venv/.multilingual: .venv/.dev
 	$(PIP) -c constraints.txt -e '.[multilingual-test]'
+	@touch $@
+
+.venv/.sdks: .venv/.dev
+	$(PIP) -c constraints.txt -e '.[sdk-test]'
 	@touch $@
 
 $(CLAUDE):

@@ -39,6 +39,8 @@ def examine(report: Health) -> Iterator[Finding]:
     if all(reason.get("part") != "model" for reason in report["reasons"]):
         yield _model(report)
     yield from _ways(report)
+    if (judge := report.get("judge")) and judge["state"] != "off":
+        yield _judge(judge)
     for cause, count in report["ignored_payloads"].items():
         remedy = "if Claude Code sent them, upgrade; `hookclient stop` clears the count"
         yield Finding("daemon", "warning", f"{count} calls were ignored: {cause}", remedy)
@@ -50,6 +52,14 @@ def _model(report: Health) -> Finding:
         return Finding("model", "ok", f"{names}, and the index is complete")
     why = f"{names} has embedded {index['embedded']} of {index['total']} texts so far"
     return Finding("model", "warning", why, "`hookclient start` waits until it has finished")
+
+
+def _judge(judge: Health) -> Finding:
+    if judge["state"] == "ready":
+        return Finding("judge", "ok", f"{judge['mode']} mode, with {judge['model']}")
+    level: Level = "error" if judge["state"] == "broken" else "warning"
+    why = f"it is {judge['state']} ({judge['reason']}), so matches are shown unjudged"
+    return Finding("judge", level, why, "see `ways judge status` and `ways judge test`")
 
 
 def _ways(report: Health) -> Iterator[Finding]:

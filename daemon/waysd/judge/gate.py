@@ -117,14 +117,15 @@ class Gate:
             self._write(case, _unheard(judge, shadowed, "busy").events(case.origin, ()))
 
     def close(self) -> None:
-        self._providers.close()  # first, so that the jobs that wait fail at once
+        self._current = None  # the prompts that still wait are neither sent nor charged
+        self._providers.close()
         self._backlog.close()
 
     def _shadow(self, judge: Judge, case: Case, ways: Sequence[Way]) -> Ruling:
         if self.current() is judge:
             ruling = _ruling(judge, case.frame, ways, _background_seconds(judge))
         else:
-            ruling = _unheard(judge, ways, "off: the settings changed while the prompt waited")
+            ruling = _unheard(judge, ways, "off: the judge was changed or stopped meanwhile")
         self._write(case, ruling.events(case.origin, case.decide(ruling.verdicts())))
         return ruling
 

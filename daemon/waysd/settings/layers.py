@@ -130,6 +130,8 @@ def _entries(document: dict[Any, Any], text: str) -> Iterator[tuple[int, str, An
 def _complaint(key: str, value: Any, trusted: bool) -> str | None:
     if key == "version":
         return None if value == _FORMAT_VERSION else f"version {value} is not known here"
+    if key in ("gate", "profiles"):
+        return f"`{key}` is ignored here: a judge is set only in your own agent.yaml"
     if key in _RETIRED:
         return f"`{key}` is retired and ignored"
     if key not in Settings.model_fields:
