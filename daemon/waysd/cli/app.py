@@ -9,7 +9,7 @@ from hookclient import terminal
 from hookclient.commands.options import project_or_current
 from hookclient.errors import UserError
 from hookclient.terminal import JsonOption
-from waysd.cli import evals, judge, route, session, tune
+from waysd.cli import evals, judge, route, session, suites, tune
 
 app = terminal.new_app("Run the guidance daemon and look after its model.")
 app.add_typer(evals.app, name="eval")
@@ -19,6 +19,7 @@ app.add_typer(judge.app, name="judge")
 app.add_typer(judge.agent, name="agent")
 for live in (route.route, route.pair, route.premerge):
     app.command(rich_help_panel="Test with Claude Code")(live)
+app.command("test")(suites.run_suites)
 
 
 @app.command()

@@ -88,7 +88,8 @@ def _catalog(workspace: Workspace) -> dict[str, Any]:
     return {
         "ways": [asdict(_info(way, way.id in eligible)) for way in workspace.corpus.ways.values()],
         "folders": [scan.root.path for scan in workspace.scans if scan.root.name not in KINDS],
-        "settings": workspace.settings.model_dump(mode="json"),
+        "settings": workspace.settings.model_dump(mode="json")
+        | {"reads_bash_as_prose": workspace.settings.reads_bash_as_prose},
         "models": {
             lane: {"name": job.indexer.model.name, **(job.index.summary if job.index else {})}
             for lane, job in _jobs(workspace).items()

@@ -4,8 +4,9 @@ import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import Protocol
 
-from hookclient.errors import UserError
+from hookclient.errors import MisuseError
 from hookclient.terminal import say
 from waysd.corpus.reading import FileWatch
 from waysd.problems import FormatError, Problem
@@ -14,12 +15,34 @@ from waysd.problems import FormatError, Problem
 _CELL = re.compile(r' *"((?:[^"]|"")*)" *(?:\t|$)|([^\t]*)(?:\t|$)')
 
 
-class SuiteError(UserError):
+class SuiteError(MisuseError):
     """A suite that is refused. The message has a line for each fault, with file and line."""
 
-    def __init__(self, problems: Iterable[Problem]) -> None:
+    def __init__(self, problems: Iterable[Problem], notes: Iterable[str] = ()) -> None:
         self.problems = list(problems)
-        super().__init__("\n".join(f"{p.file}:{p.line}: {p.message}" for p in self.problems))
+        super().__init__("\n".join([*map(located, self.problems), *(f"note: {n}" for n in notes)]))
+
+
+def located(problem: Problem) -> str:
+    return f"{problem.file}:{problem.line}: {problem.message}"
+
+
+class _Row(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def file(self) -> str: ...
+    @property
+    def line(self) -> int: ...
+
+
+def repeated_ids(rows: Iterable[_Row]) -> list[Problem]:
+    seen: dict[str, _Row] = {}
+    return [
+        Problem(row.file, row.line, f"duplicate id `{row.id}`; see {first.file}:{first.line}")
+        for row in rows
+        if (first := seen.setdefault(row.id, row)) is not row
+    ]
 
 
 def read_text(path: str | Path) -> str:
@@ -48,3 +71,8 @@ def tsv_rows(text: str) -> Iterator[tuple[int, list[str]]]:
             cells.pop()
         if cells and not cells[0].startswith("#"):
             yield number, cells
+
+
+def shortened(path: str | Path) -> str:
+    """From the current folder, if it lies there."""
+    return str(path).removeprefix(f"{Path.cwd()}/")

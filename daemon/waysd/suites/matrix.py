@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from waysd.problems import Problem
-from waysd.suites.files import SuiteError, read_text, tsv_rows
+from waysd.suites.files import SuiteError, read_text, repeated_ids, tsv_rows
 
 NONE = "NONE"
 _COLUMNS = ["id", "expected", "prompt"]
@@ -30,18 +30,11 @@ def find_matrices(plugin: Path) -> list[Path]:
 
 def read_matrices(paths: Iterable[str | Path]) -> list[MatrixRow]:
     """The rows of all, in order. Raises SuiteError with every fault."""
-    rows: dict[str, MatrixRow] = {}
-    problems: list[Problem] = []
-    for path in paths:
-        found, faults = parse_matrix(read_text(path), str(path))
-        problems += faults
-        for row in found:
-            if (first := rows.setdefault(row.id, row)) is not row:
-                message = f"the id `{row.id}` is used already, at {first.file}:{first.line}"
-                problems.append(Problem(row.file, row.line, message))
-    if problems:
+    parsed = [parse_matrix(read_text(path), str(path)) for path in paths]
+    rows = [row for found, _ in parsed for row in found]
+    if problems := [fault for _, faults in parsed for fault in faults] + repeated_ids(rows):
         raise SuiteError(problems)
-    return list(rows.values())
+    return rows
 
 
 def parse_matrix(text: str, path: str) -> tuple[list[MatrixRow], list[Problem]]:

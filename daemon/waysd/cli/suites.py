@@ -1,0 +1,160 @@
+"""The options of `ways test`."""
+
+import math
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from hookclient import paths
+from hookclient.terminal import JsonOption, errors_as_json
+
+_WHAT, _LIMITS, _IMPROVING, _OUTPUT = "What runs", "Passing", "Improving", "Output"
+
+
+def _option(panel: str, name: str, text: str, **more: Any) -> Any:
+    return typer.Option(name, help=text, rich_help_panel=panel, **more)
+
+
+def _limit(name: str, text: str, highest: float = 1, panel: str = _LIMITS) -> Any:
+    def is_number(value: float | None) -> float | None:
+        if value is not None and math.isnan(value):
+            raise typer.BadParameter("it must be a number")
+        return value
+
+    return _option(panel, name, text, min=0, max=highest, callback=is_number, metavar="N")
+
+
+def _folder(name: str, text: str) -> Any:
+    return _option(_WHAT, name, text, exists=True, file_okay=False)
+
+
+def run_suites(
+    places: Annotated[
+        list[Path] | None, typer.Argument(exists=True, metavar="[SUITE]...", help="As --suite.")
+    ] = None,
+    suite: Annotated[
+        list[Path] | None,
+        _option(_WHAT, "--suite", "A file or a folder. Default: the project's.", exists=True),
+    ] = None,
+    ways: Annotated[list[Path] | None, _folder("--ways", "Use this folder of ways alone.")] = None,
+    skills: Annotated[list[Path] | None, _folder("--skills", "A folder of skills.")] = None,
+    project: Annotated[Path | None, _folder("--project", "Default: the current one.")] = None,
+    golden: Annotated[bool, _option(_WHAT, "--golden", "The golden rows of every root.")] = False,
+    way: Annotated[
+        list[str] | None, _option(_WHAT, "--way", "Only this way's cases, and the negatives.")
+    ] = None,
+    tags: Annotated[
+        list[str] | None, _option(_WHAT, "--filter", "Only cases with this tag.", metavar="TAG")
+    ] = None,
+    threshold: Annotated[
+        float | None, _limit("--threshold", "Fire at this probability.", panel=_WHAT)
+    ] = None,
+    matcher: Annotated[
+        Literal["fused", "reference"] | None, _option(_WHAT, "--matcher", "Default: as set.")
+    ] = None,
+    simulate: Annotated[bool, _option(_WHAT, "--simulate", "Offline, as every run is.")] = False,
+    min_direct: Annotated[float, _limit("--min-direct", "Floor for direct golden rows.")] = 0.9,
+    min_situational: Annotated[
+        float, _limit("--min-situational", "Floor for situational golden rows.")
+    ] = 0.75,
+    min_recall: Annotated[
+        float, _limit("--min-recall", "Floor for the positives of a matrix or a benchmark.")
+    ] = 0.75,
+    target_f1: Annotated[float | None, _limit("--target-f1", "Fail below this F1.")] = None,
+    min_accuracy: Annotated[
+        float | None, _limit("--min-accuracy", "Percent of cases that must pass.", 100)
+    ] = None,
+    max_false_positive: Annotated[
+        float | None, _limit("--max-false-positive", "Percent of negatives that may fire.", 100)
+    ] = None,
+    allow_others: Annotated[
+        bool, _option(_LIMITS, "--allow-others", "Let other ways fire on a way's golden rows.")
+    ] = False,
+    strict: Annotated[
+        bool, _option(_LIMITS, "--strict", "Fail on coverage gaps and on reused examples.")
+    ] = False,
+    calibrate: Annotated[
+        bool, _option(_IMPROVING, "--calibrate", "Find the threshold with the best F1.")
+    ] = False,
+    apply: Annotated[bool, _option(_IMPROVING, "--apply", "Set it for the project.")] = False,
+    rollback: Annotated[
+        bool, _option(_IMPROVING, "--rollback", "Take back the last --apply.")
+    ] = False,
+    compare: Annotated[
+        str | None,
+        _option(_IMPROVING, "--compare", "Try another version of a way.", metavar="WAY=FILE"),
+    ] = None,
+    promote: Annotated[
+        bool, _option(_IMPROVING, "--promote", "Put it in place if it wins.")
+    ] = False,
+    undo: Annotated[bool, _option(_IMPROVING, "--undo", "Take back the last --promote.")] = False,
+    verbose: Annotated[bool, _option(_OUTPUT, "--verbose", "Show every case in full.")] = False,
+    export: Annotated[
+        Path | None, _option(_OUTPUT, "--export", "Write JSON here.", dir_okay=False)
+    ] = None,
+    junit: Annotated[
+        Path | None, _option(_OUTPUT, "--junit", "Write JUnit XML here.", dir_okay=False)
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run activation suites through the real engine, offline."""
+    from waysd.suites import command
+    from waysd.suites.loading import Sources
+    from waysd.suites.run import Plan
+    from waysd.suites.verdict import Limits
+
+    if sum([calibrate, compare is not None, rollback, undo]) > 1:
+        raise typer.BadParameter("choose one of --calibrate, --compare, --rollback and --undo")
+    if (apply and not calibrate) or (promote and not compare):
+        raise typer.BadParameter("--apply goes with --calibrate, and --promote with --compare")
+    if apply and (matcher or threshold is not None):
+        raise typer.BadParameter("--apply needs the matcher and threshold that are in force")
+    overrides = {"semantic_fire_probability": threshold, "matcher": matcher}
+    sources = Sources(
+        project=_absolute([project])[0] if project else _current_project(),
+        suites=_absolute([*(places or []), *(suite or [])]),
+        ways=_absolute(ways),
+        skills=_absolute(skills),
+        every_root=golden or bool(way),
+        settings=tuple((key, value) for key, value in overrides.items() if value is not None),
+    )
+    floors = min_direct, min_situational, min_recall
+    plan = Plan(
+        limits=Limits(*floors, target_f1, min_accuracy, max_false_positive),
+        tags=tags or (),
+        ways=way or (),
+        golden_only=golden,
+        allow_others=allow_others,
+        strict=strict,
+        calibrate=calibrate,
+        candidate=None if compare is None else _candidate(compare),
+    )
+    output = command.Output(as_json, verbose, export, junit)
+    with errors_as_json(as_json):
+        if rollback or undo:
+            command.take_back(sources.project, threshold=rollback, as_json=as_json)
+        elif not command.run_and_report(sources, plan, output, adopt=apply or promote):
+            raise typer.Exit(1)
+
+
+def _absolute(places: list[Path] | None) -> list[Path]:
+    return [Path(os.path.abspath(place)) for place in places or []]
+
+
+def _current_project() -> Path:
+    """The nearest folder with suites or ways of its own, else the current one."""
+    here = Path.cwd()
+    folders = (folder for folder in (here, *here.parents) if folder != Path(paths.home()))
+    own = (f for f in folders if (f / ".claude/tests").is_dir() or (f / ".claude/ways").is_dir())
+    return next(own, here)
+
+
+def _candidate(written: str) -> tuple[str, Path]:
+    name, _, file = written.partition("=")
+    path = Path(os.path.abspath(os.path.expanduser(file)))
+    if not (name and file and path.is_file()):
+        cause = f"there is no file {file}" if name and file else "write it as WAY=FILE"
+        raise typer.BadParameter(cause, param_hint="--compare")
+    return name, path

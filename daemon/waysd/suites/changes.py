@@ -1,0 +1,107 @@
+"""The files that `ways test` rewrites when asked, and what it keeps so that each can be undone."""
+
+import base64
+import codecs
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from hookclient import files, paths
+from hookclient.errors import UserError
+
+_FORMAT_VERSION = 1
+_KEPT = 20  # of each kind, for each project
+_KEY = "semantic_fire_probability"
+_SETTING = re.compile(rf"^(['\"]?{_KEY}['\"]?[ \t]*:[ \t]*)([^\s#]*)(.*\n?)", re.MULTILINE | re.I)
+
+
+def settings_file(project: Path) -> Path:
+    return project / ".claude/ways.yaml"
+
+
+def apply_threshold(project: Path, threshold: float) -> None:
+    path, value = settings_file(project), f"{threshold:g}"
+    text, encoding = _read(path)
+    found = _SETTING.search(text)
+    if found:
+        edited = f"{text[: found.start(2)]}{value}{text[found.end(2) :]}"
+    elif text.lstrip().startswith("{") or re.search(r"^\.\.\.\s*$", text, re.MULTILINE):
+        raise UserError(f"no line can be added to {path}; set `{_KEY}: {value}` there yourself")
+    else:
+        end = "\r\n" if "\r\n" in text else "\n"
+        edited = f"{text}{end * (text[-1:] not in ('', end[-1]))}{_KEY}: {value}{end}"
+    with _history(project, "thresholds") as history:
+        history.append({"before": found and found[2], "after": value})
+    files.write_atomically(path, edited.encode(encoding))
+
+
+def roll_back_threshold(project: Path) -> str | None:
+    """Gives the value restored; None if the setting was removed. Other lines stay as they are."""
+    path = settings_file(project)
+    with _history(project, "thresholds") as history:
+        if not history:
+            raise UserError(f"no threshold has been applied in {project}")
+        last = history.pop()
+        text, encoding = _read(path)
+        found = _SETTING.search(text)
+        if not found or found[2] != last["after"]:
+            raise UserError(f"`{_KEY}` in {path} is no longer {last['after']}, so it is left alone")
+        before: str | None = last["before"]
+        line = "" if before is None else f"{found[1]}{before}{found[3]}"
+        edited = text[: found.start()] + line + text[found.end() :]
+        if edited:
+            files.write_atomically(path, edited.encode(encoding))
+        else:
+            path.unlink()
+    return before
+
+
+def promote(project: Path, incumbent: Path, candidate: Path) -> None:
+    """The replaced file is kept first, so that nothing is lost whatever fails."""
+    before, after = incumbent.read_bytes(), candidate.read_bytes()
+    with _history(project, "promotions") as history:
+        history.append({"file": str(incumbent), "before": _packed(before), "after": _packed(after)})
+    files.write_atomically(incumbent, after)
+
+
+def undo_promotion(project: Path) -> Path:
+    with _history(project, "promotions") as history:
+        if not history:
+            raise UserError(f"nothing has been promoted in {project}")
+        last = history.pop()
+        path, before = Path(last["file"]), base64.b64decode(last["before"])
+        if path.exists() and _packed(path.read_bytes()) not in (last["after"], last["before"]):
+            raise UserError(
+                f"{path} has been edited since it was promoted; move it aside and undo again"
+            )
+        files.write_atomically(path, before)
+    return path
+
+
+@contextmanager
+def _history(project: Path, kind: str) -> Iterator[list[dict[str, Any]]]:
+    """Oldest first. It is saved unless the block raises."""
+    path = Path(paths.state_dir(), "test-changes.json")
+    with files.exclusive_edit():
+        stored = files.read_versioned(path, _FORMAT_VERSION)
+        history = stored.setdefault(kind, {}).setdefault(str(project.resolve()), [])
+        yield history
+        del history[:-_KEPT]
+        files.write_versioned(path, _FORMAT_VERSION, stored)
+
+
+def _packed(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
+def _read(path: Path) -> tuple[str, str]:
+    """The text with its own line ends, and the encoding that writes it back."""
+    content = path.read_bytes() if path.exists() else b""
+    marks = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_LE: "utf-16", codecs.BOM_BE: "utf-16"}
+    encoding = next((name for mark, name in marks.items() if content.startswith(mark)), "utf-8")
+    try:
+        return content.decode(encoding), encoding
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not valid UTF-8; save the file as UTF-8") from None

@@ -1,0 +1,149 @@
+"""Each kind of suite file to cases. The YAML and JSON kinds are those of gsd-skill-creator."""
+
+import difflib
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+
+from waysd.corpus.reading import yaml_nodes
+from waysd.frame import Frame, Lane
+from waysd.problems import FormatError, Problem
+from waysd.suites import golden, matrix
+from waysd.suites.case import Case, Format
+from waysd.suites.files import repeated_ids
+from waysd.suites.records import Record, Value, from_json, from_yaml
+
+Read = tuple[list[Case], list[Problem]]
+
+SEAM = "seam"
+# Unknown keys are accepted, but a slip in one of these would switch off a check unnoticed.
+_OPTIONAL_KEYS = ("expected_absent", "min_activation_score", "weight", "tags")
+_EXPECTATIONS = ("positive", "negative", "edge-case")
+
+
+def yaml_cases(text: str, path: str) -> Read:
+    """One case, a list of them, several documents, or a benchmark's `test_cases`."""
+    try:
+        documents = [from_yaml(node) for node in yaml_nodes(text)]
+    except FormatError as error:
+        return [], [Problem(path, error.line, str(error))]
+    values: list[Value] = []
+    for document in documents:
+        listed = (document.fields or {}).get("test_cases", document)
+        if listed.kind != "null":
+            values += listed.items if listed.kind == "list" else [listed]
+    cases, problems = _each(values, path, lambda record: _yaml_case(record, path))
+    for key, value in (pair for case in values for pair in (case.fields or {}).items()):
+        close = difflib.get_close_matches(key, _OPTIONAL_KEYS, n=1, cutoff=0.85)
+        if close and key not in _OPTIONAL_KEYS:
+            message = f"unknown key `{key}`; did you mean `{close[0]}`?"
+            problems.append(Problem(path, value.line, message, is_warning=True))
+    return cases, problems
+
+
+def _yaml_case(record: Record, path: str) -> Case:
+    is_benchmark = record.get("query") is not None and record.get("context") is None
+    if is_benchmark:
+        case_id, prompt = f"{Path(path).stem}:{record.line}", record.text("query")
+    else:
+        case_id, prompt = record.text("id", or_number=True), record.text("context")
+    expected = record.names("expected_skills", required=True)
+    absent, weight = record.names("expected_absent"), record.number("weight")
+    return Case(
+        id=case_id,
+        format=Format.BENCHMARK if is_benchmark else Format.YAML,
+        frame=Frame(Lane.PROMPT, prompt),
+        file=path,
+        line=record.line if is_benchmark else record.require("id").line,
+        expected=tuple(expected),
+        absent=tuple(absent),
+        description=record.text("description", required=not is_benchmark, or_number=True),
+        tags=tuple(record.names("tags")),
+        weight=1.0 if weight is None else weight,
+        min_score=record.number("min_activation_score", 1),
+        lines=expected | absent,
+    )
+
+
+def json_cases(text: str, path: str, owner: str) -> Read:
+    """A `tests.json`, which is about the way or skill beside it."""
+    try:
+        document = from_json(text)
+        if document.kind != "list":
+            raise FormatError(document.line, "the file must hold an array of cases")
+    except FormatError as error:
+        return [], [Problem(path, error.line, str(error))]
+
+    def read(record: Record) -> Case:
+        expectation = record.text("expected").lower()
+        if expectation not in _EXPECTATIONS:
+            message = "`expected` must be `positive`, `negative` or `edge-case`"
+            raise FormatError(record.require("expected").line, message)
+        difficulty = record.text("difficulty", required=False)
+        return Case(
+            id=record.text("id", or_number=True),
+            format=Format.TESTS_JSON,
+            frame=Frame(Lane.PROMPT, record.text("prompt")),
+            file=path,
+            line=record.require("id").line,
+            expected=(owner,) if expectation == "positive" else (),
+            absent=(owner,) if expectation == "negative" else (),
+            subject=owner,
+            description=record.text("description", required=False),
+            tags=(*record.names("tags"), expectation, *filter(None, [difficulty])),
+            min_score=record.number("minConfidence", 1),
+            max_score=record.number("maxConfidence", 1),
+            is_edge=expectation == "edge-case",
+        )
+
+    return _each(document.items, path, read)
+
+
+def _each(values: Iterable[Value], path: str, read: Callable[[Record], Case]) -> Read:
+    cases, problems = [], []
+    for value in values:
+        try:
+            cases.append(read(Record(value)))
+        except FormatError as error:
+            problems.append(Problem(path, error.line, str(error)))
+    return cases, problems
+
+
+def matrix_cases(text: str, path: str) -> Read:
+    rows, problems = matrix.parse_matrix(text, path)
+    cases = []
+    for row in rows:
+        expected = () if row.expected == matrix.NONE else (row.expected,)
+        is_seam = row.id[:1].upper() == "S" and not row.id[1:2].isalpha()
+        tags = ("positive" if expected else "negative", *[SEAM] * is_seam)
+        frame = Frame(Lane.PROMPT, row.prompt)
+        cases.append(Case(row.id, Format.MATRIX, frame, path, row.line, expected, tags=tags))
+    return cases, problems
+
+
+def golden_cases(text: str, path: str, owner: str) -> Read:
+    """With no `owner`, a `golden-none.jsonl`."""
+    rows, problems = golden.parse_golden(text, path, owner)
+    cases = [
+        Case(
+            id=f"{owner or 'none'}:{row.line}",
+            format=Format.GOLDEN,
+            file=path,
+            expected=(owner,) if owner else (),
+            frame=row.frame,
+            line=row.line,
+            kind=row.kind,
+            tags=(row.kind, *["tool"] * row.on_tool),
+        )
+        for row in rows
+    ]
+    return cases, problems
+
+
+def duplicate_ids(cases: Sequence[Case]) -> list[Problem]:
+    """Written ids must differ across all files of a kind; those of a tests.json, within it."""
+    groups: defaultdict[str, list[Case]] = defaultdict(list)
+    for case in cases:
+        if case.format not in (Format.GOLDEN, Format.BENCHMARK):
+            groups[case.file if case.format is Format.TESTS_JSON else case.format].append(case)
+    return [problem for group in groups.values() for problem in repeated_ids(group)]
