@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hookclient import __version__, wire
 from hookclient.control import Health
 from hookclient.doctor.finding import Finding, Level
+from hookclient.wording import some
 
 _MAX_WARNINGS = 8
 
@@ -43,7 +44,7 @@ def examine(report: Health) -> Iterator[Finding]:
         yield _judge(judge)
     for cause, count in report["ignored_payloads"].items():
         remedy = "if Claude Code sent them, upgrade; `hookclient stop` clears the count"
-        yield Finding("daemon", "warning", f"{count} calls were ignored: {cause}", remedy)
+        yield Finding("daemon", "warning", f"{some(count, 'call')} ignored: {cause}", remedy)
 
 
 def _model(report: Health) -> Finding:

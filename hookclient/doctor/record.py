@@ -11,6 +11,8 @@ from pathlib import Path
 from hookclient import paths
 from hookclient.doctor.finding import Finding
 from hookclient.record_formats import PROBE_PREFIX, STORE_VERSION
+from hookclient.replay import stored
+from hookclient.wording import some
 
 _LOW_DISK_BYTES = 50 * 1024 * 1024
 _DAY_SECONDS = 86_400
@@ -52,14 +54,10 @@ def _store_fault(path: Path) -> Finding | None:
 
 
 def _unanswered() -> Iterator[Finding]:
-    try:
-        lines = Path(paths.hook_log()).read_text("utf-8", "replace").splitlines()
-    except OSError:
-        return
     since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - _DAY_SECONDS))
-    notes = (line.split(" ", 3) for line in lines if line[:1].isdigit() and line > since)
-    if recent := [n for n in notes if len(n) == 4 and not n[1].startswith(PROBE_PREFIX)]:
-        ts, _, _, reason = recent[-1]
-        why = f"{len(recent)} calls went unanswered in the last day; the last, at {ts}: {reason}"
+    calls = (call for session, call in stored.unanswered() if not session.startswith(PROBE_PREFIX))
+    if recent := [call for call in calls if call.ts > since]:
+        last = f"the last, at {recent[-1].ts}: {recent[-1].detail['reason']}"
+        why = f"{some(len(recent), 'call')} went unanswered in the last day; {last}"
         remedy = f"a few are usual while the daemon starts; for more, see {paths.daemon_log()}"
         yield Finding("daemon", "warning", why, remedy)
