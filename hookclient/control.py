@@ -81,6 +81,18 @@ def _last_words() -> str:
     return f"{lines[-1]} (from {log})" if lines else f"{log} could not be written"
 
 
+def reset_in_daemon(session: str | None) -> bool:
+    """Clear a session's cooldowns, or those of all. False if no daemon is running."""
+    if process.lock_holder() is None:
+        return False
+    response = _request("POST", "/internal/reset", 10, **({"session": session} if session else {}))
+    if response is not None and response.status_code == httpx.codes.SERVICE_UNAVAILABLE:
+        raise UserError(response.json()["detail"])
+    if response is None or not response.is_success:
+        raise UserError("the daemon did not take the reset; run `hookclient stop` and try again")
+    return True
+
+
 def stop() -> bool:
     """False if none was running."""
     pid = process.lock_holder()

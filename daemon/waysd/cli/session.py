@@ -6,8 +6,17 @@ from typing import Annotated, Literal
 import typer
 
 from hookclient import switches, terminal
+from hookclient.commands.replay import replay
+from waysd.cli import session_reports
 
-app = typer.Typer(help="Act on one session.", no_args_is_help=True)
+app = typer.Typer(help="Look at a session, or act on one.", no_args_is_help=True)
+app.command("list")(session_reports.list_sessions)
+app.command()(replay)
+app.command()(session_reports.live)
+app.command()(session_reports.dump)
+app.command()(session_reports.ways)
+app.command()(session_reports.fires)
+app.command()(session_reports.reset)
 
 
 @app.command()

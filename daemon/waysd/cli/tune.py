@@ -5,9 +5,12 @@ from typing import Annotated
 
 import typer
 
+from waysd.cli import reports
 from waysd.cli.corpus import locale
 
 app = typer.Typer(help="Improve matching.", no_args_is_help=True)
+for report in reports.OF_TUNE:
+    app.command(rich_help_panel="Reports")(report)
 app.command()(locale)
 
 

@@ -21,6 +21,7 @@ from hookclient.hook import MAX_PAYLOAD_BYTES
 from waysd.claude.payload import PayloadError, clean
 from waysd.frame import Frame, Lane
 from waysd.library.ranking import rank
+from waysd.record.store import StoreError
 from waysd.server import health, pages
 from waysd.server.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeError
 from waysd.server.scoring import scoring_router
@@ -139,6 +140,14 @@ def create_app(service: Service) -> FastAPI:
         service.stay = True
 
     app.include_router(scoring_router(service))
+
+    @app.post("/internal/reset", status_code=204)
+    def reset(session: str | None = None) -> None:
+        try:
+            service.hooks.sessions.reset(session)
+        except StoreError as error:
+            raise HTTPException(503, str(error)) from None
+
     return app
 
 

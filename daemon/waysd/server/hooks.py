@@ -34,7 +34,7 @@ class HookHandler:
         self._library = library
         self._log = event_log
         self._gate = gate
-        self._sessions = Sessions(store)
+        self.sessions = Sessions(store)
         self._announced: set[Hashable] = set()
         self._last_frame = 0
         self._frame_lock = threading.Lock()
@@ -61,17 +61,17 @@ class HookHandler:
             if switch and receiver.origin.scope != "agent":
                 logged += self._suppress(receiver, frame.lane, switch)
                 receiver = replace(receiver, scopes=frozenset())
-            scans.append(scanning.prepare(call, receiver, frame, self._sessions, self._gate))
+            scans.append(scanning.prepare(call, receiver, frame, self.sessions, self._gate))
 
         if own.news.new_context:
             logged.append(own.origin.event("session_start", {"source": event.source or None}))
         reservations = []
         for scan in scans:
-            reservation, lines = scanning.commit(call, scan, self._sessions)
+            reservation, lines = scanning.commit(call, scan, self.sessions)
             reservations.append(reservation)
             logged += lines
         if not event.frame:
-            reservations.append(scanning.take_news(own, self._sessions))
+            reservations.append(scanning.take_news(own, self.sessions))
         if not call.workspace.settings.store_text:
             logged = list(map(events.without_text, logged))
         self._log.append(logged, call.workspace.settings.event_log_max_bytes)
@@ -86,9 +86,9 @@ class HookHandler:
             origin, verdict = reserved.origin, reserved.verdict
             inputs, detail = reserved.record()
             if not delivered and verdict and reserved.before:
-                with self._sessions.lock:
-                    now = self._sessions.get(origin)
-                    self._sessions.put(
+                with self.sessions.lock:
+                    now = self.sessions.get(origin)
+                    self.sessions.put(
                         origin, with_showings_undone(now, verdict.state, reserved.before)
                     )
                     inputs = replace(inputs, undone_at=time.time_ns())
@@ -96,7 +96,7 @@ class HookHandler:
                 self._log.append(taken_back, answer.settings.event_log_max_bytes)
                 detail["delivered"] = False
             detail["inputs"] = inputs.stored(with_text=with_text)
-            self._sessions.save(origin, reserved.kind, detail, with_text=with_text)
+            self.sessions.save(origin, reserved.kind, detail, with_text=with_text)
             if reserved.follow_up:
                 reserved.follow_up()
 
@@ -133,11 +133,11 @@ class HookHandler:
         event, origin = call.event, self._origin(call, call.event.agent)
         news, briefed = news_of(event, call.usage), None
         if event.agent != MAIN_AGENT:
-            state = self._sessions.get(origin)
+            state = self.sessions.get(origin)
             call_id = None if state.is_linked else subagents.dispatching_call(event.transcript)
             if call_id is not None:
                 news = replace(news, briefed_as=DISPATCH_PREFIX + call_id)
-                briefed = self._sessions.get(replace(origin, agent=news.briefed_as))
+                briefed = self.sessions.get(replace(origin, agent=news.briefed_as))
             origin = replace(origin, team=(briefed or state).team)
         scopes = subagents.scopes(origin.team, in_brief=False)
         return Receiver(origin, scopes, replace(news, team=origin.team), briefed)
@@ -161,10 +161,10 @@ class HookHandler:
     def _suppress(self, receiver: Receiver, lane: Lane, switch: str) -> list[Event]:
         """Logged once for each dispatch and once for each agent."""
         origin = receiver.origin
-        with self._sessions.lock:
-            if self._sessions.get(origin).suppression_logged:
+        with self.sessions.lock:
+            if self.sessions.get(origin).suppression_logged:
                 return []
-            self._sessions.update(origin, lambda state: replace(state, suppression_logged=True))
+            self.sessions.update(origin, lambda state: replace(state, suppression_logged=True))
         fields = {"reason": "subagents_off", "switch": switch, "lane": lane, "agent": origin.agent}
         return [origin.event("injection_suppressed", fields | {"scope": "subagent"})]
 

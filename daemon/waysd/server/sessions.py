@@ -36,6 +36,17 @@ class Sessions:
             self.put(origin, state := change(self.get(origin)))
         return state
 
+    def reset(self, session: str | None) -> None:
+        """Forget a session's agents, or all. The record marks their next calls as first ones."""
+        with self._saving, self.lock:
+            for key in self._states.known_keys():
+                if session in (None, key[0]):
+                    self._states.refresh(key, lambda _: AgentState())
+            with self._store.transaction() as db:
+                # Emptied and not deleted, so that a report can tell it from one never stored.
+                statement = "UPDATE agents SET state = '{}' WHERE session = coalesce(?, session)"
+                db.execute(statement, [session])
+
     def save(
         self, origin: Origin, kind: str, detail: Mapping[str, Any], *, with_text: bool
     ) -> None:

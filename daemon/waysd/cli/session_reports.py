@@ -1,0 +1,168 @@
+"""The commands of `ways session` that read a session or reset it."""
+
+import os
+from dataclasses import asdict, fields
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from hookclient.commands.options import SessionOption, SessionProjectOption
+from hookclient.commands.replay import replay
+from hookclient.replay import sessions
+from hookclient.tables import Column, CsvOption, write_csv
+from hookclient.terminal import JsonOption, errors_as_json, print_json, say
+from hookclient.wording import some
+from waysd.reports import in_session
+from waysd.reports.in_session import Json
+from waysd.reports.output import Output, note_skipped
+
+_Matched = Annotated[bool, typer.Option("--matched", help="Also the ways that the judge blocked.")]
+_Anywhere = Annotated[bool, typer.Option("--all", help="The latest of any project.")]
+_SORT_KEYS = {"epoch": "epoch_at_fire", "name": "id", "distance": "epoch_distance"}
+_GAUGE_WIDTH = 20
+
+
+def _wanted(session: str | None, project: Path | None) -> tuple[str | None, str | None]:
+    """Run by Claude, with neither named, it means Claude's own session."""
+    if project:
+        return session, os.path.abspath(project)
+    return session or os.environ.get("CLAUDE_CODE_SESSION_ID"), None
+
+
+def ways(
+    session: SessionOption = None,
+    project: SessionProjectOption = None,
+    sort: Annotated[
+        Literal["epoch", "name", "distance"], typer.Option(help="`distance` is farthest first.")
+    ] = "epoch",
+    matched: _Matched = False,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+) -> None:
+    """List the ways in the present context window, and how far each cooldown has run."""
+    output = Output(as_json, as_csv)
+    with errors_as_json(as_json):
+        found = sessions.find(*_wanted(session, project))
+    report = in_session.ways(found, matched=matched)
+    report["ways"].sort(key=lambda row: row[_SORT_KEYS[sort]], reverse=sort == "distance")
+    if as_json:
+        print_json(report)
+    elif as_csv:
+        output.table([Column("id")], report["ways"], if_empty="")
+    else:
+        _show_ways(report, output)
+    note_skipped(found.skipped)
+
+
+def _show_ways(report: Json, output: Output) -> None:
+    used, window = report["current_tokens_k"], report["context_window_k"]
+    full = min(_GAUGE_WIDTH * used // max(window, 1), _GAUGE_WIDTH)
+    say((f"Session {report['session']}", "bold"), f", epoch {report['current_epoch']}")
+    say("█" * full, ("░" * (_GAUGE_WIDTH - full), "dim"), f" {used}k of {window}k tokens\n")
+    rows = [row | {"cooldown": _cooldown(row)} for row in report["ways"]]
+    columns = [
+        Column("id", "way"),
+        Column("epoch_at_fire", "epoch", ","),
+        Column("epoch_distance", "distance", ","),
+        Column("trigger"),
+        Column("check_fires", "checks", ","),
+        Column("cooldown"),
+        *([Column("agent_id", "agent")] if any("agent_id" in row for row in rows) else []),
+    ]
+    output.table(columns, rows, if_empty="No way has been shown in this context window.")
+    for block in report.get("judge_blocks", ()):
+        say(("blocked ", "yellow"), f"{block['id']}, by the judge at epoch {block['epoch']}")
+
+
+def _cooldown(row: Json) -> str:
+    done = row["refire_pct"]
+    return "ready now" if done == 100 else f"{done}% of {row['refire_threshold_k']}k"
+
+
+def fires(
+    session: SessionOption = None,
+    project: SessionProjectOption = None,
+    anywhere: _Anywhere = False,
+    max_score: Annotated[float | None, typer.Option(help="Only scores up to this.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only this many.")] = None,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+) -> None:
+    """List a session's fires by meaning, lowest score first."""
+    output = Output(as_json, as_csv)
+    with errors_as_json(as_json):
+        wanted = (session, None) if anywhere else _wanted(session, project)
+        found = sessions.find(*wanted, anywhere=anywhere)
+    every = in_session.semantic_fires(found)
+    rows = [row for row in every if max_score is None or row["score"] <= max_score][:limit]
+    if as_json:
+        print_json({"session": found.id, "total": len(every), "fires": rows})
+    else:
+        columns = [Column("score", format=".3f"), Column("way"), Column("turn", format="d")]
+        empty = f"Session {found.id} has no such fire."
+        output.table([*columns, Column("surface")], rows, if_empty=empty)
+    note_skipped(found.skipped)
+
+
+def list_sessions(
+    project: Annotated[Path | None, typer.Option(help="Only those in or beneath it.")] = None,
+    everywhere: Annotated[bool, typer.Option("--all", help="Every project: the default.")] = False,
+    limit: Annotated[int, typer.Option(min=0, help="How many; 0 is all.")] = 50,
+    as_json: JsonOption = False,
+    as_csv: CsvOption = False,
+) -> None:
+    """List the recorded sessions, newest first."""
+    if project and everywhere:
+        raise typer.BadParameter("give --project or --all, not both")
+    if Output(as_json, as_csv).as_csv:
+        found = sessions.list_sessions(os.path.abspath(project) if project else None, limit or None)
+        write_csv([field.name for field in fields(sessions.Listed)], map(asdict, found))
+    else:
+        replay(project=project, as_list=True, limit=limit, as_json=as_json)
+
+
+def live(
+    session: SessionOption = None,
+    project: SessionProjectOption = None,
+    matched: _Matched = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Follow a session as it runs: `replay --follow`."""
+    replay(session=session, project=project, follow=True, matched=matched, as_json=as_json)
+
+
+def dump(
+    session: SessionOption = None,
+    project: SessionProjectOption = None,
+    anywhere: _Anywhere = False,
+    matched: _Matched = False,
+    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+) -> None:
+    """Print a session's turns with their fires: `replay --json`."""
+    replay(session=session, project=project, anywhere=anywhere, matched=matched, as_json=as_json)
+
+
+def reset(
+    session: SessionOption = None,
+    project: SessionProjectOption = None,
+    every: Annotated[bool, typer.Option("--all", help="Every session.")] = False,
+    confirm: Annotated[bool, typer.Option("--confirm", help="Else it is a dry run.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Clear a session's cooldowns, so that its ways can fire again. The record stays."""
+    from waysd.reports import cooldowns
+
+    if every and (session or project):
+        raise typer.BadParameter("--all goes with neither --session nor --project")
+    with errors_as_json(as_json):
+        chosen = None if every else sessions.choose(*_wanted(session, project))
+        held = cooldowns.by_session(chosen)
+        if confirm:
+            cooldowns.clear(chosen)
+    if as_json:
+        print_json({"session": chosen, "cleared": confirm, "cooldowns": held})
+        return
+    where = f"session {chosen}" if chosen else some(len(held), "session")
+    what = f"{some(sum(held.values()), 'cooldown')} in {where}"
+    say(f"Cleared {what}." if confirm else f"This would clear {what}. Add --confirm to do it.")

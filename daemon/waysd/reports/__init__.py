@@ -1,0 +1,1 @@
+"""What the record says about ways, across sessions and within one."""

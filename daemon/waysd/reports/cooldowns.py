@@ -1,0 +1,27 @@
+"""Counting and clearing cooldowns, which live in the store and in a running daemon's memory."""
+
+from contextlib import closing
+from pathlib import Path
+
+from hookclient import control, paths
+from hookclient.replay import stored
+
+
+def by_session(session: str | None) -> dict[str, int]:
+    """None is every session."""
+    rows = stored.query(
+        "SELECT session, count(*) FROM agents, json_each(state, '$.marks')"
+        " WHERE session = coalesce(?, session) GROUP BY session",
+        session,
+    )
+    return dict(rows)
+
+
+def clear(session: str | None) -> None:
+    if control.reset_in_daemon(session) or not Path(paths.store()).exists():
+        return
+    from waysd.record.store import Store
+    from waysd.server.sessions import Sessions
+
+    with closing(Store(Path(paths.store()))) as store:
+        Sessions(store).reset(session)
