@@ -8,7 +8,7 @@ import typer
 
 from hookclient import control, files, other_tools, paths
 from hookclient.commands.options import project_or_current
-from hookclient.installer import changes, links
+from hookclient.installer import changes, links, skill
 from hookclient.terminal import say
 
 _Project = Annotated[
@@ -33,7 +33,7 @@ def install(
         bool, typer.Option("--link", help="Link the commands into ~/.local/bin.")
     ] = False,
 ) -> None:
-    """Add the hooks to Claude Code's settings."""
+    """Add the hooks to Claude Code's settings, and the /ways-tests skill beside them."""
     path = _target(project, settings)
     change = changes.plan_install(path, take_over=bool(takeover))
     if count := change.upstream_handlers:
@@ -43,16 +43,19 @@ def install(
         if not takeover:
             say("With both, ways arrive twice. `hookclient install --takeover` replaces its hooks.")
     if dry_run:
-        say(change.diff() or "Nothing would change.")
+        _preview(change, skill.plan_install(path))
         return
     with files.exclusive_edit():
         change = changes.plan_install(path, take_over=bool(takeover))  # the question took time
         backup = changes.apply(change)
+        about_skill = skill.apply(skill.plan_install(path))
     say(f"The hooks are {'now' if change.alters_file else 'already'} in {path}.")
     if count and takeover:
         say("Those of agent-ways are taken over; `hookclient uninstall` puts them back.")
     if backup:
         say(f"The file as it was is kept as {backup}.")
+    if about_skill:
+        say(about_skill)
     if change.file.content.get("disableAllHooks"):
         say(("warning: ", "yellow"), "that file sets disableAllHooks, so no hook will run.")
     if found := other_tools.count_files(project_or_current(project), paths.claude_dir()):
@@ -66,21 +69,29 @@ def install(
 def uninstall(
     project: _Project = None, settings: _Settings = None, dry_run: _DryRun = False
 ) -> None:
-    """Remove the hooks and stop the daemon. Ways, settings and records stay."""
+    """Remove the hooks and the skill, and stop the daemon. Ways, settings and records stay."""
     path = _target(project, settings)
     if dry_run:
-        say(changes.plan_uninstall(path).diff() or "Nothing would change.")
+        _preview(changes.plan_uninstall(path), skill.plan_uninstall(path))
         return
     with files.exclusive_edit():
         change = changes.plan_uninstall(path)
         changes.apply(change)
+        about_skill = skill.apply(skill.plan_uninstall(path))
     say(f"The hooks are {'gone from' if change.alters_file else 'not in'} {path}.")
+    if about_skill:
+        say(about_skill)
     if change.upstream_handlers:
         say(f"The {change.upstream_handlers} hooks of agent-ways are back.")
     if not (project or settings or changes.any_installed()):
         links.unlink_commands()
     if control.stop():
         say("The daemon has stopped.")
+
+
+def _preview(hooks: changes.Change, of_skill: skill.SkillChange) -> None:
+    verdict = hooks.diff() or ("" if of_skill.file else "Nothing would change.")
+    say("\n".join(filter(None, [verdict, of_skill.preview])))
 
 
 def _target(project: Path | None, settings: Path | None) -> Path:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import sysconfig
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,6 +18,12 @@ def _folder() -> Path:
 
 def _target(name: str) -> Path:
     return Path(sysconfig.get_path("scripts"), name)
+
+
+def installed(name: str) -> Path:
+    """Where one of our commands is, whatever the PATH. `pip --user` has a folder of its own."""
+    beside_this_one = Path(sys.argv[0]).resolve().with_name(name)
+    return _target(name) if _target(name).exists() else beside_this_one
 
 
 def _is_ours(path: Path) -> bool:
