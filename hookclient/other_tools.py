@@ -9,6 +9,7 @@ KINDS = {
     "cursor": "**/*.mdc",
     "copilot": "**/*.instructions.md",
 }
+OWN_SKILL = "ways-tests"
 
 
 def folders(project: str, claude_dir: str) -> list[tuple[str, str]]:
@@ -28,5 +29,6 @@ def count_files(project: str, claude_dir: str) -> dict[str, int]:
     found: dict[str, set[Path]] = {kind: set() for kind in KINDS}
     for kind, folder in folders(project, claude_dir):
         found[kind].update(Path(folder).glob(KINDS[kind]))
+    found["skills"] = {file for file in found["skills"] if file.parent.name != OWN_SKILL}
     found["copilot"].update(Path(project).glob(".github/copilot-instructions.md"))
     return {kind: len(files) for kind, files in found.items() if files}
