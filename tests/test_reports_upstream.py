@@ -222,3 +222,4 @@ def test_archives_are_read_and_no_log_is_no_fault(home):
     log(home, fire("new"))
     (home.state / "events-1.jsonl.gz").write_bytes(gzip.compress(text_of([fire("old")]).encode()))
     assert report(home, "tune", "stats", "--global")["by_way"] == {"new": 1, "old": 1}
+    assert ways_in(home, "events-log-path").stdout == f"{home.state}/events.jsonl\n"

@@ -9,12 +9,13 @@ from hookclient import terminal
 from hookclient.commands.options import project_or_current
 from hookclient.errors import UserError
 from hookclient.terminal import JsonOption
-from waysd.cli import author, corpus, evals, judge, route, session, suites, tune
+from waysd.cli import author, corpus, evals, judge, reports, route, session, suites, tune
 
 app = terminal.new_app("Run the guidance daemon and look after its model.")
 app.add_typer(evals.app, name="eval")
 app.add_typer(author.app, name="author")
 app.command()(corpus.corpus)
+app.command()(reports.events_log_path)
 app.add_typer(session.app, name="session")
 app.add_typer(tune.app, name="tune")
 app.add_typer(judge.app, name="judge")
