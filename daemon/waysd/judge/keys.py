@@ -32,7 +32,9 @@ def read_key(setup: Setup) -> str:
         key = FileWatch().read(str(path)).strip()
     except FileNotFoundError:
         if setup.needs_key:
-            raise JudgeError(f"no_key: run `ways judge key {setup.key_name}`") from None
+            raise JudgeError(
+                f"no_key: there is no key; run `ways judge key {setup.key_name}`"
+            ) from None
         return ""
     except (OSError, FormatError):
         raise JudgeError("key: the key file cannot be read") from None
