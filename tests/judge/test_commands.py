@@ -57,6 +57,13 @@ def test_on_and_off_change_nothing_else_in_the_file(scratch, mock, line_end):
     assert scratch.read_bytes().decode().split() == text.split()
 
 
+def test_a_file_typed_with_tabs_and_capitals_can_be_switched_off(scratch):
+    scratch.write_text("gate:\n\tmode: Shadow\n")
+    assert read_setup(FileWatch()).gate.mode == "shadow"
+    ways("judge", "off")
+    assert read_setup(FileWatch()) is None
+
+
 def test_a_file_of_comments_keeps_them(scratch, mock):
     scratch.write_text("# nothing yet")
     ways("judge", "on", "openai", "--url", mock.url, "--model", "small")

@@ -90,7 +90,7 @@ def _changes(
         is_set = profile[name] or dig(own, name) or name in PRESETS.get(provider, _FLAGS)
         if not is_set and provider != CLAUDE_CODE:
             raise typer.BadParameter(f"{engine} needs {flag}")
-    is_shadow = provider == CLAUDE_CODE or dig(written, "gate", "mode") == "shadow"
+    is_shadow = provider == CLAUDE_CODE or str(dig(written, "gate", "mode")).lower() == "shadow"
     gate = {
         **gate,
         "engine": engine,

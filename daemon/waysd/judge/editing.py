@@ -2,6 +2,7 @@
 
 import io
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -37,6 +38,7 @@ def edited(text: str, changes: Changes) -> str:
     """Raises FormatError."""
     if not isinstance(parse_yaml(text) or {}, dict):
         raise FormatError(1, "the file must be a map of settings")
+    text = re.sub(r"(?m)^\t+", lambda tabs: tabs[0].expandtabs(2), text)  # as it is read
     yaml, output = YAML(), io.StringIO()
     yaml.preserve_quotes, yaml.width = True, 4096
     try:

@@ -145,9 +145,9 @@ def parse_setup(text: str) -> Setup | None:
     if document.get("version", FORMAT_VERSION) != FORMAT_VERSION:
         raise FormatError(_line(text, "version"), "this `version` is not known here")
     written = _mapping(text, document.get("gate"), "gate")
-    if written.get("mode", "off") == "off":
+    if (mode := str(written.get("mode", "off")).lower()) in ("off", "false", "no"):
         return None
-    gate = _validated(GateSettings, written, text, "gate")
+    gate = _validated(GateSettings, written | {"mode": mode}, text, "gate")
     profiles = _mapping(text, document.get("profiles"), "profiles")
     if gate.engine not in PRESETS | profiles:
         known = ", ".join(PRESETS | profiles)
