@@ -3,15 +3,17 @@
 import json
 import os
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from hookclient import delegation, files
 from hookclient.commands.options import SessionOption, SessionProjectOption
+from hookclient.replay import difference, page, sessions, story, timeline, upstream_json
 from hookclient.replay import follow as following
-from hookclient.replay import sessions, story, timeline, upstream_json
 from hookclient.replay.session import Session
-from hookclient.terminal import JsonOption, errors_as_json, print_json, say_lines
+from hookclient.terminal import JsonOption, errors_as_json, print_json, say, say_lines
 
 
 def replay(
@@ -26,18 +28,65 @@ def replay(
         bool,
         typer.Option("--matched", help="Every call with its best scores; in JSON, blocked ways."),
     ] = False,
+    against: Annotated[
+        Path | None,
+        typer.Option(exists=True, help="Decide it again with this folder's ways and settings."),
+    ] = None,
+    transcript: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Decide a Claude Code transcript instead."),
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write a page to this file.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show a session turn by turn: what fired, and what was held back."""
     folder = os.path.abspath(project) if project else None
+    if as_list + follow + bool(against or transcript or html) > 1:
+        raise typer.BadParameter(
+            "--list and --follow go with neither each other, --html nor what-if"
+        )
     with errors_as_json(as_json):
         if as_list:
-            _list(folder, limit, as_json=as_json)
-        elif follow:
-            _follow(session, folder, way, anywhere=anywhere, matched=matched, as_json=as_json)
+            return _list(folder, limit, as_json=as_json)
+        if follow:
+            return _follow(
+                session, folder, way, anywhere=anywhere, matched=matched, as_json=as_json
+            )
+        if against or transcript:
+            is_recorded = session or not transcript
+            chosen = sessions.choose(session, folder, anywhere=anywhere) if is_recorded else None
+            before, found = _decide_again(chosen, transcript, against, folder)
         else:
-            found = sessions.find(session, folder, anywhere=anywhere)
-            _show(found, way, matched=matched, as_json=as_json)
+            before, found = None, sessions.find(session, folder, anywhere=anywhere)
+    told = story.about_way(story.tell(found), way) if way else story.tell(found)
+    if html:
+        files.write_atomically(html, page.render(found, told))
+        if not as_json:
+            say(f"Wrote {html}.")
+    if before:
+        compared = difference.compare(before, found, way or "")
+        print_json(compared.as_json()) if as_json else difference.show(compared)
+    elif as_json:
+        ours = {"turns": told, "skipped": found.skipped, "notes": found.notes}
+        print_json(upstream_json.build(found, matched=matched, way=way or "") | ours)
+    elif not html:
+        timeline.show(found, told, everything=matched)
+    return None
+
+
+def _decide_again(
+    session: str | None, transcript: Path | None, against: Path | None, project: str | None
+) -> tuple[Session | None, Session]:
+    before, after = delegation.ask(
+        "waysd.whatif",
+        session=session,
+        transcript=transcript and os.path.abspath(transcript),
+        against=against and os.path.abspath(against),
+        project=project,
+    )
+    return before and Session.from_json(before), Session.from_json(after)
 
 
 def _list(project: str | None, limit: int, *, as_json: bool) -> None:
@@ -46,15 +95,6 @@ def _list(project: str | None, limit: int, *, as_json: bool) -> None:
         print_json({"sessions": [asdict(row) for row in found]})
     else:
         timeline.show_list(found)
-
-
-def _show(session: Session, way: str | None, *, matched: bool, as_json: bool) -> None:
-    told = story.about_way(story.tell(session), way) if way else story.tell(session)
-    if as_json:
-        ours = {"turns": told, "skipped": session.skipped, "notes": session.notes}
-        print_json(upstream_json.build(session, matched=matched, way=way or "") | ours)
-    else:
-        timeline.show(session, told, everything=matched)
 
 
 def _follow(

@@ -45,6 +45,12 @@ class Session:
     skipped: Skipped = field(default_factory=Skipped)
     notes: list[str] = field(default_factory=list)  # what a reader should know of it
 
+    @classmethod
+    def from_json(cls, fields: dict[str, Any]) -> "Session":
+        turns = [Turn(**turn) for turn in fields["turns"]]
+        skipped = Skipped(**fields["skipped"])
+        return cls(fields["id"], fields["project"], turns, skipped, fields["notes"])
+
     @property
     def events(self) -> list[Event]:
         return [event for turn in self.turns for event in turn.events]

@@ -49,3 +49,12 @@ def unanswered() -> Iterator[tuple[str, Turn]]:
                 Path(path).read_text("utf-8", "replace")
             ):
                 yield session, Turn(ts, MAIN_AGENT, UNANSWERED, {"event": event, "reason": reason})
+
+
+def loaded_by_claude(session: str, until: Turn) -> set[str]:
+    """The skills and rules that Claude Code had loaded itself for that turn's agent."""
+    earlier = (t for t in frames(session)[0] if t.agent == until.agent and t.frame <= until.frame)
+    loaded: set[str] = set()
+    for news in (turn.detail.get("inputs", {}).get("news", {}) for turn in earlier):
+        loaded = (set() if news.get("compacted") else loaded) | {news.get("loaded", "")}
+    return loaded

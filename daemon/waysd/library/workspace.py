@@ -25,7 +25,7 @@ from waysd.settings.layers import Layer
 from waysd.settings.values import Settings
 
 AGENT = frozenset({"agent"})
-_DECIDING = {
+DECIDING_SETTINGS = {
     *("enabled", "bundled", "disabled_domains", "ways", "default_scope"),
     *("matcher", "semantic_bash", "semantic_fire_probability"),
 }
@@ -81,7 +81,9 @@ class Workspace:
     @cached_property
     def changed_settings(self) -> dict[str, Any]:
         """Those that decide whether a way may fire and how high it must score, as JSON."""
-        return self.settings.model_dump(mode="json", include=_DECIDING, exclude_defaults=True)
+        return self.settings.model_dump(
+            mode="json", include=DECIDING_SETTINGS, exclude_defaults=True
+        )
 
     @cached_property
     def broken_files(self) -> list[str]:
@@ -96,6 +98,9 @@ class Workspace:
     def listens_to_tools(self) -> bool:
         """Whether anything could fire on the tool and post-tool lanes."""
         return bool(self.corpus.postchecks) or any(w.tool_name for w in self.corpus.ways.values())
+
+    def ignores(self, frame: Frame) -> bool:
+        return frame.lane in (Lane.TOOL, Lane.POST_TOOL) and not self.listens_to_tools
 
     def uses_index(self, frame: Frame) -> bool:
         if frame.lane is Lane.FILE:

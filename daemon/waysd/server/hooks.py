@@ -109,8 +109,7 @@ class HookHandler:
         workspace = self._library.workspace(project, caller.claude_dir)
         if not workspace.settings.imports:
             event = replace(event, loaded="")
-        idle_lane = event.frame and event.frame.lane in (Lane.TOOL, Lane.POST_TOOL)
-        if idle_lane and not workspace.listens_to_tools:
+        if event.frame and workspace.ignores(event.frame):
             event = replace(event, frame=None)
         if not (event.frame or event.dispatch or event.loaded or event.name == "Stop"):
             return None

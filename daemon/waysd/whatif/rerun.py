@@ -1,0 +1,109 @@
+"""A recorded session, or a transcript, decided with the ways of today or with edited ones."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from hookclient.errors import UserError
+from hookclient.record_formats import MAIN_AGENT
+from hookclient.replay import sessions, stored
+from hookclient.replay.log import Skipped
+from hookclient.replay.session import Session, Turn, numbered
+from hookclient.wording import some
+from waysd.claude.history import History, read_history
+from waysd.library.library import Library
+from waysd.library.variant import IN_FORCE, Variant
+from waysd.library.waiting import wait_until_indexed
+from waysd.whatif.edits import variant_for
+from waysd.whatif.simulate import simulate
+from waysd.whatif.steps import Step, recorded_step, transcript_steps, with_text
+
+
+@dataclass(frozen=True)
+class Past:
+    session: str
+    project: str
+    steps: list[Step]
+    recorded: Session | None
+    skipped: Skipped
+    notes: list[str]
+
+    @property
+    def claude_dir(self) -> str:
+        return next(filter(None, (step.inputs.claude_dir for step in self.steps)), "")
+
+
+def rerun(
+    library: Library,
+    session: str | None,
+    transcript: Path | None,
+    against: Path | None,
+    project: str | None,
+) -> tuple[Session | None, Session]:
+    """The session before the edits, if there are any, and after them."""
+    history = read_history(transcript) if transcript else None
+    known = session or (history.session if history else "")
+    if history and not session and not (against and stored.frames(known)[0]):
+        past = _from_transcript(history, project)
+    else:
+        past = _from_record(known, history)
+    if against is None:
+        return None, _decided(library, past, IN_FORCE, [])
+    before = past.recorded or _decided(library, past, IN_FORCE, [])
+    variant, notes = variant_for(against, library.workspace(past.project, past.claude_dir))
+    for problem in library.workspace(past.project, past.claude_dir, variant).problems():
+        if Path(problem.file).is_relative_to(against):
+            notes.append(f"{problem.file}:{problem.line}: {problem.message}")
+    return before, _decided(library, past, variant, notes)
+
+
+def _from_transcript(history: History, project: str | None) -> Past:
+    project, notes = project or history.project, []
+    if project and not os.path.isdir(project):
+        notes.append(f"{project} is not here, so it has no ways of its own; see --project")
+    steps = transcript_steps(history, project)
+    return Past(history.session, project, steps, None, history.skipped, notes)
+
+
+def _from_record(session: str, history: History | None) -> Past:
+    recorded = sessions.load(session)
+    frames, project = stored.frames(session)
+    if not frames:
+        raise UserError(f"the store has no frames of session {session}; give --transcript instead")
+    shown = {turn.frame: turn for turn in recorded.turns}
+    steps = [recorded_step(shown.get(turn.frame, turn), project) for turn in frames]
+    notes = []
+    if any(step.lacks_text for step in steps):
+        history = history or _own_transcript(frames)
+        steps = with_text(steps, transcript_steps(history, project))
+        if lacking := sum(step.lacks_text for step in steps):
+            notes.append(f"{some(lacking, 'turn')} could not be found in the transcript")
+    if any("inputs" not in turn.detail for turn in frames):
+        notes.append("an older release recorded this, without script results or file conditions")
+    elif not min(steps, key=lambda step: step.inputs.order).inputs.news.is_first:
+        notes.append("the start of this session is no longer stored, so early cooldowns may differ")
+    if early := sum(step.inputs.scores is not None for step in steps):
+        notes.append(
+            f"{some(early, 'turn')} came before the index was ready, and kept their scores"
+        )
+    return Past(session, project, steps, recorded, recorded.skipped, notes)
+
+
+def _own_transcript(frames: list[Turn]) -> History:
+    named = (turn.detail.get("transcript", "") for turn in frames if turn.agent == MAIN_AGENT)
+    if path := next(filter(os.path.isfile, named), None):
+        return read_history(Path(path))
+    raise UserError(
+        "this session was stored without its text (store_text: false); give --transcript"
+    )
+
+
+def _decided(library: Library, past: Past, variant: Variant, notes: list[str]) -> Session:
+    workspace = library.workspace(past.project, past.claude_dir, variant)
+    if any(s.frame and not s.inputs.scores and workspace.uses_index(s.frame) for s in past.steps):
+        wait_until_indexed(workspace)
+    turns = simulate(past.session, past.steps, workspace)
+    turns = [turn for turn in turns if not turn.detail["quiet"]]
+    if past.recorded is None:
+        turns = numbered(turns)
+    return Session(past.session, past.project, turns, past.skipped, [*past.notes, *notes])

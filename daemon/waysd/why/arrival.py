@@ -1,0 +1,59 @@
+"""Whether guidance that was sent is really in Claude's transcript."""
+
+import json
+from pathlib import Path
+
+from hookclient.replay.log import Skipped, seconds
+from hookclient.replay.session import Turn
+from waysd.claude import history
+from waysd.claude.history import Row
+from waysd.claude.transcript import blocks_in
+from waysd.why.finding import Finding
+
+# The two clocks are one, but our times are cut to the second.
+_SLACK_SECONDS = 1
+
+
+def arrival(way: str, session: str, turn: Turn, *, stopped: bool) -> Finding:
+    named = Path(turn.detail.get("transcript", ""))
+    if not named.is_file():
+        explanation = "Whether the text arrived cannot be checked: the transcript is not there."
+        return Finding("arrival_unknown", explanation, figures={"arrived": None})
+    # A brief arrives in the transcript of the subagent that it starts.
+    files = history.subagent_files(named, session) if turn.kind == "task" else [named]
+    for path in files:
+        arrived = compacted = False
+        cues = b"Guidance ", b"compact_boundary"
+        for row in history.rows(path, Skipped(), cues):
+            compacted = compacted or (arrived and row.get("subtype") == "compact_boundary")
+            arrived = arrived or _delivers(row, way, turn, stopped=stopped)
+        if arrived:
+            since = " A compaction has dropped it from the context since." * compacted
+            explanation = f"The text arrived: it is in the transcript.{since}"
+            return Finding(
+                "arrived", explanation, figures={"arrived": True, "transcript": str(path)}
+            )
+    return Finding(
+        "not_arrived",
+        f"The text was sent, but is not in the transcript, {named}.",
+        "the file lags by a moment, and a tool call's guidance comes with its result; if it stays "
+        "away, `hookclient doctor` checks the hooks",
+        {"arrived": False},
+    )
+
+
+def _delivers(row: Row, way: str, turn: Turn, *, stopped: bool) -> bool:
+    written = seconds(str(row.get("timestamp", "")))
+    if written and written < seconds(turn.ts) - _SLACK_SECONDS:
+        return False
+    attachment = row.get("attachment")
+    if isinstance(attachment, dict):
+        call = turn.detail.get("call")
+        is_ours = not call or attachment.get("toolUseID", call) == call
+        is_context = attachment.get("type") == "hook_additional_context"
+        carried = attachment.get("content") if is_ours and is_context else None
+    else:
+        # Not any tool result, which may be the output of `hookclient send`.
+        kind = "tool_result" if stopped else "text"
+        carried = [b for b in blocks_in(row) if b.get("type") == kind and row["type"] == "user"]
+    return json.dumps(f'Guidance "{way}", from')[1:-1] in json.dumps(carried)

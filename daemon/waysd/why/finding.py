@@ -1,0 +1,11 @@
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    cause: str  # a name for programs
+    explanation: str
+    remedy: str = ""
+    figures: dict[str, object] = field(default_factory=dict)
+    turn: int | None = None  # None: it holds of the way, at any turn
+    moment: str = ""  # what was typed or run

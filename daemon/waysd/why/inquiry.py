@@ -1,0 +1,155 @@
+"""One question put to `why`, from choosing its turns to the answer."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hookclient import control
+from hookclient.replay import sessions, stored
+from hookclient.replay.session import UNANSWERED, Session, Turn
+from hookclient.replay.story import SHOWINGS, Told, tell
+from waysd.corpus.way import Way
+from waysd.library.gathering import Scene
+from waysd.library.library import Library
+from waysd.library.workspace import Workspace
+from waysd.whatif.simulate import origin_of, scene_of
+from waysd.whatif.steps import Step, recorded_step
+from waysd.why import files, silence
+from waysd.why.arrival import arrival
+from waysd.why.finding import Finding
+from waysd.why.recorded import SHOWN_CAUSES, from_record
+
+_EVENTS_WITHOUT_GUIDANCE = ("Stop", "InstructionsLoaded")
+# These add to a cause, and are not one.
+_REMARKS = ("arrived", "not_arrived", "arrival_unknown", "fired_earlier", "check_fired", "script")
+
+
+def inquire(
+    library: Library,
+    way: str,
+    turn: int | None,
+    session: str | None,
+    project: str | None,
+    here: str,
+) -> dict[str, object]:
+    """`session` and `project` choose a session; without one, the ways are those of `here`."""
+    try:
+        found = sessions.find(session, project)
+    except sessions.NoSessionError:
+        if session or turn is not None:
+            raise
+        found = Session("", here, [])
+    dirs = (each.detail.get("inputs", {}).get("claude_dir") for each in found.turns)
+    workspace = library.workspace(found.project or here, next(filter(None, dirs), ""))
+    told = tell(found)
+    way_id = files.identify(
+        way, workspace, {line.way for each in told for line in each.lines} - {""}
+    )
+    asked = [found.turn(turn)] if turn is not None else found.last_exchange()
+    known = workspace.corpus.ways.get(way_id)
+
+    of_turns = _of_turns(way_id, found, asked, told, workspace)
+    of_files = list(files.from_files(way_id, workspace))
+    if not found.turns:
+        of_turns = list(_without_session(known, workspace, library))
+    fired = [finding for finding in of_turns if finding.cause in SHOWN_CAUSES]
+    if not fired and asked and (earlier := _last_fire(way_id, told[: asked[0].number - 1])):
+        of_files.append(Finding("fired_earlier", f"It last fired at turn {earlier}."))
+    if turn is None and found.turns and not any(f.cause == "daemon_down" for f in of_turns):
+        of_files += _daemon_now(workspace, cause="daemon_stopped")
+    findings = [*of_turns, *of_files] if known else [*of_files, *of_turns]
+    causes = [finding.cause for finding in reversed(of_turns) if finding.cause not in _REMARKS]
+    return {
+        "way": way_id,
+        "file": known.path if known else None,
+        "session": found.id,
+        "fired": bool(fired),
+        "cause": causes[0] if causes and (known or fired) else findings[0].cause,
+        "findings": findings,
+    }
+
+
+def _of_turns(
+    way_id: str, session: Session, asked: list[Turn], told: list[Told], workspace: Workspace
+) -> list[Finding]:
+    if len(asked) > 1:
+        asked = [t for t in asked if t.detail.get("event") not in _EVENTS_WITHOUT_GUIDANCE]
+    # Of a cause that recurs, the last time says all there is.
+    recorded: dict[str, list[Finding]] = {}
+    for turn in asked:
+        for finding in from_record(way_id, turn, told[turn.number - 1]):
+            group = [finding]
+            if finding.cause in SHOWN_CAUSES:
+                group.append(arrival(way_id, session.id, turn, stopped=finding.cause == "stopped"))
+            recorded.pop(finding.cause, None)
+            recorded[finding.cause] = [_at(each, told[turn.number - 1]) for each in group]
+    findings = [finding for group in recorded.values() for finding in group]
+    way = workspace.corpus.ways.get(way_id)
+    if way and recorded.keys() <= {*_REMARKS, "daemon_down"}:
+        answered = [turn for turn in asked if turn.kind != UNANSWERED]
+        for step in _likeliest(way, answered, session.project, workspace):
+            finding = _of_silence(way, step, session, workspace)
+            findings.append(_at(finding, told[step.turn.number - 1]))
+    return sorted(findings, key=lambda finding: finding.turn or 0)
+
+
+def _likeliest(way: Way, turns: list[Turn], project: str, workspace: Workspace) -> list[Step]:
+    """The last call of each kind that could have fired it; failing that, the first of all."""
+    steps = [recorded_step(turn, project) for turn in turns]
+    capable = {
+        step.frame.lane: step
+        for step in steps
+        if step.frame
+        and silence.could_fire_on(way, step.frame.lane, workspace)
+        and "hookclient why" not in step.frame.command  # Claude may be the one asking
+    }
+    return list(capable.values()) or steps[:1]
+
+
+def _of_silence(way: Way, step: Step, session: Session, workspace: Workspace) -> Finding:
+    if step.frame is None:
+        explanation = "The log does not mention it here, and the store has no more on this turn."
+        return Finding("not_recorded", explanation, "try `hookclient replay --transcript FILE`")
+    scene = scene_of(step, origin_of(step, session.id, session.project))
+    settings = silence.settings_then(step, workspace)
+    if finding := silence.kept_out(way, scene, settings, session.project):
+        return finding
+    if way.loaded_as and way.loaded_as in stored.loaded_by_claude(session.id, step.turn):
+        return Finding("loaded_already", "Claude Code had loaded this file itself.")
+    return silence.unmatched(way, step, step.frame, scene, workspace)
+
+
+def _without_session(way: Way | None, workspace: Workspace, library: Library) -> Iterator[Finding]:
+    project = workspace.place.project
+    scene = Scene(silence=library.silence(project))
+    if way and (finding := silence.kept_out(way, scene, workspace.settings, project)):
+        yield finding
+    if down := _daemon_now(workspace, cause="daemon_down"):
+        yield from down
+    yield Finding(
+        "no_session",
+        "No session is recorded, so no hook has reached the daemon yet.",
+        "`hookclient doctor` checks the hooks; WAYS_OFF=1 also keeps a session out of the record",
+    )
+
+
+def _daemon_now(workspace: Workspace, *, cause: str) -> list[Finding]:
+    status = control.health(workspace.place.project, timeout=2)["status"]
+    if status not in ("stopped", "unresponsive"):
+        return []
+    explanation = f"The daemon is down now ({status}). The next hook call starts one."
+    return [
+        Finding(cause, explanation, "`hookclient start` does so at once, and says if it cannot")
+    ]
+
+
+def _last_fire(way: str, told: list[Told]) -> int | None:
+    fires = (
+        t.number for t in told for line in t.lines if line.way == way and line.verb in SHOWINGS
+    )
+    return max(fires, default=None)
+
+
+def _at(finding: Finding, told: Told) -> Finding:
+    who = f"subagent {told.subagent[:8]}, " if told.subagent else ""
+    moment = f"{who}{told.label}: {told.text or told.note}"
+    return replace(finding, turn=told.number, moment=moment)

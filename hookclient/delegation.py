@@ -1,0 +1,44 @@
+"""Having the engine answer a question in a process of its own, so that we never import it."""
+
+import dataclasses
+import json
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import Any
+
+import typer
+
+from hookclient.errors import UserError
+
+
+def ask(module: str, **question: object) -> Any:
+    # -P: a file of the user's project must not be imported in place of one of ours.
+    command = [sys.executable, "-P", "-X", "utf8", "-m", module]
+    done = subprocess.run(command, input=json.dumps(question).encode(), stdout=subprocess.PIPE)
+    if done.returncode:
+        raise UserError(f"{module} failed with exit code {done.returncode}")
+    reply = json.loads(done.stdout)
+    if "misuse" in reply:
+        raise typer.BadParameter(reply["misuse"])
+    if "error" in reply:
+        raise UserError(reply["error"])
+    return reply["answer"]
+
+
+def answer(respond: Callable[..., object]) -> None:
+    """The other end of `ask`."""
+    reply: dict[str, object]
+    try:
+        reply = {"answer": respond(**json.load(sys.stdin))}
+    except typer.BadParameter as error:
+        reply = {"misuse": error.message}
+    except (UserError, OSError) as error:
+        reply = {"error": str(error)}
+    except KeyboardInterrupt:
+        sys.exit(130)
+    sys.stdout.write(json.dumps(reply, default=_fields))
+
+
+def _fields(value: Any) -> dict[str, object]:
+    return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
