@@ -45,7 +45,7 @@ def health(project: str, timeout: float = 5.0) -> Health:
 
 def start(project: str, on_progress: Callable[[Health], None]) -> Health:
     """Return once the index is complete, or cannot be."""
-    _ensure_running()
+    ensure_running()
     while True:
         report = health(project, timeout=30)
         if "index" not in report:
@@ -61,7 +61,7 @@ def _is_serving(timeout: float) -> bool:
     return response is not None and not wire.is_outdated(dict(response.headers.raw))
 
 
-def _ensure_running() -> None:
+def ensure_running() -> None:
     give_up = time.monotonic() + _START_SECONDS
     child = None
     while not _is_serving(timeout=2):

@@ -1,6 +1,7 @@
 import pytest
 
 from tests.support import resources, workspaces
+from tests.support.direct import DirectSession
 from tests.support.sample_ways import sample_home, write_sample_ways
 from waysd.embedding.embedder import Embedder
 from waysd.embedding.model_files import english_model
@@ -36,6 +37,17 @@ def session(warm):
 def api(warm):
     with warm.client() as client:
         yield client
+
+
+@pytest.fixture
+def in_warm(warm, monkeypatch):
+    """Code run in this process finds the shared daemon's files and socket."""
+    monkeypatch.setenv("HOME", str(warm.path))
+
+
+@pytest.fixture
+def direct(warm, api, in_warm):
+    return DirectSession(warm, api)
 
 
 @pytest.fixture(scope="session")

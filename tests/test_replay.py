@@ -1,10 +1,13 @@
 """The event log, and reading it back."""
 
+import gzip
 import json
+import subprocess
 
 import pytest
 
-from tests.support.home import write_way
+from tests.support.direct import hookclient
+from tests.support.home import BIN, write_way
 from tests.support.workspaces import REFERENCE
 
 COMMON = {"ts", "event", "project", "session", "agent_id", "frame", "v"}
@@ -118,3 +121,66 @@ def test_nothing_to_replay(home):
 def test_send_prints_what_claude_would_get(warm):
     assert "COMMIT-GUIDANCE" in warm.hookclient("send", "write the commit message")
     assert "Nothing fired" in warm.hookclient("send", "what is the capital of Peru")
+
+
+def test_one_way_with_its_cost_and_every_call(direct):
+    direct.indexed().edit("a.py")
+    for name in "abcd":
+        direct.bash(f"ls {name}")
+    direct.prompt("write the commit message")
+    asked = "replay", "--session", direct.stored().id
+    assert "(4 tool calls that brought nothing)" in hookclient(*asked)
+    assert "ls c" in hookclient(*asked, "--matched")
+    narrowed = json.loads(hookclient(*asked, "--way", "pyth", "--json"))
+    ((line,),) = (turn["lines"] for turn in narrowed["turns"])
+    assert (line["verb"], line["way"], line["cooldown"]) == ("fired", "python", 30_000)
+    assert line["tokens"] == int(direct.events(way="python")[0]["tokens"]) > 10
+    assert narrowed["summary"]["total_fires"] == 1
+
+    (listed,) = json.loads(hookclient("replay", "--list", "--project", direct.project, "--json"))[
+        "sessions"
+    ]
+    assert (listed["turns"], listed["fires"], listed["live"]) == (6, 2, True)
+    assert listed["first_prompt"] == "write the commit message"
+
+
+def test_follow_shows_each_turn_once_and_moves_to_a_new_session(warm, direct):
+    direct.edit("a.py")
+    command = [BIN / "hookclient", "replay", "--follow", "--json", "--project", direct.project]
+    with subprocess.Popen(command, env=warm.env, stdout=subprocess.PIPE) as following:
+        try:
+            turns = map(json.loads, following.stdout)
+            assert next(turns)["text"] == "a.py"
+            direct.edit("b.py")
+            assert next(turns)["lines"][0]["verb"] == "held"
+            direct.id += "-next"
+            direct.edit("c.py")
+            assert next(turns)["session"] == direct.id
+        finally:
+            following.terminate()
+
+
+def test_damage_is_skipped_and_counted(home, monkeypatch):
+    def line(event="way_fired", **fields):
+        about = {"ts": "2026-10-03T03:52:00Z", "event": event, "session": "old", "project": "/p"}
+        return json.dumps(about | fields).encode() + b"\r\n"
+
+    monkeypatch.setenv("HOME", str(home.path))
+    home.state.mkdir(parents=True)
+    archive = gzip.compress(b"\xef\xbb\xbf" + line(way="a")) + gzip.compress(line(way="b") * 9)[:20]
+    (home.state / "events-2026-10-03.jsonl.gz").write_bytes(archive)
+    live = [
+        line("way_judged", way="c", verdict="block", p_yes=0.1, threshold="0.3"),
+        line("from_the_future"),
+        b"\xff\x00 torn\n",
+        line(way="d", token_position=None, fire_score="nan"),
+        line(way="e")[:-9],
+    ]
+    (home.state / "events.jsonl").write_bytes(b"".join(live))
+    for _ in ("from the files", "from the catalog of archives"):
+        text = hookclient("replay")
+        assert "2 fires of 2 ways" in text
+        assert "blocked   c  the judge gave 0.10, needed 0.30" in text
+        assert "skipped: 2 torn lines, 1 unknown event, 1 damaged file" in text
+    (frame,) = json.loads(hookclient("replay", "--json", "--matched"))["frames"]
+    assert [way["outcome"] for way in frame["active_ways"]] == ["injected", "injected", "blocked"]

@@ -1,7 +1,7 @@
 """The `hookclient` command's table of contents."""
 
 from hookclient import terminal
-from hookclient.commands import daemon, doctor, install, replay, send, silence, why
+from hookclient.commands import daemon, doctor, install, purge, replay, send, silence, why
 
 app = terminal.new_app("Bring the right guidance into Claude Code, and see what it brought.")
 
@@ -9,6 +9,7 @@ for panel, commands in {
     "Install": (install.install, install.uninstall),
     "Daemon": (daemon.start, daemon.stop, daemon.status, doctor.doctor),
     "Silence": (silence.mute, silence.unmute, silence.pause, silence.resume),
+    "Privacy": (purge.purge,),
     "Look": (replay.replay, why.why, send.send),
 }.items():
     for command in commands:

@@ -6,12 +6,15 @@ import os
 import shutil
 import threading
 import time
+import zlib
 from collections.abc import Iterable
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import orjson
 
+from hookclient.erasing.lines import drop_lines
+from hookclient.replay import log
 from waysd.problems import Fault
 from waysd.record.events import Event
 
@@ -26,6 +29,7 @@ class EventLog:
         self._path = path
         self._lock = threading.Lock()
         self.fault: Fault | None = None
+        self._expired: tuple[date, int] | None = None
 
     def append(self, events: Iterable[Event], max_bytes: int) -> None:
         """Never raises for the disk's sake: guidance matters more than its record."""
@@ -77,6 +81,32 @@ class EventLog:
                 room -= status.st_size
                 if room < 0 or time.time() - status.st_mtime > retention_days * 86_400:
                     archive.unlink()
+        self._expire(retention_days)
+
+    def _expire(self, retention_days: int) -> None:
+        """A log that fills slowly is never rotated, so lines are dropped by their own age too."""
+        today = datetime.now(UTC).date()
+        if self._expired == (today, retention_days):
+            return
+        self._expired = today, retention_days
+        cutoff = (today - timedelta(min(retention_days, 100_000))).isoformat()
+
+        def is_expired(line: bytes) -> bool:
+            # Only our own lines have `v`. Those of agent-ways are not ours to drop.
+            return (event := log.parse(line)) is not None and "v" in event and event["ts"] < cutoff
+
+        with contextlib.suppress(OSError):
+            for path in (*self._path.parent.glob(_ARCHIVES + ".gz"), self._path):
+                if _starts_before(path, cutoff):
+                    drop_lines(path, is_expired)
+
+
+def _starts_before(path: Path, cutoff: str) -> bool:
+    with contextlib.suppress(OSError, EOFError, zlib.error):
+        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
+            first = next(filter(None, map(log.parse, file)), None)
+        return first is not None and first["ts"] < cutoff
+    return False
 
 
 def _compress(rotated: Path) -> None:

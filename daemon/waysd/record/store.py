@@ -141,23 +141,28 @@ class Store:
                     frame = origin.frame, origin.ts, *who, origin.project, kind, text
                     db.execute("INSERT OR REPLACE INTO frames VALUES (?, ?, ?, ?, ?, ?, ?)", frame)
 
-    def prune(self, retention_days: int) -> None:
-        """Drop a batch of the oldest rows if they are too old, or the store too large."""
+    def prune(self, retention_days: int) -> bool:
+        """Drop a batch of the oldest rows if they are too old, or the store too large.
+
+        True if there may be more.
+        """
         cutoff = time.time() - retention_days * 86_400
         with self._connection() as db:
             if db is None:
-                return
+                return False
             pages, free, size = (
                 db.execute(f"PRAGMA {name}").fetchone()[0]
                 for name in ("page_count", "freelist_count", "page_size")
             )
             with db:
                 db.execute("DELETE FROM agents WHERE updated < ?", [cutoff])
-                db.execute(
+                dropped = db.execute(
                     "DELETE FROM frames WHERE id IN (SELECT id FROM frames ORDER BY id LIMIT ?)"
                     " AND (? OR ts < strftime('%Y-%m-%dT%H:%M:%SZ', ?, 'unixepoch'))",
                     (_PRUNE_BATCH, (pages - free) * size > _MAX_BYTES, cutoff),
                 )
+            return dropped.rowcount == _PRUNE_BATCH
+        return False
 
     def close(self) -> None:
         with self._lock:
@@ -178,6 +183,7 @@ def _migrated(path: Path) -> sqlite3.Connection:
             raise _NewerSchemaError
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA synchronous = NORMAL")
+        db.execute("PRAGMA secure_delete = ON")  # or expired text would linger in free pages
         for step in range(version, STORE_VERSION):
             _take_step(db, step)
     except BaseException:

@@ -61,7 +61,8 @@ class Service:
         self._tidied = time.monotonic()
         settings = self.library.user_settings()
         self.event_log.tidy(settings.event_log_max_bytes, settings.event_retention_days)
-        self.store.prune(settings.event_retention_days)
+        if self.store.prune(settings.event_retention_days):
+            self._tidied = 0.0
 
     def close(self) -> None:
         self.monitor_port.follow(None)

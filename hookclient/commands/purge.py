@@ -1,0 +1,64 @@
+"""`purge`."""
+
+import os
+import sys
+import time
+from collections import Counter
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hookclient import control
+from hookclient.erasing import purge as erasing
+from hookclient.replay import sessions
+from hookclient.terminal import JsonOption, print_json, say
+from hookclient.wording import some
+
+_NOUNS = ("event", "turn", "label")
+
+
+def purge(
+    session: Annotated[str | None, typer.Option(help="Only this session: its id or start.")] = None,
+    project: Annotated[Path | None, typer.Option(help="Only this folder and below.")] = None,
+    older_than: Annotated[
+        float | None, typer.Option(min=0, max=36_500, metavar="DAYS", help="Only what is older.")
+    ] = None,
+    keep_labels: Annotated[
+        bool, typer.Option("--keep-labels", help="Keep the prompts that the matcher learns from.")
+    ] = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Erase the record, or part of it: events, stored text, cooldowns and labels."""
+    if session == "":  # an unset shell variable must not mean every session
+        raise typer.BadParameter("--session is empty")
+    cutoff = time.gmtime(time.time() - (older_than or 0) * 86_400)
+    selection = erasing.Selection(
+        session=sessions.choose(session, None) if session else "",
+        project=os.path.abspath(project) if project else "",
+        before="" if older_than is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", cutoff),
+        labels=not keep_labels,
+    )
+    if not (dry_run or yes):
+        question = f"Erase {_listed(erasing.purge(selection, dry_run=True))} for good?"
+        if not sys.stdin.isatty():
+            raise typer.BadParameter(f"{question} Give --yes to do so.")
+        typer.confirm(question, abort=True)
+    # The daemon holds some of the same text in memory, and would write it again.
+    was_running = not dry_run and control.stop()
+    try:
+        counts = erasing.purge(selection, dry_run=dry_run)
+    finally:
+        if was_running:
+            control.ensure_running()
+    if as_json:
+        print_json({"dry_run": dry_run, **{f"{noun}s": counts[noun] for noun in _NOUNS}})
+    else:
+        say(f"{'Would erase' if dry_run else 'Erased'} {_listed(counts)}.")
+
+
+def _listed(counts: Counter[str]) -> str:
+    events, turns, labels = (some(counts[noun], noun) for noun in _NOUNS)
+    return f"{events}, {turns} and {labels}"

@@ -1,0 +1,145 @@
+"""`hookclient why`: each cause, on sessions that the daemon decided."""
+
+import json
+import os
+import time
+from contextlib import closing
+
+import pytest
+
+from hookclient.errors import UserError
+from tests.support.direct import hookclient
+from tests.support.home import write_file, write_way
+from waysd.library.library import Library
+from waysd.why.inquiry import inquire
+
+
+@pytest.fixture(scope="module")
+def library():
+    with closing(Library()) as opened:
+        yield opened
+
+
+@pytest.fixture
+def why(direct, library):
+    """Cause to the finding's text."""
+
+    def why(way, turn=None):
+        found = inquire(library, way, turn, direct.stored().id, None, "")["findings"]
+        return {finding.cause: f"{finding.explanation} {finding.remedy}" for finding in found}
+
+    return why
+
+
+def backdate(path):
+    os.utime(path, (time.time() - 60,) * 2)
+
+
+def test_a_fire_is_checked_against_the_transcript(direct, why):
+    text = direct.edit("a.py", tool_use_id="call-1")
+    assert why("python").keys() == {"fired", "arrival_unknown"}
+
+    def add(**row):
+        with direct.transcript.open("a") as file:
+            print(json.dumps(row), file=file)
+
+    add(type="attachment", attachment={"type": "hook_success", "stdout": text})
+    add(type="user", message={"content": [{"type": "tool_result", "content": text}]})
+    assert "not_arrived" in why("python")
+    context = {"type": "hook_additional_context", "content": [text], "toolUseID": "call-1"}
+    add(type="attachment", attachment=context)
+    assert why("python")["arrived"].strip() == "The text arrived: it is in the transcript."
+    add(type="system", subtype="compact_boundary")
+    assert "A compaction has dropped it" in why("python")["arrived"]
+
+
+def test_the_cooldown_is_the_one_of_that_time(direct, why):
+    write_way(direct.ways, "notes", files="txt", refire=0.1)
+    direct.reach(1_000)
+    direct.edit("a.txt")
+    direct.reach(6_000)
+    direct.edit("b.txt")
+    write_way(direct.ways, "notes", files="txt", refire=0.5)
+    found = why("notes", 2)
+    assert "at 1,000 tokens and stays quiet for 20,000 more" in found["cooldown"]
+    assert "15,000 were still to go" in found["cooldown"]
+    assert found["fired_earlier"].strip() == "It last fired at turn 1."
+    with pytest.raises(UserError, match="has turns 1 to 2, and no 9"):
+        why("notes", 9)
+
+
+def test_scores(direct, why):
+    direct.indexed().prompt("i can't commit to dinner with my parents on friday")
+    assert "keyword floor" in why("commits")["keyword_floor"]
+    assert "the threshold is 0.50" in why("migrations")["below_threshold"]
+    assert "It fires on `files: " in why("python")["no_trigger"]
+    direct.configure("semantic_fire_probability: 1\nnear_miss_margin: 0.9\n")
+    direct.indexed().prompt("squash and amend the staged git changes")
+    assert "needed 1.00" in why("commits")["near_miss"]
+    direct.prompt("<task-notification>commit</task-notification>")
+    assert "not_typed" in why("commits")
+
+
+def test_what_keeps_a_way_out(direct, why):
+    for name, keys in {
+        "toggled": {},
+        "muted": {},
+        "elsewhere": {"scope": "subagent"},
+        "conditional": {"when": "{file_exists: flag}"},
+    }.items():
+        write_way(direct.ways, name, files="txt", **keys)
+    direct.configure("ways: {toggled: false}\n")
+    hookclient("mute", "muted", "--project", direct.project)
+    direct.edit("a.txt")
+    # Each cause has gone by the time that the question is asked.
+    hookclient("unmute", "muted", "--project", direct.project)
+    direct.configure("")
+    (direct.project / "flag").touch()
+    assert "`ways:` in the settings" in why("toggled")["switched_off"]
+    assert "hookclient unmute muted" in why("muted")["muted"]
+    assert "it is for subagent" in why("elsewhere")["out_of_scope"]
+    assert "file_exists: flag" in why("conditional")["condition"]
+
+
+def test_files_that_are_broken_shadowed_or_new(direct, why):
+    broken = write_file(direct.ways / "broken/broken.md", "---\nfiles: txt\n")
+    shadowing = write_way(direct.ways, "python", files="txt")
+    backdate(shadowing)
+    direct.edit("a.py")
+    assert f"{broken}:1: " in why("broken")["parse_error"]
+    found = why(str(direct.home.ways / "python/python.md"))
+    assert str(shadowing) in found["shadowed"]
+    assert "`files: txt`" in found["no_match"]
+    write_way(direct.ways, "broken", files="py")
+    write_way(direct.ways, "new", files="py")
+    assert "mended since" in why("broken")["parse_error"]
+    assert "would match now" in why("new")["edited_since"]
+    with pytest.raises(UserError, match="did you mean delivery/commits"):
+        why("comits")
+
+
+def test_budget_and_deadline(direct, why):
+    for name in "abc":
+        write_way(direct.ways, name, "x" * 4_000, files="txt")
+    direct.edit("a.txt")
+    assert "10,000 characters" in why("c")["budget"]
+    direct.edit("a.py", late=True)
+    assert why("python", -1).keys() == {"too_late"}
+
+
+def test_an_index_that_was_not_ready(direct, why):
+    body = "\n".join(f"## Part {n}\n{direct.id} {'filler words ' * 30}" for n in range(30))
+    write_way(direct.ways, "slow", body, description=f"gardens {direct.id}", vocabulary="roses")
+    direct.prompt("hello", late=True)
+    assert "index_not_ready" in why("slow")
+
+
+def test_a_daemon_that_was_down(home):
+    assert "No session is recorded" in home.hookclient("why", "python")
+    session = home.session()
+    (home.state / "run/daemon.lock").mkdir(parents=True)  # so that none can start
+    (home.state / "run").chmod(0o700)
+    assert session.prompt("write the commit message") == ""
+    (home.state / "run/daemon.lock").rmdir()
+    found = json.loads(home.hookclient("why", "commits", "--json"))
+    assert (found["session"], found["fired"], found["cause"]) == (session.id, False, "daemon_down")
