@@ -1,9 +1,8 @@
 import pytest
-from typer.testing import CliRunner
 
 from tests.support.plugins import write_plugin
 from tests.support.stand_in import StandIn
-from waysd.cli.app import app
+from waysd.cli.app import main
 
 
 @pytest.fixture
@@ -22,14 +21,19 @@ def out(tmp_path):
 
 
 @pytest.fixture
-def ways(claude, plugin, out):
+def ways(claude, plugin, out, monkeypatch, capsys):
     """Runs a command in this process, with the settings in the environment."""
 
     def ways(*arguments, expect=0, **variables):
         env = {"WAYS_CLAUDE": claude.path, "PLUGIN_DIR": plugin, "OUT_DIR": out, **variables}
-        env = {name: value and str(value) for name, value in env.items()}
-        done = CliRunner().invoke(app, list(map(str, arguments)), env=env, catch_exceptions=False)
-        assert done.exit_code == expect, done.output
-        return done
+        with monkeypatch.context() as patch:
+            patch.setattr("sys.argv", ["ways", *map(str, arguments)])
+            for name, value in env.items():
+                patch.setenv(name, str(value or ""))
+            with pytest.raises(SystemExit) as ended:
+                main()
+        printed = capsys.readouterr()
+        assert ended.value.code == expect, printed
+        return printed
 
     return ways

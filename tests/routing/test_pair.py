@@ -20,7 +20,7 @@ def judge(as_first, as_second):
 
 def test_both_answers_are_saved_and_shown_side_by_side(ways, claude, plugin, out):
     claude.script(GUIDED, BASELINE)
-    printed = ways("pair", "make a bucket").stdout
+    printed = ways("pair", "make a bucket").out
     assert (out / "with-plugin.md").read_text() == GUIDED["text"] + "\n"
     assert (out / "without-plugin.md").read_text() == "Use a client.\n"
     [line] = [line for line in printed.splitlines() if "Use a client." in line]
@@ -35,7 +35,7 @@ def test_both_answers_are_saved_and_shown_side_by_side(ways, claude, plugin, out
 )
 def test_the_judge_must_find_the_same_in_both_orders(ways, claude, orders, usefulness):
     claude.script(*judge(*orders), GUIDED, BASELINE)
-    report = json.loads(ways("pair", "make a bucket", "--judge", "--json").stdout)
+    report = json.loads(ways("pair", "make a bucket", "--judge", "--json").out)
     assert (report["verdict"]["usefulness"], report["calls"]) == (usefulness, 4)
     for call in claude.calls[2:]:
         assert json.loads(call["options"]["--settings"])["disableAllHooks"]
@@ -57,7 +57,9 @@ def test_a_nonsensical_judge_gives_no_verdict(judged):
 
 def test_a_pair_that_shows_nothing_is_an_error(ways, claude, out):
     claude.script(GUIDED, BASELINE)
-    assert "`deploy` never reached" in ways("pair", "x", "--skill", "deploy", expect=1).stderr
+    assert "`deploy` never reached" in ways("pair", "x", "--skill", "deploy", expect=1).err
     claude.script(GUIDED, {"fail": "empty"})
-    assert "the baseline failed" in ways("pair", "x", "--judge", expect=1).stderr
+    assert "the baseline failed" in ways("pair", "x", "--judge", expect=1).err
     assert (len(claude.calls), (out / "without-plugin.md").exists()) == (2, False)
+    claude.script(GUIDED, {"init": {"plugins": [{"name": "kit"}]}})
+    assert "the baseline has it too" in ways("pair", "x", expect=1).err

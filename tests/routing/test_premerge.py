@@ -39,7 +39,7 @@ def commit(plugin):
 @pytest.fixture
 def faults(ways):
     def faults(*arguments, expect=1):
-        report = json.loads(ways("premerge", "--json", *arguments, expect=expect).stdout)
+        report = json.loads(ways("premerge", "--json", *arguments, expect=expect).out)
         return {
             step["step"]: "\n".join(step["faults"]) for step in report["steps"] if step["faults"]
         }
@@ -50,8 +50,8 @@ def faults(ways):
 def test_a_change_to_a_body_passes_without_a_call(ways, claude, plugin, commit):
     write_skill(plugin, "deploy", body="Another body.")
     commit()
-    assert "No skill is new" in ways("premerge").stdout
-    assert "shares no history" in ways("premerge", "--base", "absent", expect=2).stderr
+    assert "No skill is new" in ways("premerge").out
+    assert "shares no history" in ways("premerge", "--base", "absent", expect=2).err
     assert claude.calls == []
 
 
@@ -75,7 +75,7 @@ def test_a_new_skill_must_route_and_add_something(ways, faults, claude, plugin, 
     write_skill(plugin, "s3")
     commit(*ROWS, *BUCKETS)
     claude.script(*judge(PINNED, PINNED), *RIGHT)
-    assert ways("premerge").stdout.count("\npassed ") == 5
+    assert ways("premerge").out.count("\npassed ") == 5
     claude.script(*judge([], []), *RIGHT)
     assert "framing-only" in faults()["useful"]
     taken = [{"when": prompt, "skills": ["kit:s3"]} for prompt in ("ship it", "hello")]
@@ -96,7 +96,7 @@ def test_for_ways_only_what_a_prompt_can_bring_is_gated(ways, plugin, commit):
     write_way(root, "billing", pattern="invoice")
     write_way(root, "python", files="py$")
     arguments = plugin / "prompts.tsv", "--project", plugin, "--base", "HEAD", "--json"
-    assert json.loads(ways("premerge", *arguments, expect=1).stdout)["changes"] == [
+    assert json.loads(ways("premerge", *arguments, expect=1).out)["changes"] == [
         {"name": "billing", "new": True},
         {"name": "notes", "new": False},
     ]

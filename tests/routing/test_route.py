@@ -34,8 +34,8 @@ def test_the_answer_is_the_first_call_of_one_of_the_plugins_skills(ways, claude,
         ("P1", "deploy", "deploy", "PASS"),
         ("P2", "s3", "s3", "PASS"),
     ]
-    assert "3 of 3 passed" in done.stdout
-    assert "up to $0.60 in all" in done.stderr
+    assert "3 of 3 passed" in done.out
+    assert "up to $0.60 in all" in done.err
     assert "kit:s3" in (out / "P2.jsonl").read_text()
     assert not matrix.with_name("flake-log.md").exists()
     assert {call["prompt"] for call in claude.calls} == {"ship it", "-a bucket", "hello"}
@@ -52,7 +52,7 @@ def test_each_failure_is_retried_once_and_logged(ways, claude, matrix, out):
         {"when": "bucket", "skills": ["kit:deploy"]},
         *RIGHT,
     )
-    report = json.loads(ways("route", matrix, "--json", expect=1).stdout)
+    report = json.loads(ways("route", matrix, "--json", expect=1).out)
     assert [call["prompt"] for call in claude.calls[3:]] == ["ship it", "-a bucket"]
     assert read_table(out / "results.tsv")[1:] == [
         ("P1", "deploy", "deploy", "PASS"),
@@ -95,24 +95,29 @@ def test_the_shapes_of_a_miss(expected, reply, answer, shape):
 )
 def test_a_failed_call_never_passes(ways, claude, out, expected, rule, shape):
     claude.script(rule)
-    assert shape in ways("route", "--row", "../X", expected, "hello", expect=1).stdout
+    assert shape in ways("route", "--row", "../X", expected, "hello", expect=1).out
     assert read_table(out / "results.tsv") == [("../X", expected, "ERROR", "FAIL")]
     assert (out / "..%2FX.jsonl").exists()
 
 
 def test_a_capped_run_keeps_what_finished_and_failed_runs_the_rest(ways, claude, matrix, out):
     claude.script(*(rule | {"cost": 0.25} for rule in RIGHT))
-    assert "cap of $0.30" in ways("route", "--max-cost", 0.3, expect=1, BATCH=1).stderr
+    assert "cap of $0.30" in ways("route", "--max-cost", 0.3, expect=1, BATCH=1).err
     assert [row[2] for row in read_table(out / "results.tsv")] == ["NOT-RUN", "deploy", "NOT-RUN"]
     ways("route", "--id", "N1")
     ways("route", "--failed", "--record")
-    assert "No row" in ways("route", "--failed").stdout
+    assert "No row" in ways("route", "--failed").out
     assert [call["prompt"] for call in claude.calls] == ["ship it", "hello", "-a bucket"]
     assert [row[3] for row in read_table(matrix.with_name("results.tsv"))] == ["PASS"] * 3
 
 
 def test_all_none_suggests_that_the_plugin_did_not_load(ways, matrix):
-    assert "probably did not load" in ways("route", "--id", "P1,N1", expect=1).stdout
+    assert "probably did not load" in ways("route", "--id", "P1,N1", expect=1).out
+
+
+def test_a_plugin_that_is_known_not_to_have_loaded_passes_no_negative(ways, claude):
+    claude.script({"init": {"plugins": [], "skills": ["debug"]}})
+    assert "did not load the plugin" in ways("route", "--row", *QUIET, expect=1).out
 
 
 def test_misuse_spends_nothing(ways, claude, matrix, tmp_path):
@@ -131,15 +136,15 @@ def test_misuse_spends_nothing(ways, claude, matrix, tmp_path):
         ([matrix, "--ways", tmp_path / "ways"], {}, "prompts.tsv:1: `deploy` is none of"),
         (["--row", "P1", "notes", "x", "--ways", tmp_path / "ways"], {}, "a/notes or b/notes"),
     ]:
-        assert message in ways("route", *arguments, expect=2, **variables).stderr
-    assert "up to $0.90" in ways("route", "--dry-run").stdout
+        assert message in ways("route", *arguments, expect=2, **variables).err
+    assert "up to $0.90" in ways("route", "--dry-run").out
     assert claude.calls == []
 
 
 def test_a_session_that_ran_no_hook_is_not_none(ways, sample_ways):
     """The stand-in runs no hooks, like a Claude Code whose policy forbids them."""
     done = ways("route", "--ways", sample_ways, "--row", *QUIET, expect=1)
-    assert "did not run the hook" in done.stdout
+    assert "did not run the hook" in done.out
 
 
 def test_the_published_matrix_runs_unchanged(ways, claude, tmp_path):
@@ -150,4 +155,4 @@ def test_the_published_matrix_runs_unchanged(ways, claude, tmp_path):
     matrix.write_bytes(published.read_bytes())
     positives = [row for row in read_matrices([matrix]) if row.expected != "NONE"]
     claude.script(*({"when": row.prompt, "skills": [f"kit:{row.expected}"]} for row in positives))
-    assert "40 of 40 passed" in ways("route", matrix).stdout
+    assert "40 of 40 passed" in ways("route", matrix).out

@@ -8,6 +8,7 @@ or with "ok". A rule's keys, all optional:
     skills        Skill calls to make first
     cost          USD, 0.01 by default. Above the call's budget, the call ends in a budget stop
     delay         seconds to wait before answering
+    init          fields that replace those of the opening line
     fail          signed-out, error, empty, cut-off or hang
 """
 
@@ -86,7 +87,12 @@ def _answer(rule, options):
     if fail == "empty":
         return 0
     model = options.get("--model", "claude-opus-5-6")
-    emit("system", subtype="init", model=model, **_plugin(options.get("--plugin-dir")))
+    emit(
+        "system",
+        subtype="init",
+        model=model,
+        **_plugin(options.get("--plugin-dir")) | rule.get("init", {}),
+    )
     time.sleep(rule.get("delay", 0))
     if fail in ("signed-out", "error"):
         text, error = {

@@ -9,7 +9,7 @@ from typing import Any
 _OUTER_SESSION = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CLAUDE_PID", "CLAUDE_PROJECT_DIR")
 _SILENCE_INSTALLED_HOOKS = {"WAYS_OFF": "1"}
 # A grader reads what a model wrote, and an `@path` in that would attach the user's file.
-_NO_ATTACHMENTS = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+_NO_FILES = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_DISABLE_CLAUDE_MDS": "1"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Call:
     append_system_prompt: str | None = None
     skills: bool = False  # offer the Skill tool. No other is ever offered
     plugin_dir: str | None = None
-    # None switches all hooks off. Otherwise these run, and so do the user's, except for ours.
+    # None: no hook, and no CLAUDE.md. Otherwise these run, and the user's too, except for ours.
     hooks: Mapping[str, Any] | None = None
     cwd: str | None = None
     on_stdin: bool = True  # else the prompt is the last argument
@@ -32,7 +32,7 @@ class Call:
     def arguments(self) -> list[str]:
         settings: dict[str, Any] = {"env": _SILENCE_INSTALLED_HOOKS}
         if self.hooks is None:
-            settings = {"env": _SILENCE_INSTALLED_HOOKS | _NO_ATTACHMENTS, "disableAllHooks": True}
+            settings = {"env": _SILENCE_INSTALLED_HOOKS | _NO_FILES, "disableAllHooks": True}
         elif self.hooks:
             settings |= {"disableAllHooks": False, "hooks": self.hooks}
         tools = ["--tools", "Skill", "--allowedTools", "Skill"]

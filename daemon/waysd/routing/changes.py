@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from hookclient.errors import MisuseError
 from waysd.corpus import frontmatter
 from waysd.problems import FormatError
-from waysd.routing.subject import Misuse
 
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")
 # Every other key of a skill or a way is taken to bear on which prompts bring it.
@@ -32,13 +32,13 @@ class Branch:
     def __init__(self, inside: Path, base: str | None) -> None:
         self.top = inside.resolve()
         if (top := self._line("rev-parse", "--show-toplevel")) is None:
-            raise Misuse(f"{inside} is not in a git repository that git will read")
+            raise MisuseError(f"{inside} is not in a git repository that git will read")
         self.top = Path(top)
         for name in [base] if base else _USUAL_BASES:
             if fork := self._line("merge-base", "--end-of-options", name, "HEAD"):
                 self.base, self._fork = name, fork
                 return
-        raise Misuse(
+        raise MisuseError(
             f"HEAD shares no history with {base or 'main or master'}: give --base, "
             "and in a shallow clone fetch that branch's history first"
         )
@@ -90,7 +90,7 @@ class Branch:
         try:
             done = subprocess.run(["git", "-C", self.top, *arguments], capture_output=True)
         except FileNotFoundError:
-            raise Misuse("the gate needs git, which was not found") from None
+            raise MisuseError("the gate needs git, which was not found") from None
         return None if done.returncode else done.stdout
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from hookclient.errors import MisuseError
 from hookclient.terminal import print_json, say
 from waysd.live.runner import Runner, forecast
 from waysd.routing import gate as gating
 from waysd.routing import pairing, report, request, results, run
 from waysd.routing.changes import Branch, Change
 from waysd.routing.run import Setup
-from waysd.routing.subject import Misuse
 from waysd.suites.matrix import MatrixRow
 
 
@@ -33,7 +33,7 @@ class Command:
     ) -> int:
         setup, saved = self.setup, self.setup.out_dir / results.RESULTS
         if lone and (matrices or ids or only_failed or record):
-            raise Misuse("--row goes with no matrix, and without --id, --failed and --record")
+            raise MisuseError("--row goes with no matrix, and without --id, --failed and --record")
         kept = results.read_results(saved) if lone or ids or only_failed else {}
         if lone:
             rows = matrix = [request.lone_row(setup.subject, *lone)]
@@ -43,7 +43,7 @@ class Command:
             rows = request.rows_by_id(matrix, ids) if ids else matrix
         if only_failed:
             if not kept:
-                raise Misuse(f"{saved} has no results of this matrix; run it whole first")
+                raise MisuseError(f"{saved} has no results of this matrix; run it whole first")
             rows = [row for row in rows if not (row.id in kept and kept[row.id].passes(row))]
         if dry_run:
             return self._preview(rows)
@@ -66,7 +66,7 @@ class Command:
 
     def pair(self, prompt: str, only: str | None, *, judged: bool) -> int:
         if not prompt.strip():
-            raise Misuse("the prompt is empty")
+            raise MisuseError("the prompt is empty")
         only = only and self.setup.subject.resolve(only)
         with self._runner() as runner:
             paired = pairing.pair(runner, self.setup, prompt, only, judged=judged)

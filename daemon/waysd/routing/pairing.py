@@ -44,7 +44,7 @@ class Pair:
 def pair(runner: Runner, setup: Setup, prompt: str, only: str | None, *, judged: bool) -> Pair:
     subject, call = setup.subject, replace(setup.limits, prompt=prompt)
     runner.announce(f"Pairing {only or subject.title}", 4 if judged else 2, call.budget)
-    with subject.serving(only):
+    with subject.serving(runner, only):
         calls = {"with": subject.with_guidance(call), "without": subject.without_guidance(call)}
         guided, baseline = runner.map(lambda side: runner.call(calls[side], side), calls, 2)
         answer = answer_of(subject, guided)

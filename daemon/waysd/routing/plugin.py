@@ -7,12 +7,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
+from hookclient.errors import MisuseError
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
 from waysd.live.call import Call
 from waysd.live.reply import Reply
+from waysd.live.runner import Runner
 from waysd.problems import FormatError
-from waysd.routing.subject import Answer, Misuse
+from waysd.routing.subject import Answer
 from waysd.suites.files import SuiteError, read_text
 
 
@@ -25,7 +27,7 @@ class Plugin:
         manifest = _manifest(path)
         declared = manifest.get("name")
         if name and declared and name != declared:
-            raise Misuse(f"{path} names the plugin `{declared}`, not `{name}`")
+            raise MisuseError(f"{path} names the plugin `{declared}`, not `{name}`")
         self.name = str(name or declared or self.folder.name)
         self.title = f"the plugin {self.name}"
         listed = manifest.get("skills")
@@ -42,7 +44,7 @@ class Plugin:
         """Any name may be right: Claude invokes a plugin's commands with the Skill tool too."""
         return name.removeprefix(f"{self.name}:")
 
-    def serving(self, only: str | None = None) -> contextlib.nullcontext[None]:
+    def serving(self, runner: Runner, only: str | None = None) -> contextlib.nullcontext[None]:
         return contextlib.nullcontext()
 
     def with_guidance(self, call: Call) -> Call:
@@ -76,7 +78,7 @@ def _manifest(path: Path) -> dict[str, object]:
     try:
         manifest = json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise Misuse(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
+        raise MisuseError(f"{path}:{error.lineno}: not valid JSON: {error.msg}") from None
     if not isinstance(manifest, dict):
-        raise Misuse(f"{path}:1: not a JSON object")
+        raise MisuseError(f"{path}:1: not a JSON object")
     return manifest

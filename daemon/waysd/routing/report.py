@@ -1,19 +1,22 @@
 """Routing runs, pairs and the gate, for people and as JSON."""
 
+from dataclasses import asdict
+
 from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from hookclient.tables import Column, print_table
 from hookclient.terminal import plain, say
 from waysd.routing.gate import STEPS, Gate
 from waysd.routing.outcome import Attempt, Outcome
 from waysd.routing.pairing import Pair
-from waysd.routing.results import RESULTS
+from waysd.routing.results import RESULTS, result_of
 from waysd.routing.run import Routing, Setup
 from waysd.routing.usefulness import Usefulness
 
-_COLOURS = {"PASS": "green", "passed": "green", "FAIL": "bold red", "failed": "bold red"}
+_COLOURS = {"passed": "green", "failed": "bold red"}
 _VERDICTS = {
     Usefulness.USEFUL: "Useful. Only the answer with guidance has:",
     Usefulness.FRAMING_ONLY: "Framing only: the guidance added nothing distinctive. That is "
@@ -27,7 +30,7 @@ def routing_json(routing: Routing, setup: Setup) -> dict[str, object]:
         "kind": setup.subject.noun,
         **_counts(routing),
         "rows": [
-            {"id": o.row.id, "expected": o.row.expected, "got": o.final.got, "verdict": o.verdict}
+            asdict(result_of(o))
             | {"shape": o.shape or None, "retry": o.retry_verdict}
             | {"attempts": [_attempt_json(attempt) for attempt in (o.first, o.retry) if attempt]}
             for o in routing.outcomes
@@ -61,15 +64,8 @@ def _counts(routing: Routing) -> dict[str, int]:
 
 
 def print_routing(routing: Routing, setup: Setup) -> None:
-    cells = [(o.row.id, o.row.expected, o.final.got) for o in routing.outcomes]
-    heading = "id", "expected", "got"
-    widths = [max(map(len, column)) + 2 for column in zip(heading, *cells, strict=True)]
-    say(("".join(map(str.ljust, heading, widths)) + "result", "dim"))
-    for outcome, row in zip(routing.outcomes, cells, strict=True):
-        verdict, note = outcome.verdict, _note(outcome)
-        say(
-            "".join(map(str.ljust, row, widths)), (verdict, _COLOURS[verdict]), note and f"  {note}"
-        )
+    columns = [Column(key) for key in ("id", "expected", "got", "verdict", "note")]
+    print_table(columns, (asdict(result_of(o)) | {"note": _note(o)} for o in routing.outcomes))
     counts = _counts(routing)
     say(
         f"\n{counts['passed']} of {counts['total']} passed",

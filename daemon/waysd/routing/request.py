@@ -7,11 +7,12 @@ from dataclasses import replace
 from pathlib import Path
 
 from hookclient.commands.options import project_or_current
+from hookclient.errors import MisuseError
 from hookclient.terminal import say
 from waysd.problems import Problem
 from waysd.routing import DEFAULT_OUT_DIR
 from waysd.routing.plugin import Plugin
-from waysd.routing.subject import Misuse, Subject
+from waysd.routing.subject import Subject
 from waysd.suites.files import SuiteError
 from waysd.suites.matrix import NONE, MatrixRow, find_matrices, read_matrices
 
@@ -24,11 +25,13 @@ def choose_subject(
         if plugin_dir:
             return Plugin(plugin_dir, plugin_name)
         if plugin_name:
-            raise Misuse("a plugin's name needs its folder too: set PLUGIN_DIR or --plugin-dir")
+            raise MisuseError(
+                "a plugin's name needs its folder too: set PLUGIN_DIR or --plugin-dir"
+            )
     from waysd.routing.ways import Ways  # a run of skills is spared these imports
 
     if ways and project:
-        raise Misuse("give --ways or --project, not both")
+        raise MisuseError("give --ways or --project, not both")
     return Ways(None, ways) if ways else Ways(project_or_current(project))
 
 
@@ -38,15 +41,15 @@ def read_rows(subject: Subject, named: Sequence[Path]) -> list[MatrixRow]:
     matrices = []
     for place in named or [subject.folder]:
         if not (found := find_matrices(place) if place.is_dir() else [place]):
-            raise Misuse(f"{place} has no prompts.tsv, nor test/prompts.tsv; name the matrix")
+            raise MisuseError(f"{place} has no prompts.tsv, nor test/prompts.tsv; name the matrix")
         matrices += found
     if not (rows := read_matrices(dict.fromkeys(matrices))):
-        raise Misuse(f"{', '.join(map(str, matrices))}: there are no rows")
+        raise MisuseError(f"{', '.join(map(str, matrices))}: there are no rows")
     resolved, problems = [], []
     for row in rows:
         try:
             resolved.append(resolve_row(subject, row))
-        except Misuse as error:
+        except MisuseError as error:
             problems.append(Problem(row.file, row.line, str(error)))
     if problems:
         raise SuiteError(problems)
@@ -65,7 +68,7 @@ def resolve_row(subject: Subject, row: MatrixRow) -> MatrixRow:
 
 def lone_row(subject: Subject, row_id: str, expected: str, prompt: str) -> MatrixRow:
     if not prompt.strip() or any(len(word.split()) != 1 for word in (row_id, expected)):
-        raise Misuse("--row needs an id and a name, each one word, and a prompt")
+        raise MisuseError("--row needs an id and a name, each one word, and a prompt")
     return resolve_row(subject, MatrixRow(row_id.strip(), expected.strip(), prompt, "", 0))
 
 
@@ -75,7 +78,7 @@ def rows_by_id(rows: Sequence[MatrixRow], listed: Sequence[str]) -> list[MatrixR
         name for given in listed for name in ([given] if given in known else given.split(","))
     }
     if unknown := sorted(wanted - known):
-        raise Misuse(f"no row has the id {', '.join(unknown)}")
+        raise MisuseError(f"no row has the id {', '.join(unknown)}")
     return [row for row in rows if row.id in wanted]
 
 
@@ -83,7 +86,7 @@ def prepare_out_dir(folder: Path) -> None:
     try:
         folder.mkdir(0o700 if folder == DEFAULT_OUT_DIR else 0o777, parents=True, exist_ok=True)
         if folder == DEFAULT_OUT_DIR and folder.lstat().st_uid != os.getuid():
-            raise Misuse(f"{folder} belongs to another user; give --out-dir")
+            raise MisuseError(f"{folder} belongs to another user; give --out-dir")
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise Misuse(f"{folder} cannot hold the results: {error.strerror}") from None
+        raise MisuseError(f"{folder} cannot hold the results: {error.strerror}") from None

@@ -66,7 +66,9 @@ def route(
     def first_attempt(row: MatrixRow) -> Outcome:
         first = attempt(row)
         results.stream_path(folder, row.id, first_of_two=True).unlink(missing_ok=True)
-        write_atomically(results.stream_path(folder, row.id), first.reply.stream)
+        results.stream_path(folder, row.id).unlink(missing_ok=True)
+        if first.reply.started:
+            write_atomically(results.stream_path(folder, row.id), first.reply.stream)
         opens = row in rows[: setup.batch]
         shape = "" if first.passed else first.shape(subject.noun, opens_the_run=opens)
         return Outcome(first, shape=shape)
@@ -84,8 +86,8 @@ def route(
         results.write_results(folder / results.RESULTS, merged)
         return merged
 
-    runner.announce(f"Routing {subject.title}", len(rows), common.budget)
-    with subject.serving():
+    runner.announce(f"Routing {subject.title}, before any retry", len(rows), common.budget)
+    with subject.serving(runner):
         outcomes = runner.map(first_attempt, rows, setup.batch)
         if failures := sum(not outcome.passed for outcome in outcomes):
             save(outcomes)

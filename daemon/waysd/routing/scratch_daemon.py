@@ -6,14 +6,15 @@ import os
 import shlex
 import shutil
 import subprocess
-import sys
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from hookclient import paths
+from hookclient import control, paths, process
 from hookclient.errors import UserError
 from hookclient.installer.entries import hook_command
+from hookclient.progress import indexing_bar
 from waysd.live.client import empty_folder
 from waysd.routing.subject import Answer
 from waysd.settings.layers import read_settings
@@ -29,6 +30,7 @@ class ScratchDaemon:
         self._config, self._project = folder / "config", project
         self._state = folder / "agent-ways"
         self._variables = {"XDG_STATE_HOME": str(folder), "WAYS_ROOTS": roots, "WAYS_OFF": "0"}
+        self._child: subprocess.Popen[bytes] | None = None
 
     @property
     def hooks(self) -> dict[str, Any]:
@@ -38,19 +40,31 @@ class ScratchDaemon:
         handler = {"type": "command", "command": command, "timeout": 2 * _DEADLINE}
         return {event: [{"hooks": [handler]}] for event in ("SessionStart", "UserPromptSubmit")}
 
-    def start(self) -> None:
+    def start(self, give_up: Callable[[], bool]) -> None:
+        """Returns once the index is complete, or `give_up` says so."""
         self._copy_what_the_user_chose()
-        done = self._hookclient("start", "--json")
-        try:
-            health = json.loads(done.stdout)
-        except ValueError:
-            raise UserError(f"the run's own daemon did not start: {done.stderr.strip()}") from None
-        if health["status"] != "ok":
-            reasons = "; ".join(f"{r['reason']}: {r['remedy']}" for r in health["reasons"])
-            raise UserError(f"the run's own daemon is {health['status']}: {reasons}")
+        with self._as_ours(), indexing_bar() as show:
+            self._child = child = process.spawn_daemon()
+            while not give_up():
+                health = control.health(self._project)
+                if index := health.get("index"):
+                    show(index["embedded"], index["total"])
+                    if not index["building"]:
+                        _require_ok(health)
+                        return
+                elif child.poll() is not None:
+                    last_words = "".join(self._lines("daemon.log")[-1:])
+                    raise UserError(f"the run's own daemon did not start: {last_words}")
+                time.sleep(0.05)
 
     def stop(self) -> None:
-        self._hookclient("stop")
+        if self._child:
+            self._child.kill()  # its state is about to be thrown away
+            self._child.wait()
+        with self._as_ours():
+            control.stop()  # any that a hook started in its place
+            if paths.socket_dir() != paths.run_dir():
+                shutil.rmtree(paths.socket_dir(), ignore_errors=True)
 
     def answer(self, session: str) -> Answer:
         """What the record says that the session's prompt brought."""
@@ -83,24 +97,32 @@ class ScratchDaemon:
         with contextlib.suppress(FileNotFoundError):
             shutil.copy(Path(paths.state_dir(), "trust.json"), self._state)
 
-    def _hookclient(self, *arguments: str) -> "subprocess.CompletedProcess[str]":
-        # A process of its own, because the state directory is known by the environment alone.
-        return subprocess.run(
-            [sys.executable, "-I", "-m", "hookclient", *arguments],
-            env=os.environ | self._variables | {"XDG_CONFIG_HOME": str(self._config)},
-            cwd=self._project,
-            capture_output=True,
-            encoding="utf-8",
-        )
+    @contextlib.contextmanager
+    def _as_ours(self) -> Iterator[None]:
+        """Which daemon is meant is told by the environment alone. No call is running meanwhile."""
+        before = os.environ.copy()
+        os.environ.update(self._variables, XDG_CONFIG_HOME=str(self._config))
+        try:
+            yield
+        finally:
+            os.environ.clear()
+            os.environ.update(before)
+
+
+def _require_ok(health: control.Health) -> None:
+    if health["status"] != "ok":
+        reasons = "; ".join(f"{r['reason']}; {r['remedy']}" for r in health["reasons"])
+        raise UserError(f"the run's own daemon is {health['status']}: {reasons}")
 
 
 @contextlib.contextmanager
-def scratch_daemon(project: str | None, roots: str) -> Iterator[ScratchDaemon]:
-    """Ready, with its index complete."""
+def scratch_daemon(
+    project: str | None, roots: str, give_up: Callable[[], bool]
+) -> Iterator[ScratchDaemon]:
     with empty_folder() as folder:
         daemon = ScratchDaemon(Path(folder), project or folder, roots)
         try:
-            daemon.start()
+            daemon.start(give_up)
             yield daemon
         finally:
             daemon.stop()

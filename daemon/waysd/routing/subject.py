@@ -6,13 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from hookclient.errors import UserError
 from waysd.live.call import Call
 from waysd.live.reply import Reply
-
-
-class Misuse(UserError):
-    """What was asked for cannot be run. Nothing has been spent."""
+from waysd.live.runner import Runner
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,9 +27,9 @@ class Subject(Protocol):
     files: Mapping[str, Path]  # of those that a prompt can bring, by name
 
     def resolve(self, name: str) -> str:
-        """The name in its full form. Raises Misuse if nothing could ever answer to it."""
+        """The name in its full form. Raises MisuseError if nothing could ever answer to it."""
 
-    def serving(self, only: str | None = None) -> AbstractContextManager[None]:
+    def serving(self, runner: Runner, only: str | None = None) -> AbstractContextManager[None]:
         """Make calls inside this. With `only`, that one's body is under test, not its triggers."""
 
     def with_guidance(self, call: Call) -> Call: ...

@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from hookclient import paths
+from hookclient.errors import MisuseError
 from hookclient.terminal import say
 from waysd.corpus import roots
 from waysd.corpus.way import Root, Way
 from waysd.engine.rendering import render
 from waysd.live.call import Call
 from waysd.live.reply import Reply
+from waysd.live.runner import Runner
 from waysd.routing.scratch_daemon import scratch_daemon
-from waysd.routing.subject import Answer, Misuse
+from waysd.routing.subject import Answer
 from waysd.settings.layers import read_settings
 
 
@@ -55,17 +57,16 @@ class Ways:
         if name in self._ways or len(fitting) == 1:
             return name if name in self._ways else fitting[0]
         if fitting:
-            raise Misuse(f"`{name}` could be {' or '.join(fitting)}")
-        raise Misuse(f"`{name}` is none of {self.title}; for a skill, give --plugin-dir")
+            raise MisuseError(f"`{name}` could be {' or '.join(fitting)}")
+        raise MisuseError(f"`{name}` is none of {self.title}; for a skill, give --plugin-dir")
 
     @contextlib.contextmanager
-    def serving(self, only: str | None = None) -> Iterator[None]:
+    def serving(self, runner: Runner, only: str | None = None) -> Iterator[None]:
         if only:
             self._hooks, self._answer = _injecting(self._ways[only]), lambda _: Answer((only,))
             yield
             return
-        say("Starting a daemon for this run.", stderr=True)
-        with scratch_daemon(self._project, self._roots) as daemon:
+        with scratch_daemon(self._project, self._roots, lambda: bool(runner.stopped)) as daemon:
             self._hooks, self._answer = daemon.hooks, daemon.answer
             yield
 
@@ -84,7 +85,7 @@ class Ways:
 def _injecting(way: Way) -> dict[str, Any]:
     """A hook that gives any prompt this way, in the words that the daemon would."""
     if not (text := render(way)):
-        raise Misuse(f"{way.path} has no body; leave out --way to test what its macro prints")
+        raise MisuseError(f"{way.path} has no body; leave out --way to test what its macro prints")
     output = {"hookEventName": "UserPromptSubmit", "additionalContext": text}
     command = shlex.join(["printf", "%s", json.dumps({"hookSpecificOutput": output})])
     return {"UserPromptSubmit": [{"hooks": [{"type": "command", "command": command}]}]}
