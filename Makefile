@@ -49,7 +49,9 @@ test-sdks: .venv/.sdks ## Compare the judge's HTTP client with the providers' SD
 	$(BIN)/pytest -q tests/sdks
 
 bench: .venv/.dev ## Measure speed, memory and matching quality
-	OPENBLAS_NUM_THREADS=1 $(BIN)/python -m tests.benchmarks $(ARGS)
+	-@! command -v npm >/dev/null || $(MAKE) -s $(CLAUDE)
+	OPENBLAS_NUM_THREADS=1 WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" \
+		$(BIN)/python -m tests.benchmarks $(ARGS)
 
 refit: setup ## Fit models/fused.json again, on the data in WAYS_TEST_DATA
 	$(BIN)/waysd tune weights --ways "$(DATA)/peer-ways" --out models/fused.json \

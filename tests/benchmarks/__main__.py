@@ -4,11 +4,16 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import languages, quality, speed
+from tests.benchmarks import languages, quality, runner, speed
 from tests.benchmarks.report import Report
 from tests.support import resources
 
-SUITES = {"speed": speed.run, "quality": quality.run, "languages": languages.run}
+SUITES = {
+    "speed": speed.run,
+    "quality": quality.run,
+    "languages": languages.run,
+    "runner": runner.run,
+}
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
 parser.add_argument("--only", choices=SUITES, help="one suite")
@@ -26,7 +31,7 @@ parser.add_argument(
 )
 options = parser.parse_args()
 options.ways = options.ways.resolve()
-if not (options.ways.is_dir() and options.prompts.is_file()):
+if options.only != "runner" and not (options.ways.is_dir() and options.prompts.is_file()):
     print(f"Skipped: this {resources.NO_DATA}, or give --ways and --prompts.")
     sys.exit(0)
 
