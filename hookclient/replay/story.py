@@ -175,7 +175,7 @@ def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
         case "way_feedback":
             return Line("feedback", way, event.get("verdict", ""))
         case "way_linted":
-            return Line("linted", way, f"{event.get('findings', 'its')} findings were shown")
+            return Line("linted", way, f"lint findings shown: {event.get('findings', '?')}")
         case "way_pulled":
             return Line("pulled", way, "Claude read it of its own accord")
     return None

@@ -17,6 +17,8 @@ from waysd.engine.news import News
 from waysd.frame import Frame, Lane
 from waysd.matching.project_paths import normalised
 from waysd.matching.shell.heredocs import without_heredocs
+from waysd.matching.shell.programs import commands_in
+from waysd.matching.shell.written_files import written_files
 from waysd.record.redaction import redact
 
 # A request stands at the start or the end of a paste, so the middle is what is dropped.
@@ -63,6 +65,7 @@ class HookEvent:
     frame: Frame | None
     dispatch: Dispatch | None
     loaded: str  # a skill or a rule that Claude Code is loading itself
+    written: tuple[str, ...] = ()  # the files that a finished call wrote, if a way may be one
 
 
 def parse(body: bytes) -> HookEvent:
@@ -96,6 +99,7 @@ def from_object(payload: dict[str, Any]) -> HookEvent:
         frame=frame,
         dispatch=_dispatch(frame, payload),
         loaded=_loaded(name, frame, payload),
+        written=_written(payload, cwd) if name == "PostToolUse" else (),
     )
 
 
@@ -155,6 +159,18 @@ def _dispatch(frame: Frame | None, payload: dict[str, Any]) -> Dispatch | None:
         team=_name(arguments, "team_name"),
         arguments=arguments,
     )
+
+
+def _written(payload: dict[str, Any], cwd: str) -> tuple[str, ...]:
+    tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
+    if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
+        return (normalised(path, cwd),)
+    command = _text(arguments, "command")[:_MAX_COMMAND_CHARACTERS] if tool == "Bash" else ""
+    # Nearly every command is spared being parsed a second time.
+    if not command or not ("/ways" in command or "ways/" in command or "/ways/" in f"{cwd}/"):
+        return ()
+    line = _encodable(without_heredocs(command)[:MAX_TEXT_CHARACTERS])
+    return tuple(written_files(commands_in(line), cwd))
 
 
 def _loaded(event: str, frame: Frame | None, payload: dict[str, Any]) -> str:

@@ -1,6 +1,6 @@
 """One hook call, and the answer to it."""
 
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from waysd.library.workspace import Workspace
 from waysd.record.events import Origin
 from waysd.record.inputs import Inputs
 from waysd.scripts.trust import Trust, trust_of
+from waysd.server.edit_lint import Faulty
 from waysd.settings.values import Settings
 
 
@@ -54,6 +55,7 @@ class Call:
     workspace: Workspace
     silence: Silence
     usage: Usage | None
+    faulty: Sequence[Faulty] = ()  # the way files that the call has left with lint findings
     # For the user's eyes, each keyed by what makes it the same as an earlier one.
     notices: dict[Hashable, str] = field(default_factory=dict)
 

@@ -24,7 +24,6 @@ _MAX_MESSAGE_CHARACTERS = 400
 @dataclass(frozen=True, slots=True)
 class Faulty:
     way: str
-    file: str
     findings: list[Finding]
 
 
@@ -38,7 +37,7 @@ def lint_edits(written: Sequence[str], workspace: Workspace) -> list[Faulty]:
     for part in parts[:_MAX_FILES]:
         found = lint(part, roots, workspace.settings.refire_presets).findings
         if findings := [finding for finding in found if finding.level is not Level.NOTE]:
-            faulty.append(Faulty(printable(part.below), printable(part.path), findings))
+            faulty.append(Faulty(printable(part.below), findings))
     return faulty
 
 
@@ -67,5 +66,5 @@ def linted_events(origin: Origin, faulty: Sequence[Faulty]) -> Iterator[Event]:
     for file in faulty:
         errors = sum(finding.level is Level.ERROR for finding in file.findings)
         counts = {"findings": len(file.findings), "errors": errors}
-        about = {"way": file.way, "file": file.file, "scope": origin.scope}
+        about = {"way": file.way, "scope": origin.scope}
         yield origin.event("way_linted", about | counts)

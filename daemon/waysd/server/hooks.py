@@ -12,6 +12,7 @@ from hookclient.switches import Silence
 from waysd.claude import payload, subagents, transcript
 from waysd.claude.payload import Dispatch, news_of
 from waysd.engine.news import News
+from waysd.engine.rendering import SEPARATOR
 from waysd.engine.state import with_showings_undone
 from waysd.frame import Lane
 from waysd.judge.gate import Gate
@@ -20,7 +21,7 @@ from waysd.record import events
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
 from waysd.record.store import Store
-from waysd.server import scanning
+from waysd.server import edit_lint, scanning
 from waysd.server.call import Answer, Call, Caller, NeedsTimeError, Reservation
 from waysd.server.scanning import Receiver
 from waysd.server.sessions import Sessions
@@ -72,10 +73,15 @@ class HookHandler:
             logged += lines
         if not event.frame:
             reservations.append(scanning.take_news(own, self.sessions))
+        lint = ""
+        if call.faulty and not switch:
+            guidance = reservations[0].verdict
+            if lint := edit_lint.report(call.faulty, guidance.text if guidance else ""):
+                logged += edit_lint.linted_events(own.origin, call.faulty)
         if not call.workspace.settings.store_text:
             logged = list(map(events.without_text, logged))
         self._log.append(logged, call.workspace.settings.event_log_max_bytes)
-        return self._reply(call, reservations)
+        return self._reply(call, reservations, lint)
 
     def settle(self, answer: Answer, *, delivered: bool) -> None:
         """Cooldowns reach the disk only now, so a crash can cause a repeat but not a loss."""
@@ -109,16 +115,16 @@ class HookHandler:
         workspace = self._library.workspace(project, caller.claude_dir)
         if not workspace.settings.imports:
             event = replace(event, loaded="")
-        if event.frame and workspace.ignores(event.frame):
+        faulty = edit_lint.lint_edits(event.written, workspace)
+        if event.frame and workspace.ignores(event.frame) and not faulty:
             event = replace(event, frame=None)
         if not (event.frame or event.dispatch or event.loaded or event.name == "Stop"):
             return None
         silence = self._library.silence(project) if workspace.settings.enabled else Silence(True)
         if silence.paused:  # whoever pauses expects their text to go unrecorded too
-            event = replace(event, reply="")
-        return Call(
-            body, event, caller, workspace, silence, transcript.last_usage(event.transcript)
-        )
+            event, faulty = replace(event, reply=""), []
+        usage = transcript.last_usage(event.transcript)
+        return Call(body, event, caller, workspace, silence, usage, faulty)
 
     def _origin(self, call: Call, agent: str, team: str = "") -> Origin:
         with self._frame_lock:
@@ -167,7 +173,7 @@ class HookHandler:
         fields = {"reason": "subagents_off", "switch": switch, "lane": lane, "agent": origin.agent}
         return [origin.event("injection_suppressed", fields | {"scope": "subagent"})]
 
-    def _reply(self, call: Call, reservations: list[Reservation]) -> Answer:
+    def _reply(self, call: Call, reservations: list[Reservation], lint: str) -> Answer:
         event = call.event
         output: dict[str, object] = {}
         for reserved in reservations:
@@ -178,8 +184,8 @@ class HookHandler:
                 arguments = event.dispatch.arguments
                 brief = arguments["prompt"] + _BRIEF_HEADING + verdict.text
                 output["updatedInput"] = {**arguments, "prompt": brief}
-            elif verdict.text:
-                output["additionalContext"] = verdict.text
+            elif verdict.text or lint:
+                output["additionalContext"] = SEPARATOR.join(filter(None, [verdict.text, lint]))
             if reason := verdict.interruption:
                 output |= {"permissionDecision": "deny", "permissionDecisionReason": reason}
         reply: dict[str, object] = {}

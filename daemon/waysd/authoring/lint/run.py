@@ -70,7 +70,8 @@ def _not_loaded(scan: Scan, part: Part) -> Iterator[Finding]:
         is_lost = loaded is not None and loaded.way is None
         yield Finding.of(replace(problem, is_warning=False) if is_lost else problem)
     for path, loaded in scan.files.items():
-        is_meant = path.endswith(".check.md") or (path == part.path and part.name)
+        # Beside a way, a Markdown file with no frontmatter is its author's notes.
+        is_meant = path.endswith(".check.md") or [*scan.files] == [part.path]
         if is_meant and loaded.way is None and not any(p.file == path for p in scan.problems):
             yield Finding(path, 1, Level.ERROR, "not a way: it does not open with `---`")
 
