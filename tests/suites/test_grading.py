@@ -112,11 +112,17 @@ def test_any_folder_of_ways_and_one_way_of_it(project):
     project.keyword_ways("tree/a", "b")
     sidecar = project.golden("tree/a", direct=["a"])
     project.golden("b", direct=["missed"])
-    project.unrelated("quiet")
+    project.unrelated("b is no concern of the other way")
     assert project.report("--ways", "corpus", expect=1) == project.report("corpus", expect=1)
     one = project.report("--ways", "corpus", "--way", "a")
     assert [result["test_id"] for result in one["results"]] == ["none:1", "tree/a:1"]
     assert verdicts(project.report(sidecar)) == [True]
+
+
+def test_a_folder_with_no_suite_of_its_own_runs_the_projects(project):
+    write_way(project.path / "draft", "a", pattern="word")
+    project.cases({"context": "word", "expected_skills": ["a"]})
+    assert verdicts(project.report("--ways", "draft")) == [True]
 
 
 def test_tests_json(project):

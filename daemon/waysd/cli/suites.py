@@ -27,23 +27,30 @@ def _limit(name: str, text: str, highest: float = 1, panel: str = _LIMITS) -> An
 
 
 def _folder(name: str, text: str) -> Any:
-    return _option(_WHAT, name, text, exists=True, file_okay=False)
+    return _option(_WHAT, name, text, exists=True, file_okay=False, metavar="DIR")
 
 
 def run_suites(
     places: Annotated[
-        list[Path] | None, typer.Argument(exists=True, metavar="[SUITE]...", help="As --suite.")
+        list[Path] | None, typer.Argument(exists=True, metavar="SUITE", help="As --suite.")
     ] = None,
     suite: Annotated[
         list[Path] | None,
-        _option(_WHAT, "--suite", "A file or a folder. Default: the project's.", exists=True),
+        _option(
+            _WHAT,
+            "--suite",
+            "A file or a folder. Default: the project's.",
+            exists=True,
+            metavar="PATH",
+        ),
     ] = None,
     ways: Annotated[list[Path] | None, _folder("--ways", "Use this folder of ways alone.")] = None,
     skills: Annotated[list[Path] | None, _folder("--skills", "A folder of skills.")] = None,
     project: Annotated[Path | None, _folder("--project", "Default: the current one.")] = None,
     golden: Annotated[bool, _option(_WHAT, "--golden", "The golden rows of every root.")] = False,
     way: Annotated[
-        list[str] | None, _option(_WHAT, "--way", "Only this way's cases, and the negatives.")
+        list[str] | None,
+        _option(_WHAT, "--way", "Only this way's cases, and the negatives.", metavar="ID"),
     ] = None,
     tags: Annotated[
         list[str] | None, _option(_WHAT, "--filter", "Only cases with this tag.", metavar="TAG")

@@ -26,7 +26,7 @@ class Case:
     line: int
     expected: tuple[str, ...] = ()
     absent: tuple[str, ...] = ()
-    subject: str = ""  # of a tests.json: the only way that it says anything about
+    subjects: frozenset[str] = frozenset()  # if set, it says nothing about other ways
     description: str = ""
     tags: tuple[str, ...] = ()
     kind: str = ""  # of a golden row
@@ -39,7 +39,7 @@ class Case:
 
     @property
     def named(self) -> tuple[str, ...]:
-        return *self.expected, *self.absent, *filter(None, [self.subject])
+        return *self.expected, *self.absent, *self.subjects
 
     @property
     def is_negative(self) -> bool:

@@ -26,7 +26,7 @@ def apply_threshold(project: Path, threshold: float) -> None:
     text, encoding = _read(path)
     found = _SETTING.search(text)
     if found:
-        edited = f"{text[: found.start(2)]}{value}{text[found.end(2) :]}"
+        edited = f"{text[: found.start()]}{found[1].rstrip()} {value}{text[found.end(2) :]}"
     elif text.lstrip().startswith("{") or re.search(r"^\.\.\.\s*$", text, re.MULTILINE):
         raise UserError(f"no line can be added to {path}; set `{_KEY}: {value}` there yourself")
     else:

@@ -59,7 +59,7 @@ def owner_file(suite: Path) -> Path:
     return next((path for path in beside if path.is_file()), beside[0])
 
 
-def skills_near(suites: Iterable[Path]) -> dict[str, str]:
+def skills_near(suites: Iterable[Path], project: Path) -> dict[str, str]:
     """Id to file, for the plugin or `.claude` folder in which each suite lies."""
     found: dict[str, str] = {}
     for suite in {suite.parent: suite for suite in suites}.values():
@@ -67,7 +67,8 @@ def skills_near(suites: Iterable[Path]) -> dict[str, str]:
             folder = suite.parent.parent
             near = skills_of(folder.parent) if folder.name == "commands" else skills_in(folder)
         else:
-            near = next(filter(None, map(skills_of, suite.parents[:_PLUGIN_DEPTH])), {})
+            above = (f for f in suite.parents[:_PLUGIN_DEPTH] if f not in project.parents)
+            near = next(filter(None, map(skills_of, above)), {})
         found = near | found
     return found
 

@@ -88,7 +88,7 @@ def json_cases(text: str, path: str, owner: str) -> Read:
             line=record.require("id").line,
             expected=(owner,) if expectation == "positive" else (),
             absent=(owner,) if expectation == "negative" else (),
-            subject=owner,
+            subjects=frozenset({owner}),
             description=record.text("description", required=False),
             tags=(*record.names("tags"), expectation, *filter(None, [difficulty])),
             min_score=record.number("minConfidence", 1),

@@ -81,10 +81,8 @@ class Grader:
 
     def score(self, scored: Scored, way: str) -> float:
         """A way that is not matched by meaning has no probability: its pattern is certain."""
-        row, known = scored.row(way), self.suite.catalog.ways.get(way)
-        if row and row.fired and known and not known.alias:
-            return 1.0
-        return row.probability if row else 0.0
+        row = scored.row(way)
+        return row.probability or float(row.fired) if row else 0.0
 
     def _is_forbidden(self, case: Case, way: str) -> bool:
         if way in case.absent:

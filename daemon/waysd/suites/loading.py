@@ -16,6 +16,7 @@ from waysd.scoring.values import Catalog, Target
 from waysd.suites import discovery, formats, golden
 from waysd.suites.case import Case
 from waysd.suites.files import SuiteError, located, read_text
+from waysd.suites.matrix import find_matrices
 from waysd.suites.names import Names, is_skill
 from waysd.suites.suite import Suite
 
@@ -57,7 +58,7 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
 
     personal = discovery.skills_in(Path(paths.claude_dir(), "skills"))
     bundled = {way.id for way in catalog.ways.values() if way.root == "bundled"}
-    names = Names([*personal, *skills, *catalog.ways], bundled)
+    names = Names([*skills, *catalog.ways], bundled, personal)
     cases = []
     for case in written:
         try:
@@ -125,14 +126,17 @@ def _files(sources: Sources, catalog: Catalog) -> list[Path]:
         return [f for place in places if place.exists() for f in discovery.suite_files(place)]
 
     roots = [Path(folder) for folder in catalog.folders]
-    if named := sources.suites or [*sources.ways, *sources.skills]:
+    tests = sources.project / ".claude/tests"
+    if named := sources.suites:
         files = under(named)
+    elif named := [*sources.ways, *sources.skills]:
+        files = under(named) or under([tests]) + find_matrices(sources.project)
     else:
         files = discovery.project_suites(sources.project)
         if sources.every_root or not files:
             files += under(r for r in roots if sources.every_root or r != data.BUNDLED_WAYS)
     if not files:
-        looked = ", ".join(map(str, named or [sources.project / ".claude/tests", *roots[:1]]))
+        looked = ", ".join(map(str, named or [tests, *roots[:1]]))
         raise MisuseError(f"no suite was found in {looked}; name one with --suite")
     return list({file.resolve(): file for file in files}.values())
 
@@ -140,7 +144,7 @@ def _files(sources: Sources, catalog: Catalog) -> list[Path]:
 def _skills(sources: Sources, files: Sequence[Path]) -> dict[str, str]:
     if sources.skills:
         return dict(ChainMap(*map(discovery.skills_in, sources.skills)))
-    near = discovery.skills_near(file for file in files if not discovery.is_golden(file))
+    near = discovery.skills_near([f for f in files if not discovery.is_golden(f)], sources.project)
     own = map(discovery.skills_of, [sources.project / ".claude", sources.project])
     return near or next(filter(None, own), {})
 

@@ -14,8 +14,11 @@ def is_skill(way: str) -> bool:
 
 
 class Names:
-    def __init__(self, ids: Iterable[str], bundled: Collection[str]) -> None:
-        self._ids, self._bundled = dict.fromkeys(ids), bundled
+    def __init__(
+        self, ids: Iterable[str], bundled: Collection[str], personal: Collection[str]
+    ) -> None:
+        """`personal` skills are a last resort, so that a suite means the same on any machine."""
+        self._ids, self._bundled, self._personal = dict.fromkeys(ids), bundled, personal
 
     def id_of(self, name: str) -> str:
         """A whole id, else a command or a skill, else the end of an id. Raises LookupError."""
@@ -32,6 +35,8 @@ class Names:
             return ending[0]
         if ending:
             raise LookupError(f"`{name}` could be {' or '.join(ending)}; write the whole id")
+        if (skill := SKILLS + bare.removeprefix(SKILLS)) in self._personal:
+            return skill
         known = {spelling for way in self._ids for spelling in (way, way.rpartition("/")[2])}
         close = difflib.get_close_matches(bare, sorted(known), n=1, cutoff=0.75)
         hint = f"; did you mean `{close[0]}`?" if close else ""
@@ -50,7 +55,7 @@ class Names:
         if both := [name for name in case.absent if ids[name] in expected]:
             line = case.lines.get(both[0], case.line)
             raise FormatError(line, f"`{both[0]}` is both expected and expected to be absent")
-        written = {way: name for name, way in ids.items() if name != case.subject}
+        written = {way: name for name, way in ids.items() if name not in case.subjects}
         return replace(case, expected=expected, absent=absent, spellings=written)
 
 

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from hookclient.errors import MisuseError
@@ -33,27 +33,26 @@ class Suite:
             raise MisuseError(str(error)) from None
 
     def selected(self, tags: Sequence[str], ways: Sequence[str]) -> list[Case]:
-        """Those with any of the tags that name any of the ways, or that expect silence."""
-        ids = set(map(self.id_of, ways))
+        """Those with any of the tags that name any of the ways, or that expect their silence."""
+        ids = frozenset(map(self.id_of, ways))
         if unnamed := ids.difference(way for case in self.cases for way in case.named):
-            raise MisuseError(f"no case names {min(unnamed)}")
-        cases = [
-            case
-            for case in self.cases
-            if (not tags or not set(tags).isdisjoint(case.tags))
-            and (not ids or not case.named or not ids.isdisjoint(case.named))
-        ]
+            raise MisuseError(f"no case names {min(unnamed)}; write golden prompts or cases for it")
+        cases = [case for case in self.cases if not tags or not set(tags).isdisjoint(case.tags)]
+        if ids:
+            cases = [
+                case if case.named else replace(case, subjects=ids & self.field(case))
+                for case in cases
+                if not ids.isdisjoint(case.named or self.field(case))
+            ]
         if not cases:
             known = ", ".join(sorted({tag for case in self.cases for tag in case.tags})) or "none"
-            cause = f"no case has the tag {' or '.join(tags)}; the tags in use: {known}"
+            cause = f"no case to run has the tag {' or '.join(tags)}; the tags in use: {known}"
             raise MisuseError(cause if self.cases else "the suite holds no case")
         return cases
 
     def field(self, case: Case) -> frozenset[str]:
         """The ways whose firing or silence counts for a case."""
-        if case.subject:
-            return frozenset({case.subject})
-        return self._fields[case.format].union(case.named)
+        return case.subjects or self._fields[case.format].union(case.named)
 
     @cached_property
     def _fields(self) -> dict[Format, frozenset[str]]:

@@ -65,7 +65,8 @@ def _case(grader: Grader, result: Result, label: tuple[str, str], verbose: bool)
             + " (fired)" * (way in result.activated)
             for way in shown_scores(grader, result)
         )
-        details += [f"scores: {', '.join(scores) or 'none'}", _rates(result.counts)]
+        details.append(f"scores: {', '.join(scores) or 'none'}")
+        details += [_rates(result.counts)] if case.expected else []
     yield from _indented(6, "\n".join(details).split("\n"))
 
 
