@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import languages, quality, runner, speed
+from tests.benchmarks import languages, quality, runner, speed, suites
 from tests.benchmarks.report import Report
 from tests.support import resources
 
@@ -13,6 +13,7 @@ SUITES = {
     "quality": quality.run,
     "languages": languages.run,
     "runner": runner.run,
+    "suites": suites.run,
 }
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
