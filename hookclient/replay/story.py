@@ -23,6 +23,7 @@ _HELD = {
     "deadline": "the hook had stopped waiting; no cooldown starts",
     "parent_withheld": "it needed its parent, which was not shown",
 }
+_LARGEST_WINDOW = 1_000_000
 SHOWINGS = ("fired", "refreshed", "stopped", "check")
 
 
@@ -132,6 +133,8 @@ def _cooling(way: str, turn: Turn, decision: dict[str, Any], event: Event, fire:
     why = "cooling down" + (f", for {tokens(quiet)} tokens from its last fire" if quiet else "")
     if quiet and since is not None and turn.position is not None:
         why += f" at {tokens(since)}; {tokens(max(since + quiet - turn.position, 0))} to go"
+    if quiet and quiet >= turn.detail.get("window", _LARGEST_WINDOW):
+        why = "cooling down until the next compaction"
     trigger = decision.get("trigger", event.get("trigger"))
     return Line("held", way, why, trigger, cooldown=quiet and int(quiet))
 

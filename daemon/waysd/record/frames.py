@@ -11,6 +11,7 @@ from waysd.frame import Frame
 from waysd.matching.scores import Scores
 
 _TOP_SCORES = 5
+_LARGEST_NUMBER = 1 << 53  # that JSON can carry; a backed-off cooldown can be larger
 TEXT_FIELDS = ("text", "command", "path", "context")
 OTHER_FIELDS = ("cwd", "tool", "event", "project")
 
@@ -50,7 +51,7 @@ def _decision(decision: Decision, scores: Scores, before: AgentState) -> dict[st
         "tokens": rendering.estimated_tokens(decision.text) or None,
         "probability": None if probability is None or probability < 0 else round(probability, 4),
         "threshold": decision.threshold,
-        "cooldown": decision.quiet_tokens or None,
+        "cooldown": min(decision.quiet_tokens, _LARGEST_NUMBER) or None,
         "shown_at": mark.position if mark and decision.outcome is Outcome.HELD_REFIRE else None,
         "ancestor": decision.blocked_ancestor or None,
     }

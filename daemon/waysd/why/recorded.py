@@ -129,7 +129,8 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
         {"cooldown": line.cooldown, "position": turn.position},
     )
     explanation = f"It matched, but was in its cooldown: {line.why}."
-    if since is not None and line.cooldown and turn.position is not None:
+    ends = line.cooldown and line.cooldown < turn.detail.get("window", 0)
+    if since is not None and line.cooldown and ends and turn.position is not None:
         explanation = (
             f"It matched, but was in its cooldown. It was shown at {since:,} tokens and stays "
             f"quiet for {line.cooldown:,} more; the context held {turn.position:,}, so "

@@ -141,7 +141,7 @@ function drawHead() {
   element(svg, "text", { class: "end", x: right + FIGURES - 8, y: CONTEXT - 5 }, "tokens");
 }
 
-function drawWay(svg, way, y) {
+function drawWay(svg, way, y, isCrowded) {
   const label = element(svg, "text", { class: "way end", x: left - 8, y: y + 4 });
   const room = Math.floor((left - 16) / 6.6), shown = way.id.length > room ? `…${way.id.slice(1 - room)}` : way.id;
   const split = shown.lastIndexOf("/") + 1;
@@ -156,8 +156,6 @@ function drawWay(svg, way, y) {
   });
   element(svg, "path", { class: "cooldown", d: bars.join("") });
   const visible = way.marks.filter((mark) => inView(mark.turn));
-  // In a crowded view, what a cooldown held would hide everything else.
-  const isCrowded = turns.filter(inView).length > right - left;
   for (const [kind, { shape }] of Object.entries(KINDS)) {
     const pixels = new Set(visible.filter((mark) => mark.kind === kind).map((mark) => Math.round(toPixel(mark.turn.x))));
     if (!pixels.size || (isCrowded && kind === "held" && way.fires)) continue;
@@ -175,7 +173,9 @@ function draw() {
   const height = Math.max(rows.length, 2) * ROW + 4, svg = canvas("ways", height);
   rows.forEach((_, at) => at % 2 || element(svg, "rect", { class: "stripe", x: 0, y: at * ROW + 2, width, height: ROW }));
   drawRules(svg, 0, height);
-  rows.forEach((way, at) => drawWay(svg, way, at * ROW + ROW / 2 + 2));
+  // In a crowded view, what a cooldown held would hide everything else.
+  const isCrowded = turns.filter(inView).length > right - left;
+  rows.forEach((way, at) => drawWay(svg, way, at * ROW + ROW / 2 + 2, isCrowded));
   if (!rows.length) element(svg, "text", { x: left, y: 24 }, ways.length ? "No way has that in its id." : "No way fired or came close.");
 }
 

@@ -1,0 +1,87 @@
+"""Replay, `tune stats` and the hooks, with a million events in the log."""
+
+import gzip
+import json
+import statistics
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+from tests.benchmarks.speed import PATHS, timed
+from tests.support.home import Home, eventually
+from waysd.evaluation.labelled import read_labelled
+
+EVENTS = 1_000_000
+ROTATION_BYTES = 32 * 1024 * 1024
+HOOK_CALLS = 300
+
+
+def play(home, prompts):
+    """The lines that the real engine logs for one session."""
+    session = home.session(home.path / "project")
+    session.begin()
+    for turn, prompt in enumerate(prompts):
+        session.reach(20_000 + 3_000 * turn)
+        session.prompt(prompt)
+        session.edit(PATHS[turn % len(PATHS)])
+    return session, (home.state / "events.jsonl").read_bytes()
+
+
+def write_history(home, session, lines, *, rotated):
+    """That session over and over under other ids, and last under its own."""
+    log, copies = home.state / "events.jsonl", -(-EVENTS // lines.count(b"\n"))
+    pending = bytearray()
+    for copy in range(copies):
+        pending += lines.replace(session.id.encode(), str(uuid.uuid4()).encode())
+        if rotated and len(pending) > ROTATION_BYTES:
+            archive = home.state / f"events-{copy:08}.jsonl.gz"
+            archive.write_bytes(gzip.compress(pending, 6))
+            pending.clear()
+    log.write_bytes(pending + lines)
+
+
+def seconds(home, *command, cwd):
+    started = time.perf_counter()
+    printed = home.run(*command, "--json", cwd=cwd).stdout
+    return time.perf_counter() - started, json.loads(printed)
+
+
+def hook_medians(homes):
+    times = {home: [] for home in homes}
+    for turn in range(HOOK_CALLS):
+        for home in homes:
+            # A new session each time, so that a way fires and is logged.
+            payload = home.session(home.path / "project").edit_payload("README.md")
+            shell = ["/bin/sh", "-c", home.installed_commands()["PreToolUse"]]
+            times[home].append(timed(shell, json.dumps(payload).encode(), home.env))
+    return [statistics.median(times[home]) for home in homes]
+
+
+def run(options, report):
+    prompts = [row.prompt for row in read_labelled(options.prompts)][:50]
+    report.heading(f"A log of {EVENTS:,} events")
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        Home(Path(scratch, "full"), WAYS_ROOTS=options.ways) as full,
+        Home(Path(scratch, "empty"), WAYS_ROOTS=options.ways) as empty,
+    ):
+        for home in (full, empty):
+            home.hookclient("install")
+            home.start()
+        session, lines = play(full, prompts)
+        for layout, rotated in (("one file", False), ("archives", True)):
+            write_history(full, session, lines, rotated=rotated)
+            first, replayed = seconds(full, "hookclient", "replay", cwd=session.project)
+            again, _ = seconds(full, "hookclient", "replay", cwd=session.project)
+            stats, counted = seconds(full, "ways", "tune", "stats", cwd=session.project)
+            assert replayed["session"] == session.id
+            assert counted["total_events"] >= EVENTS
+            report.line(f"{layout}: replay {first:.2f} s, again {again:.2f} s; tune stats {stats:.1f} s")
+            report.target(f"seconds to replay, {layout}", first, at_most=2)
+            report.target(f"seconds for tune stats, {layout}", stats, at_most=10)
+        with_history, without = hook_medians([full, empty])
+        eventually(lambda: len(empty.events(event="way_fired")) >= HOOK_CALLS)
+    report.line(f"file hook: {with_history:.1f} ms, and {without:.1f} ms with an empty log")
+    # The allowance is for the noise between two daemons in one run.
+    report.target("file hook with that log / with an empty one", with_history / without, at_most=1.05)
