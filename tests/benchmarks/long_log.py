@@ -49,7 +49,7 @@ def seconds(home, *command, cwd):
 
 def hook_medians(homes):
     times = {home: [] for home in homes}
-    for turn in range(HOOK_CALLS):
+    for _ in range(HOOK_CALLS):
         for home in homes:
             # A new session each time, so that a way fires and is logged.
             payload = home.session(home.path / "project").edit_payload("README.md")
@@ -77,11 +77,15 @@ def run(options, report):
             stats, counted = seconds(full, "ways", "tune", "stats", cwd=session.project)
             assert replayed["session"] == session.id
             assert counted["total_events"] >= EVENTS
-            report.line(f"{layout}: replay {first:.2f} s, again {again:.2f} s; tune stats {stats:.1f} s")
+            report.line(
+                f"{layout}: replay {first:.2f} s, again {again:.2f} s; tune stats {stats:.1f} s"
+            )
             report.target(f"seconds to replay, {layout}", first, at_most=2)
             report.target(f"seconds for tune stats, {layout}", stats, at_most=10)
         with_history, without = hook_medians([full, empty])
         eventually(lambda: len(empty.events(event="way_fired")) >= HOOK_CALLS)
     report.line(f"file hook: {with_history:.1f} ms, and {without:.1f} ms with an empty log")
     # The allowance is for the noise between two daemons in one run.
-    report.target("file hook with that log / with an empty one", with_history / without, at_most=1.05)
+    report.target(
+        "file hook with that log / with an empty one", with_history / without, at_most=1.05
+    )

@@ -2,19 +2,19 @@
 
 import json
 
-from tests.claude.test_sessions import ASK, call, converse, installed, said  # noqa: F401
+from tests.claude.turns import call, said
 from tests.support.home import write_way
 
 
-def test_the_text_arrived_and_the_transcript_decides_alike(installed, converse, tmp_path):  # noqa: F811
+def test_the_text_arrived_and_the_transcript_decides_alike(installed, converse, tmp_path):
     write_way(tmp_path / ".claude/ways", "audits", pattern="audit", scope="subagent")
     script = [
         call("Write", file_path="{{PROJECT}}/app.py", content="x = 1\n"),
         call("Agent", description="d", prompt="audit it", run_in_background=False),
-        said() | {"when": "audit it"},
+        said() | {"lane": "audit it"},
         said(),
     ]
-    converse([ASK], script, "--allowedTools", "Write,Agent")
+    converse(["write the commit message for this"], script, "--allowedTools", "Write,Agent")
 
     def ask(*arguments):
         return json.loads(installed.hookclient(*arguments, "--json"))
@@ -24,7 +24,9 @@ def test_the_text_arrived_and_the_transcript_decides_alike(installed, converse, 
         assert [finding["cause"] for finding in found["findings"]] == ["fired", "arrived"]
 
     def fires(replay):
-        return [(turn["label"], [line["way"] for line in turn["lines"]]) for turn in replay["turns"]]
+        return [
+            (turn["label"], [line["way"] for line in turn["lines"]]) for turn in replay["turns"]
+        ]
 
     (transcript,) = installed.path.rglob(f"{converse.session}.jsonl")
     recorded = fires(ask("replay", "--session", converse.session))

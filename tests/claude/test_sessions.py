@@ -4,61 +4,18 @@ Every assertion is on what the mock API received. The model's answers are script
 """
 
 import json
-import os
 
 import pytest
 
-from tests.claude import rig
+from tests.claude.turns import call, said
 from tests.support.home import write_file, write_way
-from tests.support.sample_ways import sample_home
 
 COMMITS, MIGRATIONS, PYTHON = "COMMIT-GUIDANCE", "MIGRATION-GUIDANCE", "PYTHON-GUIDANCE"
 ASK = "write the commit message for this"
 
 
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    with sample_home(tmp_path_factory.mktemp("home")) as home:
-        home.hookclient("install")
-        home.start()
-        yield home
-
-
-@pytest.fixture
-def converse(installed, tmp_path):
-    """Runs one session, and returns the conversation as sent with each request."""
-
-    def converse(prompts, script, *arguments):
-        result = rig.run(
-            os.environ["WAYS_TEST_CLAUDE"],
-            {},  # the hooks are read from the scratch home, where `install` put them
-            tmp_path,
-            prompts,
-            script,
-            args=["--model", "claude-sonnet-4-5", *arguments],
-            env={name: installed.env[name] for name in ("XDG_CACHE_HOME", "WAYS_MODEL_DIR")},
-            home=installed.path,
-        )
-        assert (result.returncode, result.timed_out) == (0, False), result.stderr
-        assert result.unused_turns == []
-        converse.session = result.output[-1]["session_id"]
-        bodies = (request["body"] for request in result.requests)
-        return [json.dumps(body["messages"]) for body in bodies if body.get("tools")]
-
-    return converse
-
-
 def counts(requests, text):
     return [request.count(text) for request in requests]
-
-
-def call(name, tokens=3_000, **arguments):
-    return {"tools": [{"name": name, "input": arguments}], **said(tokens, "On it.")}
-
-
-def said(tokens=3_000, text="Done."):
-    # A reply reaches the transcript about 100 ms after it ends. A real model is slower than that.
-    return {"text": text, "usage": {"cache_read_input_tokens": tokens}, "delay": 0.3}
 
 
 def test_a_way_arrives_for_a_prompt_and_an_unrelated_one_brings_nothing(converse):
