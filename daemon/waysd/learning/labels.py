@@ -1,7 +1,9 @@
 """What someone has said about a way on a prompt, and where that is kept."""
 
 import hashlib
+import json
 import os
+import sqlite3
 import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
@@ -14,9 +16,13 @@ from waysd.record.events import Origin
 from waysd.record.store import Store
 from waysd.settings.values import Settings
 
-# As a label's way: each way of the root that no other label of the prompt names.
-OTHER_WAYS = "*"
-_COLUMNS = "ts, source, project, session, frame, file, prompt, way, root, verdict, p_yes"
+_ROSTER = "*/"
+_INSERT_IF_NEW = """
+    INSERT INTO labels
+        (pair, verdict, ts, source, project, session, frame, file, batch, prompt, way, root, p_yes)
+    SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13
+    WHERE (?2, 0) IS NOT (SELECT verdict, aside FROM labels WHERE pair = ?1 ORDER BY id DESC)
+"""
 _ROWS_AT_ONCE = 500  # in one transaction, so that a long file never keeps a hook waiting
 
 
@@ -26,6 +32,13 @@ class Source(StrEnum):
     JUDGE = "judge"
     FILE = "file"
     USER = "user"
+
+    @property
+    def rank(self) -> int:
+        return _RANKS[self]
+
+
+_RANKS = {source: rank for rank, source in enumerate(Source, 1)}
 
 
 class Need(StrEnum):
@@ -58,9 +71,14 @@ class Label:
     session: str = ""
     frame: str = ""
     file: str = ""
+    batch: str = ""  # a file's `source`: such rows are alike, as a session's are
     ts: str = field(default_factory=now)
     id: int = 0  # given by the store, in order
     aside: bool = False  # its fit was undone or refused, so no later one takes it
+
+    @property
+    def is_roster(self) -> bool:
+        return self.way.startswith(_ROSTER)
 
 
 def root_key(root: Root) -> str:
@@ -69,7 +87,7 @@ def root_key(root: Root) -> str:
 
 
 def require_text(settings: Settings) -> None:
-    if not getattr(settings, "store_text", True):
+    if not settings.store_text:
         raise NoTextError
 
 
@@ -113,25 +131,28 @@ class Labels:
         for start in range(0, len(labels), _ROWS_AT_ONCE):
             rows = [_row(it, redacted[it.prompt]) for it in labels[start : start + _ROWS_AT_ONCE]]
             with self._store.transaction() as db:
-                added += db.executemany(
-                    f"INSERT INTO labels ({_COLUMNS}, pair)"
-                    " SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12 WHERE ?10 IS NOT"
-                    " (SELECT verdict FROM labels WHERE pair = ?12 AND NOT aside"
-                    " ORDER BY id DESC LIMIT 1)",
-                    rows,
-                ).rowcount
+                added += db.executemany(_INSERT_IF_NEW, rows).rowcount
         return added
 
     def read(self, source: Source | None = None) -> list[Label]:
         """Oldest first."""
-        where = "WHERE source = ?" if source else ""
         with self._store.transaction() as db:
-            rows = db.execute(
-                "SELECT prompt, way, root, verdict, source, p_yes, project, session, frame, file,"
-                f" ts, id, aside FROM labels {where} ORDER BY id",
-                [source] if source else [],
-            ).fetchall()
-        return [Label(*r[:3], Need(r[3]), Source(r[4]), *r[5:12], bool(r[12])) for r in rows]  # type: ignore[call-arg]
+            return read_labels(db, source)
+
+    def name_roster(self, ways: Iterable[str]) -> str:
+        """A `way` that stands for all of these, less those that the prompt's other labels name.
+
+        A file's row says "no" to every way that it leaves out, but not to one written later.
+        """
+        listed = json.dumps(sorted(ways))
+        name = _ROSTER + _digest(listed)
+        with self._store.transaction() as db:
+            db.execute("INSERT OR IGNORE INTO rosters VALUES (?, ?)", (name, listed))
+        return name
+
+    def rosters(self) -> dict[str, list[str]]:
+        with self._store.transaction() as db:
+            return {name: json.loads(ways) for name, ways in db.execute("SELECT * FROM rosters")}
 
     def set_aside(self, ids: Collection[int]) -> None:
         with self._store.transaction() as db:
@@ -141,13 +162,39 @@ class Labels:
         with self._store.transaction() as db:
             db.execute("PRAGMA secure_delete = ON")
             db.executemany("DELETE FROM labels WHERE id = ?", [[at] for at in ids])
+        with self._store.transaction() as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the log has the text too
+
+
+def read_labels(db: sqlite3.Connection, source: Source | None = None) -> list[Label]:
+    rows = db.execute(
+        "SELECT verdict, source, prompt, way, root, p_yes, project, session, frame, file, batch,"
+        f" ts, id, aside FROM labels {'WHERE source = ?' if source else ''} ORDER BY id",
+        [source] if source else [],
+    )
+    return [
+        Label(prompt, way, root, Need(need), Source(said_by), *rest)
+        for need, said_by, prompt, way, root, *rest in rows
+    ]
+
+
+def by_authority(labels: Iterable[Label]) -> list[Label]:
+    """Where two disagree, the later in this order stands."""
+    return sorted(labels, key=lambda it: (it.source.rank, not it.is_roster, it.id))
+
+
+def standing(labels: Iterable[Label]) -> list[Label]:
+    """Less those that another overrules."""
+    return list({(it.prompt, it.root, it.way): it for it in by_authority(labels)}.values())
+
+
+def _digest(text: str) -> str:
+    return hashlib.blake2b(text.encode("utf-8", "replace"), digest_size=12).hexdigest()
 
 
 def _row(label: Label, prompt: str) -> tuple[object, ...]:
-    said = "\0".join((label.source, label.root, label.way, prompt)).encode("utf-8", "replace")
-    where = label.project, label.session, label.frame, label.file
-    pair = hashlib.blake2b(said, digest_size=12).hexdigest()
+    pair = _digest("\0".join((label.source, label.root, label.way, prompt)))
     return (
-        *(label.ts, label.source, *where),
-        *(prompt, label.way, label.root, label.need, label.p_yes, pair),
+        *(pair, label.need, label.ts, label.source, label.project, label.session, label.frame),
+        *(label.file, label.batch, prompt, label.way, label.root, label.p_yes),
     )

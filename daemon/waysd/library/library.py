@@ -2,6 +2,7 @@
 
 import os
 import threading
+from dataclasses import replace
 
 from hookclient import paths, switches
 from hookclient.errors import UserError
@@ -11,6 +12,7 @@ from waysd.corpus.reading import FileWatch
 from waysd.corpus.scan import Scan
 from waysd.corpus.way import Root
 from waysd.embedding import model_files
+from waysd.learning.learnt import LearntReader
 from waysd.library.indexer import Indexer
 from waysd.library.recent import Recent
 from waysd.library.variant import IN_FORCE, Variant
@@ -33,6 +35,7 @@ class Library:
         self._workspaces: Recent[Place, Workspace] = Recent(_WARM_PROJECTS)
         self._switches: tuple[FileWatch, Switches] | None = None
         self.switches_problem: Problem | None = None
+        self._learnt = LearntReader()
         self.indexer = Indexer(*model_files.chosen("en", layers.read_settings()))
         self._multilingual: Indexer | None = None
         self._multilingual_lock = threading.Lock()
@@ -44,6 +47,7 @@ class Library:
     def close(self) -> None:
         for indexer in self.indexers:
             indexer.close()
+        self._learnt.close()
 
     def user_settings(self) -> Settings:
         return self.workspace("").settings
@@ -72,8 +76,9 @@ class Library:
         if variant != IN_FORCE:
             in_order = _varied(in_order, variant)
         scans = tuple(map(self._scan, in_order))
+        learnt = self._learnt.read(variant)
         if known and known.scans == scans:
-            return known
+            return known if known.learnt is learnt else replace(known, learnt=learnt)
         corpus = roots.merge(scans, settings.other_language)
         semantic = [way for way in corpus.ways.values() if way.alias]
         job = self.indexer.job_for(matcher_for(settings), semantic)
@@ -81,7 +86,7 @@ class Library:
         if language := settings.other_language:
             matcher = MultilingualMatcher(language, selective=settings.matcher == "fused")
             multilingual = self._multilingual_indexer(settings).job_for(matcher, semantic)
-        return Workspace(place, found, scans, settings, corpus, job, multilingual)
+        return Workspace(place, found, scans, settings, corpus, job, multilingual, learnt)
 
     def _multilingual_indexer(self, settings: Settings) -> Indexer:
         """Made when first needed, as its model is several times the size of the English one."""

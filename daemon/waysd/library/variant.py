@@ -10,6 +10,8 @@ class Variant:
     alone: bool = False  # leave out every other root, and every settings file not named here
     settings_files: tuple[str, ...] = ()  # above all others, lowest first
     settings: tuple[tuple[str, object], ...] = ()  # (key, hashable value), above the files
+    # A past fit, or 0 for none. By default the one in force, unless the ways are `alone`.
+    fit: int | None = None
 
 
 IN_FORCE = Variant()

@@ -24,3 +24,29 @@ def fit(features: Floats, labels: Floats, *, penalty: float) -> Floats:
         if np.abs(step).max() < 1e-7:
             break
     return weights
+
+
+def fit_weighted(
+    features: Floats, targets: Floats, weights: Floats, offsets: Floats, *, penalty: float
+) -> Floats:
+    """One weight for each column, to be added to the logits in `offsets`. No intercept."""
+
+    def loss(beta: Floats) -> float:
+        logits = features @ beta + offsets
+        missed = np.logaddexp(0, logits) - targets * logits
+        return float(weights @ missed + penalty * beta @ beta / 2)
+
+    beta = np.zeros(features.shape[1])
+    before = loss(beta)
+    for _ in range(50):
+        predicted = sigmoid(features @ beta + offsets)
+        gradient = features.T @ (weights * (predicted - targets)) + penalty * beta
+        curvature = (features.T * (weights * predicted * (1 - predicted))) @ features
+        step = np.linalg.solve(curvature + penalty * np.eye(len(beta)), gradient)
+        while (after := loss(beta - step)) > before + 1e-9:  # far from the optimum, it overshoots
+            step /= 2
+        beta -= step
+        if before - after < 1e-4 * (1 + after):
+            break
+        before = after
+    return beta

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -37,11 +37,15 @@ _MIGRATIONS = (
     CREATE TABLE labels (
         id INTEGER PRIMARY KEY AUTOINCREMENT, ts TEXT NOT NULL, source TEXT NOT NULL,
         project TEXT NOT NULL, session TEXT NOT NULL, frame TEXT NOT NULL, file TEXT NOT NULL,
-        prompt TEXT NOT NULL, pair TEXT NOT NULL, way TEXT NOT NULL, root TEXT NOT NULL,
-        verdict TEXT NOT NULL, p_yes REAL, aside INTEGER NOT NULL DEFAULT 0
+        batch TEXT NOT NULL, prompt TEXT NOT NULL, pair TEXT NOT NULL, way TEXT NOT NULL,
+        root TEXT NOT NULL, verdict TEXT NOT NULL, p_yes REAL, aside INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX labels_by_pair ON labels (pair, id);
     CREATE INDEX labels_by_source ON labels (source, id);
+    CREATE TABLE rosters (name TEXT PRIMARY KEY, ways TEXT NOT NULL);
+    CREATE TABLE heads (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, labels TEXT NOT NULL, content BLOB NOT NULL
+    );
     CREATE TABLE fits (
         id INTEGER PRIMARY KEY AUTOINCREMENT, ts TEXT NOT NULL, state TEXT NOT NULL,
         detail TEXT NOT NULL
@@ -68,8 +72,9 @@ class Store:
     On a hook's path, guidance matters more than its record.
     """
 
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    def __init__(self, path: Path, patience: float = 0.2) -> None:
+        """`patience` is how many seconds another process's write is waited for."""
+        self._path, self._patience = path, patience
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
         self.fault: Fault | None = None
@@ -111,14 +116,14 @@ class Store:
 
     def _open(self) -> sqlite3.Connection:
         try:
-            return _migrated(self._path)
+            return _migrated(self._path, self._patience)
         except sqlite3.OperationalError:
             raise
         except sqlite3.DatabaseError:  # damaged, as opposed to full, locked or unwritable
             aside = f"{self._path}.damaged-{int(time.time())}"
             _log.warning("the store is damaged, and is kept as %s", aside)
             self._path.rename(aside)
-            return _migrated(self._path)
+            return _migrated(self._path, self._patience)
 
     def load_state(self, session: str, agent: str) -> AgentState:
         with self._connection() as db:
@@ -174,9 +179,11 @@ class Store:
         self._db = None
 
 
-def _migrated(path: Path) -> sqlite3.Connection:
-    os.close(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))  # SQLite's other files copy this mode
-    db = sqlite3.connect(path, timeout=0.2, check_same_thread=False)
+def _migrated(path: Path, patience: float) -> sqlite3.Connection:
+    # Only a new file: closing one drops the locks of this process's other connections to it.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))  # SQLite's other files copy the mode
+    db = sqlite3.connect(path, timeout=patience, check_same_thread=False)
     try:
         version = _version(db)
         if version > STORE_VERSION:

@@ -26,7 +26,7 @@ _NEAREST_ORDINARY = 5
 
 
 @dataclass(frozen=True, slots=True)
-class _Row:
+class Row:
     passage: Passage
     weight: float
     targets: Mapping[int, float]  # for every other way, the row is a negative
@@ -41,7 +41,7 @@ class Lessons:
             for example in way.examples:
                 labels[example.prompt][column] = example.relevant
 
-        rows: list[_Row] = []
+        rows: list[Row] = []
         pairs: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
         count = np.zeros(len(ways), np.float32)
         centres = np.zeros((len(ways), dimensions), np.float32)
@@ -54,7 +54,7 @@ class Lessons:
             share = max(len(named), 1) ** -0.5  # an example of many ways says less about each
             count[named] += share
             centres[named] += share * passage.vector
-            rows.append(_Row(passage, 1.0, dict.fromkeys(named, share)))
+            rows.append(Row(passage, 1.0, dict.fromkeys(named, share)))
 
         self._examples = np.array([r.passage.vector for r in rows], np.float32).reshape(
             -1, dimensions
@@ -64,9 +64,8 @@ class Lessons:
         }
         self._few, self._many = count / (count + _FEW), count / (count + _MANY)
         self._centres = unit(centres)
-        self._head = _Head(
-            rows + _background_rows(own) if count.any() else [], dimensions, len(ways)
-        )
+        self.rows = rows + _background_rows(own)
+        self._head = _Head(self.rows if count.any() else [], dimensions, len(ways))
 
     def signals(
         self, prompt: Passage, own: Mapping[str, Vectors], eligible: NDArray[np.bool_]
@@ -100,18 +99,18 @@ class Lessons:
         return best
 
 
-def _background_rows(own: OwnText) -> list[_Row]:
-    rows = [_Row(prompt, 1.0, {}) for prompt in own.ordinary]
+def _background_rows(own: OwnText) -> list[Row]:
+    rows = [Row(prompt, 1.0, {}) for prompt in own.ordinary]
     for way, (alias, body) in enumerate(zip(own.aliases, own.sections, strict=True)):
-        rows.append(_Row(alias, _OWN_TEXT_WEIGHT, {way: 1.0}))
-        rows += [_Row(section, _OWN_TEXT_WEIGHT / len(body), {way: 1.0}) for section in body]
+        rows.append(Row(alias, _OWN_TEXT_WEIGHT, {way: 1.0}))
+        rows += [Row(section, _OWN_TEXT_WEIGHT / len(body), {way: 1.0}) for section in body]
     return rows
 
 
 class _Head:
     """Ridge regression from [vector, bag of stems] to every way at once, in closed form."""
 
-    def __init__(self, rows: Sequence[_Row], dimensions: int, ways: int) -> None:
+    def __init__(self, rows: Sequence[Row], dimensions: int, ways: int) -> None:
         frequency: defaultdict[str, float] = defaultdict(float)
         for row in rows:
             for stem in row.passage.stems:

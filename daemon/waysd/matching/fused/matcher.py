@@ -1,6 +1,7 @@
 """The fused matcher: signals for every way, and one probability from them."""
 
-from collections.abc import Collection, Mapping, Sequence
+import copy
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +11,8 @@ from waysd.corpus.way import Way
 from waysd.embedding.embedder import Embedder, Vectors
 from waysd.frame import Frame
 from waysd.matching.fused.cutting import cut
-from waysd.matching.fused.lessons import Lessons
+from waysd.matching.fused.heads import Flags, Heads, Reading, inputs_of
+from waysd.matching.fused.lessons import Lessons, Row
 from waysd.matching.fused.off_topic import OffTopic
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import (
@@ -32,6 +34,9 @@ MAX_TOKENS = 128  # embedded for one hook call, in all
 # An author's "not on this prompt" must hold however sure the rest is. The cosine only explains.
 _UNFITTED = {"veto": -15.0, "cosine": 0.0}
 _COLUMNS = (*SIGNALS, *_UNFITTED)
+LEARNT = "learnt"  # a signal only while a fit is in force, which adds it to the logit as it is
+_LOWEST_LOGIT = -30.0
+_SETTLING_TWIN = 0.2  # a `relevant_twin` at the cosine from which an irrelevant one vetoes
 
 
 @dataclass(frozen=True)
@@ -86,33 +91,72 @@ class FusedIndex:
     def __init__(
         self, ways: Sequence[Way], signals: Signals, weights: Weights, embedder: Embedder
     ) -> None:
-        self._ids = [way.id for way in ways]
+        self.ids = [way.id for way in ways]
+        self._taught: list[tuple[Heads, NDArray[np.intp]]] = []
         self._signals, self._embedder = signals, embedder
         self._weights, self._bias = np.array([*weights.values, *_UNFITTED.values()]), weights.bias
         self.summary = {"examples": sum(len(way.examples) for way in ways)}
 
+    @property
+    def rows(self) -> list[Row]:
+        """What is known of the ways without labels, with targets by position in `ids`."""
+        return self._signals.lessons.rows
+
+    def taught(self, fits: Iterable[tuple[Heads, Collection[str]]]) -> "FusedIndex":
+        """The same index under a fit: each root's heads, with the ways that the root gives here."""
+        index = copy.copy(self)
+        index._taught = [
+            (heads, heads.places([way if way in own else "" for way in self.ids]))
+            for heads, own in fits
+            if heads.model == self._embedder.model.fingerprint
+        ]
+        return index
+
+    def read(self, prompts: Sequence[Passage], keyword: Flags, eligible: Flags) -> Reading:
+        tables = np.zeros((len(prompts), len(self.ids), len(_COLUMNS)), np.float32)
+        for row, prompt in enumerate(prompts):
+            tables[row] = self._signals.table(prompt, eligible)
+        return self._reading(prompts, tables, keyword, eligible)
+
+    def _reading(
+        self, prompts: Sequence[Passage], tables: Vectors, keyword: Flags, eligible: Flags
+    ) -> Reading:
+        logits = (tables @ self._weights + self._bias).astype(np.float32)
+        best = logits.max(axis=1, keepdims=True, where=eligible, initial=_LOWEST_LOGIT)
+        twin, veto = (tables[..., _COLUMNS.index(name)] for name in ("relevant_twin", "veto"))
+        keyword, eligible = (np.broadcast_to(flags, logits.shape) for flags in (keyword, eligible))
+        settled = (twin > _SETTLING_TWIN) | (veto > 0)
+        inputs = inputs_of(prompts, self._embedder.model.dimensions)
+        return Reading(inputs, logits, logits - best, keyword, eligible, settled)
+
     def score(self, frame: Frame, eligible: Collection[str], keywords: Collection[str]) -> Scores:
-        rows = {way: row for row, way in enumerate(self._ids) if way in eligible}
+        rows = {way: row for row, way in enumerate(self.ids) if way in eligible}
         if not rows:
             return Scores()
-        mask = np.zeros(len(self._ids), bool)
+        mask = np.zeros(len(self.ids), bool)
         mask[list(rows.values())] = True
         on_prompt = frame.lane.is_prose
         file = frame.path.removeprefix(frame.project)
         parts = cut(frame.text if on_prompt else file or f"{frame.text} {verbs_of(frame.command)}")
 
-        tables: list[Vectors] = []
+        prompts: list[Passage] = []
         tokens = 0
         for embedded, words in [(parts.embedded, parts.words), *((r, r) for r in parts.requests)]:
             ids = self._embedder.token_ids(embedded)
-            if tables and tokens + len(ids) > MAX_TOKENS:
+            if prompts and tokens + len(ids) > MAX_TOKENS:
                 continue
             tokens += len(ids)
-            prompt = Passage(self._embedder.embed_ids(ids), distinct_stems(words))
-            tables.append(self._signals.table(prompt, mask))
-        views = np.stack(tables)
-        best = views[(views @ self._weights).argmax(axis=0), np.arange(len(mask))]
-        probabilities = sigmoid(best @ self._weights + self._bias)
-        by_way = score_table(rows, probabilities.tolist(), _COLUMNS, best)
+            prompts.append(Passage(self._embedder.embed_ids(ids), distinct_stems(words)))
+        views = np.stack([self._signals.table(prompt, mask) for prompt in prompts])
+        columns, weights = _COLUMNS, self._weights
+        if self._taught and on_prompt:
+            keyword = np.array([way in keywords for way in self.ids])
+            reading = self._reading(prompts, views, keyword, mask)
+            shifts = np.sum([heads.shift(reading, at) for heads, at in self._taught], axis=0)
+            views = np.concatenate([views, shifts[..., None]], axis=2)
+            columns, weights = (*columns, LEARNT), np.append(weights, 1.0)
+        best = views[(views @ weights).argmax(axis=0), np.arange(len(mask))]
+        probabilities = sigmoid(best @ weights + self._bias)
+        by_way = score_table(rows, probabilities.tolist(), columns, best)
         trigger = "semantic:fused:en" if on_prompt else "semantic:bash:en"
         return Scores(by_way, trigger, parts.embedded, tokens)

@@ -1,0 +1,173 @@
+"""The work of `ways learn`."""
+
+import os
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import typer
+
+from hookclient.errors import UserError
+from hookclient.progress import indexing_bar
+from hookclient.tables import Column, print_table
+from hookclient.terminal import print_json, say
+from hookclient.wording import full_id, one_line, some
+from waysd.cli.learning_report import describe, show_fit, show_status
+from waysd.learning import exporting, importing
+from waysd.learning.fits import Fit, State
+from waysd.learning.labels import Label, Source, standing
+from waysd.learning.learner import Learner, opened
+
+_FITS_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Choice:
+    ids: Collection[int]
+    way: str | None
+    source: str | None
+    file: Path | None
+    session: str | None
+
+    def among(self, labels: Sequence[Label]) -> list[Label]:
+        way = self.way and full_id(self.way, {it.way for it in labels if not it.is_roster})
+        file = self.file and os.path.realpath(self.file)
+        return [
+            label
+            for label in labels
+            if (not self.ids or label.id in self.ids)
+            and (not way or label.way == way)
+            and (not self.source or label.source == self.source)
+            and (not file or label.file == file)
+            and label.session.startswith(self.session or "")
+        ]
+
+
+def status(*, as_json: bool) -> None:
+    with opened(exclusive=False) as learner:
+        labels, in_force = learner.labels.read(), learner.fits.in_force()
+        learnt = set().union(*learner.fits.labels_of(in_force).values())
+        history = learner.fits.history(_FITS_SHOWN)
+    sources = []
+    for source in reversed(Source):
+        own = [label for label in labels if label.source is source]
+        states = Counter(_state(label, learnt) for label in own)
+        sources.append(
+            {"source": source, "prompts": len({label.prompt for label in own}), "labels": len(own)}
+            | {state: states[state] for state in ("learnt", "waiting", "set_aside")}
+        )
+    in_force = in_force if learnt else None
+    if as_json:
+        found = {"fit": in_force and in_force.id, "labels": len(labels), "sources": sources}
+        print_json(found | {"fits": [describe(fit) for fit in history]})
+    else:
+        show_status(sources, in_force, history)
+
+
+def _state(label: Label, learnt: Collection[int]) -> str:
+    return "learnt" if label.id in learnt else "set_aside" if label.aside else "waiting"
+
+
+def learn_from(file: Path, project: str, *, as_json: bool) -> None:
+    rows = importing.read_rows(file)
+    with opened() as learner:
+        workspace = learner.workspace_of(project)
+        imported = importing.keep(rows, os.path.realpath(file), workspace, learner.labels)
+        if unknown := imported.unknown_ways:
+            listed = one_line(", ".join(unknown), 200)
+            say(("warning: ", "yellow"), f"no way here has these ids: {listed}", stderr=True)
+        if not as_json:
+            say(f"Read {some(imported.rows, 'row')}: {some(imported.new_labels, 'new label')}.")
+        _conclude(_refit(learner), asdict(imported), as_json=as_json)
+
+
+def refit(*, as_json: bool) -> None:
+    with opened() as learner:
+        _conclude(_refit(learner), {}, as_json=as_json)
+
+
+def _refit(learner: Learner) -> Fit | None:
+    with indexing_bar() as progress:
+        return learner.refit(progress)
+
+
+def _conclude(fit: Fit | None, facts: dict[str, Any], *, as_json: bool) -> None:
+    if as_json:
+        print_json(facts | (describe(fit) if fit else {"fit": None, "state": "unchanged"}))
+    elif fit:
+        show_fit(fit)
+    else:
+        say("There is nothing new to learn.")
+    if fit and fit.state is State.REFUSED:
+        raise typer.Exit(1)
+
+
+def undo(*, as_json: bool) -> None:
+    with opened() as learner:
+        (undone, aside), now = learner.undo(), learner.fits.in_force()
+        now = now if learner.fits.labels_of(now) else None
+    if as_json:
+        print_json({"undone": undone.id, "fit": now and now.id, "set_aside": aside})
+    else:
+        which = f"Fit {now.id}" if now else "No fit"
+        say(f"Undid fit {undone.id}, and set aside {some(aside, 'label')}. {which} is in force.")
+
+
+def list_labels(choice: Choice, limit: int, *, as_json: bool) -> None:
+    with opened(exclusive=False) as learner:
+        chosen = choice.among(learner.labels.read())
+        learnt = set().union(*learner.fits.labels_of(learner.fits.in_force()).values())
+    rows = [
+        asdict(label)
+        | {"way": "(every other)" if label.is_roster else label.way, "state": _state(label, learnt)}
+        for label in chosen[-limit:]
+    ]
+    for row in rows:
+        del row["aside"]
+    if as_json:
+        print_json({"total": len(chosen), "labels": rows})
+    elif rows:
+        columns = [Column("id", format="d"), *map(Column, ("source", "state", "need", "way"))]
+        shown = (row | {"prompt": one_line(row["prompt"], 60)} for row in rows)
+        print_table([*columns, Column("prompt")], shown)
+        if len(rows) < len(chosen):
+            say((f"The newest {len(rows)} of {len(chosen):,}; --limit 0 shows all.", "dim"))
+    else:
+        say("There are no such labels.")
+
+
+def forget(choice: Choice, *, as_json: bool) -> None:
+    with opened() as learner:
+        every = learner.labels.read()
+        chosen = choice.among(every)
+        if every and not chosen:
+            raise UserError("there are no such labels; `ways learn labels` lists them")
+        learner.forget(chosen)
+        if not as_json:
+            say(f"Forgot {some(len(chosen), 'label')}, and all that was learnt from them.")
+        fit = _refit(learner)
+    if as_json:
+        print_json({"forgotten": len(chosen)} | (describe(fit) if fit else {"fit": None}))
+    elif fit and fit.trials:
+        show_fit(fit)
+
+
+def export(choice: Choice, project: str, out: Path | None, *, dry_run: bool, as_json: bool) -> None:
+    with opened(exclusive=False) as learner:
+        every = [it for it in learner.labels.read() if not it.aside or it.source is Source.USER]
+        ways = learner.workspace_of(project).corpus.ways
+    files = exporting.export(choice.among(standing(every)), ways, out, dry_run=dry_run)
+    if as_json:
+        print_json({"files": files})
+        return
+    for it in files:
+        if it.file:
+            say(f"{'Would add' if dry_run else 'Added'} {some(it.added, 'example')} to {it.file}")
+        if it.skipped:
+            say(("skipped: ", "yellow"), f"{it.way}: {it.skipped}")
+    if any(it.added for it in files):
+        say("They are real prompts, and redaction is best effort: read them before you commit.")
+    elif not files:
+        say("There are no such labels of this project's ways.")

@@ -1,0 +1,62 @@
+"""The daemon's part in learning: it starts a process to refit when labels have changed."""
+
+import contextlib
+import logging
+import subprocess
+import sys
+import time
+
+from waysd.learning.fits import read_fits
+from waysd.learning.labels import Source
+from waysd.record.store import Store, StoreError
+
+_log = logging.getLogger(__name__)
+_REST_SECONDS = 60
+# A refit waits for this many new labels and this share of the old, unless one is the user's.
+_FEWEST_NEW, _NEW_SHARE = 10, 0.05
+
+
+class Background:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._child: subprocess.Popen[bytes] | None = None
+        self._tried: object = None
+        self._rests_until = 0.0
+
+    def poll(self) -> None:
+        if self._child and self._child.poll() is None:
+            return
+        if time.monotonic() < self._rests_until:
+            return
+        with contextlib.suppress(StoreError):  # health reports it
+            if self._is_due():
+                self._start()
+
+    def close(self) -> None:
+        if self._child:
+            self._child.terminate()
+            self._child.wait()
+
+    def _is_due(self) -> bool:
+        with self._store.transaction() as db:
+            newest, count = db.execute(
+                "SELECT (SELECT max(id) FROM labels), (SELECT count(*) FROM labels)"
+            ).fetchone()
+            if (newest, count) == self._tried:
+                return False
+            self._tried = newest, count
+            last = read_fits(db, "ORDER BY id DESC LIMIT 1")
+            since, old = (last[0].newest_label, last[0].label_count) if last else (0, 0)
+            new, users = db.execute(
+                "SELECT count(*), total(source = ?) FROM labels WHERE id > ?", (Source.USER, since)
+            ).fetchone()
+        are_purged = count - new < old
+        return bool(are_purged or users or new >= max(_FEWEST_NEW, _NEW_SHARE * old))
+
+    def _start(self) -> None:
+        self._rests_until = time.monotonic() + _REST_SECONDS
+        command = [sys.executable, "-I", "-X", "utf8", "-m", "waysd.learning", "refit"]
+        try:
+            self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+        except OSError as error:
+            _log.warning("a refit could not be started: %s", error)

@@ -1,0 +1,149 @@
+"""Labelled prompts, ready to be decided by the fire rule under any shift of the logits."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from hookclient.other_tools import KINDS
+from hookclient.switches import Silence
+from waysd.corpus.way import Way, ancestors
+from waysd.embedding.embedder import Embedder, Vectors
+from waysd.embedding.vector_cache import VectorCache
+from waysd.engine.decision import Outcome
+from waysd.engine.evidence import Evidence
+from waysd.engine.fire_rule import apply_fire_rule, semantic_bar
+from waysd.engine.state import AgentState
+from waysd.frame import Frame, Lane
+from waysd.learning.figures import Figures, Passes
+from waysd.learning.labels import Need, root_key
+from waysd.learning.sheet import Sheet
+from waysd.library.workspace import Workspace
+from waysd.matching.fused.heads import Flags, Reading
+from waysd.matching.fused.matcher import FusedIndex
+from waysd.matching.fused.passages import Passage, as_prompt
+from waysd.matching.logistic import sigmoid
+from waysd.matching.scores import RegexHit, Score, Scores
+from waysd.matching.triggers import Triggers
+from waysd.settings.values import Settings
+from waysd.suites.golden import read_golden
+
+Progress = Callable[[int, int], None]  # texts embedded, and their total
+_BATCH = 64
+
+
+@dataclass(frozen=True)
+class Exam:
+    ways: Sequence[Way]
+    reading: Reading
+    hits: Sequence[dict[str, RegexHit]]
+    settings: Settings
+
+    def fires(self, shift: Vectors | float = 0.0) -> Flags:
+        """Each prompt as the first of a session."""
+        columns = {way.id: column for column, way in enumerate(self.ways)}
+        chances = sigmoid(self.reading.logits + shift) * self.reading.eligible
+        notable = self.reading.keyword | (chances >= semantic_bar(self.settings, boosted=True))
+        fires, fresh = np.zeros(chances.shape, bool), AgentState()
+        for row, hits in enumerate(self.hits):
+            at = sorted({*np.flatnonzero(notable[row]).tolist(), *map(columns.__getitem__, hits)})
+            ways = [self.ways[column] for column in at]
+            scores = {w.id: Score(p, p, {}) for w, p in zip(ways, chances[row, at], strict=True)}
+            evidence = Evidence(Lane.PROMPT, ways, hits, Scores(scores))
+            for decision in apply_fire_rule(evidence, fresh, self.settings) if ways else ():
+                fires[row, columns[decision.way.id]] = decision.outcome is Outcome.MATCHED
+        return fires
+
+
+def figures(fires: Flags, sheet: Sheet) -> Figures:
+    must, ok, no = (sheet.says(need) for need in (Need.MUST, Need.OK, Need.NO))
+    return Figures(*(int(pairs.sum()) for pairs in (must, fires & must, fires & ok, fires & no)))
+
+
+@dataclass(frozen=True)
+class GoldenExam:
+    exam: Exam
+    wanted: Flags
+    banned: Flags  # a fire fails the prompt
+    stray: Flags  # a fire is noise
+
+    def failures(self, fires: Flags) -> Flags:
+        return (self.wanted & ~fires) | (self.banned & fires)
+
+    def passes(self, fires: Flags) -> Passes:
+        counted = (self.wanted | self.banned).any(axis=1)
+        passed = counted & ~self.failures(fires).any(axis=1)
+        return Passes(int(counted.sum()), int(passed.sum()), int((fires & self.stray).sum()))
+
+
+class Examiner:
+    """Sets exams for the ways of one root, as they are in one workspace."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        index: FusedIndex,
+        root: str,
+        embedder: Embedder,
+        cache: VectorCache,
+        progress: Progress,
+    ) -> None:
+        self._workspace, self._index = workspace, index
+        self._embedder, self._cache, self._progress = embedder, cache, progress
+        self.model, self.settings = embedder.model.fingerprint, workspace.settings
+        indexed = [workspace.corpus.ways[way] for way in index.ids]
+        keys = {place: root_key(place) for place in {way.root for way in indexed}}
+        self.columns = np.flatnonzero([keys[way.root] == root for way in indexed])
+        self.ways = [indexed[column] for column in self.columns]
+        self._eligible = {way.id for way in workspace.examine(Frame(Lane.STATE), Silence()).ways}
+
+    def exam(self, prompts: Sequence[str]) -> Exam:
+        ids = self._index.ids
+        with_pattern = [way for way in self.ways if way.pattern and way.id in self._eligible]
+        hits = [Triggers(Frame(Lane.PROMPT, prompt)).hits(with_pattern) for prompt in prompts]
+        keyword = np.zeros((len(prompts), len(ids)), bool)
+        columns = {way: column for column, way in enumerate(ids)}
+        for row, found in enumerate(hits):
+            keyword[row, [columns[way] for way, hit in found.items() if hit.needs_floor]] = True
+        eligible = np.array([way in self._eligible for way in ids])
+        reading = self._index.read(self._passages(prompts), keyword, eligible)
+        return Exam(self.ways, reading.of_ways(self.columns), hits, self.settings)
+
+    def golden(self) -> tuple[GoldenExam, GoldenExam]:
+        """The golden prompts of every root here; and the description of each way that has none."""
+        rows = list(self._golden_rows())
+        covered = {way for way, _ in rows}
+        bare = [way for way in self.ways if way.id in self._eligible - covered]
+        described = self._golden_exam([(way.id, way.description) for way in bare])
+        quiet = np.zeros_like(described.stray)  # a description may well suit several ways
+        return self._golden_exam(rows), GoldenExam(described.exam, described.wanted, quiet, quiet)
+
+    def _golden_rows(self) -> Iterator[tuple[str, str]]:
+        ways = self._workspace.corpus.ways
+        for root in (scan.root for scan in self._workspace.scans if scan.root.name not in KINDS):
+            for row in read_golden(root.path)[0]:
+                is_live = row.way in self._eligible and ways[row.way].root == root
+                if not row.on_tool and (is_live or not row.way):
+                    yield row.way, row.prompt
+
+    def _golden_exam(self, rows: Sequence[tuple[str, str]]) -> GoldenExam:
+        wanted, banned, stray = np.zeros((3, len(rows), len(self.ways)), bool)
+        lines = [{way.id, *ancestors(way.id)} for way in self.ways]
+        for at, (right, _) in enumerate(rows):
+            above = ancestors(right)
+            wanted[at], banned[at] = [way.id == right for way in self.ways], not right
+            stray[at] = [
+                bool(right) and right not in line and way.id not in above
+                for way, line in zip(self.ways, lines, strict=True)
+            ]
+        return GoldenExam(self.exam([prompt for _, prompt in rows]), wanted, banned, stray)
+
+    def _passages(self, prompts: Sequence[str]) -> list[Passage]:
+        cuts = [as_prompt(prompt) for prompt in prompts]
+        texts = list(dict.fromkeys(text for text, _ in cuts))
+        vectors = self._cache.get(texts)
+        missing = [text for text in texts if text not in vectors]
+        for start in range(0, len(missing), _BATCH):
+            vectors |= self._cache.get_or_embed(missing[start : start + _BATCH], self._embedder)[0]
+            self._progress(len(vectors), len(texts))
+        return [Passage(vectors[text], stems) for text, stems in cuts]

@@ -1,0 +1,68 @@
+"""What `hookclient feedback` asks for, in the daemon or in a process of its own."""
+
+import difflib
+from typing import Literal
+
+import typer
+from pydantic import BaseModel
+
+from hookclient.errors import UserError
+from hookclient.wording import full_id
+from waysd.corpus.way import Way
+from waysd.learning.labels import Label, Labels, Need, NoTextError, Source, now, root_key
+from waysd.library.library import Library
+from waysd.record.event_log import EventLog
+from waysd.record.events import Origin
+
+
+class Feedback(BaseModel):
+    verdict: Literal["right", "wrong", "missed"]
+    way: str  # its id, or the end of it
+    # The turn that it is about.
+    project: str
+    claude_dir: str
+    session: str
+    agent: str
+    frame: str
+    is_prose: bool
+    prompt: str  # empty if the text was not stored
+    trigger: str  # empty if the way did not match
+
+
+def take(given: Feedback, library: Library, labels: Labels, log: EventLog) -> dict[str, object]:
+    """Log it and, where a label can change anything, keep one. `note` says why if not."""
+    workspace = library.workspace(given.project, given.claude_dir)
+    ways, settings = workspace.corpus.ways, workspace.settings
+    try:
+        name = full_id(given.way, ways)
+    except typer.BadParameter as error:
+        return {"error": error.message, "is_misuse": True}
+    way = ways.get(name)
+    if way is None and given.verdict == "missed":
+        close = difflib.get_close_matches(name, ways, n=1, cutoff=0.4)
+        hint = f"; did you mean {close[0]}?" if close else ""
+        return {"error": f"no way of that session's project has the id {name}{hint}"}
+
+    note = _obstacle(given, way) if settings.store_text else str(NoTextError())
+    if way and not note:
+        need = Need.NO if given.verdict == "wrong" else Need.MUST
+        said = given.prompt, way.id, root_key(way.root), need, Source.USER
+        try:
+            labels.add([Label(*said, None, given.project, given.session, given.frame)], settings)
+        except UserError as error:
+            return {"error": str(error)}
+    origin = Origin(now(), given.frame, given.project, given.session, given.agent)
+    fields = {"way": name, "domain": name.partition("/")[0], "verdict": given.verdict}
+    event = origin.event("way_feedback", fields | {"trigger": given.trigger or None})
+    log.append([event], settings.event_log_max_bytes)
+    return {"way": name, "verdict": given.verdict, "labelled": not note, "note": note}
+
+
+def _obstacle(given: Feedback, way: Way | None) -> str:
+    if way is None:
+        return "the way is gone"
+    if not given.is_prose or given.trigger == "state":
+        return f"only prompts are learnt from; this goes by the triggers in {way.path}"
+    if not given.prompt:
+        return "the prompt's text is not in the store, and a label needs it"
+    return ""

@@ -1,0 +1,116 @@
+"""The numbered fits in the private store. A fit holds label ids and numbers, and no text."""
+
+import json
+import sqlite3
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+
+from pydantic import TypeAdapter
+
+from waysd.learning.figures import Trial
+from waysd.learning.labels import now
+from waysd.record.store import Store
+
+_PAST_HEADS_BYTES = 32 * 1024 * 1024
+_REFUSALS_KEPT = 20
+
+
+class State(StrEnum):
+    ADOPTED = "adopted"
+    REFUSED = "refused"
+    UNDONE = "undone"
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    heads: dict[str, int] = field(default_factory=dict)  # root to a row of the `heads` table
+    trials: list[Trial] = field(default_factory=list)
+    # What the store held then: the newest label's id, and how many there were.
+    newest_label: int = 0
+    label_count: int = 0
+    state: State = State.ADOPTED
+    ts: str = field(default_factory=now)
+    id: int = 0
+
+
+_FIT = TypeAdapter(Fit)
+
+
+def read_fits(db: sqlite3.Connection, where: str = "", *values: object) -> list[Fit]:
+    """Newest first."""
+    rows = db.execute(f"SELECT id, state, detail FROM fits {where}", values)
+    found = [replace(_FIT.validate_json(text), id=at, state=State(s)) for at, s, text in rows]
+    return sorted(found, key=lambda fit: -fit.id)
+
+
+def read_heads(db: sqlite3.Connection, heads: int) -> bytes:
+    """Empty if they have been dropped."""
+    row = db.execute("SELECT content FROM heads WHERE id = ?", [heads]).fetchone()
+    return bytes(row[0]) if row else b""
+
+
+class Fits:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def history(self, limit: int) -> list[Fit]:
+        with self._store.transaction() as db:
+            return read_fits(db, "ORDER BY id DESC LIMIT ?", limit)
+
+    def in_force(self) -> Fit | None:
+        with self._store.transaction() as db:
+            found = read_fits(db, "WHERE state = ? ORDER BY id DESC LIMIT 1", State.ADOPTED)
+        return found[0] if found else None
+
+    def content(self, heads: int) -> bytes:
+        with self._store.transaction() as db:
+            return read_heads(db, heads)
+
+    def labels_of(self, fit: Fit | None) -> dict[str, frozenset[int]]:
+        """By root, for those whose heads are still kept."""
+        found = {}
+        with self._store.transaction() as db:
+            for root, heads in fit.heads.items() if fit else ():
+                if row := db.execute("SELECT labels FROM heads WHERE id = ?", [heads]).fetchone():
+                    found[root] = frozenset(json.loads(row[0]))
+        return found
+
+    def add(self, fit: Fit, new_heads: Mapping[str, tuple[bytes, Collection[int]]]) -> Fit:
+        """Number it. `new_heads` has, by root, their content and their labels."""
+        with self._store.transaction() as db:
+            heads = dict(fit.heads)
+            for root, (content, labels) in new_heads.items():
+                row = json.dumps(sorted(labels)), content
+                heads[root] = (
+                    db.execute("INSERT INTO heads VALUES (NULL, ?, ?)", row).lastrowid or 0
+                )
+            fit = replace(fit, heads=heads)
+            described = fit.ts, fit.state, _FIT.dump_json(fit).decode()
+            number = db.execute("INSERT INTO fits VALUES (NULL, ?, ?, ?)", described).lastrowid
+            _trim(db, spared=heads.values())
+        return replace(fit, id=number or 0)
+
+    def mark_undone(self, fit: Fit) -> None:
+        with self._store.transaction() as db:
+            db.execute("UPDATE fits SET state = ? WHERE id = ?", (State.UNDONE, fit.id))
+
+    def drop_heads_beyond(self, labels: set[int]) -> None:
+        """What was learnt from a forgotten label goes with it."""
+        with self._store.transaction() as db:
+            rows = db.execute("SELECT id, labels FROM heads").fetchall()
+        if stale := [[at] for at, own in rows if not labels.issuperset(json.loads(own))]:
+            with self._store.transaction() as db:
+                db.executemany("DELETE FROM heads WHERE id = ?", stale)
+
+
+def _trim(db: sqlite3.Connection, spared: Collection[int]) -> None:
+    room = _PAST_HEADS_BYTES
+    for at, size in db.execute("SELECT id, length(content) FROM heads ORDER BY id DESC").fetchall():
+        if at not in spared and (room := room - size) < 0:
+            db.execute("DELETE FROM heads WHERE id = ?", [at])
+    db.execute(
+        "DELETE FROM fits WHERE id IN"
+        " (SELECT id FROM fits WHERE state = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        (State.REFUSED, _REFUSALS_KEPT),
+    )

@@ -1,0 +1,148 @@
+"""Refit, undo and forget. They run in a process of their own, so no hook waits for them."""
+
+import fcntl
+import os
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from functools import cache
+from pathlib import Path
+
+from hookclient import paths, process
+from hookclient.errors import UserError
+from waysd.embedding.vector_cache import VectorCache
+from waysd.learning import trial
+from waysd.learning.exams import Examiner, Progress
+from waysd.learning.figures import Trial
+from waysd.learning.fits import Fit, Fits, State
+from waysd.learning.labels import Label, Labels, Source, root_key
+from waysd.library.library import Library
+from waysd.library.variant import Variant
+from waysd.library.workspace import Workspace
+from waysd.matching.fused.heads import Heads
+from waysd.matching.fused.matcher import FusedIndex
+from waysd.record.store import Store
+
+# What the heads are fitted on top of, whichever matcher and language are in force.
+UNLEARNT = Variant(settings=(("matcher", "fused"), ("language", "en")), fit=0)
+_POLL_SECONDS = 0.2
+_PATIENCE_SECONDS = 10
+
+
+class Learner:
+    def __init__(self, store: Store, workspace_of: Callable[[str], Workspace]) -> None:
+        """`workspace_of` gives a project's, as `UNLEARNT`."""
+        self.labels, self.fits = Labels(store), Fits(store)
+        self.workspace_of = workspace_of
+
+    def refit(self, progress: Progress = lambda done, total: None) -> Fit | None:
+        """Try each root whose labels have changed. None if there is none."""
+        every = self.labels.read()
+        self.fits.drop_heads_beyond({label.id for label in every})
+        in_force = self.fits.in_force()
+        learnt = self.fits.labels_of(in_force)
+        kept = {root: in_force.heads[root] for root in learnt} if in_force else {}
+        by_root = defaultdict(list)
+        for label in (label for label in every if not label.aside):
+            by_root[label.root].append(label)
+
+        trials, new_heads = [], {}
+        for root, labels in by_root.items():
+            ids = {label.id for label in labels}
+            incumbent = self._incumbent(kept[root], learnt[root]) if root in kept else None
+            if incumbent and incumbent.labels == ids:
+                continue
+            if not (tried := self._try(root, labels, incumbent, progress)):
+                continue
+            trials.append(tried[0])
+            if not tried[0].refusal:
+                new_heads[root] = tried[1].to_bytes(), ids
+            elif tried[0].is_harmful:  # they would block every later fit of the root
+                fresh = ids - learnt.get(root, frozenset())
+                self.labels.set_aside(
+                    [it.id for it in labels if it.id in fresh and it.source is Source.FILE]
+                )
+        has_lost = in_force is not None and kept != in_force.heads
+        if not (trials or has_lost):
+            return None
+        state = State.ADOPTED if new_heads or has_lost else State.REFUSED
+        newest = every[-1].id if every else 0
+        return self.fits.add(Fit(kept, trials, newest, len(every), state), new_heads)
+
+    def undo(self) -> tuple[Fit, int]:
+        """Go back one fit. Returns it, and how many labels only it had: those are set aside."""
+        if not (fit := self.fits.in_force()):
+            raise UserError("no fit is in force, so there is nothing to undo")
+        own = self.fits.labels_of(fit)
+        self.fits.mark_undone(fit)
+        earlier = self.fits.labels_of(self.fits.in_force())
+        added = set().union(*own.values()).difference(*earlier.values())
+        self.labels.set_aside(added)
+        return fit, len(added)
+
+    def forget(self, chosen: Collection[Label]) -> None:
+        """And all that was learnt from them. A refit then learns again from the rest."""
+        every, ids = self.labels.read(), {label.id for label in chosen}
+        # Left alone, "no other way" would come to cover the way whose label is gone.
+        rows = {(label.prompt, label.root) for label in chosen if label.source is Source.FILE}
+        ids |= {it.id for it in every if it.is_roster and (it.prompt, it.root) in rows}
+        self.labels.forget(ids)
+        self.fits.drop_heads_beyond({label.id for label in every} - ids)
+
+    def _incumbent(self, row: int, labels: frozenset[int]) -> trial.Incumbent | None:
+        heads = Heads.from_bytes(self.fits.content(row))
+        return trial.Incumbent(heads, labels) if heads else None
+
+    def _try(
+        self,
+        root: str,
+        labels: Sequence[Label],
+        incumbent: trial.Incumbent | None,
+        progress: Progress,
+    ) -> tuple[Trial, Heads] | None:
+        """None if the root's labelled ways are gone."""
+        rosters = self.labels.rosters()
+        named = {way for name in {it.way for it in labels} for way in rosters.get(name, [name])}
+        projects = dict.fromkeys(["", *(label.project for label in reversed(labels))])
+        homes = (self.workspace_of(at) for at in projects if not at or os.path.isdir(at))
+        workspace = next((home for home in homes if _has_any(home, root, named)), None)
+        if workspace is None:
+            return None
+        job = workspace.job
+        while not (job.complete or workspace.faults):
+            workspace.wait_for_index(_POLL_SECONDS, even_if_slow=True)
+            progress(job.embedded, job.total)
+        if fault := next(iter(workspace.faults), None):
+            raise UserError(
+                f"the labels are kept, but no fit is made: {fault.reason}; {fault.remedy}"
+            )
+        index, embedder = job.index, job.indexer.embedder
+        assert isinstance(index, FusedIndex)
+        assert embedder
+        if incumbent and incumbent.heads.model != embedder.model.fingerprint:
+            incumbent = None
+        with closing(VectorCache(embedder.model)) as vectors:
+            examiner = Examiner(workspace, index, root, embedder, vectors, progress)
+            return trial.run(root, labels, rosters, incumbent, examiner, index)
+
+
+def _has_any(workspace: Workspace, root: str, ways: Collection[str]) -> bool:
+    own = (way for way in workspace.corpus.ways.values() if way.alias and way.id in ways)
+    return any(root_key(way.root) == root for way in own)
+
+
+@contextmanager
+def opened(*, exclusive: bool = True) -> Iterator[Learner]:
+    """On the user's own store and ways. `exclusive` waits for any other refit to end."""
+    process.make_private_dir(paths.run_dir())
+    with ExitStack() as stack:
+        if exclusive:
+            lock = stack.enter_context(process.open_log(paths.run_dir() + "/learn.lock"))
+            fcntl.flock(lock, fcntl.LOCK_EX)
+        store = stack.enter_context(closing(Store(Path(paths.store()), patience=_PATIENCE_SECONDS)))
+
+        @cache
+        def library() -> Library:  # it loads the model, which not every command needs
+            return stack.enter_context(closing(Library()))
+
+        yield Learner(store, lambda project: library().workspace(project, variant=UNLEARNT))

@@ -1,0 +1,107 @@
+"""`feedback`."""
+
+import json
+import os
+import subprocess
+import sys
+from typing import Annotated, Any, Literal
+
+import typer
+
+from hookclient import paths, wire
+from hookclient.commands.options import SessionOption, SessionProjectOption
+from hookclient.errors import UserError
+from hookclient.replay import sessions
+from hookclient.replay.session import Turn, is_showing
+from hookclient.terminal import JsonOption, errors_as_json, print_json, say
+from hookclient.wording import full_id, one_line
+
+_PROSE = ("prompt", "task")
+_ANSWER_SECONDS = 10
+_EFFECTS = {"wrong": "no longer fires on", "right": "keeps firing on", "missed": "now fires on"}
+
+
+def feedback(
+    verdict: Annotated[
+        Literal["wrong", "right", "missed"],
+        typer.Argument(help="A fire was wrong, or right; or a way should have fired."),
+    ],
+    way: Annotated[
+        str | None, typer.Argument(help="Its id, or the end of it. Default: the one that fired.")
+    ] = None,
+    session: SessionOption = None,
+    turn: Annotated[
+        int | None, typer.Option(help="As replay numbers them. Default: the last prompt.")
+    ] = None,
+    project: SessionProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Correct or confirm a decision. It holds at once for that prompt and its near twins."""
+    if verdict == "missed" and not way:
+        raise typer.BadParameter("say which way should have fired")
+    with errors_as_json(as_json):
+        found = sessions.find(session, os.path.abspath(project) if project else None)
+        turns = found.last_exchange() if turn is None else [found.turn(turn)]
+        if not turns:
+            raise UserError(f"session {found.id} has no turns")
+        chosen, name, trigger = (turns[0], way, "") if verdict == "missed" else _fire(turns, way)
+        request = {
+            "verdict": verdict,
+            "way": name,
+            "project": found.project,
+            "claude_dir": chosen.detail.get("inputs", {}).get("claude_dir") or paths.claude_dir(),
+            "session": found.id,
+            "agent": chosen.agent,
+            "frame": chosen.frame,
+            "is_prose": chosen.kind in _PROSE or not chosen.kind,
+            "prompt": chosen.detail.get("text", ""),
+            "trigger": trigger,
+        }
+        answer = _send(json.dumps(request).encode())
+        if "error" in answer:
+            raise (typer.BadParameter if answer.get("is_misuse") else UserError)(answer["error"])
+    if as_json:
+        print_json(answer | {"session": found.id, "turn": chosen.number})
+    elif answer["labelled"]:
+        prompt = one_line(chosen.detail["text"], 80)
+        say((answer["way"], "bold"), f' {_EFFECTS[verdict]} "{prompt}" and its near twins.')
+    else:
+        say(f"Logged {answer['way']} as {verdict} on turn {chosen.number}, for the reports.")
+        say(("Nothing is learnt: ", "yellow"), f"{answer['note']}.")
+
+
+def _fire(turns: list[Turn], way: str | None) -> tuple[Turn, str, str]:
+    """The turn, the way's whole id and its trigger. A prompt goes before the calls after it."""
+    shown: dict[str, tuple[Turn, str]] = {}
+    matched: dict[str, tuple[Turn, str]] = {}
+    for turn in reversed(turns):
+        shown |= {e["way"]: (turn, e.get("trigger", "")) for e in turn.events if is_showing(e)}
+        matched |= {d["way"]: (turn, d["trigger"]) for d in turn.detail.get("decisions", ())}
+    known = matched | shown  # one that was held back can be judged too, by name
+    names = [full_id(way, known)] if way else sorted(shown)
+    where = f"turn {turns[0].number}" + (" or since" if len(turns) > 1 else "")
+    if len(names) > 1:
+        raise typer.BadParameter(f"say which of these is meant: {', '.join(names)}")
+    if not names or names[0] not in known:
+        did = f"{way} did not fire" if way else "nothing fired"
+        others = f" ({', '.join(sorted(shown))} did)" if shown else ""
+        raise UserError(f"{did} on {where}{others}; `hookclient replay` numbers turns for --turn")
+    return known[names[0]][0], names[0], known[names[0]][1]
+
+
+def _send(request: bytes) -> dict[str, Any]:
+    """To the daemon, or else to a process that does the same."""
+    try:
+        connection = wire.connect(_ANSWER_SECONDS)
+        reply = wire.exchange(connection, "POST /internal/feedback", {}, request)[1]
+    except OSError:
+        reply = b""
+    if not reply:
+        command = [sys.executable, "-I", "-X", "utf8", "-m", "waysd.learning", "feedback"]
+        done = subprocess.run(command, input=request, capture_output=True)
+        if done.returncode:
+            cause = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
+            raise UserError(f"the feedback could not be kept: {cause}")
+        reply = done.stdout
+    answer: dict[str, Any] = json.loads(reply)
+    return answer

@@ -1,0 +1,134 @@
+import json
+import random
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from hookclient.errors import UserError
+from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
+from tests.support.home import write_file, write_way
+from tests.support.workspaces import fired, row_of
+from waysd.learning import sheet
+from waysd.learning.labels import Label, Need, Source, root_key
+from waysd.record.events import Origin
+from waysd.settings.values import Settings
+
+ORIGIN = Origin("2026-01-05T10:00:00Z", "0647a1b2c3d4e5", "", "", "main")
+
+
+def chances(loaded, prompt=UNSEEN):
+    return {row.way: row.probability for row in loaded.prompt(prompt).rows}
+
+
+def test_a_file_teaches_unseen_prompts_until_its_fit_is_undone(room):
+    untaught = chances(room.loaded())
+    fit = room.learn([*ROWS, {"prompt": "water the plants", "must": ["gone/way"]}])
+    (root,) = fit["roots"]
+    assert (fit["fit"], fit["state"], fit["unknown_ways"]) == (1, "adopted", ["gone/way"])
+    assert root["before"]["held_back"]["recall"] < 0.5 < 0.9 < root["after"]["held_back"]["recall"]
+    assert room.loaded().workspace.fit == 1
+    assert fired(room.loaded().prompt(UNSEEN)) == {COMMITS}
+    assert fired(room.loaded().prompt("validate the orders form against its JSON schema")) == set()
+    assert "held-back recall" in room.run()
+    assert room.learn(ROWS)["state"] == "unchanged"
+    taught = chances(room.loaded())
+
+    other = room.loaded(room.new_project("other"))
+    assert (other.workspace.fit, chances(other)) == (None, untaught)
+    assert chances(room.loaded(fit=0)) == untaught
+
+    assert room.json("undo")["fit"] is None
+    assert chances(room.loaded()) == untaught
+    assert chances(room.loaded(fit=1)) == taught
+    assert room.json("refit")["state"] == "unchanged"
+    assert "nothing to undo" in room.json("undo", expect=1)["error"]
+
+
+def test_labels_that_contradict_those_in_force_are_refused_and_set_aside(room):
+    room.learn(ROWS)
+    taught = chances(room.loaded())
+    backwards = [{**row, "must": [] if row["must"] else [COMMITS]} for row in ROWS]
+    fit = room.learn(backwards, expect=1)
+    assert (fit["fit"], fit["state"]) == (2, "refused")
+    assert chances(room.loaded()) == taught
+    assert room.json("refit")["state"] == "unchanged"
+    assert room.json()["fit"] == 1
+
+
+def test_labels_that_follow_no_pattern_do_no_harm(room):
+    untaught, chance = chances(room.loaded()), random.Random(0)
+    rows = [
+        {**row, "must": [chance.choice([COMMITS, MIGRATIONS])][: at % 2]}
+        for at, row in enumerate(chance.sample(ROWS, len(ROWS)))
+    ]
+    assert room.learn(rows, expect=1)["state"] == "refused"
+    assert chances(room.loaded()) == untaught
+
+
+def test_a_golden_prompt_refuses_labels_that_held_back_ones_would_accept(room):
+    golden = "add a database migration for the orders table"
+    rows = [{**row, "must": []} for row in ROWS]
+    sidecar = room.ways / MIGRATIONS / "migrations.golden.jsonl"
+    write_file(sidecar, json.dumps({"kind": "direct", "prompt": golden}))
+    (root,) = room.learn(rows, expect=1)["roots"]
+    assert "golden" in root["refusal"]
+    assert root["before"]["golden"]["passed"] == 1
+    assert fired(room.loaded().prompt(golden)) == {MIGRATIONS}
+
+
+def test_forgetting_takes_the_text_and_what_was_learnt(room):
+    untaught = chances(room.loaded())
+    room.learn(ROWS)
+    assert room.run("forget", expect=2) == ""
+    assert room.json("forget", "--way", "commits")["forgotten"] == 24
+    assert COMMITS not in fired(room.loaded().prompt(UNSEEN))
+    assert not any("checkpoint" in label.prompt for label in room.labels.read())
+    with pytest.raises(UserError, match="no longer kept"):
+        room.loaded(fit=1)
+    room.run("forget", "--all")
+    assert (room.loaded().workspace.fit, chances(room.loaded())) == (None, untaught)
+
+
+def test_a_judges_verdicts_teach_only_the_ways_that_it_was_asked_about(room):
+    before = room.loaded()
+    way, origin = before.workspace.corpus.ways[COMMITS], replace(ORIGIN, project=str(room.project))
+    for row in ROWS:
+        verdicts = [(way, 0.9 if COMMITS in row["must"] else 0.1)]
+        room.labels.record_verdicts(origin, row["prompt"], verdicts, 0.5, Settings())
+    assert room.json("refit")["state"] == "adopted"
+    assert fired(room.loaded().prompt(UNSEEN)) == {COMMITS}
+    assert chances(room.loaded())[MIGRATIONS] == chances(before)[MIGRATIONS]
+
+    shutil.rmtree(room.ways / COMMITS)
+    write_way(room.ways, "docs", description="writing a manual", vocabulary="docs guide readme")
+    assert row_of(room.loaded().prompt(UNSEEN), "docs").signals["learnt"] == 0
+    room.labels.record_verdicts(origin, "one more", [(way, 0.1)], 0.5, Settings())
+    assert room.json("refit")["state"] == "unchanged"
+
+
+def test_one_correction_moves_like_prompts_and_no_others(room):
+    before = room.loaded()
+    root = root_key(before.workspace.corpus.ways[COMMITS].root)
+    label = Label("checkpoint the login work", COMMITS, root, Need.MUST, Source.USER)
+    room.labels.add([replace(label, project=str(room.project))], Settings())
+    assert room.json("refit")["state"] == "adopted"
+    moved = {
+        prompt: row_of(room.loaded().prompt(prompt), COMMITS).signals["learnt"]
+        for prompt in ("checkpoint the search work", "why is the build red")
+    }
+    assert moved["checkpoint the search work"] > 1 > 0.3 > abs(moved["why is the build red"])
+
+
+def test_the_users_word_outranks_a_later_judges_and_a_roster_only_fills_gaps():
+    said = [
+        ("a", Need.NO, Source.USER),
+        ("a", Need.MUST, Source.JUDGE),
+        ("b", Need.MUST, Source.FILE),
+        ("*/r", Need.NO, Source.FILE),
+    ]
+    labels = [Label("p", way, "", need, by, id=at) for at, (way, need, by) in enumerate(said)]
+    filled = sheet.fill(labels, ["p"], ["a", "b", "c", "later"], {"*/r": ["a", "b", "c", "gone"]})
+    assert np.array_equal(filled.says(Need.NO), [[True, False, True, False]])
+    assert np.array_equal(filled.says(Need.MUST), [[False, True, False, False]])
