@@ -1,7 +1,7 @@
 """The `hookclient` command's table of contents."""
 
 from hookclient import terminal
-from hookclient.commands import daemon, doctor, install, purge, replay, send, silence, why
+from hookclient.commands import daemon, doctor, feedback, install, purge, replay, send, silence, why
 
 app = terminal.new_app("Bring the right guidance into Claude Code, and see what it brought.")
 
@@ -10,7 +10,7 @@ for panel, commands in {
     "Daemon": (daemon.start, daemon.stop, daemon.status, doctor.doctor),
     "Silence": (silence.mute, silence.unmute, silence.pause, silence.resume),
     "Privacy": (purge.purge,),
-    "Look": (replay.replay, why.why, send.send),
+    "Look": (replay.replay, why.why, feedback.feedback, send.send),
 }.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)

@@ -21,6 +21,7 @@ _STARTS = {"compact": "compacted: cooldowns are reset", "resume": "resumed", "cl
 _HELD = {
     "context_cap": "no room left in the reply",
     "deadline": "the hook had stopped waiting; no cooldown starts",
+    "feedback": "you called it wrong on such a prompt",
     "parent_withheld": "it needed its parent, which was not shown",
 }
 _LARGEST_WINDOW = 1_000_000

@@ -26,7 +26,7 @@ def keep(room, *rows):
 )
 def test_a_bad_file_is_refused_whole(room, line, cause):
     file = write_file(room.folder / "rows.jsonl", '{"prompt": "hello", "must": []}\n' + line)
-    assert cause in room.json("--from", file, "--project", room.project, expect=1)["error"]
+    assert cause in room.json("--from", file, "--project", room.project, expect=2)["error"]
     assert room.labels.read() == []
 
 

@@ -13,6 +13,7 @@ _SMALLEST_PART = 0.05  # of the logit, that is worth a column
 _OUTCOMES = {
     "keyword_gated": "keyword < floor",
     "near_miss": "near miss",
+    "held_feedback": "your feedback",
     "held_parent": "no parent",
     "held_context_cap": "no room",
     "no_match": "",

@@ -9,7 +9,7 @@ from hookclient import terminal
 from hookclient.commands.options import project_or_current
 from hookclient.errors import UserError
 from hookclient.terminal import JsonOption
-from waysd.cli import author, corpus, evals, judge, reports, route, session, suites, tune
+from waysd.cli import author, corpus, evals, judge, learn, reports, route, session, suites, tune
 
 app = terminal.new_app("Run the guidance daemon and look after its model.")
 app.add_typer(evals.app, name="eval")
@@ -18,6 +18,7 @@ app.command()(corpus.corpus)
 app.command()(reports.events_log_path)
 app.add_typer(session.app, name="session")
 app.add_typer(tune.app, name="tune")
+app.add_typer(learn.app, name="learn")
 app.add_typer(judge.app, name="judge")
 app.add_typer(judge.agent, name="agent")
 for live in (route.route, route.pair, route.premerge):

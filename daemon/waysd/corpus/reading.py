@@ -69,16 +69,16 @@ class FileWatch:
             problems.append(Problem(path, error.line, f"{error}; the file is ignored"))
         return None
 
-    def read(self, path: str) -> str:
+    def read(self, path: str, max_bytes: int = MAX_FILE_BYTES) -> str:
         """Watch a file and return its text, with LF line ends."""
         self.add(path)
         # Without O_NONBLOCK, a named pipe would hold the daemon for ever.
         with open(path, "rb", opener=lambda p, flags: os.open(p, flags | os.O_NONBLOCK)) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
                 raise FormatError(1, "not a regular file")
-            content = file.read(MAX_FILE_BYTES + 1)
-        if len(content) > MAX_FILE_BYTES:
-            raise FormatError(1, f"larger than {MAX_FILE_BYTES >> 20} MiB")
+            content = file.read(max_bytes + 1)
+        if len(content) > max_bytes:
+            raise FormatError(1, f"larger than {max_bytes >> 20} MiB")
         return _decode(content).replace("\r\n", "\n").replace("\r", "\n")
 
 

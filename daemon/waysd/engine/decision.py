@@ -6,6 +6,8 @@ from enum import StrEnum
 from waysd.corpus.way import Way
 from waysd.matching.scores import RegexHit
 
+FEEDBACK = "feedback"  # the trigger of what the user's own word decides
+
 
 class Outcome(StrEnum):
     MATCHED = "matched"  # only between the fire rule and the cooldown check
@@ -17,6 +19,7 @@ class Outcome(StrEnum):
     HELD_PARENT = "held_parent"
     JUDGE_BLOCK = "judge_block"
     ANCESTOR_BLOCK = "ancestor_block"  # it matched only on the boost of a way that was blocked
+    HELD_FEEDBACK = "held_feedback"  # the user has called it wrong on such a prompt
     KEYWORD_GATED = "keyword_gated"
     NEAR_MISS = "near_miss"
 
@@ -52,7 +55,7 @@ class Decision:
     @property
     def can_be_vetoed(self) -> bool:
         """The session's state says nothing of a prompt, and the user's word outranks a judge's."""
-        return not (self.check or self.way.pattern_strict or self.trigger in ("state", "feedback"))
+        return not (self.check or self.way.pattern_strict or self.trigger in ("state", FEEDBACK))
 
     @property
     def shown(self) -> bool:

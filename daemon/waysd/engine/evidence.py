@@ -24,4 +24,5 @@ class Evidence:
     interrupting: Collection[str] = ()  # ways that may stop this call
     macro_output: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, Judgement] = field(default_factory=dict)  # no verdict, no veto
+    corrected: Mapping[str, bool] = field(default_factory=dict)  # the user says if it must fire
     subject: str = ""  # picks the section of an oversized file

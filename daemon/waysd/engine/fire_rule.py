@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from waysd.corpus.way import ancestors
-from waysd.engine.decision import Decision, Outcome
+from waysd.engine.decision import FEEDBACK, Decision, Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.state import AgentState
 from waysd.frame import Lane
@@ -26,7 +26,7 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
     floor, margin = settings.keyword_floor_probability, settings.near_miss_margin
     decisions: list[Decision] = []
     matched: set[str] = set()
-    worth_a_look = {*evidence.hits, *scores.contenders(boosted - margin)}
+    worth_a_look = {*evidence.hits, *evidence.corrected, *scores.contenders(boosted - margin)}
     for way in (way for way in evidence.ways if way.id in worth_a_look):
         hit, chosen = evidence.hits.get(way.id), (scores.chosen or {}).get(way.id)
         p, _ = scores.best(way.id)
@@ -37,7 +37,10 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
         deciding, trigger = scores.best(way.id, against_threshold=True)
 
         match = Decision(way, Outcome.MATCHED, trigger)
-        if hit and (not hit.needs_floor or support is None or support >= floor):
+        if (is_wanted := evidence.corrected.get(way.id)) is not None:
+            outcome = Outcome.MATCHED if is_wanted else Outcome.HELD_FEEDBACK
+            decision = Decision(way, outcome, FEEDBACK, score=float(is_wanted))
+        elif hit and (not hit.needs_floor or support is None or support >= floor):
             decision = replace(match, trigger=hit.trigger, hit=hit)
         elif chosen is not None:
             decision = replace(match, trigger=scores.trigger, score=chosen)

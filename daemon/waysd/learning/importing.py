@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hookclient.errors import UserError
+from hookclient.errors import MisuseError
 from waysd.claude.payload import clean
 from waysd.corpus.sidecars import parse_rows, required_text
 from waysd.evaluation.labelled import Labelled
@@ -32,7 +32,7 @@ def read_rows(path: Path) -> list[Labelled]:
     if problems:
         raise SuiteError(problems[:_FAULTS_SHOWN])
     if not rows:
-        raise UserError(f"{path} has no rows")
+        raise MisuseError(f"{path} has no rows")
     return [row for _, row in rows]
 
 
@@ -59,7 +59,7 @@ def keep(rows: Sequence[Labelled], file: str, workspace: Workspace, labels: Labe
     roots = {way.id: keys[way.root] for way in ways}
     named = {way for row in rows for way in row.must | row.ok}
     if not roots or (named and named.isdisjoint(roots)):
-        raise UserError(f"{file} names no way of this project; --project chooses another")
+        raise MisuseError(f"{file} names no way of this project; --project chooses another")
     rosters = {
         root: labels.name_roster(way for way in roots if roots[way] == root)
         for root in sorted(set(roots.values()))

@@ -13,6 +13,7 @@ from waysd.corpus.way import Way
 from waysd.engine.evidence import Evidence
 from waysd.facts import Facts
 from waysd.frame import Frame, Lane
+from waysd.learning.learnt import NOTHING, Learnt, Teacher
 from waysd.library.eligibility import Eligibility
 from waysd.library.indexer import IndexJob
 from waysd.library.variant import IN_FORCE, Variant
@@ -47,6 +48,7 @@ class Workspace:
     corpus: Corpus
     job: IndexJob
     multilingual_job: IndexJob | None
+    learnt: Learnt = NOTHING
 
     def problems(self) -> list[Problem]:
         presets = self.settings.refire_presets
@@ -71,6 +73,15 @@ class Workspace:
     @property
     def is_indexed(self) -> bool:
         return all(job.complete for job in self.jobs)
+
+    @property
+    def fit(self) -> int | None:
+        """The number of the fit that has a say in these ways' scores."""
+        return self._teacher.fit if self.settings.matcher == "fused" else None
+
+    @cached_property
+    def _teacher(self) -> Teacher:
+        return Teacher(self.learnt, self.corpus.ways)
 
     @property
     def index_state(self) -> str:
@@ -135,7 +146,11 @@ class Workspace:
         if scores is None:
             scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
-        return Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
+        found = Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
+        if not lane.is_prose:
+            return found
+        look_up = partial(self._teacher.corrections, frame.text, self.job.indexer.embedder)
+        return replace(found, corrected=facts.ask("corrections", look_up))
 
     def with_state_triggers(self, evidence: Evidence, frame: Frame, facts: Facts) -> Evidence:
         """For a live session only: these say nothing about a prompt."""
@@ -157,7 +172,7 @@ class Workspace:
     def _score(self, frame: Frame, ways: Sequence[Way], hits: Mapping[str, RegexHit]) -> Scores:
         scored: Collection[str] = {w.id for w in ways if frame.lane.is_prose or not w.state_trigger}
         keywords = [way for way, hit in hits.items() if hit.needs_floor]
-        english = self.job.index
+        english = self._teacher.taught(self.job.index)
         other = self.multilingual_job.index if self.multilingual_job else None
         if frame.lane is Lane.FILE:
             other = None

@@ -18,6 +18,7 @@ _REASONS = {
     Outcome.HELD_REFIRE: "refire",
     Outcome.HELD_CONTEXT_CAP: "context_cap",
     Outcome.HELD_PARENT: "parent_withheld",
+    Outcome.HELD_FEEDBACK: "feedback",
 }
 
 

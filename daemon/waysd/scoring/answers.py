@@ -22,7 +22,7 @@ from waysd.library.library import Library
 from waysd.library.ranking import Ranked, first_decisions, ranking_of
 from waysd.library.variant import Variant
 from waysd.library.workspace import AGENT, Workspace
-from waysd.matching.fused.matcher import FusedMatcher
+from waysd.matching.fused.matcher import LEARNT, FusedMatcher
 from waysd.matching.fused.weights import SIGNALS, Weights
 from waysd.matching.reference.late_interaction import chunks_of
 from waysd.scoring.overlay import overlaid
@@ -166,6 +166,8 @@ def _parts(row: Ranked, weights: Weights) -> dict[str, float]:
         return {}
     parts = {name: w * row.signals[name] for name, w in zip(SIGNALS, weights.values, strict=True)}
     parts["bias"] = weights.bias
+    if LEARNT in row.signals:
+        parts[LEARNT] = row.signals[LEARNT]
     if row.signals.get("veto") and 0 < row.probability < 1:  # it has no fitted weight
         parts["veto"] = math.log(row.probability / (1 - row.probability)) - sum(parts.values())
     return parts

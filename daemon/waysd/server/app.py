@@ -24,6 +24,7 @@ from waysd.library.ranking import rank
 from waysd.record.store import StoreError
 from waysd.server import health, pages
 from waysd.server.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeError
+from waysd.server.feedback import feedback_router
 from waysd.server.scoring import scoring_router
 from waysd.server.service import Service
 
@@ -140,6 +141,7 @@ def create_app(service: Service) -> FastAPI:
         service.stay = True
 
     app.include_router(scoring_router(service))
+    app.include_router(feedback_router(service))
 
     @app.post("/internal/reset", status_code=204)
     def reset(session: str | None = None) -> None:

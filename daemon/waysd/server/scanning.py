@@ -150,6 +150,7 @@ def _setting(call: Call, frame: Frame) -> dict[str, Any]:
         "transcript": event.transcript,
         "call": event.call_id,
         "settings": workspace.changed_settings,
+        "fit": workspace.fit if frame.lane.is_prose else None,
         "broken": workspace.broken_files,
         "faults": [fault.reason for fault in workspace.faults if workspace.uses_index(frame)],
     }

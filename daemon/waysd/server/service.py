@@ -7,6 +7,7 @@ from pathlib import Path
 from hookclient import paths
 from hookclient.record_formats import PROBE_PREFIX
 from waysd.judge.gate import Gate
+from waysd.learning.background import Background
 from waysd.learning.labels import Labels
 from waysd.library.library import Library
 from waysd.record.event_log import EventLog
@@ -38,6 +39,7 @@ class Service:
         self.monitor_port = MonitorPort()
         self.event_log = _CountedLog(Path(paths.event_log()), self.tally)
         self.store = Store(Path(paths.store()))
+        self.learning = Background(self.store)
         self.gate = Gate(self.event_log, Labels(self.store))
         self.hooks = HookHandler(self.library, self.event_log, self.store, self.gate)
         self.started = self._last_used = time.monotonic()
@@ -56,6 +58,7 @@ class Service:
         self.monitor_port.follow(self.library.user_settings().monitor_port)
 
     def tidy(self) -> None:
+        self.learning.poll()
         if self._tidied > self._last_used:
             return
         self._tidied = time.monotonic()
@@ -66,6 +69,7 @@ class Service:
 
     def close(self) -> None:
         self.monitor_port.follow(None)
+        self.learning.close()
         self.gate.close()
         self.library.close()
         self.store.close()

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from hookclient.errors import MisuseError
 from hookclient.terminal import say
-from waysd.corpus.reading import FileWatch
+from waysd.corpus.reading import MAX_FILE_BYTES, FileWatch
 from waysd.problems import FormatError, Problem
 
 # The formats have no quoting, so quotes are a spreadsheet's only if they enclose the whole cell.
@@ -45,10 +45,10 @@ def repeated_ids(rows: Iterable[_Row]) -> list[Problem]:
     ]
 
 
-def read_text(path: str | Path) -> str:
+def read_text(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     """With LF line ends. Raises SuiteError."""
     try:
-        return FileWatch().read(str(path))
+        return FileWatch().read(str(path), max_bytes)
     except OSError as error:
         raise SuiteError([Problem(str(path), 1, f"cannot be read: {error.strerror}")]) from None
     except FormatError as error:
@@ -73,6 +73,6 @@ def tsv_rows(text: str) -> Iterator[tuple[int, list[str]]]:
             yield number, cells
 
 
-def shortened(path: str | Path) -> str:
+def shortened(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
     """From the current folder, if it lies there."""
     return str(path).removeprefix(f"{Path.cwd()}/")
