@@ -7,17 +7,18 @@ import pytest
 
 from tests.claude import rig
 from tests.support.eval_suites import answer, grader, task, write_skill, write_suite
-from tests.support.home import Home, write_way
+from tests.support.home import Home, write_file, write_way
 from waysd.scenarios import ledger
 
 
 @pytest.fixture
 def home(tmp_path):
-    """With our hooks installed, and a way that any of these prompts would fire."""
+    """With our hooks, a way that any of these prompts would fire, and a CLAUDE.md."""
     with Home(tmp_path / "home") as scratch:
         write_way(
             scratch.ways, "walks", "INSTALLED-GUIDANCE", pattern="walk", pattern_strict="true"
         )
+        write_file(scratch.path / ".claude/CLAUDE.md", "INSTALLED-GUIDANCE")
         scratch.hookclient("install")
         yield scratch
 

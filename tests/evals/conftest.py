@@ -1,9 +1,11 @@
 import json
+import sys
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
-from typer.testing import CliRunner
 
+from hookclient import terminal
 from tests.support.stand_in import StandIn
 from waysd.cli.evals import app
 from waysd.scenarios.sandbox import Sandbox
@@ -21,13 +23,20 @@ def claude(tmp_path):
 
 
 @pytest.fixture
-def ways_eval(claude):
+def ways_eval(claude, capsys, monkeypatch):
     """Runs the command in this process. With --json, returns what it printed, parsed."""
 
     def run(*arguments, expect=0):
-        env = {"WAYS_CLAUDE": str(claude.path), "PATH": str(claude.path.parent)}
-        done = CliRunner().invoke(app, list(map(str, arguments)), env=env, catch_exceptions=False)
-        assert done.exit_code == expect, done.output
-        return json.loads(done.stdout) if "--json" in arguments else done
+        with monkeypatch.context() as patch:
+            patch.setenv("PATH", str(claude.path.parent))
+            patch.setattr(sys, "argv", ["eval", *map(str, arguments)])
+            patch.setattr(sys, "excepthook", sys.excepthook)  # typer replaces it
+            with pytest.raises(SystemExit) as ended:
+                terminal.run(app)
+        stdout, stderr = capsys.readouterr()
+        assert ended.value.code == expect, stdout + stderr
+        if "--json" in arguments:
+            return json.loads(stdout)
+        return SimpleNamespace(stdout=stdout, stderr=stderr)
 
     return run

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
+from hookclient.errors import MisuseError
 from tests.support.eval_suites import answer
 from waysd.problems import FormatError
 from waysd.scenarios import ledger, self_report
-from waysd.scenarios.documents import BadInput
 from waysd.scenarios.iteration import Verdict, record, verdict_on
 from waysd.scenarios.ledger import Ledger, Past
 from waysd.scenarios.outcomes import Grade, Side, TaskResult, Trial
@@ -85,6 +85,11 @@ def test_a_hand_written_ledger_is_read_and_only_added_to():
     assert parsed(book.text)["iterations"][:2] == parsed(BY_HAND)["iterations"]
 
 
+def test_unclear_points_counted_by_hand_are_not_a_quiet_iteration():
+    book = Ledger("iterations: [{id: iter-1, overall_pass_rate: 90, per_task: [{unclear: 2}]}]")
+    assert record(book, side(answer())).verdict is None
+
+
 @pytest.mark.parametrize(
     "text",
     [
@@ -138,9 +143,9 @@ def test_the_encoding_and_the_line_ends_are_kept(tmp_path, encoding):
 def test_a_ledger_that_cannot_be_used_is_refused_and_untouched(tmp_path, content, line):
     path = tmp_path / "ledger.yaml"
     path.write_bytes(content)
-    with pytest.raises(BadInput, match=f"ledger.yaml:{line}: "):
+    with pytest.raises(MisuseError, match=f"ledger.yaml:{line}: "):
         ledger.rehearse(path)
-    with pytest.raises(BadInput), ledger.editing(path) as book:
+    with pytest.raises(MisuseError), ledger.editing(path) as book:
         record(book, side(answer()))
     assert path.read_bytes() == content
 

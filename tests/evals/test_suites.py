@@ -2,10 +2,10 @@
 
 import pytest
 
+from hookclient.errors import MisuseError
 from tests.support.eval_suites import SKILL, grader, task, write_skill, write_suite
 from tests.support.home import write_file, write_way
 from waysd.scenarios import review
-from waysd.scenarios.documents import BadInput
 from waysd.scenarios.suite import load_suite
 
 
@@ -22,7 +22,7 @@ def test_skill_local_under_any_file_name_and_with_the_defaults(tmp_path):
 def test_legacy_layout_follows_the_marker(tmp_path, marker, home):
     path = write_suite(tmp_path / "evals/tides", task("a"), model="mine", parallel=True)
     write_file(tmp_path / f"{home}tides/SKILL.md", SKILL)
-    with pytest.raises(BadInput, match=r"\.waxa\.yaml"):
+    with pytest.raises(MisuseError, match=r"\.waxa\.yaml"):
         load_suite(path)
     settings = "paths: {skills: lib/, results: out/}\ndefaults: {model: theirs, timeout: 7}\n"
     write_file(tmp_path / marker, settings)
@@ -70,7 +70,7 @@ def test_loosely_written_yaml_is_read_as_meant(tmp_path):
         ("eval.yaml", "name: x\ntasks: [a\n", r"eval.yaml:2: invalid YAML"),
         ("eval.yaml", "tasks: [nowhere/*.yaml]\n", r"matches no file \(looked for nowhere"),
         ("tasks/a.yaml", "id: a\ninputs:\n  context: x\n", r"a.yaml:3: `inputs.prompt` is missing"),
-        ("tasks/a.yaml", "inputs: {prompt: x}\ngraders:\n  - text\n", r"a.yaml:3: `graders` sh"),
+        ("tasks/a.yaml", "inputs: {prompt: x}\ngraders:\n  - [a]\n", r"a.yaml:3: `graders` sh"),
         ("tasks/b.yaml", "id: a\ninputs: {prompt: x}\n", r"b.yaml: the id `a` is already"),
         ("../SKILL.md", "\n", r"SKILL.md is empty"),
     ],
@@ -78,19 +78,30 @@ def test_loosely_written_yaml_is_read_as_meant(tmp_path):
 def test_bad_input_names_the_file_and_the_cause(tmp_path, file, text, message):
     path = write_skill(tmp_path, task("a"))
     write_file(path.parent / file, text)
-    with pytest.raises(BadInput, match=message):
+    with pytest.raises(MisuseError, match=message):
         load_suite(path)
+
+
+def test_an_empty_prompt_and_a_rubric_in_points_are_accepted(tmp_path):
+    empty = task("a", grader("g", "llm", rubric=["one", "two"])) | {"inputs": {"prompt": ""}}
+    suite = load_suite(write_skill(tmp_path, empty))
+    assert suite.tasks[0].graders[0].config.rubric == "one\ntwo"
+    assert review.warnings(suite) == ["a: its prompt is empty"]
 
 
 def test_aliases_cannot_blow_up(tmp_path):
     levels = "".join(f"k{n + 1}: &k{n + 1} [{f'*k{n},' * 9}]\n" for n in range(12))
     path = write_file(tmp_path / "eval.yaml", "k0: &k0 x\n" + levels)
-    with pytest.raises(BadInput, match="too many values"):
+    with pytest.raises(MisuseError, match="too many values"):
         load_suite(path)
 
 
 def test_graders_that_do_not_do_what_they_seem_to_are_warned_of(tmp_path):
-    graders = [grader("g", "text", contains=["x"]), grader("h", "action"), grader("i", "llm")]
+    graders = [
+        grader("g", "text", contains=["x"]),
+        grader("h", "action", model={}),
+        grader("i", "llm"),
+    ]
     found = review.warnings(load_suite(write_skill(tmp_path, task("a", *graders), task("b"))))
     assert found == [
         "a: grader `g`: no effect from `contains`",

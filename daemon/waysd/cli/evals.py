@@ -1,8 +1,6 @@
 """`ways eval`: scenario suites, for skills and for ways."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,7 +8,6 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from hookclient.errors import UserError
 from hookclient.terminal import JsonOption, errors_as_json, print_json, say, say_lines
 from waysd.live.options import BudgetOption, CapOption, ClaudeOption
 
@@ -39,23 +36,6 @@ app = typer.Typer(
 )
 
 
-@contextmanager
-def _errors(as_json: bool) -> Iterator[None]:
-    """Exit 1 is a failed check, so a file that cannot be used exits with 2."""
-    from waysd.scenarios.documents import BadInput
-
-    with errors_as_json(as_json):
-        try:
-            yield
-        except BadInput as error:
-            say(("error: ", "bold red"), str(error), stderr=True)
-            if as_json:
-                print_json({"error": str(error)})
-            raise typer.Exit(2) from error
-        except OSError as error:
-            raise UserError(str(error)) from error
-
-
 @app.command()
 def run(
     suite: SuiteArgument,
@@ -74,7 +54,7 @@ def run(
     from waysd.scenarios.suite import load_suite
 
     options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
-    with _errors(as_json):
+    with errors_as_json(as_json):
         raise typer.Exit(commands.run(load_suite(suite).only(task), options, baseline=baseline))
 
 
@@ -94,7 +74,7 @@ def iterate(
     from waysd.scenarios.suite import load_suite
 
     options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
-    with _errors(as_json):
+    with errors_as_json(as_json):
         loaded = load_suite(suite).only(task)
         raise typer.Exit(commands.iterate(loaded, options, most=most, scope=task))
 
@@ -115,7 +95,7 @@ def compare(
     from waysd.scenarios.suite import load_suite
 
     options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
-    with _errors(as_json):
+    with errors_as_json(as_json):
         raise typer.Exit(commands.compare(load_suite(suite).only(task), options, models=models))
 
 
@@ -136,7 +116,7 @@ def variant(
     from waysd.scenarios.suite import load_suite
 
     options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
-    with _errors(as_json):
+    with errors_as_json(as_json):
         loaded = load_suite(suite, instead=base).only(task)
         raise typer.Exit(commands.variant(loaded, options, base=base, candidate=candidate))
 
@@ -154,7 +134,7 @@ def diagnose(
     from waysd.scenarios import diagnosis, display, results
     from waysd.scenarios.suite import load_suite
 
-    with _errors(as_json):
+    with errors_as_json(as_json):
         folder, side = results.read_run(load_suite(suite).only(task), iteration)
     findings = diagnosis.diagnose(side)
     if as_json:
@@ -176,7 +156,7 @@ def init(
     folder = Path.cwd()
     if guidance.file_in(folder) is None:
         say(("warning: ", "yellow"), f"{folder} has no SKILL.md and no way", stderr=True)
-    with _errors(as_json):
+    with errors_as_json(as_json):
         written, skipped = scaffold.write(folder, skill or folder.name, force=force)
     if as_json:
         print_json({"written": written, "skipped": skipped})

@@ -5,15 +5,21 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
+from hookclient.errors import MisuseError
+from hookclient.tables import Column, print_table
 from hookclient.terminal import print_json, say, say_lines
 from waysd.live.runner import Runner, forecast
 from waysd.scenarios import comparison, display, iteration, ledger, locks, review, sandbox
-from waysd.scenarios.documents import BadInput
 from waysd.scenarios.execution import Executor, Run, calls_for
 from waysd.scenarios.iteration import Iteration, Verdict
 from waysd.scenarios.suite import Suite
 
-_FIGURES = ("accuracy", "unclear", "mean ms", "errors")
+_FIGURES = (
+    Column("accuracy", format=".1%"),
+    Column("unclear", format="d"),
+    Column("mean_duration_ms", "mean ms", "d"),
+    Column("errors", format="d"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -150,15 +156,16 @@ def _side_by_side(
     return rows, executor.runner
 
 
-def _figures(row: dict[str, Any]) -> list[object]:
-    accuracy = display.percent(row["accuracy"]) if row["complete"] else "incomplete"
-    return [accuracy, row["unclear"], row["mean_duration_ms"], row["errors"]]
+def _print_rows(leading: Sequence[Column], rows: Sequence[dict[str, Any]]) -> None:
+    """A run that was cut short has no accuracy to compare."""
+    shown = (row if row["complete"] else row | {"accuracy": None} for row in rows)
+    print_table([*leading, *_FIGURES], shown)
 
 
 def compare(suite: Suite, options: Options, *, models: str) -> int:
     names = [name for name in map(str.strip, models.split(",")) if name]
     if not names:
-        raise BadInput("--models takes names with commas between them, such as sonnet,opus")
+        raise MisuseError("--models takes names with commas between them, such as sonnet,opus")
     purpose = f"{suite.name} on {', '.join(names)}"
     if options.dry_run:
         return _preview(suite, purpose, len(names) * calls_for(suite), options)
@@ -166,8 +173,9 @@ def compare(suite: Suite, options: Options, *, models: str) -> int:
     if options.as_json:
         print_json({"eval": suite.name, "models": rows} | _stop_reason(runner))
     else:
-        cells = [[row["model"], row["pass"], row["total"], *_figures(row)] for row in rows]
-        say_lines(display.table(("model", "pass", "total", *_FIGURES), cells, names=1))
+        _print_rows(
+            [Column("model"), Column("pass", format="d"), Column("total", format="d")], rows
+        )
     return runner.exit_code(0)
 
 
@@ -185,10 +193,8 @@ def variant(suite: Suite, options: Options, *, base: str, candidate: str) -> int
         verdict = {"recommended": choice, "reason": reason}
         print_json({"eval": suite.name, "variants": rows} | verdict | _stop_reason(runner))
     else:
-        cells = [
-            [r["variant"], r["skill"], f"{r['pass']}/{r['total']}", *_figures(r)] for r in rows
-        ]
-        say_lines(display.table(("variant", "skill", "pass/total", *_FIGURES), cells, names=2))
+        shown = [row | {"pass/total": f"{row['pass']}/{row['total']}"} for row in rows]
+        _print_rows([Column("variant"), Column("skill"), Column("pass/total")], shown)
         chosen = f"{choice} ({base if choice == 'base' else candidate})" if choice else "neither"
         say(("Recommended: ", "bold"), f"{chosen}: {reason}")
     return runner.exit_code(0)

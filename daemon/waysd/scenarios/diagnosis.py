@@ -112,7 +112,7 @@ def _lacked_means(trial: Trial) -> str:
 def residuals(side: Side) -> list[Residual]:
     """What a run leaves unresolved: failing graders and unclear points."""
     found = [
-        _residual(f.task, f"{f.grader} {f.evidence}".strip(), f.stage in (2, 4), f.in_every_trial)
+        _residual(f.task, f"{f.grader} {f.evidence}".strip(), f.stage == 4, f.in_every_trial)
         for f in diagnose(side)
     ]
     for task in side.tasks:

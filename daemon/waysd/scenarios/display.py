@@ -3,8 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from rich.cells import cell_len
-
 from hookclient.terminal import Parts
 from waysd.scenarios.audit_scans import Finding as AuditFinding
 from waysd.scenarios.diagnosis import Finding, diagnose
@@ -37,16 +35,6 @@ def _points(difference: float) -> str:
 def _brief(text: str) -> str:
     line = " ".join(text.split())
     return line if len(line) <= _EVIDENCE_CHARACTERS else line[: _EVIDENCE_CHARACTERS - 3] + "..."
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[object]], names: int) -> Iterator[Parts]:
-    """The first `names` columns are set to the left, and the figures to the right."""
-    cells = [list(map(str, row)) for row in (header, *rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
-    for number, row in enumerate(cells):
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(row, widths, strict=True)]
-        line = "  ".join(c + gaps[i] if i < names else gaps[i] + c for i, c in enumerate(row))
-        yield [line] if number else [(line, "bold")]
 
 
 def run_lines(run: Run) -> Iterator[Parts]:

@@ -10,7 +10,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from hookclient.errors import UserError
+from hookclient.errors import MisuseError
 from waysd.corpus.reading import FileWatch, parse_yaml
 from waysd.problems import FormatError
 
@@ -22,17 +22,13 @@ Model = TypeVar("Model", bound=BaseModel)
 Address = Sequence[str | int]
 
 
-class BadInput(UserError):
-    """A file or an argument that cannot be used. The command exits with 2."""
-
-
 def read_text(path: Path) -> str:
     try:
         return FileWatch().read(str(path))
     except OSError as error:
-        raise BadInput(f"{path} cannot be read: {error.strerror}") from error
+        raise MisuseError(f"{path} cannot be read: {error.strerror}") from error
     except FormatError as error:
-        raise BadInput(f"{path}:{error.line}: {error}") from error
+        raise MisuseError(f"{path}:{error.line}: {error}") from error
 
 
 def parse_mapping(text: str) -> dict[str, Any]:
@@ -67,7 +63,7 @@ def load(path: Path, model: type[Model]) -> Model:
     try:
         return model.model_validate(parse_mapping(text))
     except FormatError as error:
-        raise BadInput(f"{path}:{error.line}: {error}") from error
+        raise MisuseError(f"{path}:{error.line}: {error}") from error
     except ValidationError as error:
         fault = error.errors()[0]
         key = ".".join(part for part in fault["loc"] if isinstance(part, str))
@@ -76,7 +72,7 @@ def load(path: Path, model: type[Model]) -> Model:
             cause = "is missing"
         elif fault["type"] == "model_type":
             cause = "should hold `key: value` lines"
-        raise BadInput(f"{path}:{line_of(text, fault['loc'])}: `{key}` {cause}") from error
+        raise MisuseError(f"{path}:{line_of(text, fault['loc'])}: `{key}` {cause}") from error
 
 
 def compose(text: str) -> Node | None:

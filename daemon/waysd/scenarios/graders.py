@@ -5,10 +5,9 @@ from collections.abc import Callable, Iterator, Sequence
 
 from waysd.scenarios.outcomes import JUDGE_ERROR, Grade
 from waysd.scenarios.sandbox import Sandbox, ScriptError
-from waysd.scenarios.schema import Grader, GraderConfig
+from waysd.scenarios.schema import GRADER_TYPES, Grader, GraderConfig
 from waysd.scenarios.self_report import SelfReport
 
-TYPES = ("text", "code", "self-report", "llm")
 OUTPUT_CONTAINS = "_output_contains"
 _REASON_CHARACTERS = 240
 _AFTER_LABEL = r"[*_ \t]{0,4}:[*_`\s]{0,8}"
@@ -46,7 +45,7 @@ def grade(
     elif grader.type == "self-report":
         faults = list(_report_faults(config, report))
     else:
-        faults = [f"unknown grader type `{grader.type}` (use {', '.join(TYPES)})"]
+        faults = [f"unknown grader type `{grader.type}` (use {', '.join(GRADER_TYPES)})"]
     evidence = "; ".join(faults) or "all checks passed"
     return Grade(grader.label, grader.type, not faults, float(not faults), evidence)
 

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hookclient import paths
+from hookclient.errors import MisuseError
 from waysd.corpus import roots
 from waysd.corpus.way import Root, Way
 from waysd.corpus.way_file import Parsed, parse_way
 from waysd.engine.rendering import render
-from waysd.scenarios.documents import BadInput, read_text
+from waysd.scenarios.documents import read_text
 
 SKILL_FILE = "SKILL.md"
 
@@ -53,19 +54,19 @@ def _can_fire(way: Way | None) -> bool:
 def _holds_a_way(path: Path) -> bool:
     try:
         return _can_fire(_parse(read_text(path), path.stem, path)[0])
-    except BadInput:
+    except MisuseError:
         return False
 
 
 def read(path: Path, name: str) -> Guidance:
     text = read_text(path)
     if not text.strip():
-        raise BadInput(f"{path} is empty")
+        raise MisuseError(f"{path} is empty")
     if not path.name.startswith("SKILL"):  # a draft such as SKILL.v2.md is a skill too
         way, problems = _parse(text, name, path)
         if way is None and problems:
             cause = problems[0].message.removesuffix("; the file is ignored")
-            raise BadInput(f"{path}:{problems[0].line}: {cause}")
+            raise MisuseError(f"{path}:{problems[0].line}: {cause}")
         if way and (_can_fire(way) or path.stem == path.parent.name):
             return _of_way(way)
     return Guidance(name, path, text)
@@ -73,7 +74,7 @@ def read(path: Path, name: str) -> Guidance:
 
 def _of_way(way: Way) -> Guidance:
     if not (text := render(way)):
-        raise BadInput(f"{way.path} has no body to test")
+        raise MisuseError(f"{way.path} has no body to test")
     return Guidance(way.id, Path(way.path), text, has_macro=bool(way.macro))
 
 
@@ -90,4 +91,4 @@ def find(name: str, folders: list[Path], project: Path) -> Guidance:
     if way := roots.merge([roots.scan_root(root) for root in in_order]).ways.get(name):
         return _of_way(way)
     tried = " or ".join(dict.fromkeys(str(folder) for folder in folders))
-    raise BadInput(f"`{name}` is not a skill or a way in {tried}, nor the id of an installed way")
+    raise MisuseError(f"`{name}` is not a skill or a way in {tried}, nor an installed way's id")

@@ -12,9 +12,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from hookclient.errors import MisuseError
 from hookclient.files import write_atomically
 from waysd.problems import FormatError
-from waysd.scenarios.documents import NULLS, BadInput, line_of, read_text
+from waysd.scenarios.documents import NULLS, line_of, read_text
 from waysd.scenarios.self_report import UnclearPoint
 from waysd.scenarios.splice import Document
 
@@ -59,7 +60,8 @@ class Ledger:
             rules = _hand_written_rules(entry)
             new = _integer(entry.get("new_unclear_count"))
             if new is None:
-                new = len(_list(entry.get("new_rules")) or rules - known)
+                named = _list(entry.get("new_rules")) or rules - known
+                new = len(named) if named or rules or "new_rules" in entry else _unnamed(entry)
             known |= rules | set(map(rule_key, _list(entry.get("new_rules"))))
             numbers = (_integer(entry.get("iter")), _integer(entry.get("id")))
             following = past[-1].number + 1 if past else 1
@@ -144,9 +146,9 @@ def _reading(path: Path) -> Iterator[Ledger]:
     try:
         yield Ledger(read_text(path) if os.path.lexists(path) else "")
     except FormatError as error:
-        raise BadInput(f"{path}:{error.line}: {error}. The ledger is left as it is") from error
-    except BadInput as error:
-        raise BadInput(f"{error}. The ledger is left as it is") from error
+        raise MisuseError(f"{path}:{error.line}: {error}. The ledger is left as it is") from error
+    except MisuseError as error:
+        raise MisuseError(f"{error}. The ledger is left as it is") from error
 
 
 def load(path: Path) -> Ledger:
@@ -160,7 +162,7 @@ def rehearse(path: Path) -> None:
         ledger.add_points([UnclearPoint("", "", os.urandom(8).hex())], 0)
         ledger.add_iteration({"iter": 0})
     if not all(os.access(p, os.W_OK) for p in (path, path.resolve().parent) if p.exists()):
-        raise BadInput(f"{path} cannot be written")
+        raise MisuseError(f"{path} cannot be written")
 
 
 @contextlib.contextmanager
@@ -191,7 +193,17 @@ def _integer(value: object) -> int | None:
     return int(found[0]) if found else None
 
 
+def _per_task(entry: dict[str, Any]) -> list[dict[str, Any]]:
+    return [task for task in _list(entry.get("per_task")) if isinstance(task, dict)]
+
+
+def _unnamed(entry: dict[str, Any]) -> int:
+    """Unclear points that were counted by hand with no rule given. They may have been new."""
+    by_task = sum(_integer(task.get("unclear")) or 0 for task in _per_task(entry))
+    return _integer(entry.get("unclear_total")) or by_task
+
+
 def _hand_written_rules(entry: dict[str, Any]) -> set[str]:
-    holders = [entry, *(task for task in _list(entry.get("per_task")) if isinstance(task, dict))]
+    holders = [entry, *_per_task(entry)]
     points = (point for holder in holders for point in _list(holder.get("unclear_points")))
     return {rule_key(p.get("general_fix_rule")) for p in points if isinstance(p, dict)} - {""}

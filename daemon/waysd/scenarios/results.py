@@ -10,9 +10,9 @@ from pathlib import Path
 from statistics import pstdev
 from typing import Any
 
+from hookclient.errors import MisuseError
 from hookclient.files import write_atomically
 from waysd.scenarios import self_report
-from waysd.scenarios.documents import BadInput
 from waysd.scenarios.graders import OUTPUT_CONTAINS
 from waysd.scenarios.outcomes import RUNNER_ERROR, Grade, Side, TaskResult, Trial, mean
 from waysd.scenarios.schema import Task
@@ -125,7 +125,7 @@ def read_run(suite: Suite, number: int | None) -> tuple[Path, Side]:
         if tasks := tuple(filter(None, stored)):
             return run, Side(tasks)
     where = parent if number is None else parent / f"iteration-{number}"
-    raise BadInput(f"{where} holds no results of this suite; `ways eval run` makes them")
+    raise MisuseError(f"{where} holds no results of this suite; `ways eval run` makes them")
 
 
 def _read_task(suite: Suite, task: Task, folder: Path) -> TaskResult | None:
@@ -140,7 +140,7 @@ def _read_task(suite: Suite, task: Task, folder: Path) -> TaskResult | None:
             grade = Grade(name, types.get(name, ""), row["passed"] is True, row["score"], evidence)
             grades.setdefault(int(row["trial"]), []).append(grade)
     except (ValueError, LookupError, TypeError) as error:
-        raise BadInput(f"{path} is not a grading file ({error!r})") from error
+        raise MisuseError(f"{path} is not a grading file ({error!r})") from error
     trials = []
     for number, found in sorted(grades.items()):
         output = (folder / f"output-trial-{number}.txt").read_text("utf-8", "replace")

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from waysd.scenarios.graders import TYPES
-from waysd.scenarios.schema import Grader, Task
+from waysd.scenarios.schema import GRADER_TYPES, Grader, Task
 from waysd.scenarios.suite import Suite
 
 _MENTIONS_LIMITS = re.compile(r"\b(?:tools?|network|offline)\b|ツール|ネット", re.IGNORECASE)
@@ -25,6 +24,8 @@ def _about_task(suite: Suite, task: Task) -> Iterator[str]:
     graders = suite.graders_of(task)
     if task.inputs.prompt.lstrip().startswith("TODO"):
         yield "its prompt is still a TODO"
+    if not task.inputs.prompt.strip():
+        yield "its prompt is empty"
     if not graders and not task.expected.output_contains:
         yield "nothing is checked, so any answer passes"
     needs_report = any(g.type == "self-report" and g.config.require_present for g in graders)
@@ -37,7 +38,7 @@ def _about_task(suite: Suite, task: Task) -> Iterator[str]:
 def _about_grader(grader: Grader) -> Iterator[str]:
     config, name = grader.config, f"grader `{grader.label}`"
     patterns = config.regex_match + config.regex_not_match + config.forbidden_match
-    if grader.type not in TYPES:
+    if grader.type not in GRADER_TYPES:
         yield f"{name} has the unknown type `{grader.type}`, so it fails"
         return
     if grader.type == "text" and config.forbidden_match:

@@ -35,7 +35,8 @@ def require_engine() -> None:
     if importlib.util.find_spec("quickjs") is None:
         raise UserError(
             "`text` and `code` graders need the `evals` extra. Install it with: "
-            f"{sys.executable} -m pip install quickjs-ng"
+            f"{sys.executable} -m pip install quickjs-ng, or with: "
+            f"uv pip install --python {sys.executable} quickjs-ng"
         )
 
 

@@ -6,6 +6,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from waysd.scenarios.documents import NULLS
 
+GRADER_TYPES = ("text", "code", "self-report", "llm")
 DEFAULT_MODEL = "claude-opus-4-8"
 DEFAULT_TIMEOUT_SECONDS = 300
 DEFAULT_WORKERS = 2
@@ -13,6 +14,10 @@ DEFAULT_WORKERS = 2
 
 def _listed(value: Any) -> Any:
     return value if isinstance(value, list) else [value]
+
+
+def _joined(value: Any) -> Any:
+    return "\n".join(map(str, value)) if isinstance(value, list) else value
 
 
 def _without_percent_sign(value: Any) -> Any:
@@ -57,7 +62,7 @@ class GraderConfig(_Section):
     require_all_phases_ok: bool = False
     max_unclear: int | None = None
     max_retries: int | None = None
-    rubric: str = ""
+    rubric: Annotated[str, BeforeValidator(_joined)] = ""
     model: Name = ""
     pass_threshold: Share | None = None
 
@@ -67,6 +72,16 @@ class Grader(_Section):
     type: str = ""
     config: GraderConfig = GraderConfig()
 
+    @model_validator(mode="before")
+    @classmethod
+    def _tolerate_other_kinds(cls, value: Any) -> Any:
+        """A grader that we do not have fails when it is run. It must not stop the suite loading."""
+        if isinstance(value, str):
+            return {"name": value}
+        if isinstance(value, dict) and value.get("type") not in GRADER_TYPES:
+            return value | {"config": {}}
+        return value
+
     @property
     def label(self) -> str:
         return self.name or self.type or "unnamed"
@@ -75,8 +90,8 @@ class Grader(_Section):
 Graders = Annotated[list[Grader], BeforeValidator(_listed)]
 
 
-class Inputs(_Section):
-    prompt: str
+class Inputs(BaseModel):
+    prompt: str  # an empty one is a scenario too
 
 
 class Expected(_Section):

@@ -6,8 +6,9 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hookclient.errors import MisuseError
 from waysd.scenarios import guidance, schema
-from waysd.scenarios.documents import BadInput, load
+from waysd.scenarios.documents import load
 from waysd.scenarios.guidance import Guidance
 from waysd.scenarios.schema import Grader, Marker, SuiteFile, Task
 
@@ -45,10 +46,12 @@ class Suite:
         if tasks := tuple(task for task in self.tasks if wanted in (task.id, task.name)):
             return replace(self, tasks=tasks)
         known = ", ".join(task.id for task in self.tasks)
-        raise BadInput(f"no task has the id or name `{wanted}`; there are {known}")
+        raise MisuseError(f"no task has the id or name `{wanted}`; there are {known}")
 
     def testing(self, name: str) -> "Suite":
         """With other guidance: a path, a sibling folder, a name under the root, or a way's id."""
+        if name == self.guidance.name:
+            return self
         siblings = self.guidance.path.parent.parent
         folders = [siblings, self.skills_folder, self.root]
         folders.insert(0 if "/" in name or name.startswith(".") else len(folders), Path.cwd())
@@ -68,12 +71,12 @@ def load_suite(given: Path, instead: str | None = None) -> Suite:
     elif marker_path:
         try:
             tested = guidance.find(file.skill or folder.name, [skills_folder, root], root)
-        except BadInput:
+        except MisuseError:
             if instead is None:
                 raise
             tested = guidance.find(instead, [skills_folder, root, Path.cwd()], root)
     else:
-        raise BadInput(
+        raise MisuseError(
             f"{path}: cannot tell what it tests. Put it in a folder named `evals` beside a "
             f"SKILL.md or a way, or mark the root of your skills with a {_MARKERS[0]}"
         )
@@ -106,7 +109,7 @@ def _suite_file(given: Path) -> Path:
     for name in ("eval.yaml", "evals/eval.yaml", "eval.yml", "evals/eval.yml"):
         if (given / name).exists():
             return given / name
-    raise BadInput(f"{given} holds no eval.yaml; `ways eval init` writes one")
+    raise MisuseError(f"{given} holds no eval.yaml; `ways eval init` writes one")
 
 
 def _nearest_marker(folder: Path) -> Path | None:
@@ -140,9 +143,9 @@ def _load_tasks(suite: Path, files: dict[str, list[Path]]) -> tuple[Task, ...]:
         task = load(path, Task)
         task = tasks[path] = task.model_copy(update={"id": task.id or path.stem})
         if (owner := owners.setdefault(task.id, path)) != path:
-            raise BadInput(f"{path}: the id `{task.id}` is already that of {owner}")
+            raise MisuseError(f"{path}: the id `{task.id}` is already that of {owner}")
     if not tasks:
-        raise BadInput(
+        raise MisuseError(
             f"{suite}: `tasks` matches no file (looked for {', '.join(files) or 'none'})"
         )
     return tuple(tasks.values())
