@@ -60,7 +60,6 @@ def test_an_untested_description_is_blocked_before_any_call(faults, claude, plug
     found = faults()
     assert "the matrix is as it was" in found["covered"]
     assert "SKILL.md is not committed" in found["committed"]
-    assert "the results are as they were" in found["committed"]
     write_skill(plugin, "s3")
     write_matrix(plugin / "prompts.tsv", *ROWS[:2], BUCKETS[0])
     commit()
@@ -84,6 +83,19 @@ def test_a_new_skill_must_route_and_add_something(ways, faults, claude, plugin, 
         "rows": "N1 expects NONE and got s3\nP3 expects s3 and got NONE",
         "seams": "P1 expects deploy and got s3\nS1 expects deploy and got NONE",
     }
+
+
+def test_a_changed_description_needs_no_pair_and_an_unrelated_miss_does_not_block(
+    ways, claude, plugin, commit
+):
+    write_skill(plugin, "deploy", "Use when releasing")
+    commit(*ROWS, ("P2", "deploy", "ship the release"), ("P3", "other", "bucket"))
+    claude.script(*RIGHT)
+    report = json.loads(ways("premerge", "--json").out)
+    assert [step["status"] for step in report["steps"]] == [*["passed"] * 4, "skipped"]
+    assert (report["routing"]["failed"], report["pairs"]) == (1, {})
+    claude.script({"when": "bucket", "fail": "empty"}, *RIGHT)
+    assert "P3 expects other and got ERROR" in ways("premerge", expect=1).out
 
 
 def test_for_ways_only_what_a_prompt_can_bring_is_gated(ways, plugin, commit):

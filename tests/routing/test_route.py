@@ -133,7 +133,7 @@ def test_misuse_spends_nothing(ways, claude, matrix, tmp_path):
         ([], {"OUT_DIR": bad}, "cannot hold the results"),
         (["--id", "P9"], {}, "P9"),
         (["--failed"], {}, "run it whole first"),
-        ([matrix, "--ways", tmp_path / "ways"], {}, "prompts.tsv:1: `deploy` is none of"),
+        ([matrix, "--ways", tmp_path / "ways"], {}, "prompts.tsv:1: unknown way or skill"),
         (["--row", "P1", "notes", "x", "--ways", tmp_path / "ways"], {}, "a/notes or b/notes"),
     ]:
         assert message in ways("route", *arguments, expect=2, **variables).err

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from hookclient.errors import MisuseError
 from hookclient.terminal import JsonOption, errors_as_json
 from waysd.live.options import BudgetOption, CapOption, ClaudeOption, above_zero
 from waysd.routing import DEFAULT_OUT_DIR
@@ -50,18 +49,14 @@ def _command(context: typer.Context) -> Iterator["Command"]:
     from waysd.routing.commands import Command
     from waysd.routing.request import choose_subject
     from waysd.routing.run import Setup
-    from waysd.suites.files import SuiteError
 
     given = context.params
     plugin, ways, project = (given[k] and Path(given[k]) for k in ("plugin_dir", "ways", "project"))
     limits = Call("", budget=given["max_budget"], timeout=given["timeout"], model=given["model"])
     with errors_as_json(given["as_json"]):
-        try:
-            subject = choose_subject(plugin, given["plugin_name"], ways, project)
-            setup = Setup(subject, limits, Path(given["out_dir"]), given.get("batch", 1))
-            yield Command(setup, given["claude"], given["max_cost"], given["as_json"])
-        except SuiteError as error:
-            raise MisuseError(str(error)) from None
+        subject = choose_subject(plugin, given["plugin_name"], ways, project)
+        setup = Setup(subject, limits, Path(given["out_dir"]), given.get("batch", 1))
+        yield Command(setup, given["claude"], given["max_cost"], given["as_json"])
 
 
 def route(

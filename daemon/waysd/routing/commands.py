@@ -89,9 +89,7 @@ class Command:
     ) -> int:
         subject = self.setup.subject
         rows = request.read_rows(subject, matrices)
-        branch = Branch(
-            subject.folder if subject.folder.is_dir() else Path(rows[0].file).parent, base
-        )
+        branch = Branch(subject.folder, base)
         changes = {change.name: change for change in branch.changes(subject.files)}
         for name in map(subject.resolve, named):
             changes.setdefault(name, Change(name, False, ()))

@@ -62,12 +62,8 @@ def check_live(
     """The whole matrix runs, because any row can be one that a new description takes."""
     gate.routing = route(runner, setup, rows, kept={})
     failed = [outcome for outcome in gate.routing.outcomes if not outcome.passed]
-    own = [o for o in failed if o.row.expected in gate.names]
-    taken = [o for o in failed if o not in own and _may_be_taken(o, gate.names)]
-    seams = [o for o in failed if o not in own and _is_seam(o.row)]
-    negatives = [o for o in taken if o.row.expected == NONE]
-    gate.faults["rows"] = [_miss(o) for o in failed if o in own or o in negatives]
-    gate.faults["seams"] = [_miss(o) for o in failed if o in seams + taken and o not in negatives]
+    for step in ("rows", "seams"):
+        gate.faults[step] = [_miss(o) for o in failed if _step_blocked(o, gate.names) == step]
     for change in gate.changes if gate.passed else ():
         if change.is_new:
             asked = prompt or next(row.prompt for row in rows if row.expected == change.name)
@@ -77,14 +73,13 @@ def check_live(
         gate.faults["useful"] = list(_not_useful(gate.pairs))
 
 
-def _is_seam(row: MatrixRow) -> bool:
-    return row.id.startswith("S")
-
-
-def _may_be_taken(outcome: Outcome, names: set[str]) -> bool:
-    """By what changed. Seams are often filed as positives, and an error rules nothing out."""
-    answer = outcome.final.answer
-    return bool(answer.error) or not names.isdisjoint(answer.names)
+def _step_blocked(failed: Outcome, changed: set[str]) -> str | None:
+    row, answer = failed.row, failed.final.answer
+    # Seams are often filed as positives, so any row counts if what changed may have taken it.
+    is_taken = bool(answer.error) or not changed.isdisjoint(answer.names)
+    if row.expected in changed or (is_taken and row.expected == NONE):
+        return "rows"
+    return "seams" if is_taken or row.is_seam else None
 
 
 def _miss(outcome: Outcome) -> str:
@@ -121,8 +116,6 @@ def _uncommitted(
     for path, its_rows in by_results.items():
         if path.exists() and (stale := _stale(path, its_rows, gate.names)):
             yield f"{os.path.relpath(path)} has no current result for {', '.join(stale)}"
-    if all(map(Path.exists, by_results)) and not any(map(branch.touches, by_results)):
-        yield f"the results are as they were in {branch.base}: run `ways route --record`"
 
 
 def _stale(path: Path, rows: Sequence[MatrixRow], names: set[str]) -> list[str]:
@@ -133,7 +126,7 @@ def _stale(path: Path, rows: Sequence[MatrixRow], names: set[str]) -> list[str]:
         for row in rows
         if (result := recorded.get(row.id)) is None
         or result.expected != row.expected
-        or ((row.expected in names or _is_seam(row)) and not result.passes(row))
+        or ((row.expected in names or row.is_seam) and not result.passes(row))
     ]
 
 

@@ -21,6 +21,8 @@ from waysd.live.runner import Runner
 from waysd.routing.scratch_daemon import scratch_daemon
 from waysd.routing.subject import Answer
 from waysd.settings.layers import read_settings
+from waysd.suites.matrix import find_matrices
+from waysd.suites.names import Names
 
 
 class Ways:
@@ -30,7 +32,8 @@ class Ways:
 
     def __init__(self, project: str | None, folder: Path | None = None) -> None:
         self._project = project
-        self.folder = folder or Path(roots.project_root(project or "").path)
+        own = Path(roots.project_root(project or "").path)
+        self.folder = folder or (own if find_matrices(own) else Path(project or ""))
         settings = read_settings(project or "")
         places = roots.roots_for(
             project or "", paths.claude_dir(), bundled=settings.bundled, imports=settings.imports
@@ -43,6 +46,8 @@ class Ways:
             if not problem.is_warning:
                 say(f"{problem.file}:{problem.line}: {problem.message}", stderr=True)
         self._ways = corpus.ways
+        bundled = [way.id for way in corpus.ways.values() if way.root.name == "bundled"]
+        self._names = Names(corpus.ways, bundled, personal=())
         self.files: Mapping[str, Path] = {
             way.id: Path(way.path)
             for way in corpus.ways.values()
@@ -53,12 +58,10 @@ class Ways:
         self._answer: Callable[[str], Answer] = lambda session: Answer()
 
     def resolve(self, name: str) -> str:
-        fitting = [way for way in self._ways if way.endswith(f"/{name}")]
-        if name in self._ways or len(fitting) == 1:
-            return name if name in self._ways else fitting[0]
-        if fitting:
-            raise MisuseError(f"`{name}` could be {' or '.join(fitting)}")
-        raise MisuseError(f"`{name}` is none of {self.title}; for a skill, give --plugin-dir")
+        try:
+            return self._names.id_of(name)
+        except LookupError as error:
+            raise MisuseError(f"{error} (a plugin's skills need --plugin-dir)") from None
 
     @contextlib.contextmanager
     def serving(self, runner: Runner, only: str | None = None) -> Iterator[None]:

@@ -114,8 +114,7 @@ def matrix_cases(text: str, path: str) -> Read:
     cases = []
     for row in rows:
         expected = () if row.expected == matrix.NONE else (row.expected,)
-        is_seam = row.id[:1].upper() == "S" and not row.id[1:2].isalpha()
-        tags = ("positive" if expected else "negative", *[SEAM] * is_seam)
+        tags = ("positive" if expected else "negative", *[SEAM] * row.is_seam)
         frame = Frame(Lane.PROMPT, row.prompt)
         cases.append(Case(row.id, Format.MATRIX, frame, path, row.line, expected, tags=tags))
     return cases, problems

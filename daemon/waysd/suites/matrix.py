@@ -19,6 +19,10 @@ class MatrixRow:
     file: str
     line: int
 
+    @property
+    def is_seam(self) -> bool:
+        return self.id[:1].upper() == "S" and not self.id[1:2].isalpha()
+
 
 def find_matrices(plugin: Path) -> list[Path]:
     """The usual places."""
