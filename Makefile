@@ -65,7 +65,7 @@ $(BIN)/python:
 	$(VENV)
 
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) -c constraints.txt -e .
+	$(PIP) -c constraints.txt -e '.[evals,plots]'
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
