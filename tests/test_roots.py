@@ -1,5 +1,6 @@
 """Finding ways, shadowing them, and noticing edits."""
 
+import json
 import shutil
 
 import pytest
@@ -84,6 +85,28 @@ def test_each_root_shadows_those_beneath_it(tmp_path):
         assert f"From {home.ways}." in home.session().bash("git commit")
 
 
+def test_a_way_without_examples_inherits_those_of_the_bundled_way_that_it_shadows(tmp_path):
+    for root, way, prompt in (
+        ("user", "bare", ""),
+        ("shipped", "bare", "shipped"),
+        ("bundled", "bare", "bundled"),
+        ("user", "taught", "own"),
+        ("bundled", "taught", "bundled"),
+        ("user", "unbundled", ""),
+        ("shipped", "unbundled", "shipped"),
+    ):
+        path = write_way(tmp_path / root, way, f"From {root}.", files="x")
+        row = json.dumps({"prompt": prompt, "relevant": True}) if prompt else ""
+        path.with_suffix(".examples.jsonl").write_text(row)
+    ways = load(tmp_path / "user", tmp_path / "shipped", tmp_path / "bundled").ways.values()
+    assert {way.id: [example.prompt for example in way.examples] for way in ways} == {
+        "bare": ["bundled"],
+        "taught": ["own"],
+        "unbundled": [],
+    }
+    assert {(way.root.name, way.body.strip()) for way in ways} == {("user", "From user.")}
+
+
 def test_ways_roots_replaces_all_but_the_project(home):
     write_way(home.path / "first", "x", "First.", files="py")
     write_way(home.path / "second", "x", "Second.", files="py")
@@ -141,7 +164,7 @@ def test_a_broken_way_is_a_warning_and_disables_only_itself(api, warm, session):
 def test_the_bundled_ways_load_cleanly():
     corpus = load(data.BUNDLED_WAYS)
     assert corpus.problems == []
-    assert len(corpus.ways) >= 12
+    assert len(corpus.ways) >= 50
     assert all(way.alias for way in corpus.ways.values())
 
 

@@ -69,9 +69,13 @@ def merge(scans: Sequence[Scan], language: str = "") -> Corpus:
             seen.add(real)
             if body := dict(way.translations).get(language):
                 way = replace(way, body=body)
-            winner = (checks if way.kind is Kind.CHECK else ways).setdefault(way.id, way)
+            of_its_kind = checks if way.kind is Kind.CHECK else ways
+            winner = of_its_kind.setdefault(way.id, way)
             if winner is not way and winner.root == way.root:
                 message = f"not loaded: {os.path.basename(winner.path)} is this folder's {way.kind}"
                 problems.append(Problem(way.path, 1, message))
+            elif way.root.name == "bundled" and way.examples and not winner.examples:
+                # Rewording a bundled way should not cost it what it knows of when to fire.
+                of_its_kind[way.id] = replace(winner, examples=way.examples)
     postchecks = {way: found for scan in reversed(scans) for way, found in scan.postchecks.items()}
     return Corpus(dict(sorted(ways.items())), dict(sorted(checks.items())), postchecks, problems)
