@@ -4,13 +4,14 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import languages, long_log, quality, runner, speed, suites
+from tests.benchmarks import bundled, languages, long_log, quality, runner, speed, suites
 from tests.benchmarks.report import Report
 from tests.support import resources
 
 SUITES = {
     "speed": speed.run,
     "quality": quality.run,
+    "bundled": bundled.run,
     "languages": languages.run,
     "log": long_log.run,
     "runner": runner.run,
@@ -31,6 +32,7 @@ for option, default, shape in (
 parser.add_argument(
     "--unseen", action="store_true", help="the shipped weights never saw these rows: do not refit"
 )
+bundled.add_options(parser)
 options = parser.parse_args()
 options.ways = options.ways.resolve()
 if options.only != "runner" and not (options.ways.is_dir() and options.prompts.is_file()):
