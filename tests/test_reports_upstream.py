@@ -73,9 +73,20 @@ def test_stats_follow_upstreams_definitions(home):
 
 def test_calls_are_counted_whole_while_old_ones_are_let_go(home, monkeypatch):
     monkeypatch.setattr(stats, "_OPEN_INVOCATIONS", 4)
+    monkeypatch.setattr(stats, "_OPEN_KINDS", 1)
     log(home, *(fire(way, second=second) for second in range(600) for way in "abcde"))
     calls = report(home, "tune", "stats", "--global")["ways_per_invocation"]["prompt"]
     assert (calls["invocations"], calls["4+"], calls["max"]) == (600, 600, 5)
+
+
+def test_a_fire_is_taken_back_wherever_it_lies_in_a_long_log(home):
+    def late(n):
+        about = {"frame": str(n), "way": "a", "reason": "deadline", "kind": "way"}
+        return fire("a", frame=str(n)), fire("b", frame=str(n)), line("way_suppressed", **about)
+
+    log(home, *(row for n in range(1500) for row in late(n)))
+    found = report(home, "tune", "stats", "--global")
+    assert (found["by_way"], found["taken_back"]) == ({"b": 1500}, 1500)
 
 
 def test_a_project_covers_those_beneath_it_and_days_are_counted_back(home):

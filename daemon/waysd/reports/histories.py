@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from hookclient.replay.log import Event, number
+from waysd.reports.lines import Line, figure
 from waysd.reports.selection import DISCARDED
 
 _OUTCOMES = {
@@ -38,42 +38,42 @@ class History:
 
 
 class Histories(defaultdict[str, History]):
-    def __init__(self, events: Iterable[Event] = ()) -> None:
+    def __init__(self, lines: Iterable[Line] = ()) -> None:
         super().__init__(History)
-        for event in events:
-            self.add(event)
+        for line in lines:
+            self.add(line)
 
-    def add(self, event: Event) -> None:
-        outcome = _OUTCOMES.get(event["event"]) or _held(event)
-        if not (outcome and (way := event.get("way") or event.get("check"))):
+    def add(self, line: Line, times: int = 1) -> None:
+        outcome = _OUTCOMES.get(line.event) or _held(line)
+        if not (outcome and (way := line.way or line.check)):
             return
         history = self[way]
-        history.outcomes[outcome] += 1
+        history.outcomes[outcome] += times
         if outcome in _SHOWN:
-            if "tokens" in event and (tokens := number(event, "tokens")) is not None:
-                history.tokens += max(int(tokens), 0)
+            if (tokens := figure(line.tokens)) is not None:
+                history.tokens += times * max(int(tokens), 0)
             elif outcome == "check":
-                history.unpriced_checks += 1
+                history.unpriced_checks += times
             else:
-                history.unpriced_ways += 1
-            history.keyword_showings += event.get("trigger") == "keyword"
-        elif outcome == "near_miss" and (margin := number(event, "margin")) is not None:
-            history.margin_sum += margin
-            history.margins += 1
+                history.unpriced_ways += times
+            history.keyword_showings += times * (line.trigger == "keyword")
+        elif outcome == "near_miss" and (margin := figure(line.margin)) is not None:
+            history.margin_sum += times * margin
+            history.margins += times
             if history.closest is None or margin <= history.closest[0]:
-                history.closest = margin, event.get("frame", "")
-        elif outcome == "keyword_gated" and (span := event.get("matched_span", "").lower()):
-            history.vetoed_spans[span] += 1
+                history.closest = margin, line.frame
+        elif outcome == "keyword_gated" and line.matched_span:
+            history.vetoed_spans[line.matched_span.lower()] += times
 
     def counts(self, outcome: str, limit: int | None = None) -> dict[str, int]:
         return ranked({way: history.count(outcome) for way, history in self.items()}, limit)
 
 
-def _held(event: Event) -> str:
-    if event["event"] == "way_suppressed":
-        return "held_" + event.get("reason", "unknown")
-    if event["event"] == "way_judged" and event.get("verdict") == "block":
-        return "ancestor_block" if event.get("reason") == "ancestor" else "judge_block"
+def _held(line: Line) -> str:
+    if line.event == "way_suppressed":
+        return "held_" + (line.reason or "unknown")
+    if line.event == "way_judged" and line.verdict == "block":
+        return "ancestor_block" if line.reason == "ancestor" else "judge_block"
     return ""
 
 

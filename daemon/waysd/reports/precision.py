@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from sys import intern
 
-from hookclient.replay.log import Event
 from waysd.reports.histories import ranked
+from waysd.reports.lines import Line
 
 _ACTIVE_SHARE = 0.15
 _CROSS_CUTTING_SPREAD = 4
@@ -48,20 +48,19 @@ class _Evidence:
     feedback: dict[object, str] = field(default_factory=dict)  # the last word on each turn
 
 
-def build(events: Iterable[Event], min_sessions: int, threshold: float) -> list[Row]:
+def build(lines: Iterable[Line], min_sessions: int, threshold: float) -> list[Row]:
     """A way that was judged or given feedback but never fired has a row of 0 sessions."""
     ways: defaultdict[str, _Evidence] = defaultdict(_Evidence)
     sessions: defaultdict[str, dict[str, str]] = defaultdict(dict)  # way to its first trigger
-    for at, event in enumerate(events):
-        if not (way := event.get("way")):
+    for at, line in enumerate(lines):
+        if not (way := line.way):
             continue
-        name, verdict = event["event"], event.get("verdict", "")
-        if name == "way_fired" and event["session"]:
-            sessions[event["session"]].setdefault(intern(way), intern(event.get("trigger", "")))
-        elif name == "way_judged" and event.get("reason") != "ancestor":
-            ways[way].verdicts[verdict] += 1
-        elif name == "way_feedback":
-            ways[way].feedback[event.get("frame") or at] = verdict
+        if line.event == "way_fired" and line.session:
+            sessions[line.session].setdefault(intern(way), intern(line.trigger))
+        elif line.event == "way_judged" and line.reason != "ancestor":
+            ways[way].verdicts[line.verdict] += 1
+        elif line.event == "way_feedback":
+            ways[way].feedback[line.frame or at] = line.verdict
     for fired in sessions.values():
         theme, active = _classes(fired)
         for way, trigger in fired.items():

@@ -1,19 +1,20 @@
 """The events that a report covers, as one stream that holds little in memory."""
 
+import itertools
 import os
 import time
-from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
-from hookclient.replay import log
-from hookclient.replay.log import Event, Skipped
+from hookclient.replay.log import Skipped
 from hookclient.wording import some
+from waysd.reports import lines
+from waysd.reports.lines import Line
 
 # A fire is taken back within moments of being logged, so this many events of delay suffice.
-_HINDSIGHT = 2000
+_HINDSIGHT = 500
 _SHOWINGS = {"way_fired": "way", "way_redisclosed": "way", "check_fired": "check"}
 # Neither is in the log: they are what becomes of a showing that Claude never saw.
 DISCARDED, TAKEN_BACK = "discarded", "taken_back"
@@ -40,30 +41,32 @@ class Selection:
         real = Path(os.path.realpath(project.replace("\0", "")))
         return bool(project) and real.is_relative_to(os.path.realpath(self.project))
 
-    def events(self) -> Iterator[Event]:
+    def events(self) -> Iterator[Line]:
+        return itertools.chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[Line]]:
         """Showings that never reached Claude come as DISCARDED or TAKEN_BACK."""
         covers, since = cache(self.covers), self.since
-        waiting: deque[Event] = deque()
-        for event in log.read_events(skipped=self.skipped):
-            if event["ts"] < since or not covers(event.get("project", "")):
-                continue
-            if "discarded" in event:
-                event["event"] = DISCARDED
-            elif event["event"] == "way_suppressed" and event.get("reason") == "deadline":
-                _take_back(event, waiting)
-            waiting.append(event)
-            if len(waiting) > _HINDSIGHT:
-                yield waiting.popleft()
-        yield from waiting
+        waiting: list[Line] = []
+        for batch in lines.batches(self.skipped):
+            if since or self.project:
+                batch = [line for line in batch if line.ts >= since and covers(line.project)]
+            waiting += batch
+            for line in [line for line in batch if line.discarded is not None]:
+                line.event = DISCARDED
+            if notices := [line for line in batch if line.reason == "deadline"]:
+                _take_back(notices, waiting)
+            yield waiting[:-_HINDSIGHT]
+            waiting = waiting[-_HINDSIGHT:]
+        yield waiting
 
 
-def _take_back(notice: Event, waiting: deque[Event]) -> None:
-    """With no frame it is from agent-ways, which logs the deadline in place of the fire."""
-    if not (frame := notice.get("frame")):
-        return
-    kind = notice.get("kind", "way")
-    for event in reversed(waiting):
-        is_showing = event.get("frame") == frame and _SHOWINGS.get(event["event"]) == kind
-        if is_showing and event.get(kind) == notice.get("way"):
-            event["event"] = TAKEN_BACK
-            return
+def _take_back(notices: list[Line], waiting: list[Line]) -> None:
+    """One with no frame is from agent-ways, which logs the deadline in place of the fire."""
+    late = {(n.frame, n.kind, n.way) for n in notices if n.frame and n.event == "way_suppressed"}
+    frames = {frame for frame, _, _ in late}
+    for line in waiting:
+        if line.frame in frames:
+            kind = _SHOWINGS.get(line.event)
+            if (line.frame, kind, line.way or line.check) in late:
+                line.event = TAKEN_BACK

@@ -3,27 +3,30 @@
 import itertools
 from collections import Counter, defaultdict
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
-import orjson
-
 from hookclient.replay import stored
-from hookclient.replay.log import Event, number
 from waysd.reports.histories import Histories, ranked
+from waysd.reports.lines import Line, figure
 from waysd.reports.selection import DISCARDED, TAKEN_BACK, Selection
 
 Json = dict[str, Any]
 
-UNSTAMPED = "(unstamped)"
 SIZES = ("1", "2", "3", "4+")
-_OPEN_INVOCATIONS = 20_000
+_OPEN_INVOCATIONS, _OPEN_KINDS = 4_000, 100_000
+_TELLING = (
+    *("event", "way", "check", "trigger", "scope", "model"),
+    *("tokens", "reason", "verdict", "distance", "anchored"),
+)
 _LEADERS = 10
 
 
 def build(selection: Selection) -> Json:
     counts = _Counts()
-    for event in selection.events():
-        counts.add(event)
+    for batch in selection.batches():
+        counts.add(batch)
+    counts.fold()
     counts.invocations.close(keep=0)
     ways, checks = counts.ways, counts.ways.counts("check")
     fires = {key[1:]: n for key, n in counts.showings.items() if key[0] == "way_fired"}
@@ -64,50 +67,63 @@ class _Counts:
         self.ways = Histories()
         self.names: defaultdict[str, int] = defaultdict(int)
         self.sessions: set[str] = set()
-        # By event, way, trigger, scope and model: one count for each line, split up at the end.
+        # By event, way, trigger, scope and model.
         self.showings: defaultdict[tuple[str, ...], int] = defaultdict(int)
         self.invocations = _Invocations()
         self.discarded: Counter[str] = Counter()
         self.verdicts: Counter[str] = Counter()
         self.check_distance, self.distances, self.anchored = 0.0, 0, 0
+        self._alike: Counter[tuple[Any, ...]] = Counter()
 
-    def add(self, event: Event) -> None:
-        name, get = event["event"], event.get
-        self.names[name] += 1
-        self.sessions.add(event["session"])
-        self.ways.add(event)
-        if name in ("way_fired", "way_redisclosed") and (way := get("way")):
-            trigger, model = get("trigger", "unknown"), get("model", UNSTAMPED)
-            self.showings[name, way, trigger, get("scope", "unknown"), model] += 1
-            if name == "way_fired":
-                self.invocations.add(event, _channel(trigger))
-        elif name == "check_fired":
-            self.anchored += get("anchored") == "true"
-            if (distance := number(event, "distance")) is not None:
-                self.check_distance += distance
-                self.distances += 1
-        elif name == "way_judged" and get("reason") != "ancestor":
-            self.verdicts[get("verdict", "")] += 1
-        elif name == DISCARDED:
-            self.discarded[_filter(get("discarded", ""))] += 1
+    def add(self, batch: list[Line]) -> None:
+        """Most lines differ only in when and where, so they are counted first and read once."""
+        self._alike.update(map(attrgetter(*_TELLING), batch))
+        self.sessions.update(map(attrgetter("session"), batch))
+        self.invocations.add([line for line in batch if line.event == "way_fired" and line.way])
+        self.discarded.update(_filter(line.discarded) for line in batch if line.event == DISCARDED)
+        if len(self._alike) > _OPEN_KINDS:
+            self.fold()
+
+    def fold(self) -> None:
+        for values, times in self._alike.items():
+            self._read(Line("", **dict(zip(_TELLING, values, strict=True))), times)
+        self._alike.clear()
+
+    def _read(self, line: Line, times: int) -> None:
+        self.names[line.event] += times
+        self.ways.add(line, times)
+        if line.event in ("way_fired", "way_redisclosed") and line.way:
+            self.showings[line.event, line.way, line.trigger, line.scope, line.model] += times
+        elif line.event == "check_fired":
+            self.anchored += times * (line.anchored == "true")
+            if (distance := figure(line.distance)) is not None:
+                self.check_distance += times * distance
+                self.distances += times
+        elif line.event == "way_judged" and line.reason != "ancestor":
+            self.verdicts[line.verdict] += times
 
 
 class _Invocations:
     """Fires of one hook call. The log is nearly in order, so old calls are closed as it goes."""
 
     def __init__(self) -> None:
-        self._open: defaultdict[tuple[str, ...], int] = defaultdict(int)
+        self._open: Counter[tuple[str, ...]] = Counter()
         self._sizes: defaultdict[str, Counter[int]] = defaultdict(Counter)
 
-    def add(self, event: Event, channel: str) -> None:
-        moment = event.get("frame") or event["ts"]  # agent-ways logs only the second
-        self._open[channel, event["session"], event.get("agent_id", "main"), moment] += 1
+    def add(self, fires: list[Line]) -> None:
+        # agent-ways logs no frame, only the second.
+        self._open.update(
+            [(_channel(f.trigger), f.session, f.agent_id, f.frame or f.ts) for f in fires]
+        )
         if len(self._open) > _OPEN_INVOCATIONS:
-            self.close(keep=_OPEN_INVOCATIONS // 2)
+            self.close(keep=_OPEN_INVOCATIONS // 4)
 
     def close(self, keep: int) -> None:
-        for key in list(itertools.islice(self._open, len(self._open) - keep)):
-            self._sizes[key[0]][self._open.pop(key)] += 1
+        calls = iter(self._open.items())
+        closed = Counter((key[0], n) for key, n in itertools.islice(calls, len(self._open) - keep))
+        self._open = Counter(dict(calls))
+        for (channel, size), count in closed.items():
+            self._sizes[channel][size] += count
 
     def summary(self) -> Json:
         found = {}
@@ -127,11 +143,8 @@ def _channel(trigger: str) -> str:
     return "prompt" if head in ("keyword", "semantic") else head
 
 
-def _filter(discarded: str) -> str:
-    try:
-        return str(orjson.loads(discarded)["filter"])
-    except (orjson.JSONDecodeError, KeyError, TypeError):
-        return "unknown"
+def _filter(discarded: object) -> str:
+    return str(discarded.get("filter", "unknown")) if isinstance(discarded, dict) else "unknown"
 
 
 def _summed(counts: dict[tuple[str, ...], int], place: int) -> dict[str, int]:
