@@ -64,7 +64,12 @@ def test_a_template_is_clean_and_is_never_overwritten(tmp_path, report, author):
     path = tmp_path / ".claude/ways/shop/billing/billing.md"
     assert made["file"] == str(path)
     assert report("lint", path)["findings"] == []
-    assert report("suggest", path)["unused"] == ["customer", "invoices", "refunds", "taxes"]
+    assert report("suggest", path, expect=1)["unused"] == [
+        "customer",
+        "invoices",
+        "refunds",
+        "taxes",
+    ]
     path.write_text("mine")
     with pytest.raises(UserError, match="already"):
         author("template", "shop/billing", "--project", tmp_path)

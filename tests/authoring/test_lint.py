@@ -109,7 +109,7 @@ def test_sidecars(tmp_path, lint):
     for name, text in {
         "billing.examples.jsonl": '{"prompt": "a", "relevant": true}\n{"prompt": "b"}',
         "billing.locales.jsonl": '{"lang": "German", "description": "Rechnung", "words": "x"}',
-        "billing.golden.jsonl": '{"kind": "direct", "prompt": "a"}\n{"kind": "hard", "prompt": "b"}',
+        "billing.golden.jsonl": '{"kind": "direct", "prompt": "a"}\n{"kind": "odd", "prompt": "b"}',
         "gone.golden.jsonl": '{"kind": "direct", "prompt": "a"}',
         "provenance.yaml": "polcy: none",
     }.items():

@@ -28,7 +28,7 @@ print([m for m in ("numpy", "onnxruntime", "fastapi", "pydantic", "httpx") if m 
 def crowded(tmp_path_factory):
     root = tmp_path_factory.mktemp("crowded")
     write_sample_ways(root)
-    twin = {"description": "writing commit messages for git", "vocabulary": "commit message git"}
+    twin = {"description": "writing atomic git commits", "vocabulary": "commit message git"}
     write_way(root, "delivery/messages", **twin)
     write_way(root, "helpers", description="knitting", vocabulary="yarn wool", scope="subagent")
     write_way(root, "keyword", pattern="abracadabra")
@@ -62,11 +62,12 @@ def test_match_needs_no_daemon_and_starts_none(tmp_path, sample_ways):
 
 
 def test_match_with_the_reference_matcher(report, author):
-    prompt = f"{COLUMN}. Then tell me a joke about penguins."
+    request = "make this database migration reversible."
+    prompt = f"{request} Then tell me a joke about penguins."
     found = report("match", prompt, *REFERENCE)
     won, lost = found["rows"]
     assert (found["reduced"], found["admission"]) == (prompt.lower(), "share")
-    assert (won["id"], won["won_chunk"], won["fired"]) == (MIGRATIONS, f"{COLUMN}.", True)
+    assert (won["id"], won["won_chunk"], won["fired"]) == (MIGRATIONS, request, True)
     assert (won["admitted"], won["capped"], won["confirm"] >= 0.35) == (True, False, True)
     assert won["share"] + lost["share"] == pytest.approx(1)
     assert "< confirm" in author("match", prompt, *REFERENCE)

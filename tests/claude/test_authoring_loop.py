@@ -12,7 +12,8 @@ WAY = "---\ndescription: invoices and refunds\nvocabulry: invoice refund\n---\nU
 
 
 def test_the_loop(tmp_path):
-    path = "{{PROJECT}}/.claude/ways/billing/billing.md"
+    home = Home(tmp_path / "home")
+    path = str(home.ways / "billing/billing.md")
     script = [
         call("Write", file_path=path, content=WAY),
         call("Edit", file_path=path, old_string="vocabulry", new_string="vocabulary"),
@@ -20,7 +21,7 @@ def test_the_loop(tmp_path):
         call("Bash", command=f"{BIN / 'waysd'} author match 'refund that invoice' --top 1"),
         said(),
     ]
-    with Home(tmp_path / "home") as home:
+    with home:
         home.hookclient("install")
         home.start()
         (project := tmp_path / "project").mkdir()
@@ -30,8 +31,7 @@ def test_the_loop(tmp_path):
             project,
             ["go on"],
             script,
-            # Claude Code asks before any edit under .claude, whatever tools are allowed.
-            args=["--model", "claude-sonnet-4-5", "--permission-mode", "bypassPermissions"],
+            args=["--model", "claude-sonnet-4-5", "--allowedTools", "Write,Edit,Skill,Bash"],
             env={name: home.env[name] for name in ("XDG_CACHE_HOME", "WAYS_MODEL_DIR")},
             home=home.path,
         )
