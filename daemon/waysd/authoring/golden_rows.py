@@ -78,7 +78,7 @@ def _joined(probes: Sequence[Probe]) -> Iterator[Probe]:
 
 def read_probes(path: str) -> list[Probe]:
     """Columns are found by the header. Raises SuiteError."""
-    rows = list(tsv_rows(read_text(path)))
+    rows = list(tsv_rows(read_text(path), starts_with_prose=True))
     line, header = (rows[0][0], [cell.lower() for cell in rows[0][1]]) if rows else (1, [])
     if "prompt" not in header:
         message = f"expected a header of {', '.join(COLUMNS)}, separated by tabs"
@@ -99,9 +99,8 @@ def read_probes(path: str) -> list[Probe]:
 
 
 def tsv_line(cells: Sequence[str]) -> str:
-    """Quoted only where `read_probes` would take a cell for a comment or for a quoted one."""
+    """Quoted only where `read_probes` would take a cell for a quoted one."""
     texts = map(collapse, cells)
     return "\t".join(
-        '"' + text.replace('"', '""') + '"' if text.startswith(('"', "#")) else text
-        for text in texts
+        '"' + text.replace('"', '""') + '"' if text.startswith('"') else text for text in texts
     )

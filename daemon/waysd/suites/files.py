@@ -60,7 +60,7 @@ def read_text(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
         raise SuiteError([Problem(str(path), error.line, str(error))]) from None
 
 
-def tsv_rows(text: str) -> Iterator[tuple[int, list[str]]]:
+def tsv_rows(text: str, *, starts_with_prose: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and trimmed cells, less empty ones at its end. `#` starts a comment."""
     for number, line in enumerate(text.split("\n"), 1):
         cells = [
@@ -69,7 +69,8 @@ def tsv_rows(text: str) -> Iterator[tuple[int, list[str]]]:
         ]
         while cells and not cells[-1]:
             cells.pop()
-        if cells and not cells[0].startswith("#"):
+        # A prompt may well start with `#`, and then has other cells after it.
+        if cells and (not cells[0].startswith("#") or (starts_with_prose and cells[1:])):
             yield number, cells
 
 
