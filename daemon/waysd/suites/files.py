@@ -74,6 +74,6 @@ def tsv_rows(text: str, *, starts_with_prose: bool = False) -> Iterator[tuple[in
             yield number, cells
 
 
-def shortened(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+def shortened(path: str | Path) -> str:
     """From the current folder, if it lies there."""
     return str(path).removeprefix(f"{Path.cwd()}/")
