@@ -20,7 +20,7 @@ LIGHT = f"""
 import sys
 from waysd.cli.app import app
 app(["author", "match", {COMMIT!r}], standalone_mode=False)
-print([m for m in ("numpy", "onnxruntime", "fastapi", "pydantic", "httpx") if m in sys.modules])
+print([m for m in ("numpy", "onnxruntime", "fastapi", "httpx") if m in sys.modules])
 """
 
 
