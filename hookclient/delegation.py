@@ -18,7 +18,11 @@ def ask(module: str, **question: object) -> Any:
     done = subprocess.run(command, input=json.dumps(question).encode(), stdout=subprocess.PIPE)
     if done.returncode:
         raise UserError(f"{module} failed with exit code {done.returncode}")
-    reply = json.loads(done.stdout)
+    return unwrap(done.stdout)
+
+
+def unwrap(wrapped: bytes) -> Any:
+    reply = json.loads(wrapped)
     if "misuse" in reply:
         raise typer.BadParameter(reply["misuse"])
     if "error" in reply:
@@ -28,16 +32,20 @@ def ask(module: str, **question: object) -> Any:
 
 def answer(respond: Callable[..., object]) -> None:
     """The other end of `ask`."""
-    reply: dict[str, object]
     try:
-        reply = {"answer": respond(**json.load(sys.stdin))}
-    except typer.BadParameter as error:
-        reply = {"misuse": error.message}
-    except (UserError, OSError) as error:
-        reply = {"error": str(error)}
+        reply = wrap(lambda: respond(**json.load(sys.stdin)))
     except KeyboardInterrupt:
         sys.exit(130)
     sys.stdout.write(json.dumps(reply, default=_fields))
+
+
+def wrap(respond: Callable[[], object]) -> dict[str, object]:
+    try:
+        return {"answer": respond()}
+    except typer.BadParameter as error:
+        return {"misuse": error.message}
+    except (UserError, OSError) as error:
+        return {"error": str(error)}
 
 
 def _fields(value: Any) -> dict[str, object]:

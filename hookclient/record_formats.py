@@ -7,3 +7,8 @@ MAIN_AGENT = "main"
 DISPATCH_PREFIX = "dispatch-"
 # A session named so is a probe by `hookclient doctor`: it is answered, and never recorded.
 PROBE_PREFIX = "doctor-probe-"
+# What was learnt from a label goes when the label does.
+DROP_STALE_HEADS = """
+    DELETE FROM heads WHERE EXISTS
+        (SELECT 1 FROM json_each(heads.labels) WHERE value NOT IN (SELECT id FROM main.labels))
+"""

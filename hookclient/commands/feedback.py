@@ -1,14 +1,13 @@
 """`feedback`."""
 
+import contextlib
 import json
 import os
-import subprocess
-import sys
 from typing import Annotated, Any, Literal
 
 import typer
 
-from hookclient import paths, wire
+from hookclient import delegation, paths, wire
 from hookclient.commands.options import SessionOption, SessionProjectOption
 from hookclient.errors import UserError
 from hookclient.replay import sessions
@@ -45,7 +44,7 @@ def feedback(
         if not turns:
             raise UserError(f"session {found.id} has no turns")
         chosen, name, trigger = (turns[0], way, "") if verdict == "missed" else _fire(turns, way)
-        request = {
+        request: dict[str, object] = {
             "verdict": verdict,
             "way": name,
             "project": found.project,
@@ -57,9 +56,7 @@ def feedback(
             "prompt": chosen.detail.get("text", ""),
             "trigger": trigger,
         }
-        answer = _send(json.dumps(request).encode())
-        if "error" in answer:
-            raise (typer.BadParameter if answer.get("is_misuse") else UserError)(answer["error"])
+        answer = _send(request)
     if as_json:
         print_json(answer | {"session": found.id, "turn": chosen.number})
     elif answer["labelled"]:
@@ -89,19 +86,10 @@ def _fire(turns: list[Turn], way: str | None) -> tuple[Turn, str, str]:
     return known[names[0]][0], names[0], known[names[0]][1]
 
 
-def _send(request: bytes) -> dict[str, Any]:
+def _send(request: dict[str, object]) -> Any:
     """To the daemon, or else to a process that does the same."""
-    try:
-        connection = wire.connect(_ANSWER_SECONDS)
-        reply = wire.exchange(connection, "POST /internal/feedback", {}, request)[1]
-    except OSError:
-        reply = b""
-    if not reply:
-        command = [sys.executable, "-I", "-X", "utf8", "-m", "waysd.learning", "feedback"]
-        done = subprocess.run(command, input=request, capture_output=True)
-        if done.returncode:
-            cause = done.stderr.decode("utf-8", "replace").strip().rpartition("\n")[2]
-            raise UserError(f"the feedback could not be kept: {cause}")
-        reply = done.stdout
-    answer: dict[str, Any] = json.loads(reply)
-    return answer
+    with contextlib.suppress(OSError):
+        connection, body = wire.connect(_ANSWER_SECONDS), json.dumps(request).encode()
+        if reply := wire.exchange(connection, "POST /internal/feedback", {}, body)[1]:
+            return delegation.unwrap(reply)
+    return delegation.ask("waysd.learning.feedback", **request)

@@ -11,7 +11,7 @@ from pathlib import Path
 from hookclient import paths
 from hookclient.erasing.lines import drop_lines
 from hookclient.errors import UserError
-from hookclient.record_formats import STORE_VERSION
+from hookclient.record_formats import DROP_STALE_HEADS, STORE_VERSION
 from hookclient.replay import catalog, log
 
 _real = cache(lambda path: os.path.realpath(path.replace("\0", "")).rstrip("/") + "/")
@@ -103,6 +103,8 @@ def _purge_tables(db: sqlite3.Connection, selection: Selection, *, dry_run: bool
         )
         for table in wanted.keys() & tables:
             db.execute(f"DELETE FROM {table} {where}")
+        if counts["label"]:
+            db.execute(DROP_STALE_HEADS)
     # Deleted text lingers in free pages and in the write-ahead log until both are rewritten.
     db.execute("VACUUM")
     db.execute("PRAGMA wal_checkpoint(TRUNCATE)")

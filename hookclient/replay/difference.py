@@ -20,6 +20,7 @@ _WORDS = {
     "redisclosed": "refreshed",
     "held_refire": "cooling down",
     "held_context_cap": "no room",
+    "held_feedback": "called wrong",
     "held_parent": "no parent",
     "keyword_gated": "vetoed",
     "judge_block": "blocked",

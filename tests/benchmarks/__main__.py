@@ -4,7 +4,7 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import bundled, languages, long_log, quality, runner, speed, suites
+from tests.benchmarks import bundled, languages, learning, long_log, quality, runner, speed, suites
 from tests.benchmarks.report import Report
 from tests.support import resources
 
@@ -12,6 +12,7 @@ SUITES = {
     "speed": speed.run,
     "quality": quality.run,
     "bundled": bundled.run,
+    "learning": learning.run,
     "languages": languages.run,
     "log": long_log.run,
     "runner": runner.run,

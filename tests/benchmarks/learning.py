@@ -93,7 +93,7 @@ def speed(options, report):
         home.start()
         quietly = {"env": home.env, "cwd": home.path, "stdout": subprocess.PIPE}
         subprocess.run(command(rows), **quietly)  # embeds them
-        home.run("ways", "learn", "forget", "--all")
+        home.run("ways", "learn", "undo", expect=None)
         subprocess.run(command(rows[:-500]), **quietly)
         arguments, hooks, started = command(rows), [], time.perf_counter()
         with subprocess.Popen(arguments, **quietly) as refit:

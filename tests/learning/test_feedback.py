@@ -1,21 +1,28 @@
 import json
+import shutil
+import sqlite3
 from contextlib import closing
 from dataclasses import replace
 
 import pytest
 from typer.testing import CliRunner
 
+from hookclient import delegation
 from hookclient.commands.app import app
+from hookclient.erasing.purge import Selection, purge
 from hookclient.switches import Silence
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
 from tests.support.home import eventually
 from tests.support.workspaces import fired
 from waysd.engine.judgement import Judgement
 from waysd.frame import Frame, Lane
+from waysd.learning import learner
 from waysd.learning.labels import Label, Labels, Need, Source, root_key
+from waysd.library.library import Library
 from waysd.library.ranking import ranking_of
 from waysd.record.store import Store
 from waysd.settings.values import Settings
+from waysd.whatif.rerun import rerun
 
 WRONG = "the commit hash in the footer is cut off"
 
@@ -51,11 +58,13 @@ def test_a_correction_outranks_the_judge(room):
     assert fired(ranking_of(judged, Settings())) == {COMMITS}
 
 
-def test_feedback_and_fits_reach_the_hook_and_outlive_the_daemon(home, monkeypatch):
-    def feedback(*arguments, expect=0):
+def test_feedback_reaches_the_hook_and_needs_no_daemon(home, monkeypatch):
+    def feedback(*arguments, expect=0, has_daemon=True):
         with monkeypatch.context() as patch:
             for name, value in home.env.items():
                 patch.setenv(name, value)
+            if has_daemon:
+                patch.delattr(delegation, "ask")
             done = CliRunner().invoke(app, ["feedback", *arguments, "--json"])
         assert done.exit_code == expect, done.output
         return json.loads(done.stdout or "null")
@@ -75,14 +84,14 @@ def test_feedback_and_fits_reach_the_hook_and_outlive_the_daemon(home, monkeypat
     assert later.events(event="way_suppressed", reason="feedback", way=COMMITS)
 
     home.hookclient("stop")
-    assert feedback("missed", "migrations", "--session", session.id)["way"] == MIGRATIONS
+    missed = feedback("missed", "migrations", "--session", session.id, has_daemon=False)
+    assert missed["way"] == MIGRATIONS
     said = [(event["way"], event["verdict"]) for event in session.events(event="way_feedback")]
     assert said == [("python", "wrong"), (COMMITS, "wrong"), (MIGRATIONS, "missed")]
-    home.start()
-    assert "MIGRATION-GUIDANCE" in home.session().prompt("write the commit message")
+    assert "called it wrong" in home.hookclient("why", "commits", "--session", later.id)
 
 
-def test_the_daemon_refits_by_itself_and_replay_names_the_fit(home):
+def test_the_daemon_refits_by_itself_and_the_fit_is_replayed_until_it_is_purged(home, monkeypatch):
     home.state.mkdir(mode=0o700, parents=True)
     labels = [
         Label(row["prompt"], COMMITS, str(home.ways.resolve()), need, Source.JUDGE)
@@ -93,5 +102,19 @@ def test_the_daemon_refits_by_itself_and_replay_names_the_fit(home):
         Labels(store).add(labels, Settings())
     home.start()
     eventually(lambda: "fit 1 is adopted" in (home.state / "daemon.log").read_text(), 120)
-    assert "COMMIT-GUIDANCE" in home.session().prompt(UNSEEN)
+    session = home.session()
+    assert "COMMIT-GUIDANCE" in session.prompt(UNSEEN)
     eventually(lambda: "[fit 1]" in home.hookclient("replay"))
+    home.hookclient("stop")
+
+    monkeypatch.setenv("HOME", str(home.path))
+    copy = shutil.copytree(home.ways, home.path / "copy")
+    with closing(Library()) as library, learner.opened() as opened:
+        opened.undo()
+        (turn,) = rerun(library, session.id, None, copy, None)[1].turns
+        assert [event["way"] for event in turn.events] == [COMMITS]
+
+        purge(Selection(), dry_run=False)
+        assert opened.fits.content(1) == b""
+    with closing(sqlite3.connect(home.state / "store.sqlite3")) as db:
+        assert db.execute("SELECT count(*) FROM label_vectors").fetchone() == (0,)

@@ -10,7 +10,6 @@ from typing import Any
 import typer
 
 from hookclient.errors import UserError
-from hookclient.progress import indexing_bar
 from hookclient.tables import Column, print_table
 from hookclient.terminal import print_json, say
 from hookclient.wording import full_id, one_line, some
@@ -18,7 +17,7 @@ from waysd.cli.learning_report import describe, show_fit, show_status
 from waysd.learning import exporting, importing
 from waysd.learning.fits import Fit, State
 from waysd.learning.labels import Label, Source, standing
-from waysd.learning.learner import Learner, opened
+from waysd.learning.learner import opened
 
 _FITS_SHOWN = 10
 
@@ -80,17 +79,12 @@ def learn_from(file: Path, project: str, *, as_json: bool) -> None:
             say(("warning: ", "yellow"), f"no way here has these ids: {listed}", stderr=True)
         if not as_json:
             say(f"Read {some(imported.rows, 'row')}: {some(imported.new_labels, 'new label')}.")
-        _conclude(_refit(learner), asdict(imported), as_json=as_json)
+        _conclude(learner.refit(), asdict(imported), as_json=as_json)
 
 
 def refit(*, as_json: bool) -> None:
     with opened() as learner:
-        _conclude(_refit(learner), {}, as_json=as_json)
-
-
-def _refit(learner: Learner) -> Fit | None:
-    with indexing_bar() as progress:
-        return learner.refit(progress)
+        _conclude(learner.refit(), {}, as_json=as_json)
 
 
 def _conclude(fit: Fit | None, facts: dict[str, Any], *, as_json: bool) -> None:
@@ -147,7 +141,7 @@ def forget(choice: Choice, *, as_json: bool) -> None:
         learner.forget(chosen)
         if not as_json:
             say(f"Forgot {some(len(chosen), 'label')}, and all that was learnt from them.")
-        fit = _refit(learner)
+        fit = learner.refit()
     if as_json:
         print_json({"forgotten": len(chosen)} | (describe(fit) if fit else {"fit": None}))
     elif fit and fit.trials:

@@ -55,7 +55,7 @@ class Background:
 
     def _start(self) -> None:
         self._rests_until = time.monotonic() + _REST_SECONDS
-        command = [sys.executable, "-I", "-X", "utf8", "-m", "waysd.learning", "refit"]
+        command = [sys.executable, "-I", "-X", "utf8", "-m", "waysd.learning"]
         try:
             self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
         except OSError as error:

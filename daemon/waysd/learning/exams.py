@@ -1,6 +1,6 @@
 """Labelled prompts, ready to be decided by the fire rule under any shift of the logits."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,6 +18,7 @@ from waysd.frame import Frame, Lane
 from waysd.learning.figures import Figures, Passes
 from waysd.learning.labels import Need, root_key
 from waysd.learning.sheet import Sheet
+from waysd.learning.vectors import LabelVectors
 from waysd.library.workspace import Workspace
 from waysd.matching.fused.heads import Flags, Reading
 from waysd.matching.fused.matcher import FusedIndex
@@ -27,9 +28,6 @@ from waysd.matching.scores import RegexHit, Score, Scores
 from waysd.matching.triggers import Triggers
 from waysd.settings.values import Settings
 from waysd.suites.golden import read_golden
-
-Progress = Callable[[int, int], None]  # texts embedded, and their total
-_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -86,10 +84,10 @@ class Examiner:
         root: str,
         embedder: Embedder,
         cache: VectorCache,
-        progress: Progress,
+        label_vectors: LabelVectors,
     ) -> None:
         self._workspace, self._index = workspace, index
-        self._embedder, self._cache, self._progress = embedder, cache, progress
+        self._embedder, self._cache, self._label_vectors = embedder, cache, label_vectors
         self.model, self.settings = embedder.model.fingerprint, workspace.settings
         indexed = [workspace.corpus.ways[way] for way in index.ids]
         keys = {place: root_key(place) for place in {way.root for way in indexed}}
@@ -97,7 +95,11 @@ class Examiner:
         self.ways = [indexed[column] for column in self.columns]
         self._eligible = {way.id for way in workspace.examine(Frame(Lane.STATE), Silence()).ways}
 
-    def exam(self, prompts: Sequence[str]) -> Exam:
+    def exam(self, labelled: Sequence[str]) -> Exam:
+        return self._exam(labelled, self._label_vectors.of(labelled))
+
+    def _exam(self, prompts: Sequence[str], vectors: Sequence[Vectors]) -> Exam:
+        passages = [Passage(v, as_prompt(p)[1]) for p, v in zip(prompts, vectors, strict=True)]
         ids = self._index.ids
         with_pattern = [way for way in self.ways if way.pattern and way.id in self._eligible]
         hits = [Triggers(Frame(Lane.PROMPT, prompt)).hits(with_pattern) for prompt in prompts]
@@ -106,7 +108,7 @@ class Examiner:
         for row, found in enumerate(hits):
             keyword[row, [columns[way] for way, hit in found.items() if hit.needs_floor]] = True
         eligible = np.array([way in self._eligible for way in ids])
-        reading = self._index.read(self._passages(prompts), keyword, eligible)
+        reading = self._index.read(passages, keyword, eligible)
         return Exam(self.ways, reading.of_ways(self.columns), hits, self.settings)
 
     def golden(self) -> tuple[GoldenExam, GoldenExam]:
@@ -136,14 +138,7 @@ class Examiner:
                 bool(right) and right not in line and way.id not in above
                 for way, line in zip(self.ways, lines, strict=True)
             ]
-        return GoldenExam(self.exam([prompt for _, prompt in rows]), wanted, banned, stray)
-
-    def _passages(self, prompts: Sequence[str]) -> list[Passage]:
-        cuts = [as_prompt(prompt) for prompt in prompts]
-        texts = list(dict.fromkeys(text for text, _ in cuts))
-        vectors = self._cache.get(texts)
-        missing = [text for text in texts if text not in vectors]
-        for start in range(0, len(missing), _BATCH):
-            vectors |= self._cache.get_or_embed(missing[start : start + _BATCH], self._embedder)[0]
-            self._progress(len(vectors), len(texts))
-        return [Passage(vectors[text], stems) for text, stems in cuts]
+        prompts = [prompt for _, prompt in rows]
+        texts = [as_prompt(prompt)[0] for prompt in prompts]
+        vectors, _ = self._cache.get_or_embed(texts, self._embedder)
+        return GoldenExam(self._exam(prompts, [vectors[t] for t in texts]), wanted, banned, stray)

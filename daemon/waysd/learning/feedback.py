@@ -1,11 +1,14 @@
 """What `hookclient feedback` asks for, in the daemon or in a process of its own."""
 
 import difflib
+import logging
+from contextlib import closing
+from pathlib import Path
 from typing import Literal
 
-import typer
 from pydantic import BaseModel
 
+from hookclient import delegation, paths, process
 from hookclient.errors import UserError
 from hookclient.wording import full_id
 from waysd.corpus.way import Way
@@ -13,6 +16,7 @@ from waysd.learning.labels import Label, Labels, Need, NoTextError, Source, now,
 from waysd.library.library import Library
 from waysd.record.event_log import EventLog
 from waysd.record.events import Origin
+from waysd.record.store import Store
 
 
 class Feedback(BaseModel):
@@ -33,24 +37,18 @@ def take(given: Feedback, library: Library, labels: Labels, log: EventLog) -> di
     """Log it and, where a label can change anything, keep one. `note` says why if not."""
     workspace = library.workspace(given.project, given.claude_dir)
     ways, settings = workspace.corpus.ways, workspace.settings
-    try:
-        name = full_id(given.way, ways)
-    except typer.BadParameter as error:
-        return {"error": error.message, "is_misuse": True}
+    name = full_id(given.way, ways)
     way = ways.get(name)
     if way is None and given.verdict == "missed":
         close = difflib.get_close_matches(name, ways, n=1, cutoff=0.4)
         hint = f"; did you mean {close[0]}?" if close else ""
-        return {"error": f"no way of that session's project has the id {name}{hint}"}
+        raise UserError(f"no way of that session's project has the id {name}{hint}")
 
     note = _obstacle(given, way) if settings.store_text else str(NoTextError())
     if way and not note:
         need = Need.NO if given.verdict == "wrong" else Need.MUST
         said = given.prompt, way.id, root_key(way.root), need, Source.USER
-        try:
-            labels.add([Label(*said, None, given.project, given.session, given.frame)], settings)
-        except UserError as error:
-            return {"error": str(error)}
+        labels.add([Label(*said, None, given.project, given.session, given.frame)], settings)
     origin = Origin(now(), given.frame, given.project, given.session, given.agent)
     fields = {"way": name, "domain": name.partition("/")[0], "verdict": given.verdict}
     event = origin.event("way_feedback", fields | {"trigger": given.trigger or None})
@@ -66,3 +64,15 @@ def _obstacle(given: Feedback, way: Way | None) -> str:
     if not given.prompt:
         return "the prompt's text is not in the store, and a label needs it"
     return ""
+
+
+def _take_without_daemon(**fields: object) -> dict[str, object]:
+    logging.getLogger("waysd").addHandler(logging.NullHandler())  # no model is needed here
+    process.make_private_dir(paths.run_dir())
+    with closing(Library()) as library, closing(Store(Path(paths.store()), patience=10)) as store:
+        log = EventLog(Path(paths.event_log()))
+        return take(Feedback.model_validate(fields), library, Labels(store), log)
+
+
+if __name__ == "__main__":
+    delegation.answer(_take_without_daemon)

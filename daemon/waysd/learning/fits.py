@@ -8,6 +8,7 @@ from enum import StrEnum
 
 from pydantic import TypeAdapter
 
+from hookclient.record_formats import DROP_STALE_HEADS
 from waysd.learning.figures import Trial
 from waysd.learning.labels import now
 from waysd.record.store import Store
@@ -88,20 +89,13 @@ class Fits:
             fit = replace(fit, heads=heads)
             described = fit.ts, fit.state, _FIT.dump_json(fit).decode()
             number = db.execute("INSERT INTO fits VALUES (NULL, ?, ?, ?)", described).lastrowid
+            db.execute(DROP_STALE_HEADS)  # a purge does not wait for a refit
             _trim(db, spared=heads.values())
         return replace(fit, id=number or 0)
 
     def mark_undone(self, fit: Fit) -> None:
         with self._store.transaction() as db:
             db.execute("UPDATE fits SET state = ? WHERE id = ?", (State.UNDONE, fit.id))
-
-    def drop_heads_beyond(self, labels: set[int]) -> None:
-        """What was learnt from a forgotten label goes with it."""
-        with self._store.transaction() as db:
-            rows = db.execute("SELECT id, labels FROM heads").fetchall()
-        if stale := [[at] for at, own in rows if not labels.issuperset(json.loads(own))]:
-            with self._store.transaction() as db:
-                db.executemany("DELETE FROM heads WHERE id = ?", stale)
 
 
 def _trim(db: sqlite3.Connection, spared: Collection[int]) -> None:

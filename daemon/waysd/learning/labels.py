@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from hookclient.errors import UserError
+from hookclient.record_formats import DROP_STALE_HEADS
 from waysd.claude.payload import clean
 from waysd.corpus.way import Root, Way
 from waysd.record.events import Origin
@@ -159,9 +160,11 @@ class Labels:
             db.executemany("UPDATE labels SET aside = 1 WHERE id = ?", [[at] for at in ids])
 
     def forget(self, ids: Collection[int]) -> None:
+        """And the heads that were fitted on any of them."""
         with self._store.transaction() as db:
             db.execute("PRAGMA secure_delete = ON")
             db.executemany("DELETE FROM labels WHERE id = ?", [[at] for at in ids])
+            db.execute(DROP_STALE_HEADS)
         with self._store.transaction() as db:
             db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the log has the text too
 

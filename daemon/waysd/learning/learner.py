@@ -12,12 +12,14 @@ from hookclient import paths, process
 from hookclient.errors import UserError
 from waysd.embedding.vector_cache import VectorCache
 from waysd.learning import trial
-from waysd.learning.exams import Examiner, Progress
+from waysd.learning.exams import Examiner
 from waysd.learning.figures import Trial
 from waysd.learning.fits import Fit, Fits, State
 from waysd.learning.labels import Label, Labels, Source, root_key
+from waysd.learning.vectors import LabelVectors
 from waysd.library.library import Library
 from waysd.library.variant import Variant
+from waysd.library.waiting import wait_until_indexed
 from waysd.library.workspace import Workspace
 from waysd.matching.fused.heads import Heads
 from waysd.matching.fused.matcher import FusedIndex
@@ -25,7 +27,6 @@ from waysd.record.store import Store
 
 # What the heads are fitted on top of, whichever matcher and language are in force.
 UNLEARNT = Variant(settings=(("matcher", "fused"), ("language", "en")), fit=0)
-_POLL_SECONDS = 0.2
 _PATIENCE_SECONDS = 10
 
 
@@ -33,12 +34,11 @@ class Learner:
     def __init__(self, store: Store, workspace_of: Callable[[str], Workspace]) -> None:
         """`workspace_of` gives a project's, as `UNLEARNT`."""
         self.labels, self.fits = Labels(store), Fits(store)
-        self.workspace_of = workspace_of
+        self._store, self.workspace_of = store, workspace_of
 
-    def refit(self, progress: Progress = lambda done, total: None) -> Fit | None:
+    def refit(self) -> Fit | None:
         """Try each root whose labels have changed. None if there is none."""
         every = self.labels.read()
-        self.fits.drop_heads_beyond({label.id for label in every})
         in_force = self.fits.in_force()
         learnt = self.fits.labels_of(in_force)
         kept = {root: in_force.heads[root] for root in learnt} if in_force else {}
@@ -52,7 +52,7 @@ class Learner:
             incumbent = self._incumbent(kept[root], learnt[root]) if root in kept else None
             if incumbent and incumbent.labels == ids:
                 continue
-            if not (tried := self._try(root, labels, incumbent, progress)):
+            if not (tried := self._try(root, labels, incumbent)):
                 continue
             trials.append(tried[0])
             if not tried[0].refusal:
@@ -87,18 +87,13 @@ class Learner:
         rows = {(label.prompt, label.root) for label in chosen if label.source is Source.FILE}
         ids |= {it.id for it in every if it.is_roster and (it.prompt, it.root) in rows}
         self.labels.forget(ids)
-        self.fits.drop_heads_beyond({label.id for label in every} - ids)
 
     def _incumbent(self, row: int, labels: frozenset[int]) -> trial.Incumbent | None:
         heads = Heads.from_bytes(self.fits.content(row))
         return trial.Incumbent(heads, labels) if heads else None
 
     def _try(
-        self,
-        root: str,
-        labels: Sequence[Label],
-        incumbent: trial.Incumbent | None,
-        progress: Progress,
+        self, root: str, labels: Sequence[Label], incumbent: trial.Incumbent | None
     ) -> tuple[Trial, Heads] | None:
         """None if the root's labelled ways are gone."""
         rosters = self.labels.rosters()
@@ -108,21 +103,15 @@ class Learner:
         workspace = next((home for home in homes if _has_any(home, root, named)), None)
         if workspace is None:
             return None
-        job = workspace.job
-        while not (job.complete or workspace.faults):
-            workspace.wait_for_index(_POLL_SECONDS, even_if_slow=True)
-            progress(job.embedded, job.total)
-        if fault := next(iter(workspace.faults), None):
-            raise UserError(
-                f"the labels are kept, but no fit is made: {fault.reason}; {fault.remedy}"
-            )
-        index, embedder = job.index, job.indexer.embedder
+        wait_until_indexed(workspace)
+        index, embedder = workspace.job.index, workspace.job.indexer.embedder
         assert isinstance(index, FusedIndex)
         assert embedder
         if incumbent and incumbent.heads.model != embedder.model.fingerprint:
             incumbent = None
-        with closing(VectorCache(embedder.model)) as vectors:
-            examiner = Examiner(workspace, index, root, embedder, vectors, progress)
+        with closing(VectorCache(embedder.model)) as shared:
+            private = LabelVectors(self._store, embedder)
+            examiner = Examiner(workspace, index, root, embedder, shared, private)
             return trial.run(root, labels, rosters, incumbent, examiner, index)
 
 

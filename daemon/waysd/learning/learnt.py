@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,10 +43,10 @@ NOTHING = Learnt()
 class Teacher:
     """Applies it to one project's ways. Each gets only what was learnt of its own root."""
 
-    def __init__(self, learnt: Learnt, ways: Mapping[str, Way]) -> None:
+    def __init__(self, learnt: Learnt, ways: Sequence[Way]) -> None:
         self._learnt = learnt
-        keys = {root: root_key(root) for root in {way.root for way in ways.values()}}
-        self._roots = {way.id: keys[way.root] for way in ways.values()}
+        keys = {root: root_key(root) for root in {way.root for way in ways}}
+        self._roots = {way.id: keys[way.root] for way in ways}
         by_root = defaultdict(set)
         for way, root in self._roots.items():
             by_root[root].add(way)

@@ -73,9 +73,8 @@ class Library:
         in_order = roots.roots_for(
             place.project, place.claude_dir, bundled=settings.bundled, imports=settings.imports
         )
-        if variant != IN_FORCE:
-            in_order = _varied(in_order, variant)
-        scans = tuple(map(self._scan, in_order))
+        varied = in_order if variant == IN_FORCE else _varied(in_order, variant)
+        scans = tuple(map(self._scan, varied))
         learnt = self._learnt.read(variant)
         if known and known.scans == scans:
             return known if known.learnt is learnt else replace(known, learnt=learnt)
@@ -86,7 +85,11 @@ class Library:
         if language := settings.other_language:
             matcher = MultilingualMatcher(language, selective=settings.matcher == "fused")
             multilingual = self._multilingual_indexer(settings).job_for(matcher, semantic)
-        return Workspace(place, found, scans, settings, corpus, job, multilingual, learnt)
+        installed = None
+        if varied != in_order and not variant.alone:
+            installed = roots.merge([self._scan(root) for root in in_order]).ways
+        jobs = job, multilingual
+        return Workspace(place, found, scans, settings, corpus, *jobs, learnt, installed)
 
     def _multilingual_indexer(self, settings: Settings) -> Indexer:
         """Made when first needed, as its model is several times the size of the English one."""

@@ -49,6 +49,8 @@ class Workspace:
     job: IndexJob
     multilingual_job: IndexJob | None
     learnt: Learnt = NOTHING
+    # Under a variant, the installed ways. An edit of one is tried with what that one was taught.
+    installed: Mapping[str, Way] | None = None
 
     def problems(self) -> list[Problem]:
         presets = self.settings.refire_presets
@@ -81,7 +83,10 @@ class Workspace:
 
     @cached_property
     def _teacher(self) -> Teacher:
-        return Teacher(self.learnt, self.corpus.ways)
+        installed = self.installed or {}
+        return Teacher(
+            self.learnt, [installed.get(at, way) for at, way in self.corpus.ways.items()]
+        )
 
     @property
     def index_state(self) -> str:

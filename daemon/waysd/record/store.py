@@ -42,6 +42,12 @@ _MIGRATIONS = (
     );
     CREATE INDEX labels_by_pair ON labels (pair, id);
     CREATE INDEX labels_by_source ON labels (source, id);
+    CREATE TABLE label_vectors (
+        label INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL
+    );
+    CREATE TRIGGER forget_vector AFTER DELETE ON labels BEGIN
+        DELETE FROM label_vectors WHERE label = old.id;
+    END;
     CREATE TABLE rosters (name TEXT PRIMARY KEY, ways TEXT NOT NULL);
     CREATE TABLE heads (
         id INTEGER PRIMARY KEY AUTOINCREMENT, labels TEXT NOT NULL, content BLOB NOT NULL

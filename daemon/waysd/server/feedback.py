@@ -1,7 +1,11 @@
 """The route behind `hookclient feedback`."""
 
-from fastapi import APIRouter
+import asyncio
 
+from fastapi import APIRouter, HTTPException, Request
+from pydantic import ValidationError
+
+from hookclient import delegation
 from waysd.learning.feedback import Feedback, take
 from waysd.learning.labels import Labels
 from waysd.server.service import Service
@@ -10,9 +14,17 @@ from waysd.server.service import Service
 def feedback_router(service: Service) -> APIRouter:
     router = APIRouter()
 
+    def answer(given: Feedback) -> dict[str, object]:
+        labels = Labels(service.store)
+        return delegation.wrap(lambda: take(given, service.library, labels, service.event_log))
+
     @router.post("/internal/feedback")
-    def feedback(given: Feedback) -> dict[str, object]:
+    async def feedback(request: Request) -> dict[str, object]:
         service.touch()
-        return take(given, service.library, Labels(service.store), service.event_log)
+        try:
+            given = Feedback.model_validate_json(await request.body())
+        except ValidationError:
+            raise HTTPException(422, "not feedback on a turn") from None
+        return await asyncio.to_thread(answer, given)
 
     return router

@@ -1,7 +1,8 @@
 """A recorded session, or a transcript, decided with the ways of today or with edited ones."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from hookclient.errors import UserError
@@ -14,6 +15,7 @@ from waysd.claude.history import History, read_history
 from waysd.library.library import Library
 from waysd.library.variant import IN_FORCE, Variant
 from waysd.library.waiting import wait_until_indexed
+from waysd.library.workspace import Workspace
 from waysd.whatif.edits import variant_for
 from waysd.whatif.simulate import simulate
 from waysd.whatif.steps import Step, recorded_step, transcript_steps, with_text
@@ -102,7 +104,21 @@ def _decided(library: Library, past: Past, variant: Variant, notes: list[str]) -
     workspace = library.workspace(past.project, past.claude_dir, variant)
     if any(s.frame and not s.inputs.scores and workspace.uses_index(s.frame) for s in past.steps):
         wait_until_indexed(workspace)
-    turns = simulate(past.session, past.steps, workspace)
+
+    @cache
+    def under(fit: int) -> Workspace:
+        try:
+            return library.workspace(past.project, past.claude_dir, replace(variant, fit=fit))
+        except UserError as error:
+            notes.append(f"{error}, so its turns are decided with what is learnt now")
+            return workspace
+
+    def workspace_for(step: Step) -> Workspace:
+        """A recorded prompt keeps its fit, so that only the edits make a difference."""
+        is_recorded = past.recorded and step.frame and step.frame.lane.is_prose
+        return under(step.turn.detail.get("fit", 0)) if is_recorded else workspace
+
+    turns = simulate(past.session, past.steps, workspace_for)
     turns = [turn for turn in turns if not turn.detail["quiet"]]
     if past.recorded is None:
         turns = numbered(turns)

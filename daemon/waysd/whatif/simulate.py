@@ -1,7 +1,7 @@
 """Steps through the engine, with a state of their own."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from hookclient.record_formats import MAIN_AGENT
@@ -58,7 +58,9 @@ def origin_of(step: Step, session: str, project: str) -> Origin:
     return Origin(turn.ts, turn.frame, project, session, turn.agent, step.inputs.news.team)
 
 
-def simulate(session: str, steps: list[Step], workspace: Workspace) -> list[Turn]:
+def simulate(
+    session: str, steps: list[Step], workspace_for: Callable[[Step], Workspace]
+) -> list[Turn]:
     """A turn for each step with a frame, in the order of the steps."""
     states: defaultdict[str, AgentState] = defaultdict(AgentState)
     turns: dict[int, Turn] = {}
@@ -78,6 +80,7 @@ def simulate(session: str, steps: list[Step], workspace: Workspace) -> list[Turn
             states[agent], news, states[news.briefed_as] if news.briefed_as else None
         )
         states[agent] = before
+        workspace = workspace_for(step)
         if step.frame and not workspace.ignores(step.frame):
             origin = origin_of(step, session, workspace.place.project)
             turns[at], verdict = _decided(step, step.frame, origin, before, workspace)

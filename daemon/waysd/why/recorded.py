@@ -111,6 +111,12 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
             "It matched, but the reply came after the hook's deadline. No cooldown started.",
             "it fires on the next match; if this recurs, run `hookclient doctor`",
         )
+    if "feedback" in reasons:
+        return Finding(
+            "feedback",
+            "It was held back, because you called it wrong on a prompt like this one.",
+            "`hookclient feedback missed` takes that back, as does `ways learn forget`",
+        )
     if "context_cap" in reasons:
         ahead = sum(d["characters"] for d in turn.detail.get("decisions", ()))
         taken = f", and higher-ranked ways had taken {ahead:,}" if ahead else ""
