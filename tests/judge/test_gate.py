@@ -79,6 +79,26 @@ def test_a_blocked_way_is_withheld_logged_and_free_to_fire_next_time(session, mo
     assert mock.asked[1:] == [[MIGRATIONS]]  # the other is cooling down
 
 
+def test_a_session_is_decided_again_from_its_verdicts_with_no_call(session, mock):
+    mock.p_yes = {MIGRATIONS: 0.1}
+    session.prompt(BOTH)
+    eventually(lambda: labels(session))  # they follow the stored frame
+    assert session.events(event="way_judged", verdict="block")
+    mock.p_yes, home = {}, session.home
+    again = home.hookclient("replay", "--session", session.id, "--against", home.ways, "--json")
+    assert (json.loads(again)["identical"], len(mock.requests)) == (True, 1)
+
+
+def test_the_users_word_outranks_the_judges(session, mock):
+    write_way(session.ways, "zoo", description="feeding zebras", vocabulary="hay", pattern="zebra")
+    mock.p_yes = {"zoo": 0}
+    assert session.prompt("feed the zebra some hay") == ""
+    eventually(lambda: labels(session))
+    session.home.hookclient("feedback", "missed", "zoo", "--session", session.id)
+    assert "BODY OF zoo" in session.prompt("feed the zebra some hay")
+    assert len(session.events(event="way_judged")) == 1
+
+
 def test_only_prompts_are_judged_and_never_a_strict_or_standing_way(session, mock):
     write_way(session.ways, "strict", description="d", pattern="zebra", pattern_strict="true")
     write_way(session.ways, "standing", description="d", trigger="session-start")
