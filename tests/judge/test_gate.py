@@ -47,7 +47,9 @@ def configure(running, mock):
 
 @pytest.fixture
 def session(running, configure):
-    return running.session()
+    yield running.session()
+    with closing(sqlite3.connect(running.state / "store.sqlite3")) as db, db:
+        db.execute("DELETE FROM labels")  # or one test would teach the matcher of the next
 
 
 def labels(session):
@@ -81,7 +83,7 @@ def test_a_blocked_way_is_withheld_logged_and_free_to_fire_next_time(session, mo
 
 def test_a_session_is_decided_again_from_its_verdicts_with_no_call(session, mock):
     mock.p_yes = {MIGRATIONS: 0.1}
-    session.prompt(BOTH)
+    session.prompt(BOTH + " again")
     eventually(lambda: labels(session))  # they follow the stored frame
     assert session.events(event="way_judged", verdict="block")
     mock.p_yes, home = {}, session.home
