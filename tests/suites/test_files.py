@@ -33,6 +33,8 @@ def test_files_saved_on_windows_read_the_same(project, encoding):
     "text",
     [
         '"P1"\t"a"\t"""a"" café, then ""b"""\n"N1"\t"NONE"\t"quiet"',
+        'P1,a,"""a"" café, then ""b"""\nN1,NONE,quiet\n,,\n',
+        'P1;a;"a" café, then "b"\nN1;NONE;quiet\n',
         MATRIX.replace("\n", "\t\t\n") + "\t\t\n",
         "ID\tExpected\tPrompt\n# pairs: a, b\n\n" + MATRIX.replace("NONE", " none "),
     ],

@@ -42,7 +42,8 @@ def first_decisions(evidence: Evidence, settings: Settings) -> dict[str, Decisio
     return {decision.way.id: decision for decision in verdict.decisions if not decision.check}
 
 
-def ranking_of(evidence: Evidence, settings: Settings) -> Ranking:
+def ranking_of(evidence: Evidence, settings: Settings, *, signals: bool = True) -> Ranking:
+    """Copying every way's `signals` takes about as long as scoring them."""
     decisions = first_decisions(evidence, settings)
     scores = evidence.scores.merged()
     rows = []
@@ -56,7 +57,7 @@ def ranking_of(evidence: Evidence, settings: Settings) -> Ranking:
                 outcome=decision.outcome if decision else "no_match",
                 trigger=decision.trigger if decision else None,
                 root=way.root.name,
-                signals=dict(score.signals) if score else {},
+                signals=dict(score.signals) if score and signals else {},
             )
         )
     rows.sort(key=lambda row: (-row.probability, not row.fired))

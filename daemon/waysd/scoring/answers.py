@@ -129,7 +129,7 @@ def _rank(
     answers = []
     for fields in frames:
         evidence = workspace.examine(_frame(fields, workspace.place.project), Silence())
-        ranking = ranking_of(evidence, settings)
+        ranking = ranking_of(evidence, settings, signals=explain)
         chunks = [] if evidence.scores.chosen is None else chunks_of(ranking.surface)
         rows = [
             [row.way, row.probability, row.fired, str(row.outcome), row.trigger]

@@ -36,7 +36,7 @@ def suite_files(place: Path) -> list[Path]:
         for file in files
         if is_golden(file)
         or file.name == TESTS_JSON
-        or file.name.endswith("prompts.tsv")
+        or file.name.lower().endswith("prompts.tsv")
         or (is_yaml(file) and (not is_shared or _mentions(file, "expected_skills")))
     ]
 

@@ -12,7 +12,7 @@ from waysd.corpus.reading import MAX_FILE_BYTES, FileWatch
 from waysd.problems import FormatError, Problem
 
 # The formats have no quoting, so quotes are a spreadsheet's only if they enclose the whole cell.
-_CELL = re.compile(r' *"((?:[^"]|"")*)" *(?:\t|$)|([^\t]*)(?:\t|$)')
+_CELL = r' *"((?:[^"]|"")*)" *(?:{0}|$)|([^{0}]*)(?:{0}|$)'
 
 
 class SuiteError(MisuseError):
@@ -60,12 +60,14 @@ def read_text(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
         raise SuiteError([Problem(str(path), error.line, str(error))]) from None
 
 
-def tsv_rows(text: str, *, starts_with_prose: bool = False) -> Iterator[tuple[int, list[str]]]:
+def tsv_rows(
+    text: str, separator: str = "\t", *, starts_with_prose: bool = False
+) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and trimmed cells, less empty ones at its end. `#` starts a comment."""
     for number, line in enumerate(text.split("\n"), 1):
         cells = [
             (quoted.replace('""', '"') or bare).replace("\xa0", " ").strip()
-            for quoted, bare in _CELL.findall(line)
+            for quoted, bare in re.findall(_CELL.format(separator), line)
         ]
         while cells and not cells[-1]:
             cells.pop()

@@ -24,7 +24,7 @@ _EXPECTATIONS = ("positive", "negative", "edge-case")
 def yaml_cases(text: str, path: str) -> Read:
     """One case, a list of them, several documents, or a benchmark's `test_cases`."""
     try:
-        documents = [from_yaml(node) for node in yaml_nodes(text)]
+        documents = [from_yaml(node) for node in yaml_nodes(text.replace("\xa0", " "))]
     except FormatError as error:
         return [], [Problem(path, error.line, str(error))]
     values: list[Value] = []

@@ -41,9 +41,17 @@ def read_matrices(paths: Iterable[str | Path]) -> list[MatrixRow]:
     return rows
 
 
+def _separator(text: str) -> str:
+    """A spreadsheet may have saved it as CSV. That is believed only if every row then fits."""
+    for separator in "" if "\t" in text else ",;":
+        if all(len(cells) == len(_COLUMNS) for _, cells in tsv_rows(text, separator)):
+            return separator
+    return "\t"
+
+
 def parse_matrix(text: str, path: str) -> tuple[list[MatrixRow], list[Problem]]:
     rows, problems = [], []
-    for line, all_cells in tsv_rows(text):
+    for line, all_cells in tsv_rows(text, _separator(text)):
         cells = [cell for cell in all_cells if cell]  # tabs that only align, as the tool takes them
         if [cell.lower() for cell in cells] == _COLUMNS:
             continue
