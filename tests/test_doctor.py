@@ -113,8 +113,8 @@ def test_a_command_that_fails_is_quoted():
     assert (finding.level, "/gone/python" in finding.message) == ("error", True)
 
 
-def test_the_daemons_report_is_read_for_its_version_and_model(api):
-    parts = ("daemon", "model")
+def test_the_daemons_report_is_read_for_its_version_model_and_judge(api):
+    parts = ("daemon", "model", "judge")
 
     def faults(**changes):
         report = api.get("/health").json() | changes
@@ -124,6 +124,7 @@ def test_the_daemons_report_is_read_for_its_version_and_model(api):
     assert faults(version=__version__) == []
     assert faults(version="0.0.1") == [("daemon", "error")]
     assert faults(version="99.0") == [("daemon", "warning")]
+    assert faults(judge={"state": "broken", "reason": "no key"}) == [("judge", "warning")]
     missing = {"part": "model", "reason": "it is missing", "remedy": "run `waysd models`"}
     assert faults(reasons=[missing]) == [("model", "error")]
 

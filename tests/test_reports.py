@@ -3,43 +3,20 @@
 import csv
 import io
 import json
-import time
 
 import pytest
 
 from tests.support.commands import ways_in
-from tests.support.home import eventually, guidance, write_way
+from tests.support.direct import DirectSession
+from tests.support.home import write_way
 
 
-class Played:
-    """One session, sent straight to the shared daemon."""
-
-    def __init__(self, session, api):
-        self.session, self._api = session, api
-
-    def send(self, payload, **headers):
-        return guidance(self._api.post("/v1/hook", json=payload, headers=headers).text)
-
-    def prompt(self, text):
-        return self.send(self.session.payload("UserPromptSubmit", prompt=text))
-
-    def edit(self, path, **fields):
-        return self.send(self.session.edit_payload(path, **fields))
-
-    def ways(self, *arguments, **options):
-        return ways_in(self.session.home, *arguments, "--project", self.session.project, **options)
+class Played(DirectSession):
+    def run(self, *arguments):
+        return ways_in(self.home, *arguments, "--project", self.project)
 
     def report(self, *arguments):
-        return json.loads(self.ways(*arguments, "--json").stdout)
-
-    def settled(self, prompts):
-        """State is stored after the reply, so a last prompt is awaited in the store."""
-        self.prompt("thanks")
-        eventually(
-            lambda: (
-                sum(self.report("tune", "stats")["decisions"]["turns_per_day"].values()) > prompts
-            )
-        )
+        return json.loads(self.run(*arguments, "--json").stdout)
 
 
 MIGRATE = "add a column to the users table in the database and backfill it"
@@ -48,36 +25,35 @@ NEARLY = "[bold]is the git history of this repository tidy?"
 
 @pytest.fixture(scope="module")
 def played(warm, api):
-    play = Played(warm.session(), api)
-    session = play.session
-    session.configure("near_miss_margin: 0.5\nways: {idle/off: false}\n")
+    play = Played(warm, api)
+    play.configure("near_miss_margin: 0.5\nways: {idle/off: false}\n")
     for name in ("idle/never", "idle/off", "late"):
-        write_way(session.ways, name, files=rf"\.{name[-3:]}$")
-    session.reach(10_000)
-    play.send(session.payload("SessionStart", source="startup"))
+        write_way(play.ways, name, files=rf"\.{name[-3:]}$")
+    play.indexed().reach(10_000)
+    play.begin()
     for _ in range(2):
         play.prompt("I am committed to learning the violin this year, any tips on posture?")
     play.prompt(NEARLY)
     assert "MIGRATION" in play.prompt(MIGRATE)
     play.shown = [play.edit("a.py")]
-    session.reach(50_000)
+    play.reach(50_000)
     play.shown.append(play.edit("b.py"))
-    assert play.send(session.edit_payload("x.ate"), **{"X-Deadline": str(time.time())}) == ""
-    assert session.events(event="way_fired", way="late")
-    session.reach(65_000)
-    play.settled(4)
-    return play
+    assert play.edit("x.ate", late=True) == ""
+    assert play.events(event="way_fired", way="late")
+    play.reach(65_000)
+    return play.stored()
 
 
 def test_stats_count_what_reached_claude(played):
     stats = played.report("tune", "stats")
-    assert stats["total_events"] == len(played.session.events())
+    assert stats["total_events"] == len(played.events())
     assert stats["by_way"] == {"data/migrations": 1, "python": 1}
     assert (stats["sessions"], stats["redisclosures"], stats["taken_back"]) == (1, 1, 1)
     assert stats["by_model"] == {"claude-sonnet-4-5": {"fires": 2, "redisclosures": 1}}
     assert list(stats["ways_per_invocation"]) == ["file", "prompt"]
+    assert sum(stats["decisions"]["turns_per_day"].values()) == 4
     assert stats["decisions"]["outcomes"]["late"] == {"held_deadline": 1}
-    assert "1 session, 2 fires, 1 re-disclosure" in played.ways("tune", "stats").stdout
+    assert "1 session, 2 fires, 1 re-disclosure" in played.run("tune", "stats").stdout
     assert [row["way"] for row in played.report("tune", "precision")] == list(stats["by_way"])
 
 
@@ -100,15 +76,15 @@ def test_unused_ways_come_with_the_reason(played):
 
 def test_near_misses_quote_the_closest_prompt(played):
     rows = {row["way"]: row for row in played.report("tune", "near-misses", "--min", 1)["ways"]}
-    logged = played.session.events(event="way_nearmiss", way="delivery/commits")
+    logged = played.events(event="way_nearmiss", way="delivery/commits")
     assert rows["delivery/commits"]["near_misses"] == len(logged)
     assert rows["delivery/commits"]["least_margin"] == min(float(e["margin"]) for e in logged)
-    assert NEARLY in played.ways("tune", "near-misses", "--min", 1).stdout
+    assert NEARLY in played.run("tune", "near-misses", "--min", 1).stdout
     assert played.report("tune", "near-misses", "--min", 99)["ways"] == []
 
 
 def test_vetoed_patterns_come_with_what_they_matched(played):
-    (row,) = csv.DictReader(io.StringIO(played.ways("tune", "vetoed", "--csv").stdout))
+    (row,) = csv.DictReader(io.StringIO(played.run("tune", "vetoed", "--csv").stdout))
     assert (row["way"], row["vetoes"], row["spans"]) == ("delivery/commits", "2", "commit (2)")
 
 
@@ -121,7 +97,7 @@ def test_session_ways_shows_how_far_each_cooldown_has_run(played):
     assert migrations["epoch_distance"] == report["current_epoch"] - 4 > 0
     # Shown again at 50k, so it waits twice as long.
     assert (python["token_pos_k"], python["refire_threshold_k"]) == (50, 60)
-    printed = played.ways("session", "ways").stdout
+    printed = played.run("session", "ways").stdout
     assert "ready now" in printed
     assert "24% of 60k" in printed
 
@@ -133,32 +109,31 @@ def test_session_fires_are_those_by_meaning(played):
 
 
 def test_list_replay_and_dump_are_those_of_hookclient(played):
-    session = played.session
-    assert [row["session"] for row in played.report("session", "list")["sessions"]] == [session.id]
-    (row,) = csv.DictReader(io.StringIO(played.ways("session", "list", "--csv").stdout))
-    assert (row["session"], row["fires"]) == (session.id, "3")
-    theirs = json.loads(session.home.hookclient("replay", "--session", session.id, "--json"))
+    assert [row["session"] for row in played.report("session", "list")["sessions"]] == [played.id]
+    (row,) = csv.DictReader(io.StringIO(played.run("session", "list", "--csv").stdout))
+    assert (row["session"], row["fires"]) == (played.id, "3")
+    theirs = json.loads(played.home.hookclient("replay", "--session", played.id, "--json"))
     assert played.report("session", "replay") == theirs
-    assert json.loads(played.ways("session", "dump").stdout) == theirs
+    assert json.loads(played.run("session", "dump").stdout) == theirs
 
 
-def test_a_compaction_empties_the_list_of_ways(session, api):
-    play = Played(session, api)
+def test_a_compaction_empties_the_list_of_ways(warm, api):
+    play = Played(warm, api)
     play.edit("a.py")
-    play.send(session.payload("SessionStart", source="compact"))
+    play.begin("compact")
     play.edit("db/migrations/1.sql")
-    play.settled(0)
+    play.stored()
     assert [row["id"] for row in play.report("session", "ways")["ways"]] == ["data/migrations"]
 
 
 def test_reset_reaches_a_running_daemon_and_only_that_session(warm, api):
-    play, other = Played(warm.session(), api), Played(warm.session(), api)
+    play, other = Played(warm, api), Played(warm, api)
     assert play.edit("a.py")
     assert other.edit("a.py")
-    play.settled(0)
-    assert "would clear 1 cooldown" in play.ways("session", "reset").stdout
+    play.stored()
+    assert "would clear 1 cooldown" in play.run("session", "reset").stdout
     assert play.edit("a.py") == ""
-    assert play.report("session", "reset", "--confirm")["cooldowns"] == {play.session.id: 1}
+    assert play.report("session", "reset", "--confirm")["cooldowns"] == {play.id: 1}
     assert play.report("session", "ways")["ways"] == []
     assert "PYTHON" in play.edit("a.py")
     assert other.edit("a.py") == ""

@@ -11,7 +11,7 @@ from hookclient.doctor.finding import Finding
 from hookclient.errors import UserError
 from hookclient.switches import EVERYWHERE
 
-_ORDER = ("hooks", "interpreter", "daemon", "port", "model", "ways", "settings", "log", "store")
+_ORDER = ("hooks", "interpreter", "daemon", "port", "model", "judge", "ways", "settings")
 _INDEX_PATIENCE_SECONDS = 5
 
 

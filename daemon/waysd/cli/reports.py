@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, fields
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -13,9 +13,10 @@ from hookclient.commands.options import current_project, project_or_current
 from hookclient.tables import Column, CsvOption, Row, write_csv
 from hookclient.terminal import JsonOption, print_json, say
 from hookclient.wording import some
-from waysd.reports.histories import Histories
 from waysd.reports.output import Output, note_skipped
-from waysd.reports.selection import Selection
+
+if TYPE_CHECKING:
+    from waysd.reports.selection import Selection
 
 _Days = Annotated[int | None, typer.Option(min=1, max=100_000, help="Only the last N days.")]
 _Project = Annotated[
@@ -131,7 +132,7 @@ def tokens(
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
     corpus = installed.read(selection.project or current_project()).corpus
-    rows = per_way.tokens(Histories(selection.events()), corpus)
+    rows = per_way.tokens(selection, corpus)
     columns = [_WAY, *_counts("tokens"), Column("share", format=".0%")]
     columns += _counts("fires", "redisclosures", "checks", "tokens_each")
     advice = f"About {some(sum(row['tokens'] for row in rows), 'token')} in all."
@@ -152,7 +153,7 @@ def unused(
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
     ways = installed.read(selection.project or current_project())
-    rows = per_way.unused(Histories(selection.events()), ways)
+    rows = per_way.unused(selection, ways)
     advice = f"{len(rows)} of {some(len(ways.corpus.ways), 'way')}. `hookclient why WAY` says more."
     columns = [_WAY, Column("root"), Column("why")]
     _report(output, selection, columns, rows, "No installed way is unused.", advice)
@@ -170,7 +171,7 @@ def near_misses(
     from waysd.reports import per_way
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
-    rows = per_way.near_misses(Histories(selection.events()), at_least)
+    rows = per_way.near_misses(selection, at_least)
     margins = [Column(key, format=".3f") for key in ("mean_margin", "least_margin")]
     columns = [_WAY, *_counts("near_misses", "fires"), *margins, Column("closest_prompt")]
     empty = _nothing(f"No way has just missed {some(at_least, 'time')}", selection)
@@ -190,7 +191,7 @@ def vetoed(
     from waysd.reports import per_way
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
-    rows = per_way.vetoed(Histories(selection.events()), at_least)
+    rows = per_way.vetoed(selection, at_least)
     for row in () if as_json else rows:
         row["spans"] = ", ".join(f"{span} ({count:,})" for span, count in row["spans"].items())
     columns = [_WAY, *_counts("vetoes", "keyword_fires"), Column("veto_rate", format=".0%")]
@@ -199,7 +200,9 @@ def vetoed(
     _report(output, selection, [*columns, Column("spans", "matched")], rows, empty, advice)
 
 
-def _select(days: int | None, project: Path | None, everywhere: bool) -> Selection:
+def _select(days: int | None, project: Path | None, everywhere: bool) -> "Selection":
+    from waysd.reports.selection import Selection
+
     if project and everywhere:
         raise typer.BadParameter("give --project or --global, not both")
     return Selection(None if everywhere else project_or_current(project), days)
@@ -209,13 +212,13 @@ def _counts(*keys: str) -> list[Column]:
     return [Column(key, format=",") for key in keys]
 
 
-def _nothing(what: str, selection: Selection) -> str:
+def _nothing(what: str, selection: "Selection") -> str:
     return f"{what} here. --global covers every project." if selection.project else f"{what}."
 
 
 def _report(
     output: Output,
-    selection: Selection,
+    selection: "Selection",
     columns: Sequence[Column],
     rows: Sequence[Row],
     if_empty: str,

@@ -8,6 +8,7 @@ from waysd.corpus.roots import Corpus
 from waysd.engine import rendering
 from waysd.reports.histories import Histories, History, ranked
 from waysd.reports.installed import Installed
+from waysd.reports.selection import Selection
 
 Row = dict[str, Any]
 
@@ -16,9 +17,9 @@ _PROMPT_WIDTH = 80
 _SPANS = 3
 
 
-def tokens(histories: Histories, corpus: Corpus) -> list[Row]:
+def tokens(selection: Selection, corpus: Corpus) -> list[Row]:
     rows: list[Row] = []
-    for way, history in histories.items():
+    for way, history in Histories(selection.events()).items():
         if showings := history.count(*_SHOWN, "check"):
             spent = history.tokens + _estimate(way, history, corpus)
             rows.append(
@@ -46,8 +47,8 @@ def _estimate(way_id: str, history: History, corpus: Corpus) -> int:
     )
 
 
-def unused(histories: Histories, installed: Installed) -> list[Row]:
-    rows = []
+def unused(selection: Selection, installed: Installed) -> list[Row]:
+    histories, rows = Histories(selection.events()), []
     for way in installed.corpus.ways.values():
         history = histories.get(way.id, History())
         if not history.count(*_SHOWN, "pulled"):
@@ -61,7 +62,7 @@ def _why_unused(history: History) -> str:
     return ", ".join(outcomes) or "never came close"
 
 
-def near_misses(histories: Histories, at_least: int) -> list[Row]:
+def near_misses(selection: Selection, at_least: int) -> list[Row]:
     rows = [
         {
             "way": way,
@@ -71,7 +72,7 @@ def near_misses(histories: Histories, at_least: int) -> list[Row]:
             "least_margin": history.closest[0] if history.closest else None,
             "closest_prompt": _prompt(history.closest[1]) if history.closest else None,
         }
-        for way, history in histories.items()
+        for way, history in Histories(selection.events()).items()
         if history.count("near_miss") >= at_least
     ]
     return _by("near_misses", rows)
@@ -82,7 +83,7 @@ def _prompt(frame: str) -> str | None:
     return one_line(found[0][0], _PROMPT_WIDTH) if found and found[0][0] else None
 
 
-def vetoed(histories: Histories, at_least: int) -> list[Row]:
+def vetoed(selection: Selection, at_least: int) -> list[Row]:
     rows = [
         {
             "way": way,
@@ -91,7 +92,7 @@ def vetoed(histories: Histories, at_least: int) -> list[Row]:
             "veto_rate": vetoes / (vetoes + history.keyword_showings),
             "spans": ranked(history.vetoed_spans, _SPANS),
         }
-        for way, history in histories.items()
+        for way, history in Histories(selection.events()).items()
         if (vetoes := history.count("keyword_gated")) >= at_least
     ]
     return _by("vetoes", rows)

@@ -63,10 +63,10 @@ class Selection:
 
 def _take_back(notices: list[Line], waiting: list[Line]) -> None:
     """One with no frame is from agent-ways, which logs the deadline in place of the fire."""
-    late = {(n.frame, n.kind, n.way) for n in notices if n.frame and n.event == "way_suppressed"}
-    frames = {frame for frame, _, _ in late}
+    late = {(n.session, n.frame, n.kind, n.way) for n in notices if n.event == "way_suppressed"}
+    frames = {notice.frame for notice in notices} - {""}
     for line in waiting:
         if line.frame in frames:
             kind = _SHOWINGS.get(line.event)
-            if (line.frame, kind, line.way or line.check) in late:
+            if (line.session, line.frame, kind, line.way or line.check) in late:
                 line.event = TAKEN_BACK
