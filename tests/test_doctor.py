@@ -124,7 +124,7 @@ def test_the_daemons_report_is_read_for_its_version_model_and_judge(api):
     assert faults(version=__version__) == []
     assert faults(version="0.0.1") == [("daemon", "error")]
     assert faults(version="99.0") == [("daemon", "warning")]
-    assert faults(judge={"state": "broken", "reason": "no key"}) == [("judge", "warning")]
+    assert faults(judge={"state": "broken", "reason": "no key"}) == [("judge", "error")]
     missing = {"part": "model", "reason": "it is missing", "remedy": "run `waysd models`"}
     assert faults(reasons=[missing]) == [("model", "error")]
 
@@ -135,6 +135,7 @@ def test_the_record_is_checked_without_a_daemon(tmp_path, monkeypatch):
     (tmp_path / "agent-ways/events.jsonl").mkdir()
     write_file(tmp_path / "agent-ways/hook.log", "2001-01-01T00:00:00Z old Stop long ago\n")
     note("no answer before the deadline", b'{"session_id": "abc"}')
+    note("no answer before the deadline", b'{"session_id": "doctor-probe-1"}')
     log, store, calls = record.examine()
     assert (log.level, store.level, calls.level) == ("error", "error", "warning")
     assert "not a database" in store.message

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hookclient import paths
 from hookclient.doctor.finding import Finding
-from hookclient.record_formats import PROBE_PREFIX, STORE_VERSION
+from hookclient.record_formats import STORE_VERSION
 from hookclient.replay import stored
 from hookclient.wording import some
 
@@ -55,8 +55,7 @@ def _store_fault(path: Path) -> Finding | None:
 
 def _unanswered() -> Iterator[Finding]:
     since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - _DAY_SECONDS))
-    calls = (call for session, call in stored.unanswered() if not session.startswith(PROBE_PREFIX))
-    if recent := [call for call in calls if call.ts > since]:
+    if recent := [call for _, call in stored.unanswered() if call.ts > since]:
         last = f"the last, at {recent[-1].ts}: {recent[-1].detail['reason']}"
         why = f"{some(len(recent), 'call')} went unanswered in the last day; {last}"
         remedy = f"a few are usual while the daemon starts; for more, see {paths.daemon_log()}"

@@ -10,7 +10,7 @@ from typing import Any
 import orjson
 
 from hookclient import paths
-from hookclient.record_formats import MAIN_AGENT, STORE_VERSION
+from hookclient.record_formats import MAIN_AGENT, PROBE_PREFIX, STORE_VERSION
 from hookclient.replay.session import UNANSWERED, Turn
 
 _NOTE = re.compile(r"^(\d{4}-\S+Z) ([\w-]{2,}|\w) (\S+) (.*)$", re.MULTILINE)
@@ -48,7 +48,11 @@ def unanswered() -> Iterator[tuple[str, Turn]]:
             for ts, session, event, reason in _NOTE.findall(
                 Path(path).read_text("utf-8", "replace")
             ):
-                yield session, Turn(ts, MAIN_AGENT, UNANSWERED, {"event": event, "reason": reason})
+                if not session.startswith(PROBE_PREFIX):
+                    yield (
+                        session,
+                        Turn(ts, MAIN_AGENT, UNANSWERED, {"event": event, "reason": reason}),
+                    )
 
 
 def loaded_by_claude(session: str, until: Turn) -> set[str]:
