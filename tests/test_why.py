@@ -114,7 +114,7 @@ def test_files_that_are_broken_shadowed_or_new(direct, why):
     write_way(direct.ways, "new", files="py")
     assert "mended since" in why("broken")["parse_error"]
     assert "would match now" in why("new")["edited_since"]
-    with pytest.raises(UserError, match="did you mean delivery/commits"):
+    with pytest.raises(UserError, match="Did you mean delivery/commits"):
         why("comits")
 
 

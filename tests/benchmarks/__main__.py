@@ -5,11 +5,13 @@ import sys
 from pathlib import Path
 
 from tests.benchmarks import bundled, languages, learning, long_log, quality, runner, speed, suites
+from tests.benchmarks import bundled, languages, long_log, quality, runner, scale, speed, suites
 from tests.benchmarks.report import Report
 from tests.support import resources
 
 SUITES = {
     "speed": speed.run,
+    "scale": scale.run,
     "quality": quality.run,
     "bundled": bundled.run,
     "learning": learning.run,

@@ -8,7 +8,7 @@ import time
 import uuid
 from pathlib import Path
 
-from tests.benchmarks.speed import PATHS, timed
+from tests.benchmarks.timing import PATHS, timed
 from tests.support.home import Home, eventually
 from waysd.evaluation.labelled import read_labelled
 

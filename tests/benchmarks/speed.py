@@ -1,83 +1,84 @@
-"""The installed hook command beside a bare interpreter, and the daemon's memory."""
+"""The installed hook command beside a bare interpreter, and a cold start beside its floor."""
 
-import json
 import statistics
-import subprocess
 import sys
-import tempfile
 import time
 from collections import defaultdict
 
-import psutil
-
-from tests.support.home import Home
+from tests.benchmarks.timing import BARE, Caller, installed, megabytes, p95, timed
 from tests.support.resources import MODEL_DIR
 from waysd.embedding.embedder import Embedder
 from waysd.embedding.model_files import english_model
 from waysd.evaluation.labelled import read_labelled
 
-BARE = [sys.executable, "-I", "-S", "-c", "pass"]
-PATHS = ["src/app.py", "README.md", "web/index.css", "data/input.csv"]
-COMMANDS = ["ls -la", "cd api && git commit -m x", "pytest -q 2>&1 | tail", "grep -rn TODO src"]
-CALLS_PER_SESSION = 20
-
-
-def timed(arguments, stdin, environment):
-    started = time.perf_counter()
-    subprocess.run(arguments, input=stdin, env=environment, stdout=subprocess.PIPE, check=True)
-    return 1000 * (time.perf_counter() - started)
+COLD_STARTS = 7
+# The least that any daemon on these libraries must do before its first match.
+FLOOR = f"""
+import os
+os.environ["ORT_DISABLE_TELEMETRY"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+import fastapi, httptools, numpy, onnxruntime, orjson, pydantic, re2, ruamel.yaml, Stemmer
+import tokenizers, tree_sitter, tree_sitter_bash, uvicorn, uvloop
+onnxruntime.InferenceSession({str(MODEL_DIR / "onnx/model.onnx")!r})
+tokenizers.Tokenizer.from_file({str(MODEL_DIR / "tokenizer.json")!r})
+os._exit(0)
+"""
+BY_MEANING = "the page takes ages to load and i think the queries are slow"
 
 
 def measure(home, prompts):
     """The cases take turns, so that a slow moment of the machine hits them all alike."""
-    commands, times = home.installed_commands(), defaultdict(list)
-    embedders = {
-        "one embedding": Embedder(english_model(), MODEL_DIR, threads=1),
-        "  on two threads": Embedder(english_model(), MODEL_DIR, threads=2),
-    }
+    caller, times = Caller(home), defaultdict(list)
+    embedder = Embedder(english_model(), MODEL_DIR, threads=1)
     for turn, prompt in enumerate(prompts):
-        if turn % CALLS_PER_SESSION == 0:
-            session = home.session(home.path / "project")
-            session.begin()
-        session.reach(20_000 + 2_000 * (turn % CALLS_PER_SESSION))
-        bash = {"tool_name": "Bash", "tool_input": {"command": COMMANDS[turn % len(COMMANDS)]}}
         times["bare interpreter"].append(timed(BARE, b"", home.env))
-        for case, embedder in embedders.items():
-            started = time.perf_counter()
-            embedder.embed([prompt])
-            times[case].append(1000 * (time.perf_counter() - started))
-        for case, payload in {
-            "file hook": session.edit_payload(PATHS[turn % len(PATHS)]),
-            "Bash hook": session.payload("PreToolUse", **bash),
-            "prompt hook": session.payload("UserPromptSubmit", prompt=prompt),
-        }.items():
-            # Through the shell, as Claude Code runs it. The bare interpreter is spared that.
-            shell = ["/bin/sh", "-c", commands[payload["hook_event_name"]]]
-            times[case].append(timed(shell, json.dumps(payload).encode(), home.env))
+        started = time.perf_counter()
+        embedder.embed([prompt])
+        times["one embedding"].append(1000 * (time.perf_counter() - started))
+        for case, payload in caller.payloads(turn, prompt).items():
+            times[case].append(caller.milliseconds(payload))
     return times
+
+
+def cold_start(home):
+    """From a hook's call with no daemon until one of its calls brings a match by meaning."""
+    home.hookclient("stop")
+    started, session = time.perf_counter(), home.session(home.path / "project")
+    while not session.prompt(BY_MEANING):
+        assert time.perf_counter() - started < 60
+    seconds = time.perf_counter() - started
+    assert any(e["trigger"].startswith("semantic") for e in session.events(event="way_fired"))
+    return 1000 * seconds
 
 
 def run(options, report):
     prompts = [row.prompt for row in read_labelled(options.prompts)]
-    with tempfile.TemporaryDirectory() as scratch, Home(scratch, WAYS_ROOTS=options.ways) as home:
-        home.hookclient("install")
+    with installed(options.ways) as home:
         health = home.start()
         times = measure(home, prompts)
-        # A hook that fails is quick too.
-        assert not (home.state / "hook.log").exists(), (home.state / "hook.log").read_text()
         assert home.events(event="way_fired", trigger="file") or options.ways.name != "peer-ways"
-        megabytes = psutil.Process(health["pid"]).memory_info().rss / 1e6
+        memory = megabytes(health["pid"])
+        floor = [sys.executable, "-I", "-c", FLOOR]
+        starts = [(cold_start(home), timed(floor, b"", home.env)) for _ in range(COLD_STARTS)]
 
     size, matcher = health["corpus"]["size"], health["matcher"]["name"]
     report.heading(f"Speed: {size} ways, the {matcher} matcher, {len(prompts)} calls of each kind")
     medians = {case: statistics.median(values) for case, values in times.items()}
     bare = medians["bare interpreter"]
     for case, values in times.items():
-        p95 = statistics.quantiles(values, n=20)[-1]
         ratio = f"{medians[case] / bare:5.2f} x bare"
-        report.line(f"{case:<18} median {medians[case]:6.1f} ms  {ratio}   p95 {p95:6.1f} ms")
-    report.line(f"daemon memory      {megabytes:.0f} MB resident, after these calls")
-    report.target("file hook / bare interpreter", medians["file hook"] / bare, at_most=1.8)
-    floor = bare + medians["one embedding"]
-    report.target("prompt hook / (bare + embedding)", medians["prompt hook"] / floor, at_most=1.3)
-    report.target("daemon memory in MB", megabytes, at_most=400)
+        report.line(
+            f"{case:<18} median {medians[case]:6.1f} ms  {ratio}   p95 {p95(values):6.1f} ms"
+        )
+    start, least = map(statistics.median, zip(*starts, strict=True))
+    report.line(f"cold start         {start:.0f} ms; imports and model alone {least:.0f} ms")
+    report.line(f"daemon memory      {memory:.0f} MB resident, after these calls")
+    for case in ("file hook", "Bash hook"):
+        report.target(f"{case} / bare interpreter", medians[case] / bare, at_most=1.5)
+    report.target("prompt hook / bare interpreter", medians["prompt hook"] / bare, at_most=3)
+    report.target("prompt hook p95 / bare interpreter", p95(times["prompt hook"]) / bare, at_most=8)
+    embedding = bare + medians["one embedding"]
+    report.target(
+        "prompt hook / (bare + embedding)", medians["prompt hook"] / embedding, at_most=1.3
+    )
+    report.target("cold start / (imports + model)", start / least, at_most=1.5)
+    report.target("daemon memory in MB", memory, at_most=300)

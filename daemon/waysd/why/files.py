@@ -27,10 +27,10 @@ def identify(asked: str, workspace: Workspace, recorded: set[str]) -> str:
         return way
     endings = {other.rpartition("/")[2]: other for other in sorted(known)}
     close = difflib.get_close_matches(way, [*known, *endings], n=1)
-    hint = f"did you mean {endings.get(close[0], close[0])}? " if close else ""
+    hint = f" Did you mean {endings.get(close[0], close[0])}?" if close else ""
     folders = ", ".join(scan.root.path for scan in workspace.scans)
     raise UserError(
-        f"no way has the id {way}; {hint}Ways are read from <root>/<id>/<name>.md in: {folders}"
+        f"no way has the id {way}.{hint} Ways are read from <root>/<id>/<name>.md in: {folders}"
     )
 
 

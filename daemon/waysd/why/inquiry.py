@@ -64,7 +64,7 @@ def inquire(
         "session": found.id,
         "fired": bool(fired),
         "cause": causes[0] if causes and (known or fired) else findings[0].cause,
-        "findings": findings,
+        "findings": [replace(f, remedy=f.remedy.replace("{way}", way_id)) for f in findings],
     }
 
 

@@ -10,7 +10,7 @@ from waysd.engine.rendering import BUDGET
 from waysd.why.finding import Finding
 
 TEACH = (
-    "if it should have fired, run `hookclient feedback` to say so, or add the prompt to its "
+    "if it should have fired, run `hookclient feedback missed {way}`, or add the prompt to its "
     "examples or the prompt's words to its `vocabulary`"
 )
 SHOWN_CAUSES = ("fired", "refreshed", "stopped")
@@ -65,7 +65,7 @@ def _of_line(
             return Finding(
                 "judge",
                 f"It matched, but was blocked: {line.why}.",
-                "`hookclient feedback` outranks the judge; so does `pattern_strict: true`",
+                "`hookclient feedback missed {way}` outranks the judge",
             )
         case "empty":
             return Finding(
@@ -99,7 +99,7 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Finding:
     return Finding(
         line.verb,
         f"It {verb.get(line.verb, 'fired')}, because {reason}.{cost}",
-        "if it should not have, run `hookclient feedback`, or `hookclient mute` to silence it",
+        "if it should not have, run `hookclient feedback wrong {way}`",
         {**figures},
     )
 

@@ -21,6 +21,12 @@ from waysd.whatif.steps import Step
 from waysd.why.finding import Finding
 from waysd.why.recorded import TEACH
 
+_KEYS = {
+    Lane.PROMPT: ("pattern",),
+    Lane.TASK: ("pattern",),
+    Lane.COMMAND: ("commands", "files", "paths", "tool_name"),
+    Lane.FILE: ("files", "paths", "tool_name"),
+}
 _TRY_AGAIN = "`hookclient replay --against DIR` tries an edit on this session"
 
 
@@ -120,7 +126,7 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
     if lane is Lane.POST_TOOL and way.id in workspace.corpus.postchecks:
         remedy = "run its postcheck.sh by hand; a project's scripts need `ways trust`"
         return Finding("no_match", "Its postcheck did not ask for it, or was not trusted.", remedy)
-    explanation = f"Nothing here matched. It fires on {_triggers(way, workspace)}."
+    explanation = f"Nothing here matched {_triggers(way, workspace, _KEYS.get(lane, ()))}."
     quoted = "; text in quotes, heredocs and comments is not matched" * (lane is Lane.COMMAND)
     return Finding("no_match", explanation, f"widen the trigger{quoted}. {_TRY_AGAIN}")
 
@@ -180,10 +186,12 @@ def _state_not_reached(way: Way, step: Step) -> Finding:
     return Finding("no_match", "It fires once, at the start of each context.")
 
 
-def _triggers(way: Way, workspace: Workspace) -> str:
+def _triggers(way: Way, workspace: Workspace, only: tuple[str, ...] = ()) -> str:
     sources = {"pattern": way.pattern, "commands": way.commands, "files": way.files}
     named = {**sources, "paths": way.paths, "tool_name": way.tool_name}
     found = [f"`{name}: {trigger.source}`" for name, trigger in named.items() if trigger]
+    if only:
+        return ", or ".join(each for each in found if each[1:].startswith(only))
     found += ["a prompt's meaning"] * bool(way.alias)
     found += [f"`trigger: {way.state_trigger}`"] * bool(way.state_trigger)
     found += ["its postcheck"] * (way.id in workspace.corpus.postchecks)
