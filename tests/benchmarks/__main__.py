@@ -4,8 +4,17 @@ import argparse
 import sys
 from pathlib import Path
 
-from tests.benchmarks import bundled, languages, learning, long_log, quality, runner, speed, suites
-from tests.benchmarks import bundled, languages, long_log, quality, runner, scale, speed, suites
+from tests.benchmarks import (
+    bundled,
+    languages,
+    learning,
+    long_log,
+    quality,
+    runner,
+    scale,
+    speed,
+    suites,
+)
 from tests.benchmarks.report import Report
 from tests.support import resources
 
