@@ -12,7 +12,7 @@ from hookclient import paths
 from hookclient.commands.options import current_project, project_or_current
 from hookclient.tables import Column, CsvOption, Row, write_csv
 from hookclient.terminal import JsonOption, print_json, say
-from hookclient.wording import some
+from hookclient.wording import one_line, some
 from waysd.reports.output import Output, note_skipped
 
 if TYPE_CHECKING:
@@ -25,6 +25,7 @@ _Project = Annotated[
 _Global = Annotated[bool, typer.Option("--global", help="Every project.")]
 _AtLeast = Annotated[int, typer.Option("--min", min=1, help="Only ways with this many or more.")]
 _WAY = Column("way")
+_SPAN_WIDTH = 30
 
 
 def events_log_path(as_json: JsonOption = False) -> None:
@@ -193,7 +194,8 @@ def vetoed(
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
     rows = per_way.vetoed(selection, at_least)
     for row in () if as_json else rows:
-        row["spans"] = ", ".join(f"{span} ({count:,})" for span, count in row["spans"].items())
+        spans = row["spans"].items()
+        row["spans"] = ", ".join(f"{one_line(span, _SPAN_WIDTH)} ({n:,})" for span, n in spans)
     columns = [_WAY, *_counts("vetoes", "keyword_fires"), Column("veto_rate", format=".0%")]
     empty = _nothing(f"No pattern was vetoed {some(at_least, 'time')}", selection)
     advice = "Narrow a pattern that is too wide. If its matches are right, set `pattern_strict`."
