@@ -9,7 +9,14 @@ import time
 import pytest
 
 from tests.support.commands import ways_in
+from tests.support.sample_ways import sample_home
 from waysd.reports import stats
+
+
+@pytest.fixture
+def home(tmp_path):
+    """No daemon starts here, so none has to be stopped."""
+    return sample_home(tmp_path / "home")
 
 
 def line(event, session="s", second=0, **fields):
