@@ -1,12 +1,13 @@
 """Authors' regexes. RE2 runs them in linear time, so a cloned repository cannot hang a hook."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import re2
 
 MAX_CHARACTERS = 10_000
+_SIEVE_BYTES = 64 * 1024 * 1024
 _TOKEN = re.compile(
     r"""\\[pPx]\{[^}]*\} | \\[pP]. | \\x.. | \\u[0-9a-fA-F]{4} | \\.
       | \[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]?
@@ -33,12 +34,9 @@ class Pattern:
             raise ValueError(f"it is longer than {MAX_CHARACTERS} characters")
         self.source = source
         tokens = _TOKEN.findall(source)
-        options = re2.Options()
-        options.case_sensitive = False
-        options.log_errors = False
-        options.never_capture = True
+        self.for_re2 = "".join(_for_unicode(tokens))
         try:
-            self._regex = re2.compile("".join(_for_unicode(tokens)), options)
+            self._regex = re2.compile(self.for_re2, _options())
         except re2.error as error:
             cause = error.args[0].decode("utf-8", "replace")
             if "perl operator" in cause or re.search(r"escape sequence: \\\d", cause):
@@ -55,6 +53,34 @@ class Pattern:
         lowered = matched.lower()
         specificity = next((len(run) for run in self._literals if run in lowered), 0)
         return Span(matched, found.start(), specificity)
+
+
+class Sieve:
+    """Tells in one pass which of many patterns are worth searching a text for."""
+
+    def __init__(self, patterns: Sequence[Pattern]) -> None:
+        options = _options()
+        options.max_mem = _SIEVE_BYTES
+        self._count, self._set = len(patterns), re2.Set.SearchSet(options)
+        try:
+            # The last matches any text, so that a set that has run out of memory can be told.
+            for source in (*(pattern.for_re2 for pattern in patterns), ""):
+                self._set.Add(source)
+            self._set.Compile()
+        except re2.error:
+            self._set = None
+
+    def worth_searching(self, text: bytes) -> set[int]:
+        found = self._set and self._set.Match(text)
+        return set(found) - {self._count} if found else set(range(self._count))
+
+
+def _options() -> re2.Options:
+    options = re2.Options()
+    options.case_sensitive = False
+    options.log_errors = False
+    options.never_capture = True
+    return options
 
 
 def alternatives(source: str) -> list[str]:

@@ -71,9 +71,8 @@ class _Builder:
                     own, OffTopic(own, ways, self.vectors), Lessons(own, ways, self.vectors)
                 )
                 everyone = np.ones(len(ways), bool)
-                for turn in turns:
-                    prompt = self.passage(scored[turn].prompt)
-                    table[turn, members] = signals.table(prompt, everyone)[:, : len(SIGNALS)]
+                found = signals.tables([self.passage(scored[at].prompt) for at in turns], everyone)
+                table[np.array(turns)[:, None], members] = found[..., : len(SIGNALS)]
         return table
 
     def _folds(

@@ -7,6 +7,7 @@ import numpy as np
 
 from hookclient.other_tools import KINDS
 from hookclient.switches import Silence
+from waysd.corpus.patterns import Sieve
 from waysd.corpus.way import Way, ancestors
 from waysd.embedding.embedder import Embedder, Vectors
 from waysd.embedding.vector_cache import VectorCache
@@ -22,9 +23,10 @@ from waysd.learning.vectors import LabelVectors
 from waysd.library.workspace import Workspace
 from waysd.matching.fused.heads import Flags, Reading
 from waysd.matching.fused.matcher import FusedIndex
-from waysd.matching.fused.passages import Passage, as_prompt
+from waysd.matching.fused.passages import Passage, as_prompt, prompt_passages
 from waysd.matching.logistic import sigmoid
 from waysd.matching.scores import RegexHit, Score, Scores
+from waysd.matching.text import mask
 from waysd.matching.triggers import Triggers
 from waysd.settings.values import Settings
 from waysd.suites.golden import read_golden
@@ -42,13 +44,15 @@ class Exam:
         columns = {way.id: column for column, way in enumerate(self.ways)}
         chances = sigmoid(self.reading.logits + shift) * self.reading.eligible
         notable = self.reading.keyword | (chances >= semantic_bar(self.settings, boosted=True))
+        contenders = [set(map(columns.__getitem__, hits)) for hits in self.hits]
+        for row, column in np.argwhere(notable).tolist():
+            contenders[row].add(column)
         fires, fresh = np.zeros(chances.shape, bool), AgentState()
-        for row, hits in enumerate(self.hits):
-            at = sorted({*np.flatnonzero(notable[row]).tolist(), *map(columns.__getitem__, hits)})
-            ways = [self.ways[column] for column in at]
-            scores = {w.id: Score(p, p, {}) for w, p in zip(ways, chances[row, at], strict=True)}
-            evidence = Evidence(Lane.PROMPT, ways, hits, Scores(scores))
-            for decision in apply_fire_rule(evidence, fresh, self.settings) if ways else ():
+        for row in (row for row, found in enumerate(contenders) if found):
+            scored = {self.ways[at]: chances.item(row, at) for at in sorted(contenders[row])}
+            scores = Scores({way.id: Score(p, p, {}) for way, p in scored.items()})
+            evidence = Evidence(Lane.PROMPT, list(scored), self.hits[row], scores)
+            for decision in apply_fire_rule(evidence, fresh, self.settings):
                 fires[row, columns[decision.way.id]] = decision.outcome is Outcome.MATCHED
         return fires
 
@@ -94,15 +98,15 @@ class Examiner:
         self.columns = np.flatnonzero([keys[way.root] == root for way in indexed])
         self.ways = [indexed[column] for column in self.columns]
         self._eligible = {way.id for way in workspace.examine(Frame(Lane.STATE), Silence()).ways}
+        self._patterned = [way for way in self.ways if way.pattern and way.id in self._eligible]
+        self._sieve = Sieve([way.pattern for way in self._patterned if way.pattern])
 
     def exam(self, labelled: Sequence[str]) -> Exam:
         return self._exam(labelled, self._label_vectors.of(labelled))
 
-    def _exam(self, prompts: Sequence[str], vectors: Sequence[Vectors]) -> Exam:
-        passages = [Passage(v, as_prompt(p)[1]) for p, v in zip(prompts, vectors, strict=True)]
+    def _exam(self, prompts: Sequence[str], passages: Sequence[Passage]) -> Exam:
         ids = self._index.ids
-        with_pattern = [way for way in self.ways if way.pattern and way.id in self._eligible]
-        hits = [Triggers(Frame(Lane.PROMPT, prompt)).hits(with_pattern) for prompt in prompts]
+        hits = [self._hits(prompt) for prompt in prompts]
         keyword = np.zeros((len(prompts), len(ids)), bool)
         columns = {way: column for column, way in enumerate(ids)}
         for row, found in enumerate(hits):
@@ -110,6 +114,12 @@ class Examiner:
         eligible = np.array([way in self._eligible for way in ids])
         reading = self._index.read(passages, keyword, eligible)
         return Exam(self.ways, reading.of_ways(self.columns), hits, self.settings)
+
+    def _hits(self, prompt: str) -> dict[str, RegexHit]:
+        texts = {prompt.lower(), mask(prompt.lower())}  # as strict patterns see it, and the others
+        likely = set().union(*(self._sieve.worth_searching(text.encode()) for text in texts))
+        ways = [self._patterned[at] for at in likely]
+        return Triggers(Frame(Lane.PROMPT, prompt)).hits(ways) if ways else {}
 
     def golden(self) -> tuple[GoldenExam, GoldenExam]:
         """The golden prompts of every root here; and the description of each way that has none."""
@@ -141,4 +151,6 @@ class Examiner:
         prompts = [prompt for _, prompt in rows]
         texts = [as_prompt(prompt)[0] for prompt in prompts]
         vectors, _ = self._cache.get_or_embed(texts, self._embedder)
-        return GoldenExam(self._exam(prompts, [vectors[t] for t in texts]), wanted, banned, stray)
+        return GoldenExam(
+            self._exam(prompts, prompt_passages(prompts, vectors)), wanted, banned, stray
+        )

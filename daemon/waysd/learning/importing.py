@@ -84,7 +84,7 @@ def keep(rows: Sequence[Labelled], file: str, workspace: Workspace, labels: Labe
         for about in said(prompt)
     ]
     unknown = sorted(named - workspace.corpus.ways.keys())
-    return Imported(len(rows), labels.add(new, workspace.settings), unknown)
+    return Imported(len(rows), labels.add(new, workspace.settings, are_clean=True), unknown)
 
 
 def _agreed(rows: Sequence[Labelled]) -> dict[str, Need]:

@@ -123,11 +123,13 @@ class Labels:
         ]
         return self.add(labels, settings)
 
-    def add(self, labels: Iterable[Label], settings: Settings) -> int:
+    def add(self, labels: Iterable[Label], settings: Settings, *, are_clean: bool = False) -> int:
         """Redact and keep those that say something new. Returns how many."""
         require_text(settings)
         labels = [label for label in labels if label.prompt.strip()]
-        redacted = {text: clean(text) for text in {label.prompt for label in labels}}
+        redacted = {
+            text: text if are_clean else clean(text) for text in {label.prompt for label in labels}
+        }
         added = 0
         for start in range(0, len(labels), _ROWS_AT_ONCE):
             rows = [_row(it, redacted[it.prompt]) for it in labels[start : start + _ROWS_AT_ONCE]]

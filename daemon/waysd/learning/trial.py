@@ -10,7 +10,7 @@ from waysd.learning import sheet as sheets
 from waysd.learning.exams import Examiner, GoldenExam, figures
 from waysd.learning.figures import Figures, Passes, Standing, Trial
 from waysd.learning.labels import Label, Need, Source, by_authority
-from waysd.learning.training import Trainer
+from waysd.learning.training import Trainer, background
 from waysd.matching.fused.heads import Flags, Heads
 from waysd.matching.fused.matcher import FusedIndex
 
@@ -38,17 +38,16 @@ def run(
     ways = [way.id for way in examiner.ways]
     prompts = list(dict.fromkeys(it.prompt for it in reversed(by_authority(labels))))[:MAX_PROMPTS]
     exam = examiner.exam(prompts)
-    trainer = Trainer(
-        examiner.model, ways, exam.reading, sheets.folds(labels, prompts), _keyword_worth(examiner)
-    )
-    trainer.add_background(index.rows, examiner.columns)
+    folds, known = sheets.folds(labels, prompts), background(index.rows, examiner.columns)
+    trainer = Trainer(examiner.model, ways, exam.reading, folds, _keyword_worth(examiner), known)
     sheet = sheets.fill(labels, prompts, ways, rosters)
     trained = trainer.train(sheet)
     guards = [_Guard(golden, incumbent) for golden in examiner.golden()]
     heads = _weakened(trained.heads, guards)
 
-    before, after = exam.fires(), exam.fires(trained.held_back * heads.strength)
-    teaches = (sheet.says(Need.MUST) | (sheet.says(Need.NO) & before)).sum(axis=0)
+    after = exam.fires(trained.held_back * heads.strength)
+    was_likely = (exam.reading.logits > 0) | exam.reading.keyword
+    teaches = (sheet.says(Need.MUST) | (sheet.says(Need.NO) & was_likely)).sum(axis=0)
     forgets = False
     if incumbent:
         # It has seen some of these labels, so it too is measured as if it had not.
@@ -59,6 +58,8 @@ def run(
         own += [label for label in labels if label.source is Source.USER]
         earlier = sheets.fill(own, prompts, ways, rosters)
         forgets = _is_clearly_worse(figures(before, earlier), figures(after, earlier))
+    else:
+        before = exam.fires()
 
     was, now = figures(before, sheet), figures(after, sheet)
     # Half strength is a price worth paying, if something is gained for it.

@@ -1,42 +1,45 @@
-"""The vectors of labelled prompts. They are in the store, and so go when their labels do."""
+"""The vectors and stems of labelled prompts. In the store, they go when their labels do."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from hookclient.progress import indexing_bar
-from waysd.embedding.embedder import Embedder, Vectors
-from waysd.matching.fused.passages import as_prompt
+from waysd.embedding.embedder import Embedder
+from waysd.matching.fused.passages import Passage, as_prompt
 from waysd.record.store import Store
 
 _BATCH = 64
-_KEEP = "INSERT OR REPLACE INTO label_vectors SELECT id, ?, ? FROM labels WHERE id = ?"
+_KEEP = "INSERT OR REPLACE INTO label_vectors SELECT id, ?, ?, ? FROM labels WHERE id = ?"
 
 
 class LabelVectors:
     def __init__(self, store: Store, embedder: Embedder) -> None:
         self._store, self._embedder = store, embedder
 
-    def of(self, prompts: Sequence[str]) -> list[Vectors]:
+    def of(self, prompts: Sequence[str]) -> list[Passage]:
         model = self._embedder.model.fingerprint
         with self._store.transaction() as db:
             rows = db.execute(
-                "SELECT prompt, vector FROM label_vectors JOIN labels ON id = label"
+                "SELECT prompt, vector, stems FROM label_vectors JOIN labels ON id = label"
                 " WHERE model = ?",
                 [model],
             )
-            found = {prompt: np.frombuffer(vector, np.float32) for prompt, vector in rows}
+            found = {
+                prompt: Passage(np.frombuffer(vector, np.float32), tuple(stems.split()))
+                for prompt, vector, stems in rows
+            }
             owners = dict(db.execute("SELECT prompt, id FROM labels").fetchall())
         missing = [prompt for prompt in prompts if prompt not in found]
         with indexing_bar("Embedding labels") as progress:
             for start in range(0, len(missing), _BATCH):
-                batch = missing[start : start + _BATCH]
-                vectors = self._embedder.embed([as_prompt(prompt)[0] for prompt in batch])
-                found |= zip(batch, vectors, strict=True)
+                batch, kept = missing[start : start + _BATCH], []
+                for prompt in batch:
+                    embedded, stems = as_prompt(prompt)
+                    vector = self._embedder.embed([embedded])[0]
+                    found[prompt] = Passage(vector, stems)
+                    kept.append((model, vector.tobytes(), " ".join(stems), owners.get(prompt)))
                 with self._store.transaction() as db:
-                    db.executemany(
-                        _KEEP,
-                        [(model, found[prompt].tobytes(), owners.get(prompt)) for prompt in batch],
-                    )
+                    db.executemany(_KEEP, kept)
                 progress(start + len(batch), len(missing))
         return [found[prompt] for prompt in prompts]

@@ -27,7 +27,13 @@ def fit(features: Floats, labels: Floats, *, penalty: float) -> Floats:
 
 
 def fit_weighted(
-    features: Floats, targets: Floats, weights: Floats, offsets: Floats, *, penalty: float
+    features: Floats,
+    targets: Floats,
+    weights: Floats,
+    offsets: Floats,
+    *,
+    penalty: float,
+    start: Floats | None = None,
 ) -> Floats:
     """One weight for each column, to be added to the logits in `offsets`. No intercept."""
 
@@ -36,7 +42,7 @@ def fit_weighted(
         missed = np.logaddexp(0, logits) - targets * logits
         return float(weights @ missed + penalty * beta @ beta / 2)
 
-    beta = np.zeros(features.shape[1])
+    beta = np.zeros(features.shape[1]) if start is None else start.copy()
     before = loss(beta)
     for _ in range(50):
         predicted = sigmoid(features @ beta + offsets)

@@ -43,7 +43,7 @@ _MIGRATIONS = (
     CREATE INDEX labels_by_pair ON labels (pair, id);
     CREATE INDEX labels_by_source ON labels (source, id);
     CREATE TABLE label_vectors (
-        label INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL
+        label INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL, stems TEXT NOT NULL
     );
     CREATE TRIGGER forget_vector AFTER DELETE ON labels BEGIN
         DELETE FROM label_vectors WHERE label = old.id;

@@ -41,11 +41,13 @@ class Reading(NamedTuple):
 
 def inputs_of(passages: Sequence[Passage], dimensions: int) -> Vectors:
     inputs = np.zeros((len(passages), dimensions + _STEM_SLOTS), np.float32)
-    for row, passage in zip(inputs, passages, strict=True):
-        row[:dimensions] = passage.vector
-        share = max(len(passage.stems), 1) ** -0.5
-        for code in (zlib.crc32(stem.encode()) for stem in passage.stems):
-            row[dimensions + code % _STEM_SLOTS] += share if code >> 20 & 1 else -share
+    stems = [stem for passage in passages for stem in passage.stems]
+    codes = np.array([zlib.crc32(stem.encode()) for stem in stems], np.intp)
+    sizes = np.array([len(passage.stems) for passage in passages], np.intp)
+    rows = np.repeat(np.arange(len(passages)), sizes)
+    values = np.where(codes >> 20 & 1, 1, -1) / np.sqrt(sizes[rows])
+    np.add.at(inputs, (rows, dimensions + codes % _STEM_SLOTS), values.astype(np.float32))
+    inputs[:, :dimensions] = np.reshape([passage.vector for passage in passages], (-1, dimensions))
     return inputs
 
 

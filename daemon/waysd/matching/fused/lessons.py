@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from waysd.corpus.way import Way
 from waysd.embedding.embedder import Vectors
 from waysd.matching.fused.own_text import OwnText
-from waysd.matching.fused.passages import Passage, prompt_passage, unit
+from waysd.matching.fused.passages import Passage, prompt_passage, unit, vectors_of
 
 _RIDGE = 3.0
 _HEAD_STEMS = 1536
@@ -68,12 +68,14 @@ class Lessons:
         self._head = _Head(self.rows if count.any() else [], dimensions, len(ways))
 
     def signals(
-        self, prompt: Passage, own: Mapping[str, Vectors], eligible: NDArray[np.bool_]
+        self, prompts: Sequence[Passage], own: Mapping[str, Vectors], eligible: NDArray[np.bool_]
     ) -> dict[str, Vectors]:
-        head = self._head.predict(prompt)
-        leader = head.max(where=eligible, initial=_WEAKEST_RIVAL)
-        ordinary = np.sort(self._ordinary @ prompt.vector)[-_NEAREST_ORDINARY:].mean()
-        cosines = self._examples @ prompt.vector
+        """Each is a matrix of prompts by ways, or a row that holds for every prompt."""
+        vectors, head = vectors_of(prompts), self._head.predict(prompts)
+        leader = head.max(axis=1, keepdims=True, where=eligible, initial=_WEAKEST_RIVAL)
+        nearest = np.sort(vectors @ self._ordinary.T)[:, -_NEAREST_ORDINARY:]
+        ordinary = nearest.mean(axis=1, keepdims=True)
+        cosines = vectors @ self._examples.T
         against = self._nearest(cosines, relevant=False)
         twin = self._nearest(cosines, relevant=True) - against
         return {
@@ -82,7 +84,7 @@ class Lessons:
             "ordinariness": self._few * ordinary,
             # As examples accumulate, their centre takes over from the way's own text.
             "examples": self._many,
-            "examples_centre": self._many * (self._centres @ prompt.vector),
+            "examples_centre": self._many * (vectors @ self._centres.T),
             "superseded_meaning": self._many * own["meaning"],
             "superseded_words": self._many * own["words"],
             # These two let a single example settle its own prompt and any near twin.
@@ -92,10 +94,10 @@ class Lessons:
         }
 
     def _nearest(self, cosines: Vectors, *, relevant: bool) -> Vectors:
-        pairs = self._pairs[relevant]
-        rows, ways = pairs[cosines[pairs[:, 0]] > _TWIN_COSINE].T
-        best = np.full(len(self._few), _TWIN_COSINE, np.float32)
-        np.maximum.at(best, ways, cosines[rows])
+        rows, ways = self._pairs[relevant].T
+        prompts, close = np.nonzero((cosines > _TWIN_COSINE)[:, rows])
+        best = np.full((len(cosines), len(self._few)), _TWIN_COSINE, np.float32)
+        np.maximum.at(best, (prompts, ways[close]), cosines[prompts, rows[close]])
         return best
 
 
@@ -138,7 +140,9 @@ class _Head:
         columns = [self._columns[stem] for stem in passage.stems if stem in self._columns]
         return columns, max(len(passage.stems), 1) ** -0.5
 
-    def predict(self, prompt: Passage) -> Vectors:
-        columns, value = self._bag(prompt)
-        by_vector = prompt.vector @ self._weights[: len(prompt.vector)]
-        return np.asarray(by_vector + value * self._weights[columns].sum(axis=0))
+    def predict(self, prompts: Sequence[Passage]) -> Vectors:
+        predicted = vectors_of(prompts) @ self._weights[: len(prompts[0].vector)]
+        for row, prompt in zip(predicted, prompts if self._columns else (), strict=False):
+            columns, value = self._bag(prompt)
+            row += value * self._weights[columns].sum(axis=0)
+        return predicted

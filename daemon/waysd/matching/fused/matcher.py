@@ -35,6 +35,7 @@ MAX_TOKENS = 128  # embedded for one hook call, in all
 _UNFITTED = {"veto": -15.0, "cosine": 0.0}
 _COLUMNS = (*SIGNALS, *_UNFITTED)
 LEARNT = "learnt"  # a signal only while a fit is in force, which adds it to the logit as it is
+_PROMPTS_AT_ONCE = 128
 _LOWEST_LOGIT = -30.0
 _SETTLING_TWIN = 0.2  # a `relevant_twin` at the cosine from which an irrelevant one vetoes
 
@@ -75,14 +76,19 @@ class Signals:
     off_topic: OffTopic
     lessons: Lessons
 
-    def table(self, prompt: Passage, eligible: NDArray[np.bool_]) -> Vectors:
-        """Ways by signals: those with fitted weights, then the others."""
-        found = self.own.signals(prompt)
-        found |= self.lessons.signals(prompt, found, eligible)
-        # An author's example is on topic, however it reads.
-        unclaimed = found["relevant_twin"] == 0
-        found["off_topic"] = unclaimed * self.off_topic.signal(prompt, found["meaning"])
-        return np.stack([found[name] for name in _COLUMNS], axis=1)
+    def tables(self, prompts: Sequence[Passage], eligible: NDArray[np.bool_]) -> Vectors:
+        """Prompts by ways by signals: those with fitted weights, then the others."""
+        tables = np.empty((len(prompts), len(eligible), len(_COLUMNS)), np.float32)
+        for start in range(0, len(prompts), _PROMPTS_AT_ONCE):
+            batch = prompts[start : start + _PROMPTS_AT_ONCE]
+            found = self.own.signals(batch)
+            found |= self.lessons.signals(batch, found, eligible)
+            # An author's example is on topic, however it reads.
+            unclaimed = found["relevant_twin"] == 0
+            found["off_topic"] = unclaimed * self.off_topic.signal(batch, found["meaning"])
+            for column, name in enumerate(_COLUMNS):
+                tables[start : start + len(batch), :, column] = found[name]
+        return tables
 
 
 class FusedIndex:
@@ -113,15 +119,12 @@ class FusedIndex:
         return index
 
     def read(self, prompts: Sequence[Passage], keyword: Flags, eligible: Flags) -> Reading:
-        tables = np.zeros((len(prompts), len(self.ids), len(_COLUMNS)), np.float32)
-        for row, prompt in enumerate(prompts):
-            tables[row] = self._signals.table(prompt, eligible)
-        return self._reading(prompts, tables, keyword, eligible)
+        return self._reading(prompts, self._signals.tables(prompts, eligible), keyword, eligible)
 
     def _reading(
         self, prompts: Sequence[Passage], tables: Vectors, keyword: Flags, eligible: Flags
     ) -> Reading:
-        logits = (tables @ self._weights + self._bias).astype(np.float32)
+        logits = tables @ self._weights.astype(np.float32) + np.float32(self._bias)
         best = logits.max(axis=1, keepdims=True, where=eligible, initial=_LOWEST_LOGIT)
         twin, veto = (tables[..., _COLUMNS.index(name)] for name in ("relevant_twin", "veto"))
         keyword, eligible = (np.broadcast_to(flags, logits.shape) for flags in (keyword, eligible))
@@ -147,7 +150,7 @@ class FusedIndex:
                 continue
             tokens += len(ids)
             prompts.append(Passage(self._embedder.embed_ids(ids), distinct_stems(words)))
-        views = np.stack([self._signals.table(prompt, mask) for prompt in prompts])
+        views = self._signals.tables(prompts, mask)
         columns, weights = _COLUMNS, self._weights
         if self._taught and on_prompt:
             keyword = np.array([way in keywords for way in self.ids])

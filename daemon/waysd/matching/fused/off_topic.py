@@ -11,7 +11,7 @@ import numpy as np
 from waysd.corpus.way import Way
 from waysd.embedding.embedder import Vectors
 from waysd.matching.fused.own_text import OwnText
-from waysd.matching.fused.passages import Passage, off_topic_prompts, prompt_passages
+from waysd.matching.fused.passages import Passage, off_topic_prompts, prompt_passages, vectors_of
 
 _RIDGE = 3.0
 _OWN_TEXT_WEIGHT = 2.0  # of an alias, and of a whole body, beside a prompt's 1
@@ -32,7 +32,7 @@ class OffTopic:
         gram = design.T @ design + _RIDGE * np.eye(design.shape[1], dtype=np.float32)
         self._direction = np.linalg.solve(gram, design[: len(strays)].sum(axis=0))
 
-    def signal(self, prompt: Passage, meaning: Vectors) -> Vectors:
-        """One value for each way."""
-        excess = self._direction @ prompt.vector - _MEANING_EXCUSES * meaning
+    def signal(self, prompts: Sequence[Passage], meaning: Vectors) -> Vectors:
+        """Prompts by ways."""
+        excess = (vectors_of(prompts) @ self._direction)[:, None] - _MEANING_EXCUSES * meaning
         return np.asarray(np.maximum(excess, 0), np.float32)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from waysd.corpus.way import Way
 from waysd.embedding.embedder import Vectors
-from waysd.matching.fused.passages import Passage, unit, whole_passages
+from waysd.matching.fused.passages import Passage, unit, vectors_of, whole_passages
 from waysd.matching.sections import sections
 from waysd.matching.words import distinct_stems, stems
 
@@ -50,44 +50,50 @@ class OwnText:
         self._rarity, self._unseen_rarity = _rarities(documents, ordinary)
         self._words = _postings([self._weigh(title, body) for title, body in documents])
 
-        usual = np.stack([self._match(prompt)[0] for prompt in ordinary])
+        usual = self._match(ordinary)[0]
         self._usual, self._spread = usual.mean(axis=0), usual.std(axis=0) + _SPREAD_FLOOR
 
-    def signals(self, prompt: Passage) -> dict[str, Vectors]:
-        """One value for each way."""
-        blend, meaning, bm25 = self._match(prompt)
-        name = np.zeros(len(blend), np.float32)
-        for stem in prompt.stems:
-            if stem in self._names:
-                ways, shares = self._names[stem]
-                name[ways] = np.maximum(name[ways], shares[:, 0])
+    def signals(self, prompts: Sequence[Passage]) -> dict[str, Vectors]:
+        """Each is a matrix of prompts by ways."""
+        blend, meaning, bm25 = self._match(prompts)
+        name = np.zeros(blend.shape, np.float32)
+        for row, prompt in zip(name, prompts, strict=True):
+            for stem in prompt.stems:
+                if stem in self._names:
+                    ways, shares = self._names[stem]
+                    row[ways] = np.maximum(row[ways], shares[:, 0])
+            # The other signals thin out in a long prompt, and the way's name does not.
+            row *= math.log1p(len(prompt.stems))
         return {
-            "cosine": self._alias_vectors @ prompt.vector,
+            "cosine": vectors_of(prompts) @ self._alias_vectors.T,
             "meaning": meaning,
             "words": bm25,
             "surprise": (blend - self._usual) / self._spread,
-            # The other signals thin out in a long prompt, and the way's name does not.
-            "name": name * np.float32(math.log1p(len(prompt.stems))),
+            "name": name,
         }
 
     def _weigh(self, title: Counter[str], body: Counter[str]) -> dict[str, list[float]]:
-        """Each stem's weight in a unit TF-IDF vector, and its saturated count for BM25."""
+        """Each stem's weight in a unit TF-IDF vector, and its BM25 count; both by its rarity."""
         tfidf = {s: (1 + math.log(n)) * self._rarity[s] for s, n in (title + body).items()}
         length, pivot = math.hypot(*tfidf.values()), 0.25 + 0.75 * body.total() / _USUAL_BODY_STEMS
         counts = {stem: title[stem] + body[stem] / pivot for stem in tfidf}
-        return {stem: [tfidf[stem] / length, n / (n + 2)] for stem, n in counts.items()}
+        return {
+            stem: [self._rarity[stem] * tfidf[stem] / length, self._rarity[stem] * n / (n + 2)]
+            for stem, n in counts.items()
+        }
 
-    def _match(self, prompt: Passage) -> tuple[Vectors, Vectors, Vectors]:
-        words, square = np.zeros((len(self._centres), 2), np.float32), 1e-9
-        for stem in prompt.stems:
-            rarity = self._rarity.get(stem, self._unseen_rarity)
-            square += rarity * rarity
-            if stem in self._words:
-                ways, weights = self._words[stem]
-                words[ways] += rarity * weights
-        meaning = self._centres @ prompt.vector
-        blend = meaning + np.float32(_WORDS_SHARE / math.sqrt(square)) * words[:, 0]
-        return blend, meaning, words[:, 1] / np.float32(math.sqrt(len(prompt.stems) + 2))
+    def _match(self, prompts: Sequence[Passage]) -> tuple[Vectors, Vectors, Vectors]:
+        count = len(self._centres)
+        tfidf, bm25 = np.zeros((2, len(prompts), count), np.float32)
+        for row, prompt in enumerate(prompts):
+            if not (known := [self._words[stem] for stem in prompt.stems if stem in self._words]):
+                continue
+            ways, weights = map(np.concatenate, zip(*known, strict=True))
+            length = math.hypot(*(self._rarity.get(s, self._unseen_rarity) for s in prompt.stems))
+            tfidf[row] = np.bincount(ways, weights[:, 0], count) * (_WORDS_SHARE / length)
+            bm25[row] = np.bincount(ways, weights[:, 1], count) / math.sqrt(len(prompt.stems) + 2)
+        meaning = vectors_of(prompts) @ self._centres.T
+        return meaning + tfidf, meaning, bm25
 
 
 def _rarities(

@@ -1,7 +1,7 @@
 """A text in both of the forms that are compared: a vector, and stems."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
@@ -17,6 +17,10 @@ from waysd.matching.words import distinct_stems
 class Passage:
     vector: Vectors
     stems: tuple[str, ...]
+
+
+def vectors_of(passages: Sequence[Passage]) -> Vectors:
+    return np.stack([passage.vector for passage in passages])
 
 
 def ordinary_prompts() -> tuple[str, ...]:
