@@ -71,6 +71,9 @@ def run(
         refusal = "it is worse on the labels of the fit in force"
     elif _is_guesswork(after, sheet):
         refusal = "the labels follow no pattern: held back, they cannot be foretold"
+    elif now.wrong > max(was.wrong, now.found + now.harmless):  # whatever recall that buys
+        refusal = "it adds wrong fires on held-back labels, where most of its fires are wrong"
+        is_harmful = now.must >= _MUSTS_TO_TELL
     elif _merit(now) < _merit(was):
         refusal, is_harmful = "it is worse on held-back labels", _is_clearly_worse(was, now)
     else:
