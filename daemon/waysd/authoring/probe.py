@@ -109,7 +109,9 @@ def show(rows: Sequence[Json], summary: Json) -> None:
     columns = [Column("expected_way"), Column("kind"), Column("path"), Column("rank", format="d")]
     columns += [Column("share", "score", ".3f"), Column("margin", format="+.3f"), Column("stage")]
     columns += [Column(key) for key in (*words, "prompt")]
-    print_table(columns, [row | {key: cell(row[key]) for key in words} for row in rows])
+    # A way may have dozens of siblings, and the best of them is the one to look at.
+    brief = (row | {"sibling_over": row["sibling_over"][:1]} for row in rows)
+    print_table(columns, [row | {key: cell(row[key]) for key in words} for row in brief])
     say()
     groups = [("overall", summary["overall"])]
     groups += [*summary["by_role"].items(), *summary["by_kind"].items()]
