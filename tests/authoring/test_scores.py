@@ -132,7 +132,7 @@ def test_probe_stages_and_rates(report, author, crowded, tmp_path):
         (PERU, "standing", "direct"),
         (COLUMN, MIGRATIONS, "direct-tool"),
     ]
-    lines = ["\ufeffprompt\texpected_way\tkind\trole\tmust_not", *map("\t".join, rows)]
+    lines = ["\ufeffPrompt\tExpected way\tkind\trole\tmust_not", *map("\t".join, rows)]
     asked = ("probe", write_file(tmp_path / "p.tsv", "\r\n".join(lines)), "--ways", crowded)
     found = report(*asked)
     first, outranked, *others = found["rows"]

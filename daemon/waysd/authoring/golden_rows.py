@@ -79,7 +79,8 @@ def _joined(probes: Sequence[Probe]) -> Iterator[Probe]:
 def read_probes(path: str) -> list[Probe]:
     """Columns are found by the header. Raises SuiteError."""
     rows = list(tsv_rows(read_text(path), starts_with_prose=True))
-    line, header = (rows[0][0], [cell.lower() for cell in rows[0][1]]) if rows else (1, [])
+    line, titles = rows[0] if rows else (1, [])
+    header = [title.lower().replace(" ", "_").replace("-", "_") for title in titles]
     if "prompt" not in header:
         message = f"expected a header of {', '.join(COLUMNS)}, separated by tabs"
         raise SuiteError([Problem(path, line, message)])

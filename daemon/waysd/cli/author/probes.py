@@ -82,7 +82,10 @@ def probe(
         probes = [row for row in golden_probes(roots_for(project, ways)) if not row.expected_way]
     else:
         probes = _sample(project, ways, joined=False)
-    if not (probes := [row for row in probes if unrelated or row.expected_way]):
+    if not unrelated and (aimless := sum(not row.expected_way for row in probes)):
+        say(f"Rows that expect no way are left out ({aimless}); see --unrelated.", stderr=True)
+        probes = [row for row in probes if row.expected_way]
+    if not probes:
         what = "prompts" if unrelated else "prompts with an expected way"
         raise MisuseError(f"there are no {what} in {file or 'the golden sidecars'}")
     target = target_for(project, ways, matcher=matcher)
