@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from tests.benchmarks import (
+    authoring,
     bundled,
     languages,
     learning,
@@ -25,6 +26,7 @@ SUITES = {
     "bundled": bundled.run,
     "learning": learning.run,
     "languages": languages.run,
+    "authoring": authoring.run,
     "log": long_log.run,
     "runner": runner.run,
     "suites": suites.run,
