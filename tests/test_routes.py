@@ -50,3 +50,9 @@ def test_regex_triggers_work_while_the_index_is_building(home):
     with home.client() as api:
         response = api.get("/health")
     assert (response.status_code, response.json()["status"]) == (503, "starting")
+
+
+def test_the_daemon_starts_without_what_only_commands_need(warm):
+    code = "import sys, waysd.server.runner; print(*sys.modules)"
+    loaded = set(warm.run("python", "-c", code).stdout.split())
+    assert loaded.isdisjoint({"typer", "rich", "httpx", "huggingface_hub", "prometheus_client"})

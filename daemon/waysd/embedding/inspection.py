@@ -35,7 +35,7 @@ def inspect(model: Model, folder: Path) -> Model:
     """The model with all but its dimensions filled in. Raises if its files cannot be right."""
     if model.weights.sha256:
         for file in model.files:
-            verify(folder, file)
+            verify(folder, file, trust_earlier=True)  # hashing takes as long as loading
         return model
 
     if not model.repository and not (folder.is_absolute() and os.path.isdir(folder)):

@@ -1,5 +1,6 @@
 """Which model is used, where its files are, and fetching them."""
 
+import contextlib
 import hashlib
 import json
 import os
@@ -146,10 +147,17 @@ def folder_of(model: Model, named: Path | None) -> Path:
     return hub_cache() / f"models--{repository}" / "snapshots" / model.revision
 
 
-def verify(folder: Path, file: ModelFile) -> Path:
+def verify(folder: Path, file: ModelFile, *, trust_earlier: bool = False) -> Path:
+    """`trust_earlier`: a file that has passed and not been touched since is not read again."""
     path = folder / file.path
     try:
         with path.open("rb") as content:
+            status = os.fstat(content.fileno())
+            stamp = f"{status.st_dev} {status.st_ino} {status.st_size} {status.st_ctime_ns}"
+            passed = Path(paths.cache_home(), "waysd", f"verified-{file.sha256[:16]}")
+            with contextlib.suppress(OSError):
+                if trust_earlier and passed.read_bytes() == stamp.encode():
+                    return path
             checksum = hashlib.file_digest(content, "sha256").hexdigest()
     except FileNotFoundError as error:
         raise ModelUnavailableError(f"the model file {path} is missing") from error
@@ -157,6 +165,9 @@ def verify(folder: Path, file: ModelFile) -> Path:
         raise ModelUnavailableError(f"{path} cannot be read: {error.strerror}") from error
     if checksum != file.sha256:
         raise ModelUnavailableError(f"the model file {path} is damaged (wrong checksum)")
+    with contextlib.suppress(OSError):
+        passed.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        passed.write_text(stamp)
     return path
 
 

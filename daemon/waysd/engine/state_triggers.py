@@ -10,6 +10,8 @@ from waysd.engine.state import AgentState
 
 
 def matches_by_state(evidence: Evidence, state: AgentState, window: int) -> Iterator[Decision]:
+    if not (evidence.requested or evidence.on_session_start or evidence.on_threshold):
+        return
     for way in evidence.ways:
         trigger = evidence.requested.get(way.id)
         if not (trigger or way.state_trigger):

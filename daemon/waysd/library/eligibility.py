@@ -1,8 +1,9 @@
 """Whether a way may fire at all, whatever the frame says."""
 
 import os
+from collections.abc import Collection, Sequence
 from enum import StrEnum
-from functools import cache
+from functools import lru_cache
 
 from hookclient.switches import Silence
 from waysd.corpus import toggles
@@ -24,11 +25,20 @@ class Obstacle(StrEnum):
 class Eligibility:
     def __init__(self, settings: Settings, project: str) -> None:
         self._settings, self._project = settings, project
-        self._is_on = cache(lambda way_id: toggles.is_on(way_id, settings.ways))
 
     def obstacle(
         self, way: Way, silence: Silence, scopes: frozenset[str], facts: Facts
     ) -> Obstacle | None:
+        if found := self.switch(way, silence, scopes):
+            return found
+        if way.when_project or way.when_file_exists:
+            question = f"when:{way.when_project}:{way.when_file_exists}"
+            if not facts.ask(question, lambda: self._conditions_hold(way)):
+                return Obstacle.CONDITION
+        return None
+
+    def switch(self, way: Way, silence: Silence, scopes: frozenset[str]) -> Obstacle | None:
+        """The obstacles that do not depend on the disk."""
         settings = self._settings
         if not settings.enabled:
             return Obstacle.DISABLED
@@ -36,16 +46,12 @@ class Eligibility:
             return Obstacle.PAUSED
         if way.id in silence.muted:
             return Obstacle.MUTED
-        if settings.disabled_domains and way.domain in settings.disabled_domains:
+        if way.domain in settings.disabled_domains:
             return Obstacle.DOMAIN_OFF
-        if settings.ways and not self._is_on(way.id):
+        if not toggles.is_on(way.id, settings.ways):
             return Obstacle.SWITCHED_OFF
         if scopes.isdisjoint(way.scope or settings.default_scope):
             return Obstacle.OUT_OF_SCOPE
-        if way.when_project or way.when_file_exists:
-            question = f"when:{way.when_project}:{way.when_file_exists}"
-            if not facts.ask(question, lambda: self._conditions_hold(way)):
-                return Obstacle.CONDITION
         return None
 
     def _conditions_hold(self, way: Way) -> bool:
@@ -56,3 +62,24 @@ class Eligibility:
             and only_in in ("", os.path.realpath(project))
             and os.path.exists(os.path.join(project, way.when_file_exists))
         )
+
+
+class Roster:
+    """Some ways, of which the eligible ones are asked for on every call."""
+
+    def __init__(self, ways: Collection[Way], eligibility: Eligibility) -> None:
+        conditional = [way for way in ways if way.when_project or way.when_file_exists]
+
+        @lru_cache(maxsize=8)
+        def given(silence: Silence, scopes: frozenset[str], unmet: frozenset[Way]) -> Sequence[Way]:
+            return tuple(
+                way
+                for way in ways
+                if way not in unmet and not eligibility.switch(way, silence, scopes)
+            )
+
+        self._conditional, self._obstacle, self._given = conditional, eligibility.obstacle, given
+
+    def eligible(self, silence: Silence, scopes: frozenset[str], facts: Facts) -> Sequence[Way]:
+        unmet = (way for way in self._conditional if self._obstacle(way, silence, scopes, facts))
+        return self._given(silence, scopes, frozenset(unmet))

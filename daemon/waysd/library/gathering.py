@@ -64,7 +64,7 @@ def gather(
         scene.facts.answers[_VERDICTS] = {way: [j.p_yes, j.threshold] for way, j in given.items()}
     if kept := scene.facts.answers.get(_VERDICTS):
         evidence = replace(evidence, verdicts={way: Judgement(*kept[way]) for way in kept})
-    if any(way.macro for way in evidence.ways):
+    if workspace.has_macros:
         # A trial decision, so that only the macros of ways that are past their cooldown run.
         trial = decide(evidence, state, window, workspace.settings).decisions
         due = (d.way for d in trial if d.way.macro and d.outcome in _WOULD_SPEAK)

@@ -1,7 +1,7 @@
 """One project's ways and settings, and the step from a frame to evidence."""
 
 import time
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -14,7 +14,7 @@ from waysd.engine.evidence import Evidence
 from waysd.facts import Facts
 from waysd.frame import Frame, Lane
 from waysd.learning.learnt import NOTHING, Learnt, Teacher
-from waysd.library.eligibility import Eligibility
+from waysd.library.eligibility import Eligibility, Roster
 from waysd.library.indexer import IndexJob
 from waysd.library.variant import IN_FORCE, Variant
 from waysd.matching.language import is_foreign
@@ -115,6 +115,10 @@ class Workspace:
         """Whether anything could fire on the tool and post-tool lanes."""
         return bool(self.corpus.postchecks) or any(w.tool_name for w in self.corpus.ways.values())
 
+    @cached_property
+    def has_macros(self) -> bool:
+        return any(way.macro for way in self.corpus.ways.values())
+
     def ignores(self, frame: Frame) -> bool:
         return frame.lane in (Lane.TOOL, Lane.POST_TOOL) and not self.listens_to_tools
 
@@ -136,7 +140,7 @@ class Workspace:
     ) -> Evidence:
         """Every caller that wants to know what matches comes through here."""
         lane, facts = frame.lane, facts or Facts()
-        ways = self._eligible(self.corpus.ways.values(), silence, scopes, facts)
+        ways = self._ways.eligible(silence, scopes, facts)
         if lane is Lane.TASK:
             ways = [way for way in ways if not way.state_trigger]
         if lane is Lane.STATE or (lane.is_prose and not frame.text.strip()):
@@ -145,9 +149,9 @@ class Workspace:
             return Evidence(lane, ways)
         triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose, facts=facts)
         hits = triggers.hits(ways)
-        checks = []
+        checks: Sequence[Way] = ()
         if lane in (Lane.COMMAND, Lane.FILE):
-            checks = self._eligible(self.corpus.checks.values(), silence, scopes, facts)
+            checks = self._checks.eligible(silence, scopes, facts)
         if scores is None:
             scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
@@ -196,11 +200,9 @@ class Workspace:
         return scores
 
     @cached_property
-    def eligibility(self) -> Eligibility:
-        return Eligibility(self.settings, self.place.project)
+    def _ways(self) -> Roster:
+        return Roster(self.corpus.ways.values(), Eligibility(self.settings, self.place.project))
 
-    def _eligible(
-        self, ways: Iterable[Way], silence: Silence, scopes: frozenset[str], facts: Facts
-    ) -> list[Way]:
-        obstacle = self.eligibility.obstacle
-        return [way for way in ways if not obstacle(way, silence, scopes, facts)]
+    @cached_property
+    def _checks(self) -> Roster:
+        return Roster(self.corpus.checks.values(), Eligibility(self.settings, self.place.project))

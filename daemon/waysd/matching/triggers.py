@@ -38,7 +38,9 @@ class Triggers:
     def hits(self, ways: Iterable[Way]) -> dict[str, RegexHit]:
         if self._frame.lane.is_prose:
             return {way.id: hit for way in ways if way.pattern and (hit := self._in_prose(way))}
-        return {way.id: hit for way in ways if (hit := self._in_tool_call(way))}
+        # Most ways have no trigger for tool calls, and this spares them the call.
+        armed = (w for w in ways if w.commands or w.files or w.paths or w.tool_name or w.pattern)
+        return {way.id: hit for way in armed if (hit := self._in_tool_call(way))}
 
     @cached_property
     def _masked(self) -> bytes:

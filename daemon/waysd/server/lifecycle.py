@@ -6,9 +6,11 @@ race thus costs little, and hooks queue on the socket while the winner loads.
 
 import contextlib
 import fcntl
+import gc
 import logging
 import os
 import socket
+import sys
 import time
 from pathlib import Path
 
@@ -19,6 +21,8 @@ _PROBES = 3
 _PROBE_SECONDS = 1.5
 # A daemon that is still importing answers no probe, and on a busy machine that takes a while.
 _START_GRACE_SECONDS = 20
+# A hook gives up the GIL at each system call, and by default waits 5 ms for the indexer each time.
+_SWITCH_SECONDS = 0.0005
 _SERVING = b"serving\n"
 
 
@@ -36,9 +40,14 @@ def serve(*, stay: bool) -> bool:
         # The matrices are small; a pool of BLAS threads would only spin.
         for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
             os.environ[name] = "1"
+        sys.setswitchinterval(_SWITCH_SECONDS)
+        gc.disable()  # until it serves: nearly all that is made before then is kept
+        from waysd.library.library import Library
+
+        library = Library()  # its thread loads the model while the web server is imported
         from waysd.server.runner import run
 
-        run(listener, stay=stay, on_serving=lambda: _announce(lock))
+        run(listener, library, stay=stay, on_serving=lambda: _announce(lock))
     return True
 
 

@@ -13,6 +13,7 @@ import uvicorn
 import uvloop
 
 from hookclient import __version__, paths
+from waysd.library.library import Library
 from waysd.server import pages
 from waysd.server.app import create_app
 from waysd.server.service import Service
@@ -22,8 +23,10 @@ IDLE_SECONDS = 4 * 3600
 _CHORE_SECONDS = 5
 
 
-def run(listener: socket.socket, *, stay: bool, on_serving: Callable[[], None]) -> None:
-    service = Service(stay=stay)
+def run(
+    listener: socket.socket, library: Library, *, stay: bool, on_serving: Callable[[], None]
+) -> None:
+    service = Service(library, stay=stay)
     service.monitor_port.pages = pages.for_the_port(service)
     service.follow_port_setting()
     server = uvicorn.Server(
@@ -63,6 +66,7 @@ def run(listener: socket.socket, *, stay: bool, on_serving: Callable[[], None]) 
         task = asyncio.create_task(chores())
         _log.info("version %s is serving", __version__)
         gc.freeze()  # what the imports made is here to stay, and need not be searched again
+        gc.enable()
         on_serving()
         try:
             await server.serve([listener])

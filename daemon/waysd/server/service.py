@@ -32,9 +32,9 @@ class _CountedLog(EventLog):
 
 
 class Service:
-    def __init__(self, *, stay: bool) -> None:
+    def __init__(self, library: Library, *, stay: bool) -> None:
         self.stay = stay  # never exit for being idle
-        self.library = Library()
+        self.library = library
         self.tally = Tally()
         self.monitor_port = MonitorPort()
         self.event_log = _CountedLog(Path(paths.event_log()), self.tally)

@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Protocol
 
 from hookclient.errors import MisuseError
-from hookclient.terminal import say
 from waysd.corpus.reading import MAX_FILE_BYTES, FileWatch
 from waysd.problems import FormatError, Problem
 
@@ -55,6 +54,8 @@ def read_text(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
         if isinstance(error.__cause__, UnicodeDecodeError):
             with contextlib.suppress(UnicodeDecodeError):  # what Excel saves as "tab delimited"
                 text = Path(path).read_text("cp1252")
+                from hookclient.terminal import say  # too slow for the daemon to import
+
                 say(f"{path}:{error.line}: not UTF-8, so it is read as Windows-1252", stderr=True)
                 return text
         raise SuiteError([Problem(str(path), error.line, str(error))]) from None
