@@ -7,9 +7,7 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-import typer
-
-from hookclient.errors import UserError
+from hookclient.errors import MisuseError, UserError
 
 
 def ask(module: str, **question: object) -> Any:
@@ -24,7 +22,7 @@ def ask(module: str, **question: object) -> Any:
 def unwrap(wrapped: bytes) -> Any:
     reply = json.loads(wrapped)
     if "misuse" in reply:
-        raise typer.BadParameter(reply["misuse"])
+        raise MisuseError(reply["misuse"])
     if "error" in reply:
         raise UserError(reply["error"])
     return reply["answer"]
@@ -42,8 +40,8 @@ def answer(respond: Callable[..., object]) -> None:
 def wrap(respond: Callable[[], object]) -> dict[str, object]:
     try:
         return {"answer": respond()}
-    except typer.BadParameter as error:
-        return {"misuse": error.message}
+    except MisuseError as error:
+        return {"misuse": str(error)}
     except (UserError, OSError) as error:
         return {"error": str(error)}
 

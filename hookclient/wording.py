@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-import typer
+from hookclient.errors import MisuseError
 
 
 def some(count: int, noun: str) -> str:
@@ -25,5 +25,5 @@ def full_id(way: str, known: Collection[str]) -> str:
     if way in known or not endings:
         return way
     if len(endings) > 1:
-        raise typer.BadParameter(f"{way} could be {' or '.join(endings)}")
+        raise MisuseError(f"{way} could be {' or '.join(endings)}")
     return endings[0]
