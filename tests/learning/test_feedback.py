@@ -12,14 +12,15 @@ from hookclient.commands.app import app
 from hookclient.erasing.purge import Selection, purge
 from hookclient.switches import Silence
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
-from tests.support.home import eventually
-from tests.support.workspaces import fired
+from tests.support.home import eventually, write_way
+from tests.support.workspaces import Loaded, fired
 from waysd.engine.judgement import Judgement
 from waysd.frame import Frame, Lane
 from waysd.learning import learner
 from waysd.learning.labels import Label, Labels, Need, Source, root_key
 from waysd.library.library import Library
 from waysd.library.ranking import ranking_of
+from waysd.library.waiting import wait_until_indexed
 from waysd.record.store import Store
 from waysd.settings.values import Settings
 from waysd.whatif.rerun import rerun
@@ -58,40 +59,38 @@ def test_a_correction_outranks_the_judge(room):
     assert fired(ranking_of(judged, Settings())) == {COMMITS}
 
 
-def test_feedback_reaches_the_hook_and_needs_no_daemon(home, monkeypatch):
-    def feedback(*arguments, expect=0, has_daemon=True):
-        with monkeypatch.context() as patch:
-            for name, value in home.env.items():
-                patch.setenv(name, value)
-            if has_daemon:
-                patch.delattr(delegation, "ask")
-            done = CliRunner().invoke(app, ["feedback", *arguments, "--json"])
-        assert done.exit_code == expect, done.output
-        return json.loads(done.stdout or "null")
-
-    home.start()
-    session = home.session()
-    assert "COMMIT-GUIDANCE" in session.prompt("write the commit message")
-    assert session.edit("a.py")
-    eventually(lambda: "a.py" in home.hookclient("replay"))
-    feedback("wrong", expect=2)
-    assert "did not fire on turn 1" in feedback("wrong", "migrations", expect=1)["error"]
-    assert MIGRATIONS in feedback("missed", "migration", expect=1)["error"]
-    assert "only prompts" in feedback("wrong", "python")["note"]
-    assert feedback("wrong", "--turn", "1")["labelled"]
-    later = home.session()
-    assert later.prompt("Write the commit message.") == ""
-    assert later.events(event="way_suppressed", reason="feedback", way=COMMITS)
-
-    home.hookclient("stop")
-    missed = feedback("missed", "migrations", "--session", session.id, has_daemon=False)
-    assert missed["way"] == MIGRATIONS
-    said = [(event["way"], event["verdict"]) for event in session.events(event="way_feedback")]
-    assert said == [("python", "wrong"), (COMMITS, "wrong"), (MIGRATIONS, "missed")]
-    assert "called it wrong" in home.hookclient("why", "commits", "--session", later.id)
+def hookclient(*arguments, expect=0):
+    done = CliRunner().invoke(app, arguments)
+    assert done.exit_code == expect, done.output
+    return done.stdout
 
 
-def test_the_daemon_refits_by_itself_and_the_fit_is_replayed_until_it_is_purged(home, monkeypatch):
+def feedback(*arguments, expect=0):
+    return json.loads(hookclient("feedback", *arguments, "--json", expect=expect) or "null")
+
+
+def test_feedback_reaches_the_hook_at_once(direct, monkeypatch):
+    def on_it(*arguments, **options):
+        return feedback(*arguments, "--session", direct.id, **options)
+
+    monkeypatch.delattr(delegation, "ask")
+    write_way(direct.ways, "own/gizmos", pattern="gizmo", pattern_strict="true")
+    assert direct.prompt("polish the gizmo")
+    assert direct.edit("a.py")
+    eventually(lambda: "a.py" in hookclient("replay", "--session", direct.id))
+    on_it("wrong", expect=2)
+    assert "did not fire on turn 1" in on_it("wrong", "migrations", expect=1)["error"]
+    assert MIGRATIONS in on_it("missed", "migration", expect=1)["error"]
+    assert "only prompts" in on_it("wrong", "python")["note"]
+    assert on_it("wrong", "--turn", "1")["labelled"]
+    said = [(event["way"], event["verdict"]) for event in direct.events(event="way_feedback")]
+    assert said == [("python", "wrong"), ("own/gizmos", "wrong")]
+    direct.begin("clear")
+    assert direct.prompt("Polish the gizmo.") == ""
+    assert direct.events(event="way_suppressed", reason="feedback", way="own/gizmos")
+
+
+def test_a_background_fit_outlives_the_daemon_and_is_replayed_until_purged(home, monkeypatch):
     home.state.mkdir(mode=0o700, parents=True)
     labels = [
         Label(row["prompt"], COMMITS, str(home.ways.resolve()), need, Source.JUDGE)
@@ -104,15 +103,18 @@ def test_the_daemon_refits_by_itself_and_the_fit_is_replayed_until_it_is_purged(
     eventually(lambda: "fit 1 is adopted" in (home.state / "daemon.log").read_text(), 120)
     session = home.session()
     assert "COMMIT-GUIDANCE" in session.prompt(UNSEEN)
-    eventually(lambda: "[fit 1]" in home.hookclient("replay"))
-    home.hookclient("stop")
-
     monkeypatch.setenv("HOME", str(home.path))
+    eventually(lambda: "[fit 1]" in hookclient("replay"))
+    hookclient("stop")
+
+    assert feedback("missed", "migrations")["way"] == MIGRATIONS
     copy = shutil.copytree(home.ways, home.path / "copy")
     with closing(Library()) as library, learner.opened() as opened:
+        wait_until_indexed(workspace := library.workspace(""))
+        assert fired(Loaded(workspace).prompt(UNSEEN)) == {COMMITS, MIGRATIONS}
         opened.undo()
         (turn,) = rerun(library, session.id, None, copy, None)[1].turns
-        assert [event["way"] for event in turn.events] == [COMMITS]
+        assert [e["way"] for e in turn.events if e["event"] == "way_fired"] == [COMMITS]
 
         purge(Selection(), dry_run=False)
         assert opened.fits.content(1) == b""

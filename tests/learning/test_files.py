@@ -1,12 +1,15 @@
 import json
+from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
 from tests.learning.prompts import COMMITS, MIGRATIONS
 from tests.support.home import write_file
+from waysd.corpus.way import Example
 from waysd.evaluation.labelled import Labelled
-from waysd.learning import importing
-from waysd.learning.labels import Need
+from waysd.learning import exporting, importing
+from waysd.learning.labels import Label, Need, Source, root_key
 
 
 def keep(room, *rows):
@@ -63,3 +66,11 @@ def test_export_adds_to_the_examples_that_are_there_and_changes_none(room):
     assert (
         "alter it" in (room.folder / "out" / MIGRATIONS / "migrations.examples.jsonl").read_text()
     )
+
+
+def test_export_keeps_the_examples_that_a_way_inherits(room):
+    way = replace(room.loaded().workspace.corpus.ways[COMMITS], examples=(Example("old", True),))
+    label = Label("new", COMMITS, root_key(way.root), Need.NO, Source.USER)
+    (done,) = exporting.export([label], {COMMITS: way}, None, dry_run=False)
+    rows = map(json.loads, Path(done.file).read_text().splitlines())
+    assert [(row["prompt"], row["relevant"]) for row in rows] == [("old", True), ("new", False)]

@@ -144,7 +144,7 @@ def forget(choice: Choice, *, as_json: bool) -> None:
         fit = learner.refit()
     if as_json:
         print_json({"forgotten": len(chosen)} | (describe(fit) if fit else {"fit": None}))
-    elif fit and fit.trials:
+    elif fit:
         show_fit(fit)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from hookclient.tables import Column, Row, print_table
 from hookclient.terminal import say
-from hookclient.wording import one_line, some
+from hookclient.wording import some
 from waysd.learning.figures import Standing, Trial
 from waysd.learning.fits import Fit, State
 
@@ -32,7 +32,7 @@ def show_status(sources: Sequence[Row], in_force: Fit | None, history: Sequence[
     counts = ("prompts", "labels", "learnt", "waiting", "set_aside")
     print_table([Column("source"), *(Column(key, format=",d") for key in counts)], sources)
     say((f"\n{f'Fit {in_force.id}' if in_force else 'No fit'} is in force.", "bold"))
-    detailed = {fit.id: fit for fit in (in_force, *history[:1]) if fit and fit.trials}
+    detailed = {fit.id: fit for fit in (in_force, *history[:1]) if fit}
     for fit in detailed.values():
         show_fit(fit)
     if earlier := [f"{fit.id} {fit.state}" for fit in history if fit.id not in detailed]:
@@ -48,8 +48,8 @@ def show_fit(fit: Fit) -> None:
         if trial.refusal:
             say(("Refused: ", "red"), f"{trial.refusal}. {_sequel(trial)}")
         elif trial.weakened:
-            listed = one_line(", ".join(trial.weakened), 300)
-            say((f"Moved less, to keep passing their own prompts: {listed}", "dim"))
+            ways = some(len(trial.weakened), "way")
+            say((f"Moved less, to keep golden prompts passing: {ways}, named in --json.", "dim"))
 
 
 def _sequel(trial: Trial) -> str:

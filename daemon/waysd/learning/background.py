@@ -50,7 +50,7 @@ class Background:
             new, users = db.execute(
                 "SELECT count(*), total(source = ?) FROM labels WHERE id > ?", (Source.USER, since)
             ).fetchone()
-        are_purged = count - new < old
+        are_purged = count > 0 and count - new < old
         return bool(are_purged or users or new >= max(_FEWEST_NEW, _NEW_SHARE * old))
 
     def _start(self) -> None:

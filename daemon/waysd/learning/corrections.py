@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 
 from waysd.embedding.embedder import Embedder, Vectors
 from waysd.learning.labels import Label, Need
@@ -46,13 +47,17 @@ class _Prompt:
         return shared / (len(self.stems) + len(other.stems) - shared or 1)
 
 
+# Each new label has all of them read again, on a hook's path.
+_corrected_prompt = lru_cache(maxsize=4096)(_Prompt.of)
+
+
 class Corrections:
     def __init__(self, labels: Iterable[Label]) -> None:
         """`labels` are the user's, oldest first."""
         by_text: defaultdict[str, list[Label]] = defaultdict(list)
         for label in labels:
             by_text[label.prompt].append(label)
-        self._known = [(_Prompt.of(text), said) for text, said in by_text.items()]
+        self._known = [(_corrected_prompt(text), said) for text, said in by_text.items()]
 
     def on(
         self, text: str, applies: Callable[[Label], bool], embedder: Embedder | None

@@ -45,15 +45,17 @@ def _export(way: Way, wanted: dict[str, bool], out: Path | None, *, dry_run: boo
     source = Path(way.path)
     path = (out / way.id if out else source.parent) / f"{source.stem}.examples.jsonl"
     text = read_text(path) if path.exists() else ""
+    if not (text or out):  # a file of its own would end what the way inherits from a bundled one
+        text = "".join(_line(it.prompt, it.relevant) for it in way.examples)
     known = {it.prompt: it.relevant for it in parse_examples(text, str(path))[0]}
-    lines = [
-        json.dumps({"prompt": prompt, "relevant": relevant}, ensure_ascii=False) + "\n"
-        for prompt, relevant in wanted.items()
-        if prompt not in known
-    ]
+    lines = [_line(prompt, relevant) for prompt, relevant in wanted.items() if prompt not in known]
     if lines and not dry_run:
         ending = "\n" if text and not text.endswith("\n") else ""
         write_atomically(path, (text + ending + "".join(lines)).encode())
     disputed = sum(known.get(prompt, relevant) != relevant for prompt, relevant in wanted.items())
     why = f"the file says otherwise of {disputed}, and stands" if disputed else ""
     return Exported(way.id, str(path), len(lines), why)
+
+
+def _line(prompt: str, relevant: bool) -> str:
+    return json.dumps({"prompt": prompt, "relevant": relevant}, ensure_ascii=False) + "\n"

@@ -62,12 +62,10 @@ class Learner:
                 self.labels.set_aside(
                     [it.id for it in labels if it.id in fresh and it.source is Source.FILE]
                 )
-        has_lost = in_force is not None and kept != in_force.heads
-        if not (trials or has_lost):
+        if not trials:
             return None
-        state = State.ADOPTED if new_heads or has_lost else State.REFUSED
-        newest = every[-1].id if every else 0
-        return self.fits.add(Fit(kept, trials, newest, len(every), state), new_heads)
+        state = State.ADOPTED if new_heads else State.REFUSED
+        return self.fits.add(Fit(kept, trials, every[-1].id, len(every), state), new_heads)
 
     def undo(self) -> tuple[Fit, int]:
         """Go back one fit. Returns it, and how many labels only it had: those are set aside."""
