@@ -82,7 +82,7 @@ def test_a_yaml_file_holds_a_case_a_list_or_several_documents(project):
         (CASE + "weight: -1", "5: `weight` must be a number"),
         (CASE + "min_activation_score: 80", "5: `min_activation_score` must be a number from 0"),
         (CASE + "tags: [", "5: invalid YAML"),
-        ("&loop [*loop]", "1: a case must be a mapping"),
+        ("&loop [*loop]", "1: nested too deeply"),
     ],
 )
 def test_a_bad_yaml_case_is_refused_with_its_line(project, text, message):

@@ -131,9 +131,9 @@ class Fields:
         if re.search(r"\s#[A-Za-z]", bare):
             self.report(key, f"the `#` is part of `{key}`; a comment needs a space after its `#`")
         if key == "tool_name":
-            return re.sub(r"\s*,\s*(?![^{]*\})", "|", bare)
+            return re.sub(r"(?:(?<!\s)\s+)?,\s*+(?![^{}]{0,100}+\})", "|", bare)
         if key != "pattern":
-            bare = re.sub(r"(?<!\\), +(?![^{\[]*[}\]])", "|", bare)
+            bare = re.sub(r"(?<!\\), ++(?![^{}\[\]]{0,100}+[}\]])", "|", bare)
         elif ", " in bare and "|" not in bare:  # in a prompt, a comma may well be meant
             self.report(key, "the comma is part of `pattern`; write alternatives with `|`")
         # An escaped space was trimmed with the line's end.

@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from waysd import limits
 from waysd.corpus.reading import parse_yaml
 from waysd.problems import FormatError
 
@@ -81,6 +82,9 @@ def split(text: str) -> Document | None:
     closing = _CLOSING.search(text, opening.end())
     if not closing:
         raise FormatError(first_line - 1, "the frontmatter has no closing `---`")
+    if closing.start() - opening.end() > limits.FRONTMATTER_CHARACTERS:
+        limit = f"{limits.FRONTMATTER_CHARACTERS:,} characters"
+        raise FormatError(first_line - 1, f"the frontmatter is longer than {limit}")
     lines = text[opening.end() : closing.start()].split("\n")
     entries, faults = read_entries(lines, first_line)
     body = text[closing.end() :].strip("\n").rstrip()
@@ -90,9 +94,12 @@ def split(text: str) -> Document | None:
 def read_entries(lines: list[str], first_line: int) -> tuple[dict[str, Entry], list[FormatError]]:
     """With a fault for each line that was passed over. Of two equal keys, the first stands."""
     found: dict[str, tuple[int, str, list[str]]] = {}
-    faults = []
+    faults: list[FormatError] = []
     continuation: list[str] | None = None
     for number, line in enumerate(lines, first_line):
+        if len(found) + len(faults) > limits.KEYS:
+            faults.append(FormatError(number - 1, f"more than {limits.KEYS} keys"))
+            break
         if not line.strip() or line[0] in " \t#-]}":
             if continuation is not None:
                 continuation.append(line)

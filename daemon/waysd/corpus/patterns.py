@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import re2
 
-MAX_CHARACTERS = 10_000
+from waysd import limits
+
 _SIEVE_BYTES = 64 * 1024 * 1024
 _TOKEN = re.compile(
     r"""\\[pPx]\{[^}]*\} | \\[pP]. | \\x.. | \\u[0-9a-fA-F]{4} | \\.
@@ -30,10 +31,13 @@ class Pattern:
     """A case-insensitive, unanchored regex. Raises ValueError if it does not compile."""
 
     def __init__(self, source: str) -> None:
-        if len(source) > MAX_CHARACTERS:
-            raise ValueError(f"it is longer than {MAX_CHARACTERS} characters")
+        if len(source) > limits.PATTERN_CHARACTERS:
+            raise ValueError(f"it is longer than {limits.PATTERN_CHARACTERS:,} characters")
         self.source = source
         tokens = _TOKEN.findall(source)
+        if _added_by_repeats(tokens) > limits.PATTERN_REPEATS:
+            limit = f"{limits.PATTERN_REPEATS:,} characters"
+            raise ValueError(f"its `{{n}}` repeats add more than {limit}; use `*` or `+`")
         self.for_re2 = "".join(_for_unicode(tokens))
         try:
             self._regex = re2.compile(self.for_re2, _options())
@@ -41,6 +45,8 @@ class Pattern:
             cause = error.args[0].decode("utf-8", "replace")
             if "perl operator" in cause or re.search(r"escape sequence: \\\d", cause):
                 cause += " (look-around and back-references are not supported)"
+            elif "too large" in cause:
+                cause = f"it compiles to more than {limits.PATTERN_BYTES >> 20} MiB"
             raise ValueError(cause) from error
         self._literals = sorted(set(_literal_runs(tokens)), key=len, reverse=True)
 
@@ -80,6 +86,7 @@ def _options() -> re2.Options:
     options.case_sensitive = False
     options.log_errors = False
     options.never_capture = True
+    options.max_mem = limits.PATTERN_BYTES
     return options
 
 
@@ -95,6 +102,24 @@ def alternatives(source: str) -> list[str]:
         else:
             parts[-1] += token
     return parts
+
+
+def _added_by_repeats(tokens: list[str]) -> int:
+    """How much longer the regex would be with each `{n}` and `{m,n}` written out."""
+    groups, last, added = [0], 0, 0  # the length of each open group, and of what came last
+    for token in tokens:
+        if token.startswith("(") and not token.endswith(")"):
+            groups.append(last := 0)
+        elif token == ")" and len(groups) > 1:
+            last = groups.pop()
+            groups[-1] += last
+        elif token.startswith("{") and len(token) > 1:
+            times = max(int(count[:9]) for count in re.findall(r"\d+", token))
+            more = last * max(times - 1, 0)
+            groups[-1], last, added = groups[-1] + more, last + more, added + more
+        else:
+            groups[-1], last = groups[-1] + 1, 1
+    return added
 
 
 def _for_unicode(tokens: list[str]) -> Iterator[str]:

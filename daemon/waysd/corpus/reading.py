@@ -7,14 +7,14 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import Node
 
+from waysd import limits
+from waysd.corpus.bounded_yaml import YamlLimitError, bounded_yaml
 from waysd.corpus.folder_events import FolderEvents, folder_events
 from waysd.problems import FormatError, Problem
 
-MAX_FILE_BYTES = 4 * 1024 * 1024
 # File times are coarse: a second write this soon after the first may leave the same stamp.
 _SETTLE_NS = 50_000_000
 
@@ -60,16 +60,18 @@ class FileWatch:
         self._events_seen = count
         return False
 
-    def read_or_report(self, path: str, problems: list[Problem]) -> str | None:
+    def read_or_report(
+        self, path: str, problems: list[Problem], max_bytes: int = limits.FILE_BYTES
+    ) -> str | None:
         try:
-            return self.read(path)
+            return self.read(path, max_bytes)
         except OSError as error:
             problems.append(Problem(path, 1, f"cannot be read: {error.strerror}"))
         except FormatError as error:
             problems.append(Problem(path, error.line, f"{error}; the file is ignored"))
         return None
 
-    def read(self, path: str, max_bytes: int = MAX_FILE_BYTES) -> str:
+    def read(self, path: str, max_bytes: int = limits.FILE_BYTES) -> str:
         """Watch a file and return its text, with LF line ends."""
         self.add(path)
         # Without O_NONBLOCK, a named pipe would hold the daemon for ever.
@@ -78,7 +80,8 @@ class FileWatch:
                 raise FormatError(1, "not a regular file")
             content = file.read(max_bytes + 1)
         if len(content) > max_bytes:
-            raise FormatError(1, f"larger than {max_bytes >> 20} MiB")
+            limit = f"{max_bytes >> 20} MiB" if max_bytes >> 20 else f"{max_bytes >> 10} KiB"
+            raise FormatError(1, f"larger than {limit}")
         return _decode(content).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -114,13 +117,13 @@ def _decode(content: bytes) -> str:
 def parse_yaml(text: str, first_line: int = 1) -> object:
     """Parse YAML with every scalar left as text, so `no` and `1.10` mean what the author typed."""
     with _yaml_source(text, first_line) as source:
-        return YAML(typ="base", pure=True).load(source)
+        return bounded_yaml("base").load(source)
 
 
 def yaml_nodes(text: str) -> list[Node]:
     """Each document as a tree whose nodes know their line, their type and their text as typed."""
     with _yaml_source(text, 1) as source:
-        return list(YAML(typ="safe", pure=True).compose_all(source))
+        return list(bounded_yaml("safe").compose_all(source))
 
 
 @contextmanager
@@ -129,8 +132,8 @@ def _yaml_source(text: str, first_line: int) -> Iterator[str]:
     lines = (line.expandtabs(2) if line[:1] == "\t" else line for line in text.split("\n"))
     try:
         yield "\n".join(lines)
-    except RecursionError as error:
-        raise FormatError(first_line, "nested too deeply") from error
+    except YamlLimitError as error:
+        raise YamlLimitError(first_line + error.line - 1, str(error)) from None
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         offset = min(mark.line, text.rstrip().count("\n")) if mark else 0

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+from waysd import limits
 from waysd.corpus.reading import FileWatch
 from waysd.corpus.way import Root, Way
 from waysd.problems import Problem
@@ -11,8 +12,6 @@ from waysd.problems import Problem
 _SKIPPED_FOLDERS = frozenset(
     {".git", ".backup", ".obsidian", ".sync", ".trash", "logseq", "node_modules"}
 )
-# Stops a link to a large tree from stalling every call.
-MAX_FOLDERS = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,16 +45,20 @@ class Scan:
         top = self.root.path
         start = f"{top}/{below}" if below else top
         self.watch.add_folder(start)
-        visited = set()
+        visited, room = set(), limits.WAY_FILES
         for folder, children, names in os.walk(start, onerror=self._report, followlinks=True):
             real = os.path.realpath(folder)
             if real in visited:
                 children.clear()
                 continue
             visited.add(real)
-            if len(visited) > MAX_FOLDERS:
-                self.problems.append(Problem(top, 1, f"only {MAX_FOLDERS} folders are read"))
+            if len(visited) > limits.FOLDERS:  # a link to a large tree would stall every call
+                self.problems.append(Problem(top, 1, f"only {limits.FOLDERS:,} folders are read"))
                 return
+            if children and folder.count("/", len(top)) >= limits.FOLDER_DEPTH:
+                message = f"folders more than {limits.FOLDER_DEPTH} deep are not read"
+                self.problems.append(Problem(folder, 1, message))
+                children.clear()
             # Real folders go before links, so that a way keeps the id of the place where it lives.
             children[:] = sorted(
                 (name for name in children if name not in _SKIPPED_FOLDERS),
@@ -64,7 +67,15 @@ class Scan:
             for child in children:
                 self.watch.add_folder(f"{folder}/{child}")
             visible = sorted(name for name in names if not name.startswith("."))
+            markdown = [name for name in visible if name.endswith((".md", ".mdc"))]
+            excess, room = markdown[room:], room - len(markdown)
+            if excess:
+                visible = sorted(set(visible).difference(excess))
             yield printable(folder[len(top) + 1 :]), folder, visible
+            if excess:
+                message = f"not read, nor any after it: a root may hold {limits.WAY_FILES:,} ways"
+                self.problems.append(Problem(f"{folder}/{excess[0]}", 1, message))
+                return
 
     def _report(self, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
+from waysd import limits
 from waysd.corpus.fields import FLAGS
 from waysd.corpus.way import Example
 from waysd.problems import Problem
@@ -41,13 +42,17 @@ def _keyed_rows(
     text: str, path: str, read: Callable[[dict[str, Any]], tuple[str, _Value]]
 ) -> tuple[dict[str, _Value], list[Problem]]:
     found: dict[str, tuple[int, _Value]] = {}
-    rows, problems = parse_rows(text, path, read)
+    *lines, rest = (text + "\n").split("\n", limits.SIDECAR_LINES)
+    rows, problems = parse_rows("\n".join(lines), path, read)
     for number, (key, value) in rows:
         first, earlier = found.setdefault(key, (number, value))
         if earlier != value:
             problems.append(Problem(path, number, f"it contradicts line {first}"))
     problems.sort(key=lambda problem: problem.line)
     ignored = [replace(p, message=f"{p.message}; the row is ignored") for p in problems]
+    if rest.strip():
+        message = f"only the first {limits.SIDECAR_LINES:,} lines are read"
+        ignored.append(Problem(path, limits.SIDECAR_LINES + 1, message))
     return {key: value for key, (_, value) in found.items()}, ignored
 
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+from bisect import bisect_left
 from dataclasses import replace
 
 from waysd.corpus.scan import Loaded, Postcheck, Scan
@@ -51,7 +52,9 @@ def _read_way_folder(
         path, stem = f"{folder}/{name}", name.removesuffix("md")
         if name in claimed or (".check." in name and not name.endswith(".check.md")):
             continue
-        endings = (other.removeprefix(stem) for other in names if other.startswith(stem))
+        # The names are sorted, and `/` follows the stem's last dot.
+        alike = names[bisect_left(names, stem) : bisect_left(names, stem[:-1] + "/")]
+        endings = (other.removeprefix(stem) for other in alike)
         sidecars = [e for e in endings if e in (_EXAMPLES, _LOCALES) or _TRANSLATION.fullmatch(e)]
         claimed.update(stem + ending for ending in sidecars)
         texts = {

@@ -17,6 +17,8 @@ RETRY_NOTE = (
 )
 # An excerpt leaves room for a short way beside it.
 _EXCERPT_UNITS = 8_000
+# Of a long manual, for its best section. Every session waits while a reply is decided.
+_SEARCHED_CHARACTERS = 200_000
 _SOURCES = {
     "project": "this project's ways",
     "user": "the user's own ways",
@@ -69,6 +71,7 @@ def _labelled(noun: str, way: Way, body: str, subject: str = "") -> str:
 
 def _best_section(body: str, subject: str) -> str:
     """The one richest in the subject's rarer words. The start of the file if none has any."""
+    body = body[:_SEARCHED_CHARACTERS]
     starts, in_fence = [0], False
     for found in _FENCE_OR_HEADING.finditer(body):
         if found[1]:

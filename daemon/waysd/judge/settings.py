@@ -16,6 +16,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from hookclient import paths
 from hookclient.hook import MAX_EXTENSION
+from waysd import limits
 from waysd.corpus.reading import FileWatch, parse_yaml
 from waysd.problems import FormatError, Problem
 
@@ -132,7 +133,9 @@ def read_setup(watch: FileWatch) -> Setup | Problem | None:
     path = settings_file()
     watch.add(path)
     try:
-        return parse_setup(watch.read(path)) if os.path.lexists(path) else None
+        if not os.path.lexists(path):
+            return None
+        return parse_setup(watch.read(path, limits.SETTINGS_BYTES))
     except OSError as error:
         return Problem(path, 1, f"cannot be read: {error.strerror}; the judge is off")
     except FormatError as error:

@@ -1,22 +1,19 @@
 """YAML files to typed values, with errors that name the file and the line."""
 
-from collections.abc import Iterator, Sequence
-from itertools import count
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from hookclient.errors import MisuseError
+from waysd.corpus.bounded_yaml import bounded_yaml
 from waysd.corpus.reading import FileWatch, parse_yaml
 from waysd.problems import FormatError
 
 NULLS = ("", "~", "null", "Null", "NULL")
-# A few lines of aliases can stand for billions of values.
-_MAX_VALUES = 500_000
 
 Model = TypeVar("Model", bound=BaseModel)
 Address = Sequence[str | int]
@@ -33,10 +30,7 @@ def read_text(path: Path) -> str:
 
 def parse_mapping(text: str) -> dict[str, Any]:
     """Scalars stay text, and no two places share a list or a mapping."""
-    try:
-        parsed = _unshared(parse_yaml(text), count())
-    except RecursionError as error:
-        raise FormatError(1, "nested too deeply") from error
+    parsed = _unshared(parse_yaml(text))
     if parsed is None or parsed == "":
         return {}
     if not isinstance(parsed, dict):
@@ -44,14 +38,12 @@ def parse_mapping(text: str) -> dict[str, Any]:
     return parsed
 
 
-def _unshared(value: Any, seen: Iterator[int]) -> Any:
-    if next(seen) > _MAX_VALUES:
-        raise FormatError(1, "its aliases expand to too many values")
+def _unshared(value: Any) -> Any:
     if isinstance(value, list):
-        return [_unshared(item, seen) for item in value]
+        return [_unshared(item) for item in value]
     if not isinstance(value, dict):
         return value
-    own = {key: _unshared(item, seen) for key, item in value.items()}
+    own = {key: _unshared(item) for key, item in value.items()}
     merged = own.pop("<<", [])
     for defaults in merged if isinstance(merged, list) else [merged]:
         own = {**defaults, **own} if isinstance(defaults, dict) else own
@@ -78,7 +70,7 @@ def load(path: Path, model: type[Model]) -> Model:
 def compose(text: str) -> Node | None:
     """The document's nodes, which know where they are in the text."""
     try:
-        node: Node | None = YAML(typ="base", pure=True).compose(text)
+        node: Node | None = bounded_yaml("base").compose(text)
     except YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         cause = getattr(error, "problem", None) or "cannot be parsed"

@@ -1,6 +1,5 @@
 """The settings files. A bad value is reported with its line, and the rest still apply."""
 
-import contextlib
 import difflib
 import os
 import re
@@ -11,6 +10,8 @@ from typing import Any
 from pydantic import ValidationError
 
 from hookclient import paths
+from waysd import limits
+from waysd.corpus.bounded_yaml import YamlLimitError
 from waysd.corpus.frontmatter import Entry, read_entries
 from waysd.corpus.reading import FileWatch, parse_yaml
 from waysd.problems import FormatError, Problem
@@ -62,12 +63,17 @@ def read_layer(path: str, *, trusted: bool) -> Layer:
     watch.add(path)
     problems: list[Problem] = []
     accepted = []
-    text = watch.read_or_report(path, problems) if os.path.lexists(path) else None
+    text = os.path.lexists(path) and watch.read_or_report(path, problems, limits.SETTINGS_BYTES)
     document, faults = _document(text or "")
     problems += [Problem(path, fault.line, f"{fault}; that setting is ignored") for fault in faults]
-    for line, key, value in _entries(document, text or ""):
+    for written, key, value in _entries(document):
+        if len(problems) - len(faults) > limits.KEYS:
+            message = f"more than {limits.KEYS} faults; the settings from here on are ignored"
+            problems.append(Problem(path, _line_of(written, text or ""), message))
+            break
         if complaint := _complaint(key, value, trusted):
             is_idle = key != "version" and key not in Settings.model_fields
+            line = _line_of(written, text or "")
             problems.append(Problem(path, line, complaint, is_warning=is_idle))
         elif key != "version":
             accepted.append({key: value})
@@ -90,9 +96,12 @@ def _merged(sources: list[dict[str, Any]]) -> dict[str, Any]:
 def _document(text: str) -> tuple[dict[Any, Any], list[FormatError]]:
     """If the whole is not YAML, each key is read by itself: one slip must not undo the rest."""
     text = _STARRED_KEY.sub(r"\1'\2'", re.sub(r"[\t\xa0]", "  ", text))
-    with contextlib.suppress(FormatError):
+    excess = None
+    try:
         if isinstance(whole := parse_yaml(text) or {}, dict):
             return whole, []
+    except FormatError as error:
+        excess = error if isinstance(error, YamlLimitError) else None
     lines = ["" if line.strip() in ("---", "...") else line for line in text.split("\n")]
     entries, faults = read_entries(lines, 1)
     document: dict[str, Any] = {}
@@ -111,20 +120,24 @@ def _document(text: str) -> tuple[dict[Any, Any], list[FormatError]]:
                 if value:
                     is_more = isinstance(value, dict) and key in document
                     document[key] = document[key] | value if is_more else value
+    if excess:  # read by itself, a key that uses another's anchor would give a lesser cause
+        faults = [excess, *(fault for fault in faults if fault.line != excess.line)]
     return document, faults
 
 
-def _entries(document: dict[Any, Any], text: str) -> Iterator[tuple[int, str, Any]]:
-    def line_of(key: object) -> int:
-        found = re.search(rf"^[ \t'\"{{]*{re.escape(str(key))}['\"]?\s*:", text, re.MULTILINE)
-        return text.count("\n", 0, found.start() if found else 0) + 1
+def _line_of(key: object, text: str) -> int:
+    found = re.search(rf"^[ \t'\"{{]*{re.escape(str(key))}['\"]?\s*:", text, re.MULTILINE)
+    return text.count("\n", 0, found.start() if found else 0) + 1
 
+
+def _entries(document: dict[Any, Any]) -> Iterator[tuple[object, str, Any]]:
+    """Each key as it was written, its setting, and the value."""
     for key, value in document.items():
         name = _OLDER_NAMES.get(key, str(key).lower())
         if name in _MAPS and isinstance(value, dict):
-            yield from ((line_of(inner), name, {inner: item}) for inner, item in value.items())
+            yield from ((inner, name, {inner: item}) for inner, item in value.items())
         elif value not in ("", "null", "~"):
-            yield line_of(key), name, value
+            yield key, name, value
 
 
 def _complaint(key: str, value: Any, trusted: bool) -> str | None:

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Protocol
 
 from hookclient.errors import MisuseError
-from waysd.corpus.reading import MAX_FILE_BYTES, FileWatch
+from waysd import limits
+from waysd.corpus.reading import FileWatch
 from waysd.problems import FormatError, Problem
 
 # The formats have no quoting, so quotes are a spreadsheet's only if they enclose the whole cell.
@@ -44,7 +45,7 @@ def repeated_ids(rows: Iterable[_Row]) -> list[Problem]:
     ]
 
 
-def read_text(path: str | Path, max_bytes: int = MAX_FILE_BYTES) -> str:
+def read_text(path: str | Path, max_bytes: int = limits.FILE_BYTES) -> str:
     """With LF line ends. Raises SuiteError."""
     try:
         return FileWatch().read(str(path), max_bytes)

@@ -10,7 +10,7 @@ from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from waysd.problems import FormatError
 
-_MAX_DEPTH = 4  # the deepest that any format goes; it also ends an alias that holds itself
+_MAX_DEPTH = 4  # the deepest that any format goes
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}]|[^\s\[\]{},:"]+')
 
 

@@ -5,10 +5,12 @@ starts like its delimiter, and every command after them would be lost with it.
 """
 
 import re
+from itertools import islice
 
 _OPENING = re.compile(r"""(?<!<)<<(-?)[ \t]*(['"]?)\\?([A-Za-z_][\w.-]*)\2""")
 _QUOTED = re.compile(r"""\\.|"(?:[^"\\]|\\.)*+"|'[^']*+'""")
 _MAX_ON_A_LINE = 8
+_MAX_OPENINGS = 1_000
 
 
 def without_heredocs(text: str) -> str:
@@ -18,13 +20,17 @@ def without_heredocs(text: str) -> str:
     closers = {line.lstrip("\t") for line in lines}
     kept: list[str] = []
     awaited: list[re.Match[str]] = []
+    seen = 0
     for line in lines:
         if awaited:
             dash, _, delimiter = awaited[0].groups()
             if (line.lstrip("\t") if dash else line) == delimiter:
                 del awaited[0]
             continue
-        openings = list(_OPENING.finditer(line))[:_MAX_ON_A_LINE]
+        if seen >= _MAX_OPENINGS:
+            break
+        openings = list(islice(_OPENING.finditer(line), _MAX_ON_A_LINE))
+        seen += len(openings)
         awaited = [opening for opening in openings if _is_heredoc(opening, closers)]
         for opening in reversed(awaited):
             line = line[: opening.start()] + line[opening.end() :]

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import pairwise
+from itertools import islice, pairwise
 
-from waysd.matching.shell.syntax import Command, Word, parse
+from waysd.matching.shell.syntax import MAX_COMMANDS, Command, Word, parse
 
 # Programs that run the rest of the line, each with those of its options that take a value.
 _WRAPPERS = {
@@ -92,12 +92,16 @@ def _without_options(words: list[Word], taking_values: str) -> list[Word]:
     return words[at:]
 
 
-def commands_in(line: str, depth: int = 0) -> Iterator[Command]:
+def commands_in(line: str) -> Iterator[Command]:
     """With those of any quoted script that is handed to a shell."""
+    return islice(_with_scripts(line, 0), MAX_COMMANDS)
+
+
+def _with_scripts(line: str, depth: int) -> Iterator[Command]:
     for number, command in enumerate(parse(line)):
         yield command
         if depth < _MAX_NESTING and (script := _script(command.words)):
-            for inner in commands_in(script, depth + 1):
+            for inner in _with_scripts(script, depth + 1):
                 yield replace(inner, subshells=(*command.subshells, -number - 1, *inner.subshells))
 
 

@@ -8,12 +8,14 @@ from itertools import pairwise
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
+from waysd.matching.shell.bounds import affordable
 from waysd.matching.shell.heredocs import without_heredocs
 
 _BASH = Language(tree_sitter_bash.language())
 _QUOTED = frozenset({"string", "raw_string", "ansi_c_string", "translated_string"})
 _NESTED = frozenset({"command_substitution", "process_substitution"})
-_MAX_COMMANDS = 200
+MAX_COMMANDS = 200
+MAX_WORDS = 1_000  # of one command
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,7 +41,7 @@ class Command:
 
 def parse(line: str) -> list[Command]:
     """In the order written, those in `$(...)` included. Comments and heredoc text are left out."""
-    source = without_heredocs(line).encode()
+    source = affordable(without_heredocs(line).encode(), _BASH)
     root = Parser(_BASH).parse(source).root_node
     if root.has_error and (broken := _first_error(root)):
         # Once a quote is left open, its text would be read as commands.
@@ -65,18 +67,18 @@ def _commands(root: Node, source: bytes) -> list[Command]:
     # Not recursive: a long chain of && is as deep as it is long.
     stack: list[tuple[Node, tuple[int, ...], Command | None]] = [(root, (), None)]
     ended: dict[int, Command] = {}  # by the byte at which each ends
-    while stack and len(commands) < _MAX_COMMANDS:
+    while stack and len(commands) < MAX_COMMANDS:
         node, subshells, owner = stack.pop()
         if node.type in ("|", "|&", "&&", "||"):
             joiner = node.type.replace("|&", "|")
         elif node.type in ("command", "declaration_command", "unset_command"):
-            for parts in _by_line(node.children, source):
+            for parts in _by_line(node.children[:MAX_WORDS], source):
                 owner = ended[node.end_byte] = _command(parts, joiner, subshells)
                 commands.append(owner)
                 joiner = ";"
         elif node.type == "file_redirect":
             owner = owner or _redirected(node, ended, commands, subshells)
-            targets = [_word(target) for target in node.children_by_field_name("destination")]
+            targets = list(map(_word, node.children_by_field_name("destination")[:MAX_WORDS]))
             operator = "".join(
                 _text(c) for c in node.children if c.type == "file_descriptor" or not c.is_named
             )

@@ -63,7 +63,8 @@ def _targets(name: str, arguments: list[str], resolve: Callable[[str], str]) -> 
             yield from (operand for operand in operands if operand not in scripts)
     elif name in ("cp", "mv", "install", "ln") and len(operands) > 1:
         *sources, target = operands
-        sources = [source for source in sources if source not in _values(arguments, "-[mog]")]
+        attributes = _values(arguments, "-[mog]")
+        sources = [source for source in sources if source not in attributes]
         if len(sources) > 1 or target.endswith("/") or os.path.isdir(resolve(target)):
             yield from (os.path.join(target, os.path.basename(source)) for source in sources)
         else:

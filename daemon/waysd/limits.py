@@ -1,0 +1,23 @@
+"""How much of the user's files is taken in. docs/architecture.md has the table.
+
+A cloned repository brings its own ways and settings, and they are read on a hook's path.
+"""
+
+FILE_BYTES = 4 * 1024 * 1024
+# These two go through a YAML parser that is written in Python.
+SETTINGS_BYTES = 128 * 1024
+FRONTMATTER_CHARACTERS = 65_536
+KEYS = 500
+YAML_DEPTH = 50
+# What aliases may add to a document if it were written out. A value counts as 16 and its text.
+YAML_ALIAS_CHARACTERS = 4 * 1024 * 1024
+
+WAY_FILES = 10_000  # in one root, like the next two
+FOLDERS = 20_000
+FOLDER_DEPTH = 50
+SIDECAR_LINES = 5_000
+
+PATTERN_CHARACTERS = 10_000
+# A search takes time in proportion to the text's length times the pattern's, repeats written out.
+PATTERN_REPEATS = 2_000
+PATTERN_BYTES = 8 * 1024 * 1024  # compiled: about 300 of `\w`, which covers Unicode
