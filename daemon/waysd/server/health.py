@@ -31,6 +31,8 @@ def report(service: Service, project: str) -> dict[str, Any]:
     faults += [(part, fault) for part, fault in others.items() if fault]
     counts = service.tally.snapshot()
     job, second, ways = workspace.job, workspace.multilingual_job, workspace.corpus.ways
+    # Read before readiness, or an index finished in between would be built and yet "starting".
+    building = any(not (j.complete or j.indexer.fault) for j in workspace.jobs + shared.jobs)
     # A later edit is indexed in a moment, and must not make a monitor's probe flap.
     service.was_ready = service.was_ready or shared.is_indexed
     return {
@@ -66,9 +68,7 @@ def report(service: Service, project: str) -> dict[str, Any]:
         },
         "index": {
             "complete": workspace.is_indexed and shared.is_indexed,
-            "building": any(
-                not (j.complete or j.indexer.fault) for j in workspace.jobs + shared.jobs
-            ),
+            "building": building,
             "embedded": sum(each.embedded for each in workspace.jobs),
             "total": sum(each.total for each in workspace.jobs),
             "embedded_since_start": sum(indexer.texts_embedded for indexer in library.indexers),
