@@ -1,5 +1,6 @@
 """Asking the daemon how it is, and starting and stopping it on a person's word."""
 
+import contextlib
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -59,6 +60,14 @@ def start(project: str, on_progress: Callable[[Health], None]) -> Health:
 def _is_serving(timeout: float) -> bool:
     response = _request("POST", "/internal/stay", timeout)
     return response is not None and not wire.is_outdated(dict(response.headers.raw))
+
+
+def ways_roots() -> str | None:
+    """The running daemon's WAYS_ROOTS, which may have come from a session and not this shell."""
+    with contextlib.suppress(UserError, KeyError):
+        roots = health("")["corpus"]["roots"]
+        return ":".join(root["path"] for root in roots if root["name"] == "extra")
+    return None
 
 
 def ensure_running() -> None:

@@ -4,7 +4,10 @@ import gzip
 import json
 import threading
 
+import pytest
+
 from hookclient.erasing.lines import drop_lines
+from hookclient.errors import UserError
 from tests.support.direct import DirectSession, hookclient
 from waysd.record.event_log import EventLog
 
@@ -44,6 +47,17 @@ def test_purge_leaves_no_trace_of_what_was_chosen_and_all_of_the_rest(home, monk
     home.hookclient("stop")
     hookclient("purge", "--yes")
     assert b"okapi" not in on_disk(home)
+
+
+def test_damage_spares_nothing_else(home, monkeypatch):
+    monkeypatch.setenv("HOME", str(home.path))
+    home.state.mkdir(parents=True)
+    (home.state / "store.sqlite3").write_text("not a database, " * 100)
+    (home.state / "events.jsonl").write_text('{"ts": "2026", "event": "x", "surface": "zebra"}\n')
+    (home.state / "events-1.jsonl.gz").write_bytes(b"?" + gzip.compress(b"zebra\n"))
+    with pytest.raises(UserError, match="cannot be purged"):
+        hookclient("purge", "--yes")
+    assert [path.read_text() for path in home.state.glob("events*")] == [""]
 
 
 def test_lines_written_during_a_rewrite_are_kept(tmp_path):

@@ -47,11 +47,14 @@ def purge(
             raise typer.BadParameter(f"{question} Give --yes to do so.")
         typer.confirm(question, abort=True)
     # The daemon holds some of the same text in memory, and would write it again.
+    roots = control.ways_roots()
     was_running = not dry_run and control.stop()
     try:
         counts = erasing.purge(selection, dry_run=dry_run)
     finally:
         if was_running:
+            if roots is not None:  # for the new daemon to inherit
+                os.environ["WAYS_ROOTS"] = roots
             control.ensure_running()
     if as_json:
         print_json({"dry_run": dry_run, **{f"{noun}s": counts[noun] for noun in _NOUNS}})

@@ -43,7 +43,7 @@ class Selection:
 
 def purge(selection: Selection, *, dry_run: bool) -> Counter[str]:
     """How many of each kind of thing went, or would."""
-    counts = _purge_store(selection, dry_run=dry_run)
+    counts = Counter[str]()
 
     def is_chosen_event(line: bytes) -> bool:
         if event := log.parse(line):
@@ -65,7 +65,11 @@ def purge(selection: Selection, *, dry_run: bool) -> Counter[str]:
         copies = state.glob("store.sqlite3.damaged-*") if selection.is_everything else ()
         for path in (catalog.location(), state / ".compressing", *copies):
             path.unlink(missing_ok=True)
-    return counts
+        # An archive that is still there is damaged, and may hold text that we cannot reach.
+        for path in state.glob("events*.jsonl.gz") if selection.is_everything else ():
+            path.unlink()
+    # Last, so that a store which cannot be purged does not spare the log.
+    return counts + _purge_store(selection, dry_run=dry_run)
 
 
 def _purge_store(selection: Selection, *, dry_run: bool) -> Counter[str]:
