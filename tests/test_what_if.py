@@ -6,9 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from hookclient import control
+from hookclient.commands import silence as silencing
 from hookclient.errors import UserError
 from hookclient.replay import difference
 from hookclient.replay.story import tell
@@ -16,6 +18,7 @@ from tests.support.direct import DirectSession, hookclient
 from tests.support.home import write_file, write_way
 from waysd.library.library import Library
 from waysd.whatif.rerun import rerun
+from waysd.why.inquiry import inquire
 
 PROMPTS = [
     "write the commit message",
@@ -34,7 +37,8 @@ ACTIONS = st.one_of(
     st.tuples(st.just("reach"), st.integers(20, 190_000)),
     st.tuples(st.just("begin"), st.sampled_from(["compact", "resume", "clear"]), AGENTS),
     st.tuples(st.just("toggle"), st.sampled_from(["flag", "out"])),
-    st.tuples(st.sampled_from(["after", "dispatch", "parallel", "stop"])),
+    st.tuples(st.sampled_from(["after", "dispatch", "parallel", "stop", "reset"])),
+    st.tuples(st.just("silence"), st.sampled_from(["mute", "unmute", "pause", "resume"])),
 )
 
 
@@ -58,12 +62,16 @@ def project(warm):
     write_way(ways, "briefed", pattern="audit", files="txt", scope="agent, subagent")
     write_way(ways, "large", "word " * 1000, files="big", pattern="big", refire=0)
     write_way(ways, "varying", files="big", macro="append", refire=0)
-    write_file(ways / "varying/macro.sh", "echo ran >> ran; [ -e flag ] && seq 1500; true")
+    write_file(ways / "varying/macro.sh", "echo ran >> ran; [ -e flag ] && seq 1500; echo é🚀")
     write_way(ways, "checked", refire=0)
     write_file(ways / "checked/postcheck.sh", "#!/bin/sh\n[ -e flag ]\n", executable=True)
     write_file(ways / "danger/danger.check.md", "---\ncommands: rm\n---\n## check\nSure?\n")
     session.trust()
     return session.project
+
+
+def silence(verb, project):
+    getattr(silencing, verb)(*["python"] * ("mute" in verb), project)
 
 
 def act(session, name, *arguments):
@@ -90,11 +98,26 @@ def act(session, name, *arguments):
         case ("parallel",):
             with ThreadPoolExecutor(3) as pool:
                 list(pool.map(session.edit, ["a.big", "b.py", "c.py"]))
+        case "silence", verb:
+            silence(verb, session.project)
+        case ("reset",):
+            control.reset_in_daemon(session.stored().id)
         case ("stop",):
             session.send("Stop", last_assistant_message="Shall I commit?", model="opus")
 
 
-@settings(max_examples=25, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+BRIEFED = ("edit", "a.txt", False, {"agent_id": "one"})
+EACH_INPUT = [
+    *(("dispatch",), BRIEFED, ("reset",), BRIEFED),
+    *(("silence", "mute"), ("edit", "a.py", False, {}), ("silence", "unmute")),
+    *(("silence", "pause"), ("edit", "a.py", False, {}), ("silence", "resume")),
+    *(("edit", "a.py", True, {}), ("edit", "a.py", False, {})),
+    *(("toggle", "flag"), ("edit", "a.txt", False, {}), ("edit", "a.big", False, {}), ("after",)),
+]
+
+
+@example(actions=EACH_INPUT)
+@settings(max_examples=20, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(actions=st.lists(ACTIONS, min_size=12, max_size=30))
 def test_with_nothing_edited_every_decision_is_reproduced(
     warm, api, in_warm, library, project, actions
@@ -105,6 +128,8 @@ def test_with_nothing_edited_every_decision_is_reproduced(
     for action in actions:
         act(session, *action)
     session.stored()
+    silence("unmute", project)
+    silence("resume", project)
     act(session, "toggle", "flag")
     act(session, "toggle", "out")
     macro_runs = (project / "ran").read_text() if (project / "ran").exists() else ""
@@ -112,7 +137,7 @@ def test_with_nothing_edited_every_decision_is_reproduced(
     before, after = rerun(library, session.id, None, project / ".claude/ways", None)
 
     def decided(turns):
-        return {turn.frame: turn.detail["decisions"] for turn in turns}
+        return {turn.frame: turn.detail.get("decisions", []) for turn in turns}
 
     def logged(events):
         scripts = ("macro_", "postcheck_")
@@ -152,6 +177,9 @@ def test_edited_ways_and_settings(played, library, tmp_path):
         (2, "notes", "gained"),
     ]
 
+    shutil.copytree(played.ways / "notes", tmp_path / "same/notes")
+    assert changes(library, played, tmp_path / "same") == []
+
     copy = shutil.copytree(played.ways, tmp_path / "copy")
     shutil.rmtree(copy / "docs")
     assert changes(library, played, copy) == [(3, "docs", "lost")]
@@ -170,6 +198,23 @@ def test_the_command_shows_the_difference_and_changes_nothing(played, tmp_path):
     assert "broken.md:2" in printed
     assert played.events() == logged
     assert played.edit("c.txt") == ""
+
+
+def test_roots_that_only_the_daemon_knows_of(home, library, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(home.path))
+    write_way(roots := tmp_path / "roots", "notes", files="txt")
+    home.start(WAYS_ROOTS=str(roots))
+    with home.client() as api:
+        session = DirectSession(home, api)
+        assert session.edit("a.txt")
+        session.project = tmp_path / "resumed-elsewhere"
+        write_way(session.project / ".claude/ways", "local", files="md")
+        assert session.edit("a.md")
+        session.stored()
+    assert changes(library, session, roots) == []
+    assert inquire(library, "notes", 1, session.id, None, "")["file"].startswith(str(roots))
+    home.hookclient("purge", "--yes")
+    assert home.status()["corpus"]["ids"] == ["notes"]
 
 
 def row(kind, content, **fields):

@@ -8,9 +8,11 @@ from contextlib import closing
 import pytest
 
 from hookclient.errors import UserError
+from hookclient.replay.session import Session, Turn, numbered
 from tests.support.direct import hookclient
 from tests.support.home import write_file, write_way
 from waysd.library.library import Library
+from waysd.why.arrival import arrival
 from waysd.why.inquiry import inquire
 
 
@@ -116,6 +118,49 @@ def test_files_that_are_broken_shadowed_or_new(direct, why):
     assert "would match now" in why("new")["edited_since"]
     with pytest.raises(UserError, match="Did you mean delivery/commits"):
         why("comits")
+
+
+def test_the_cause_is_the_one_that_answers_the_question(direct, library):
+    def verdict(way):
+        found = inquire(library, way, None, direct.stored().id, None, "")
+        return found["fired"], found["cause"]
+
+    write_way(direct.ways, "python", files="py")
+    write_way(direct.ways, "gardens", description="pruning roses", vocabulary="roses", files="rose")
+    write_file(direct.ways / "data/migrations/migrations.md", "---\nfiles: txt\n")
+    direct.indexed().prompt("hello there")
+    direct.edit("a.py")
+    direct.edit("b.py")
+    assert verdict("python") == (True, "fired")
+    assert verdict(str(direct.home.ways / "python/python.md")) == (False, "shadowed")
+    assert verdict("migrations") == (False, "parse_error")
+    assert verdict("gardens") == (False, "below_threshold")
+    backdate(write_way(direct.ways, "moved", files="py"))
+    assert verdict("moved") == (False, "edited_since")
+    opening = write_way(direct.ways, "awaiting", trigger="file-exists", path="a")
+    os.utime(opening, (time.time() + 2,) * 2)
+    assert verdict("awaiting") == (False, "edited_since")
+
+
+def test_a_check_without_room_is_not_taken_for_its_way(direct, why):
+    write_way(direct.ways, "notes", files="txt")
+    direct.edit("a.txt")
+    write_way(direct.ways, "large", "x" * 9_000, files="big")
+    check = f"---\nfiles: big\n---\n## check\n{'y' * 2_000}\n"
+    write_file(direct.ways / "notes/notes.check.md", check)
+    direct.edit("big.txt")
+    assert why("notes", 2).keys() == {"cooldown", "check_held", "fired_earlier"}
+
+
+def test_a_later_showing_does_not_prove_that_an_earlier_one_arrived(tmp_path):
+    path = tmp_path / "t.jsonl"
+    context = {"type": "hook_additional_context", "content": ['Guidance "a", from here']}
+    row = {"type": "attachment", "attachment": context, "timestamp": "2026-01-01T11:00:00.5Z"}
+    path.write_text(json.dumps(row))
+    about = "main", "prompt", {"transcript": str(path)}, [{"event": "way_fired", "way": "a"}]
+    session = Session("s", "", numbered([Turn(f"2026-01-01T{h}:00:00Z", *about) for h in (10, 11)]))
+    found = [arrival("a", session, turn, stopped=False).cause for turn in session.turns]
+    assert found == ["not_arrived", "arrived"]
 
 
 def test_budget_and_deadline(direct, why):

@@ -102,7 +102,9 @@ def _change(was: dict[str, Any] | None, now: dict[str, Any] | None) -> str:
         return "gained" if is_shown else "lost"
     if not (was and now):
         return "changed"
-    names = ("outcome", "trigger", *(("characters",) if is_shown else ()))
+    # The same file in another root differs only by the line that names its source.
+    has_moved = was.get("digest") == now["digest"] and was["root"] != now["root"]
+    names = ("outcome", "trigger", *(("characters",) if is_shown and not has_moved else ()))
     differs = any(was[name] != now[name] for name in names)
     return "changed" if differs or ("digest" in was and _stops(was) != _stops(now)) else ""
 

@@ -25,6 +25,7 @@ _HELD = {
     "parent_withheld": "it needed its parent, which was not shown",
 }
 _LARGEST_WINDOW = 1_000_000
+ABOUT_CHECK = "its check: "
 SHOWINGS = ("fired", "refreshed", "stopped", "check")
 
 
@@ -154,7 +155,8 @@ def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
         case "way_fired" | "way_redisclosed" | "check_fired":
             return _showing(event, span, decided.get(way, {}))
         case "way_suppressed":
-            return Line("held", way, _HELD.get(reason, reason), event.get("trigger"))
+            what = ABOUT_CHECK if event.get("kind") == "check" else ""
+            return Line("held", way, what + _HELD.get(reason, reason), event.get("trigger"))
         case "injection_suppressed":
             return Line("held", "", f"ways for subagents are off ({event.get('switch')})")
         case name if name.startswith(("macro_", "postcheck_")):

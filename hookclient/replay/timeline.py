@@ -35,8 +35,8 @@ def title(session: Session, told: list[Told]) -> Iterator[Parts]:
         counts.append(f"about {cost:,} tokens")
     if session.turns:
         counts.insert(0, f"{local_time(session.turns[0].ts):%Y-%m-%d %H:%M}")
-    where = f" in {session.project}" if session.project else ""
-    yield [("Session ", "dim"), (session.id, "bold"), (where, "dim")]
+    where = f" in {one_line(session.project, 400)}" if session.project else ""
+    yield [("Session ", "dim"), (one_line(session.id, 400), "bold"), (where, "dim")]
     yield [(", ".join(counts), "dim")]
     yield []
 

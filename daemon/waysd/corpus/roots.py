@@ -18,11 +18,16 @@ def project_root(project: str) -> Root:
 
 
 def roots_for(
-    project: str, claude_dir: str, *, bundled: bool, imports: Collection[str]
+    project: str,
+    claude_dir: str,
+    *,
+    bundled: bool,
+    imports: Collection[str],
+    listed: str | None = None,
 ) -> list[Root]:
-    """Highest first."""
+    """Highest first. `listed` stands in for WAYS_ROOTS."""
     roots = [project_root(project)] if project else []
-    if listed := paths.variable("WAYS_ROOTS"):
+    if listed := paths.variable("WAYS_ROOTS") if listed is None else listed:
         folders = (os.path.expanduser(folder) for folder in listed.split(":") if folder)
         roots += [Root("extra", os.path.abspath(folder)) for folder in folders]
     else:

@@ -71,7 +71,11 @@ class Library:
         else:
             known, settings = None, layers.combine(*found, overrides=dict(variant.settings))
         in_order = roots.roots_for(
-            place.project, place.claude_dir, bundled=settings.bundled, imports=settings.imports
+            place.project,
+            place.claude_dir,
+            bundled=settings.bundled,
+            imports=settings.imports,
+            listed=variant.ways_roots,
         )
         varied = in_order if variant == IN_FORCE else _varied(in_order, variant)
         scans = tuple(map(self._scan, varied))

@@ -12,6 +12,7 @@ class Variant:
     settings: tuple[tuple[str, object], ...] = ()  # (key, hashable value), above the files
     # A past fit, or 0 for none. By default the one in force, unless the ways are `alone`.
     fit: int | None = None
+    ways_roots: str | None = None  # in place of this process's WAYS_ROOTS
 
 
 IN_FORCE = Variant()

@@ -1,5 +1,6 @@
 """Every outside input to one decision, in the form that the store keeps."""
 
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
@@ -7,7 +8,6 @@ from typing import Any, Self
 from pydantic import TypeAdapter
 
 from waysd.engine.news import News
-from waysd.engine.rendering import units
 from waysd.facts import ABOUT_TEXT
 from waysd.matching.scores import Score, Scores
 
@@ -15,6 +15,7 @@ from waysd.matching.scores import Score, Scores
 TRUSTED, POSTCHECKS, MACROS = "trusted", "postchecks", "macros"
 # No bar that is worth setting is lower, so lesser scores need not be kept.
 _LOWEST_KEPT = 0.05
+_FILLERS = "x\xe9\u20ac\U0001f600"  # of one to four bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,6 +53,7 @@ class Inputs:
     muted: tuple[str, ...] = ()
     window: int | None = None  # the session's override
     claude_dir: str = ""
+    ways_roots: str = ""  # the daemon's WAYS_ROOTS, which the user's shell may not have
     facts: dict[str, Any] = field(default_factory=dict)
     scores: KeptScores | None = None
     undone_at: int | None = None  # on the scale of `order`: the reply never arrived
@@ -71,10 +73,19 @@ def read_inputs(stored: object) -> Inputs:
     return _INPUTS.validate_python(stored)
 
 
-def outline(output: str) -> list[int]:
-    """A macro's output may hold secrets. The length of each line is all that the budget needs."""
-    return [units(line) for line in output.split("\n")]
+def outline(output: str) -> list[int | list[int]]:
+    """A macro's output may hold secrets, and the budget and the cost need only its size.
+
+    That is each line's length or, beyond ASCII, its number of characters of each width.
+    """
+
+    def by_width(line: str) -> list[int]:
+        counts = Counter(len(each.encode("utf-8", "replace")) for each in line)
+        return [counts[width] for width in (1, 2, 3, 4)]
+
+    return [len(line) if line.isascii() else by_width(line) for line in output.split("\n")]
 
 
-def filled(lengths: list[int]) -> str:
-    return "\n".join("x" * length for length in lengths)
+def filled(sizes: list[int | list[int]]) -> str:
+    lines = ([size] if isinstance(size, int) else size for size in sizes)
+    return "\n".join("".join(map(str.__mul__, _FILLERS, counts)) for counts in lines)

@@ -141,8 +141,9 @@ class HookHandler:
             state = self.sessions.get(origin)
             call_id = None if state.is_linked else subagents.dispatching_call(event.transcript)
             if call_id is not None:
-                news = replace(news, briefed_as=DISPATCH_PREFIX + call_id)
-                briefed = self.sessions.get(replace(origin, agent=news.briefed_as))
+                briefed = self.sessions.get(replace(origin, agent=DISPATCH_PREFIX + call_id))
+                if briefed.is_known:  # after a reset it is not, and what-if must not use it either
+                    news = replace(news, briefed_as=DISPATCH_PREFIX + call_id)
             origin = replace(origin, team=(briefed or state).team)
         scopes = subagents.scopes(origin.team, in_brief=False)
         return Receiver(origin, scopes, replace(news, team=origin.team), briefed)

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from hookclient import paths
 from waysd.claude import payload, transcript
 from waysd.engine import cooldown
 from waysd.engine.decide import decide
@@ -137,6 +138,7 @@ def _inputs(call: Call, scan: Pending, order: int, news: News) -> Inputs:
         muted=tuple(sorted(call.silence.muted)),
         window=call.caller.window,
         claude_dir=call.workspace.place.claude_dir,
+        ways_roots=paths.variable("WAYS_ROOTS"),
         facts=scan.scene.facts.answers,
         scores=kept,
     )

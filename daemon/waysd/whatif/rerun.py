@@ -2,7 +2,6 @@
 
 import os
 from dataclasses import dataclass, replace
-from functools import cache
 from pathlib import Path
 
 from hookclient.errors import UserError
@@ -12,6 +11,7 @@ from hookclient.replay.log import Skipped
 from hookclient.replay.session import Session, Turn, numbered
 from hookclient.wording import some
 from waysd.claude.history import History, read_history
+from waysd.frame import Frame
 from waysd.library.library import Library
 from waysd.library.variant import IN_FORCE, Variant
 from waysd.library.waiting import wait_until_indexed
@@ -30,9 +30,9 @@ class Past:
     skipped: Skipped
     notes: list[str]
 
-    @property
-    def claude_dir(self) -> str:
-        return next(filter(None, (step.inputs.claude_dir for step in self.steps)), "")
+    def workspace(self, library: Library, variant: Variant = IN_FORCE) -> Workspace:
+        last = next((step for step in reversed(self.steps) if step.frame), self.steps[-1])
+        return last.workspace(library, self.project, variant)
 
 
 def rerun(
@@ -52,8 +52,8 @@ def rerun(
     if against is None:
         return None, _decided(library, past, IN_FORCE, [])
     before = past.recorded or _decided(library, past, IN_FORCE, [])
-    variant, notes = variant_for(against, library.workspace(past.project, past.claude_dir))
-    for problem in library.workspace(past.project, past.claude_dir, variant).problems():
+    variant, notes = variant_for(against, past.workspace(library))
+    for problem in past.workspace(library, variant).problems():
         if Path(problem.file).is_relative_to(against):
             notes.append(f"{problem.file}:{problem.line}: {problem.message}")
     return before, _decided(library, past, variant, notes)
@@ -101,22 +101,23 @@ def _own_transcript(frames: list[Turn]) -> History:
 
 
 def _decided(library: Library, past: Past, variant: Variant, notes: list[str]) -> Session:
-    workspace = library.workspace(past.project, past.claude_dir, variant)
-    if any(s.frame and not s.inputs.scores and workspace.uses_index(s.frame) for s in past.steps):
-        wait_until_indexed(workspace)
+    opened: dict[object, Workspace] = {}
 
-    @cache
-    def under(fit: int) -> Workspace:
+    def under(step: Step, fit: int | None) -> Workspace:
         try:
-            return library.workspace(past.project, past.claude_dir, replace(variant, fit=fit))
+            return step.workspace(library, past.project, replace(variant, fit=fit))
         except UserError as error:
             notes.append(f"{error}, so its turns are decided with what is learnt now")
-            return workspace
+            return step.workspace(library, past.project, variant)
 
-    def workspace_for(step: Step) -> Workspace:
+    def workspace_for(step: Step, frame: Frame) -> Workspace:
         """A recorded prompt keeps its fit, so that only the edits make a difference."""
-        is_recorded = past.recorded and step.frame and step.frame.lane.is_prose
-        return under(step.turn.detail.get("fit", 0)) if is_recorded else workspace
+        fit = step.turn.detail.get("fit", 0) if past.recorded and frame.lane.is_prose else None
+        key = fit, frame.project, step.inputs.claude_dir, step.inputs.ways_roots
+        workspace = opened[key] = opened.get(key) or under(step, fit)
+        if workspace.uses_index(frame) and not (step.inputs.scores or workspace.is_indexed):
+            wait_until_indexed(workspace)
+        return workspace
 
     turns = simulate(past.session, past.steps, workspace_for)
     turns = [turn for turn in turns if not turn.detail["quiet"]]

@@ -59,7 +59,7 @@ def origin_of(step: Step, session: str, project: str) -> Origin:
 
 
 def simulate(
-    session: str, steps: list[Step], workspace_for: Callable[[Step], Workspace]
+    session: str, steps: list[Step], workspace_for: Callable[[Step, Frame], Workspace]
 ) -> list[Turn]:
     """A turn for each step with a frame, in the order of the steps."""
     states: defaultdict[str, AgentState] = defaultdict(AgentState)
@@ -80,8 +80,7 @@ def simulate(
             states[agent], news, states[news.briefed_as] if news.briefed_as else None
         )
         states[agent] = before
-        workspace = workspace_for(step)
-        if step.frame and not workspace.ignores(step.frame):
+        if step.frame and not (workspace := workspace_for(step, step.frame)).ignores(step.frame):
             origin = origin_of(step, session, workspace.place.project)
             turns[at], verdict = _decided(step, step.frame, origin, before, workspace)
             states[agent] = verdict.state

@@ -1,5 +1,6 @@
 """A past session as steps that can be decided: from the store, from a transcript, or from both."""
 
+import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -13,6 +14,9 @@ from waysd.claude.history import History
 from waysd.claude.payload import news_of
 from waysd.engine.news import News
 from waysd.frame import Frame, Lane
+from waysd.library.library import Library
+from waysd.library.variant import IN_FORCE, Variant
+from waysd.library.workspace import Workspace
 from waysd.record.frames import OTHER_FIELDS, TEXT_FIELDS
 from waysd.record.inputs import Inputs, read_inputs
 
@@ -29,6 +33,14 @@ class Step:
     def lacks_text(self) -> bool:
         has_text = self.frame and self.frame.lane not in (Lane.STATE, Lane.TOOL, Lane.POST_TOOL)
         return bool(has_text and self.turn.detail.get("no_text"))
+
+    def workspace(self, library: Library, project: str, variant: Variant = IN_FORCE) -> Workspace:
+        """Today's files, in the folders that were read for this step."""
+        if "inputs" in self.turn.detail:
+            variant = replace(variant, ways_roots=self.inputs.ways_roots)
+            if self.frame and os.path.isabs(self.frame.project):
+                project = os.path.normpath(self.frame.project)
+        return library.workspace(project, self.inputs.claude_dir, variant)
 
 
 def recorded_step(turn: Turn, project: str) -> Step:
@@ -50,10 +62,8 @@ def recorded_step(turn: Turn, project: str) -> Step:
         compacted=source == "compact",
         window=detail.get("window"),
     )
-    order, scopes = (
-        1000 * int(turn.frame or "0", 16),
-        subagents.scopes("", in_brief=lane is Lane.TASK),
-    )
+    order = 1000 * int(turn.frame, 16) if detail else 0
+    scopes = subagents.scopes("", in_brief=lane is Lane.TASK)
     undone_at = None if detail.get("delivered", True) else order + 1
     paused = bool(detail.get("paused"))
     return Step(turn, frame, Inputs(order, news, tuple(scopes), paused, undone_at=undone_at))

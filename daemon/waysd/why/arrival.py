@@ -1,10 +1,11 @@
 """Whether guidance that was sent is really in Claude's transcript."""
 
 import json
+import math
 from pathlib import Path
 
 from hookclient.replay.log import Skipped, seconds
-from hookclient.replay.session import Turn
+from hookclient.replay.session import Session, Turn, is_showing
 from waysd.claude import history
 from waysd.claude.history import Row
 from waysd.claude.transcript import blocks_in
@@ -14,19 +15,20 @@ from waysd.why.finding import Finding
 _SLACK_SECONDS = 1
 
 
-def arrival(way: str, session: str, turn: Turn, *, stopped: bool) -> Finding:
+def arrival(way: str, session: Session, turn: Turn, *, stopped: bool) -> Finding:
     named = Path(turn.detail.get("transcript", ""))
     if not named.is_file():
         explanation = "Whether the text arrived cannot be checked: the transcript is not there."
         return Finding("arrival_unknown", explanation, figures={"arrived": None})
     # A brief arrives in the transcript of the subagent that it starts.
-    files = history.subagent_files(named, session) if turn.kind == "task" else [named]
+    files = history.subagent_files(named, session.id) if turn.kind == "task" else [named]
+    until = _next_showing(way, session, turn)
     for path in files:
         arrived = compacted = False
         cues = b"Guidance ", b"compact_boundary"
         for row in history.rows(path, Skipped(), cues):
             compacted = compacted or (arrived and row.get("subtype") == "compact_boundary")
-            arrived = arrived or _delivers(row, way, turn, stopped=stopped)
+            arrived = arrived or _delivers(row, way, turn, until, stopped=stopped)
         if arrived:
             since = " A compaction has dropped it from the context since." * compacted
             explanation = f"The text arrived: it is in the transcript.{since}"
@@ -42,14 +44,23 @@ def arrival(way: str, session: str, turn: Turn, *, stopped: bool) -> Finding:
     )
 
 
-def _delivers(row: Row, way: str, turn: Turn, *, stopped: bool) -> bool:
+def _next_showing(way: str, session: Session, turn: Turn) -> float:
+    """What is written from then on is that showing's text, not this one's."""
+    for later in session.turns[turn.number :]:
+        is_shown = any(is_showing(event) and event["way"] == way for event in later.events)
+        if is_shown and later.agent == turn.agent and later.ts > turn.ts:
+            return seconds(later.ts)
+    return math.inf
+
+
+def _delivers(row: Row, way: str, turn: Turn, until: float, *, stopped: bool) -> bool:
     written = seconds(str(row.get("timestamp", "")))
     if written and written < seconds(turn.ts) - _SLACK_SECONDS:
         return False
     attachment = row.get("attachment")
     if isinstance(attachment, dict):
         call = turn.detail.get("call")
-        is_ours = not call or attachment.get("toolUseID", call) == call
+        is_ours = attachment.get("toolUseID", call) == call if call else written < until
         is_context = attachment.get("type") == "hook_additional_context"
         carried = attachment.get("content") if is_ours and is_context else None
     else:

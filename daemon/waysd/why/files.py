@@ -64,6 +64,22 @@ def from_files(way_id: str, workspace: Workspace) -> Iterator[Finding]:
             yield Finding("not_loaded", "No root has a way of this id any more.")
 
 
+def overriding(
+    asked: str, way: Way, workspace: Workspace, findings: list[Finding]
+) -> Finding | None:
+    """Why the file that the user must mean is not the one in use, if it is not."""
+    named = os.path.realpath(asked) if os.path.exists(asked) else None
+    folders = [scan.root.path + "/" for scan in workspace.scans]
+    higher = tuple(folders[: folders.index(way.root.path + "/")])
+    for finding in findings:
+        file = str(finding.figures.get("file", ""))
+        if named and named != os.path.realpath(way.path) and named == os.path.realpath(file):
+            return finding
+        if finding.cause == "parse_error" and file.startswith(higher) and not named:
+            return finding
+    return None
+
+
 def _shadowed(way: Way, workspace: Workspace) -> Iterator[Way]:
     for scan in workspace.scans:
         for loaded in scan.files.values():

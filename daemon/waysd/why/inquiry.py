@@ -1,5 +1,6 @@
 """One question put to `why`, from choosing its turns to the answer."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -20,7 +21,12 @@ from waysd.why.recorded import SHOWN_CAUSES, from_record
 
 _EVENTS_WITHOUT_GUIDANCE = ("Stop", "InstructionsLoaded")
 # These add to a cause, and are not one.
-_REMARKS = ("arrived", "not_arrived", "arrival_unknown", "fired_earlier", "check_fired", "script")
+_REMARKS = (
+    *("arrived", "not_arrived", "arrival_unknown", "fired_earlier"),
+    *("check_fired", "check_held", "script", "judged"),
+)
+# True of many a call in passing, so any other cause says more.
+_SLIGHT = ("no_match", "no_trigger", "out_of_scope")
 
 
 def inquire(
@@ -38,13 +44,12 @@ def inquire(
         if session or turn is not None:
             raise
         found = Session("", here, [])
-    dirs = (each.detail.get("inputs", {}).get("claude_dir") for each in found.turns)
-    workspace = library.workspace(found.project or here, next(filter(None, dirs), ""))
+    asked = [found.turn(turn)] if turn is not None else found.last_exchange()
+    workspace = _workspace(library, found, asked, found.project or here)
     told = tell(found)
     way_id = files.identify(
         way, workspace, {line.way for each in told for line in each.lines} - {""}
     )
-    asked = [found.turn(turn)] if turn is not None else found.last_exchange()
     known = workspace.corpus.ways.get(way_id)
 
     of_turns = _of_turns(way_id, found, asked, told, workspace)
@@ -56,16 +61,30 @@ def inquire(
         of_files.append(Finding("fired_earlier", f"It last fired at turn {earlier}."))
     if turn is None and found.turns and not any(f.cause == "daemon_down" for f in of_turns):
         of_files += _daemon_now(workspace, cause="daemon_stopped")
-    findings = [*of_turns, *of_files] if known else [*of_files, *of_turns]
-    causes = [finding.cause for finding in reversed(of_turns) if finding.cause not in _REMARKS]
+    causes = [finding for finding in reversed(of_turns) if finding.cause not in _REMARKS]
+    main = min(causes, key=lambda f: (f not in fired, f.cause in _SLIGHT), default=None)
+    # A broken or shadowed file is the answer, unless the way was asked for by id and did fire.
+    fault = files.overriding(way, known, workspace, of_files) if known else of_files[0]
+    if fault and (not fired or (known and os.path.exists(way))):
+        main, fired = fault, []
+    findings = [*of_files, *of_turns] if fault else [*of_turns, *of_files]
     return {
         "way": way_id,
         "file": known.path if known else None,
         "session": found.id,
         "fired": bool(fired),
-        "cause": causes[0] if causes and (known or fired) else findings[0].cause,
+        "cause": main.cause if main else "not_recorded",
         "findings": [replace(f, remedy=f.remedy.replace("{way}", way_id)) for f in findings],
     }
+
+
+def _workspace(library: Library, session: Session, asked: list[Turn], project: str) -> Workspace:
+    """That of the last recorded call, up to the last one asked about."""
+    earlier = reversed(session.turns[: asked[-1].number] if asked else [])
+    last = next((turn for turn in earlier if "inputs" in turn.detail), None)
+    if last is None:
+        return library.workspace(project)
+    return recorded_step(last, project).workspace(library, project)
 
 
 def _of_turns(
@@ -79,7 +98,7 @@ def _of_turns(
         for finding in from_record(way_id, turn, told[turn.number - 1]):
             group = [finding]
             if finding.cause in SHOWN_CAUSES:
-                group.append(arrival(way_id, session.id, turn, stopped=finding.cause == "stopped"))
+                group.append(arrival(way_id, session, turn, stopped=finding.cause == "stopped"))
             recorded.pop(finding.cause, None)
             recorded[finding.cause] = [_at(each, told[turn.number - 1]) for each in group]
     findings = [finding for group in recorded.values() for finding in group]

@@ -5,7 +5,7 @@ from typing import Any
 
 from hookclient.replay.log import Event, number
 from hookclient.replay.session import UNANSWERED, Turn, is_showing
-from hookclient.replay.story import Line, Told
+from hookclient.replay.story import ABOUT_CHECK, Line, Told
 from waysd.engine.rendering import BUDGET
 from waysd.why.finding import Finding
 
@@ -67,6 +67,8 @@ def _of_line(
                 f"It matched, but was blocked: {line.why}.",
                 "`hookclient feedback missed {way}` outranks the judge",
             )
+        case "judge":
+            return Finding("judged", f"The judge's word, which stopped nothing: {line.why}.")
         case "empty":
             return Finding(
                 "empty", "It matched, but its body and its macro gave no text.", "give it a body"
@@ -76,7 +78,9 @@ def _of_line(
                 "script", f"Its script went wrong: {line.why}.", "run the script by hand"
             )
         case "held":
-            reasons = {event.get("reason") for event in events}
+            reasons = {event.get("reason") for event in events if event.get("kind") != "check"}
+            if line.why.startswith(ABOUT_CHECK):
+                return Finding("check_held", f"Held back: {line.why}.")
             return _held(line, turn, decision, reasons)
     return None
 

@@ -27,6 +27,7 @@ _KEYS = {
     Lane.COMMAND: ("commands", "files", "paths", "tool_name"),
     Lane.FILE: ("files", "paths", "tool_name"),
 }
+_STATE_LANES = (Lane.PROMPT, Lane.STATE)
 _TRY_AGAIN = "`hookclient replay --against DIR` tries an edit on this session"
 
 
@@ -110,15 +111,20 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
         return Finding(
             "index_not_ready", explanation, "`hookclient start` returns once it is ready"
         )
-    if way.state_trigger and lane in (Lane.PROMPT, Lane.STATE) and not (by_meaning or way.pattern):
+    by_state = way.state_trigger and not (by_meaning or way.pattern) and lane in _STATE_LANES
+    edited_after = os.path.getmtime(way.path) - seconds(step.turn.ts)  # which is cut to the second
+    if edited_after >= 1 and (by_state or step.lacks_text):
+        return Finding("edited_since", "It was written or edited after this turn.", _TRY_AGAIN)
+    if by_state:
         return _state_not_reached(way, step)
     recorded = next(
         (row["probability"] for row in detail.get("top", ()) if row["way"] == way.id), None
     )
     matches_now, probability = _today(way, step, frame, scene, workspace, by_meaning=by_meaning)
-    if matches_now and os.path.getmtime(way.path) >= seconds(step.turn.ts):
+    # A file that was moved or linked into place keeps its old time.
+    if matches_now and (edited_after >= 0 or recorded is None):
         then = "" if recorded is None else f" It scored {recorded:.2f} then."
-        explanation = f"It was written or edited after this turn, and would match now.{then}"
+        explanation = f"It, or a setting, changed after this turn, and it would match now.{then}"
         return Finding("edited_since", explanation, _TRY_AGAIN)
     if by_meaning:
         bar = settings_then(step, workspace).semantic_fire_probability
