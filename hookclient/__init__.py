@@ -3,4 +3,4 @@
 The `hookclient` command is the public interface. Every Python name in this package is internal.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -11,6 +11,10 @@ def main() -> None:
     elif is_hook:
         from hookclient.hook import run_and_exit
 
+        if sys.argv[-2] == "--remember":
+            from hookclient.plugin_memo import remember
+
+            remember(sys.argv[-1])
         run_and_exit(sys.argv[2:])
     else:
         from hookclient.commands.app import app

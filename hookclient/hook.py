@@ -109,6 +109,7 @@ def _ask(
         "X-Deadline": f"{expires:.3f}",
         "X-Can-Wait": "1" if can_wait else "",
         "X-Project-Dir": paths.variable("CLAUDE_PROJECT_DIR"),
+        "X-Ways-Plugin": paths.variable("WAYS_PLUGIN"),
         "X-Claude-Dir": paths.claude_dir(),
         "X-Environment-Bytes": str(len(variables)),
         "X-Context-Window": paths.variable("CLAUDE_CONTEXT_WINDOW"),

@@ -22,6 +22,7 @@ _INHERITED = (
     "XDG_STATE_HOME",
     "HF_HOME",
     "HF_HUB_CACHE",
+    "PYTHONUSERBASE",
     "WAYS_MODEL_DIR",
 )
 
@@ -49,6 +50,11 @@ def open_log(path: str) -> BufferedWriter:
     return open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
+def module_command(module: str) -> list[str]:
+    """Isolated, except that -I would also hide the packages of `pip install --user`."""
+    return [sys.executable, "-E", "-P", "-X", "utf8", "-m", module]
+
+
 def spawn_daemon(*, stay: bool = False) -> "subprocess.Popen[bytes]":
     """Start a detached process that becomes the daemon unless a good one is running."""
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
@@ -62,7 +68,7 @@ def spawn_daemon(*, stay: bool = False) -> "subprocess.Popen[bytes]":
         with contextlib.suppress(OSError):
             log = stack.enter_context(open_log(paths.daemon_log()))
         return subprocess.Popen(
-            [sys.executable, "-I", "-X", "utf8", "-m", "waysd.server", *(["--stay"] * stay)],
+            [*module_command("waysd.server"), *(["--stay"] * stay)],
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,

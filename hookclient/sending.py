@@ -8,7 +8,7 @@ import subprocess
 def send_prompt(
     command: str, prompt: str, session: str, project: str, timeout: float | None = None
 ) -> tuple[str, str]:
-    """The guidance that Claude would get, and what the command wrote to stderr."""
+    """The guidance that Claude would get, and what the command had to say to the user."""
     payload = {
         "hook_event_name": "UserPromptSubmit",
         "session_id": session,
@@ -23,5 +23,6 @@ def send_prompt(
         env=os.environ | {"CLAUDE_PROJECT_DIR": project},
         timeout=timeout,
     )
-    output = json.loads(done.stdout or "{}").get("hookSpecificOutput", {})
-    return output.get("additionalContext", ""), done.stderr.decode("utf-8", "replace")
+    reply = json.loads(done.stdout or "{}")
+    said = done.stderr.decode("utf-8", "replace") or reply.get("systemMessage", "")
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", ""), said

@@ -21,10 +21,17 @@ def doctor(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="Look for the hooks in this file too."),
     ] = None,
+    plugin_dir: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, file_okay=False, resolve_path=True, help="As you give it to Claude Code."
+        ),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Check everything from the hooks to the log, and give remedies. Exits 1 on an error."""
-    findings = checkup.run(project_or_current(project), settings.absolute() if settings else None)
+    settings = settings.absolute() if settings else None
+    findings = checkup.run(project_or_current(project), settings, plugin_dir)
     errors = sum(finding.level == "error" for finding in findings)
     warnings = sum(finding.level == "warning" for finding in findings)
     if as_json:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from hookclient import delegation, paths, wire
-from hookclient.commands.options import SessionOption, SessionProjectOption
+from hookclient.commands.options import SessionOption, SessionProjectOption, way_ids
 from hookclient.errors import UserError
 from hookclient.replay import sessions
 from hookclient.replay.session import Turn, is_showing
@@ -26,7 +26,10 @@ def feedback(
         typer.Argument(help="A fire was wrong, or right; or a way should have fired."),
     ],
     way: Annotated[
-        str | None, typer.Argument(help="Its id, or the end of it. Default: the one that fired.")
+        str | None,
+        typer.Argument(
+            help="Its id, or the end of it. Default: the one that fired.", autocompletion=way_ids
+        ),
     ] = None,
     session: SessionOption = None,
     turn: Annotated[

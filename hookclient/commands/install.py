@@ -64,6 +64,10 @@ def install(
         say(f"`imports: [{', '.join(found)}]` to {paths.config_home()}/agent-ways/config.yaml.")
     for note in links.link_commands() if link else ():
         say(note)
+    if not link:  # `make install` takes these steps itself
+        waysd, hookclient = links.as_typed("waysd"), links.as_typed("hookclient")
+        say(f"Next, run `{waysd} models`. It downloads the model (90 MB) if that is missing.")
+        say(f"Then `{hookclient} start` builds the index, and says whether all is well.")
 
 
 def uninstall(

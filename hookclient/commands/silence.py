@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from hookclient import control, switches
-from hookclient.commands.options import project_or_current
+from hookclient.commands.options import project_or_current, way_ids
 from hookclient.switches import EVERYWHERE, Silence, Switches
 from hookclient.terminal import say
 from hookclient.wording import full_id
@@ -18,7 +18,12 @@ _Project = Annotated[
     Path | None,
     typer.Option(exists=True, file_okay=False, help="Only this project. Default: everywhere."),
 ]
-_Way = Annotated[str, typer.Argument(help="A way's id, such as softwaredev/delivery/commits.")]
+_Way = Annotated[
+    str,
+    typer.Argument(
+        help="A way's id, such as softwaredev/delivery/commits.", autocompletion=way_ids
+    ),
+]
 
 
 def mute(way: _Way, project: _Project = None) -> None:

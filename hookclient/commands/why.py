@@ -6,13 +6,20 @@ from typing import Annotated
 import typer
 
 from hookclient import delegation
-from hookclient.commands.options import SessionOption, SessionProjectOption, project_or_current
+from hookclient.commands.options import (
+    SessionOption,
+    SessionProjectOption,
+    project_or_current,
+    way_ids,
+)
 from hookclient.terminal import JsonOption, Parts, errors_as_json, print_json, say_lines
 from hookclient.wording import one_line
 
 
 def why(
-    way: Annotated[str, typer.Argument(help="A way's id, the end of one, or its file.")],
+    way: Annotated[
+        str, typer.Argument(help="A way's id, the end of one, or its file.", autocompletion=way_ids)
+    ],
     turn: Annotated[
         int | None,
         typer.Option(help="As numbered by replay; -1 is the last. Default: since the last prompt."),

@@ -6,21 +6,25 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hookclient import control, paths, switches
-from hookclient.doctor import daemon, hooks, probe, record
+from hookclient.doctor import daemon, hooks, plugin, probe, record
 from hookclient.doctor.finding import Finding
 from hookclient.errors import UserError
 from hookclient.switches import EVERYWHERE
 
-_ORDER = ("hooks", "interpreter", "daemon", "port", "model", "judge", "ways", "settings")
+_ORDER = ("hooks", "plugin", "interpreter", "daemon", "port", "model", "judge", "ways", "settings")
 _INDEX_PATIENCE_SECONDS = 5
 
 
-def run(project: str, settings: Path | None) -> list[Finding]:
-    findings, handlers = hooks.examine(hooks.sources(project, settings))
+def run(project: str, settings: Path | None, plugin_folder: Path | None = None) -> list[Finding]:
+    places = hooks.sources(project, settings)
+    plugin_folder = plugin_folder or hooks.enabled_plugin(places)
+    findings, handlers = hooks.examine(places, plugin_folder)
     findings += record.examine()  # first: a daemon that starts sets a damaged store aside
     silences, is_silent_everywhere = _silences(project)
     before = _health("")
     command = probe.command_to_try(handlers)
+    if plugin_folder and not command:
+        command = plugin.command_to_try(plugin_folder)
     if command is None:
         frame = Finding("frame", "skipped", "there is no hook of ours to send it through")
     elif daemon.is_outdated(before):

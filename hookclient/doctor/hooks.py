@@ -1,19 +1,23 @@
 """Our hooks as Claude Code will find them in its settings."""
 
+import contextlib
 import os
 import shlex
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from hookclient import paths
+from hookclient.doctor import plugin
 from hookclient.doctor.finding import Finding
 from hookclient.errors import UserError
 from hookclient.installer import entries
 from hookclient.installer.entries import Json
 from hookclient.installer.settings_file import SettingsFile
 
-_REBUILD = "run `make install` in the checkout, after deleting its .venv if it has moved"
+_INSTALL = "run `hookclient install`; if you load the plugin with --plugin-dir, give that here too"
+_REBUILD = "in a checkout that has moved, delete .venv and run `make install`"
 
 
 @dataclass(frozen=True)
@@ -39,11 +43,18 @@ class Handler:
         except ValueError:
             return ()
         is_whole = words[1:3] == ["-I", "-S"] and words[6:] == ["||", "true"]
-        return (words[0], words[3]) if is_whole else ()
+        return (words[0], _expanded(words[3])) if is_whole else ()
 
     @property
     def is_this_installation(self) -> bool:
         return self.command in _commands(entries.our_hooks()).values()
+
+
+def _expanded(script: str) -> str:
+    """As the shell would: Python runs the first match."""
+    environment, pattern, _ = script.partition(entries.IN_ANY_PYTHON)
+    matches = Path(environment).glob(pattern[1:]) if pattern else ()
+    return min(map(str, matches), default=script)
 
 
 def sources(project: str, settings: Path | None) -> list[Source]:
@@ -61,7 +72,17 @@ def sources(project: str, settings: Path | None) -> list[Source]:
     return [s for at, s in enumerate(found) if s.path not in (seen.path for seen in found[:at])]
 
 
-def examine(places: list[Source]) -> tuple[list[Finding], list[Handler]]:
+def enabled_plugin(places: list[Source]) -> Path | None:
+    enabled: Json = {}
+    for source in places:
+        with contextlib.suppress(UserError, OSError, TypeError, ValueError):  # see `examine`
+            enabled.update(SettingsFile.read(source.path).content.get("enabledPlugins", {}))
+    return plugin.enabled_folder(enabled)
+
+
+def examine(
+    places: list[Source], plugin_folder: Path | None = None
+) -> tuple[list[Finding], list[Handler]]:
     findings: list[Finding] = []
     handlers: list[Handler] = []
     disabled_by = None
@@ -89,9 +110,13 @@ def examine(places: list[Source]) -> tuple[list[Finding], list[Handler]]:
     if disabled_by:
         why = f"{disabled_by} sets disableAllHooks, so no hook runs"
         findings.append(Finding("hooks", "error", why, "remove that key"))
-    if not handlers:
+    if plugin_folder:
+        installs = dict.fromkeys(handler.source.install for handler in handlers)
+        uninstalls = [command.replace(" install", " uninstall", 1) for command in installs]
+        findings += plugin.examine(plugin_folder, uninstalls)
+    elif not handlers:
         why = "ours are not in " + " or ".join(str(source.path) for source in places)
-        findings.append(Finding("hooks", "error", why, "run `hookclient install`"))
+        findings.append(Finding("hooks", "error", why, _INSTALL))
     return [*findings, *_duplicates(handlers), *_programs(handlers)], handlers
 
 
@@ -135,12 +160,12 @@ def _programs(handlers: list[Handler]) -> Iterator[Finding]:
             continue
         python, script = handler.program
         if not os.path.isfile(script):
-            why = f"{script}, named in {where}, has gone: the checkout was moved or deleted"
-            yield Finding("interpreter", "error", why, f"{remedy}, or {_REBUILD}")
+            why = f"{script}, named in {where}, has gone: it was moved, upgraded or deleted"
+            yield Finding("interpreter", "error", why, f"{remedy}; {_REBUILD}")
         elif not (os.path.isfile(python) and os.access(python, os.X_OK)):
             why = f"{python}, named in {where}, has gone or cannot be run"
-            yield Finding("interpreter", "error", why, f"{remedy}, or {_REBUILD}")
-        elif not handler.is_this_installation:
+            yield Finding("interpreter", "error", why, f"{remedy}; {_REBUILD}")
+        elif (Path(python).parent, Path(script)) != (Path(sys.executable).parent, entries.SCRIPT):
             why = f"{where} runs another installation: {python} {script}"
             yield Finding("interpreter", "warning", why, f"to use this one, {remedy}")
         else:

@@ -1,4 +1,4 @@
-"""Our entries in the `hooks` object of Claude Code's settings. No I/O."""
+"""Our entries in the `hooks` object of Claude Code's settings."""
 
 import copy
 import re
@@ -12,7 +12,8 @@ from hookclient.hook import MAX_EXTENSION
 
 Json = dict[str, Any]
 
-_SCRIPT = Path(__file__).resolve().parents[1] / "run_hook.py"
+SCRIPT = Path(__file__).resolve().parents[1] / "run_hook.py"
+IN_ANY_PYTHON = "/lib/python3.*/site-packages/hookclient/run_hook.py"
 _OURS = re.compile(r"/hookclient/run_hook\.py'? --deadline ")
 _UPSTREAM = re.compile(
     r"""/hooks/ways/|(?:^|[\s/"'])ways["']?\s+(?:hook|scan|show|corpus|init)\b"""
@@ -38,7 +39,16 @@ _TIMEOUT_MARGIN = int(MAX_EXTENSION) + 2
 
 def hook_command(deadline: int) -> str:
     # Python exits 2 if the script has gone, and 2 tells Claude Code to discard the prompt.
-    return f"{shlex.join([sys.executable, '-I', '-S', str(_SCRIPT)])} --deadline {deadline} || true"
+    return f"{_program()} --deadline {deadline} || true"
+
+
+def _program() -> str:
+    """In a virtual environment it names no version of Python, which an upgrade may change."""
+    python, script = Path(sys.executable), shlex.quote(str(SCRIPT))
+    environment = Path(sys.prefix).resolve()
+    if sys.prefix != sys.base_prefix and [*environment.glob(IN_ANY_PYTHON[1:])] == [SCRIPT]:
+        python, script = python.with_name("python"), shlex.quote(str(environment)) + IN_ANY_PYTHON
+    return f"{shlex.quote(str(python))} -I -S {script}"
 
 
 def is_ours(command: str) -> bool:
@@ -50,9 +60,14 @@ def is_upstream(command: str) -> bool:
 
 
 def our_hooks() -> Json:
+    return hooks_running(lambda _, deadline: hook_command(deadline))
+
+
+def hooks_running(command_for: Callable[[str, int], str]) -> Json:
+    """`command_for` takes the event and its deadline."""
     hooks = {}
     for event, matcher, deadline in _EVENTS:
-        command, timeout = hook_command(deadline), deadline + _TIMEOUT_MARGIN
+        command, timeout = command_for(event, deadline), deadline + _TIMEOUT_MARGIN
         handler = {"type": "command", "command": command, "timeout": timeout}
         hooks[event] = [{**({"matcher": matcher} if matcher else {}), "hooks": [handler]}]
     return hooks

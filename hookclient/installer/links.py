@@ -1,6 +1,7 @@
 """Our commands in ~/.local/bin."""
 
 import os
+import shlex
 import shutil
 import sys
 import sysconfig
@@ -24,6 +25,12 @@ def installed(name: str) -> Path:
     """Where one of our commands is, whatever the PATH. `pip --user` has a folder of its own."""
     beside_this_one = Path(sys.argv[0]).resolve().with_name(name)
     return _target(name) if _target(name).exists() else beside_this_one
+
+
+def as_typed(name: str) -> str:
+    """The bare name, if the PATH leads to this installation's command."""
+    ours, on_path = installed(name), shutil.which(name)
+    return name if on_path and Path(on_path).resolve() == ours.resolve() else shlex.quote(str(ours))
 
 
 def _is_ours(path: Path) -> bool:

@@ -88,9 +88,13 @@ def _file_beside(settings: Path) -> Path | None:
     return settings.parent / "skills" / OWN_SKILL / "SKILL.md" if is_claudes_own else None
 
 
+def text(command: bytes) -> bytes:
+    return _TEMPLATE.read_bytes().replace(b"{ways}", command)
+
+
 def _content() -> bytes:
     command = os.fsencode(shlex.quote(str(links.installed("waysd"))))
-    return _sealed(_TEMPLATE.read_bytes().replace(b"{ways}", command) + b"\n")
+    return _sealed(text(command) + b"\n")
 
 
 def _sealed(text: bytes) -> bytes:

@@ -3,9 +3,9 @@
 import contextlib
 import logging
 import subprocess
-import sys
 import time
 
+from hookclient.process import module_command
 from waysd.learning.fits import read_fits
 from waysd.learning.labels import Source
 from waysd.record.store import Store, StoreError
@@ -55,7 +55,7 @@ class Background:
 
     def _start(self) -> None:
         self._rests_until = time.monotonic() + _REST_SECONDS
-        command = [sys.executable, "-I", "-X", "utf8", "-m", "waysd.learning"]
+        command = module_command("waysd.learning")
         try:
             self._child = subprocess.Popen(command, stdin=subprocess.DEVNULL)
         except OSError as error:

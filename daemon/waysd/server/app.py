@@ -27,6 +27,7 @@ from waysd.server.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeEr
 from waysd.server.feedback import feedback_router
 from waysd.server.scoring import scoring_router
 from waysd.server.service import Service
+from waysd.server.twins import Twins
 
 _log = logging.getLogger(__name__)
 # Enough that prompts waiting for an index leave threads free for tool calls.
@@ -44,6 +45,7 @@ class MatchRequest(BaseModel):
 def create_app(service: Service) -> FastAPI:
     # Calls that may wait on a script have threads of their own, and so cannot starve the others.
     script_pool = ThreadPoolExecutor(2 * _THREADS)
+    twins = Twins()
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -63,6 +65,8 @@ def create_app(service: Service) -> FastAPI:
         service.touch()
         try:
             body, caller = _split(request, await _body(request))
+            if twins.is_second(body, from_plugin="x-ways-plugin" in request.headers):
+                return Response(status_code=204)
             pool = script_pool if caller.environment else None
             loop = asyncio.get_running_loop()
             answer = await loop.run_in_executor(pool, service.hooks.answer, body, caller)

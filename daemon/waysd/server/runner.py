@@ -47,13 +47,16 @@ def run(
     # uvicorn raises the signal again once it has shut down, which would skip our own clean-up.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
-    address = _identity(paths.socket())
+    address, code = _identity(paths.socket()), _identity(__file__)
 
     async def chores() -> None:
         while not server.should_exit:
             await asyncio.sleep(_CHORE_SECONDS)
             if _identity(paths.socket()) != address:
                 _log.info("exiting: the socket was removed, so no hook can reach this daemon")
+                server.should_exit = True
+            elif _identity(__file__) != code:
+                _log.info("exiting: this installation was moved, replaced or removed")
                 server.should_exit = True
             elif service.idle_seconds() > IDLE_SECONDS:
                 _log.info("exiting: idle")

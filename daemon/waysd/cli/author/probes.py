@@ -1,5 +1,6 @@
 """The commands that run many labelled prompts."""
 
+import sys
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -141,7 +142,7 @@ def signal(
     try:
         from waysd.authoring import signal_plots
     except ModuleNotFoundError as error:
-        remedy = "install the `plots` extra: pip install 'waysd[plots]'"
+        remedy = f"install the `plots` extra: {sys.executable} -m pip install matplotlib"
         raise UserError(f"{written[0]} is written, but plots need {error.name}; {remedy}") from None
     signal_plots.distributions(scores, written[1])
     signal_plots.gaps(gaps, written[2])

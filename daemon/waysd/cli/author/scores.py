@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import typer
 from typer.core import TyperCommand
 
+from hookclient.commands.options import way_ids
 from hookclient.errors import MisuseError
 from hookclient.terminal import JsonOption, print_json, say
 from waysd.cli.author.options import (
@@ -55,7 +56,12 @@ def match(
 
 @app.command()
 def siblings(
-    way: Annotated[str, typer.Argument(help="An id, the end of one, or `all` for every pair.")],
+    way: Annotated[
+        str,
+        typer.Argument(
+            help="An id, the end of one, or `all` for every pair.", autocompletion=way_ids
+        ),
+    ],
     threshold: Annotated[float, typer.Option(min=-1, max=1, help="The lowest cosine.")] = 0.3,
     project: ProjectOption = None,
     ways: WaysOption = None,
@@ -118,7 +124,7 @@ class _ManyValues(TyperCommand):
 
 @app.command(cls=_ManyValues)
 def measure(
-    way: Annotated[str, typer.Argument(help="An id, or the end of one.")],
+    way: Annotated[str, typer.Argument(help="An id, or the end of one.", autocompletion=way_ids)],
     intent: Annotated[list[str] | None, typer.Option(help="Prompts that should fire it.")] = None,
     noise: Annotated[list[str] | None, typer.Option(help="Prompts that should not.")] = None,
     matcher: MatcherOption = None,

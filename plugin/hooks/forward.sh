@@ -1,0 +1,36 @@
+# Hands a hook call to the installed package. hooks.json sets `deadline` and sources this file.
+# The usual path uses the shell's built-ins alone, so it starts no more than an installed hook does.
+
+data=${CLAUDE_PLUGIN_DATA:-}
+memo=${data:+$data/installation}
+export WAYS_PLUGIN=1
+
+from_memo() {
+  [ -f "$memo" ] && { IFS= read -r python && IFS= read -r script; } <"$memo" &&
+    [ -x "$python" ] && [ -f "$script" ] &&
+    "$python" -I -S "$script" --deadline "$deadline"
+}
+
+# Slower, and writes the memo. A relative PATH entry would lead into the project.
+from_command() {
+  for found in "$(command -v hookclient)" "$HOME/.local/bin/hookclient" \
+    "$CLAUDE_PLUGIN_ROOT/../.venv/bin/hookclient"; do
+    case $found in /*) ;; *) continue ;; esac
+    [ -x "$found" ] &&
+      "$found" hook --deadline "$deadline" --remember "$memo" 2>/dev/null && return
+  done
+  return 1
+}
+
+tell_once() {
+  [ -e "$data/told" ] && return
+  [ -n "$data" ] && { mkdir -p "$data" && true >"$data/told"; } 2>/dev/null
+  printf '%s' '{"systemMessage": "The Ways plugin is idle: it found no working `hookclient` on the PATH or in ~/.local/bin. Run `uv tool install .` or `pipx install .` in a clone of Ways, then `waysd models`."}'
+}
+
+if [ "${starting:-}" = yes ]; then
+  # Each session looks afresh, as another installation may have taken the command's place.
+  from_command || from_memo || { cat >/dev/null && tell_once; }
+else
+  from_memo || from_command || cat >/dev/null
+fi
