@@ -49,30 +49,56 @@ class _Section(BaseModel):
 
 
 class GateSettings(_Section):
-    mode: Mode = "off"
-    engine: str = Field(default="anthropic", pattern=ENGINE_NAME)
-    daily_cap_usd: _Dollars = 1.0
-    daily_cap_calls: int = Field(default=1000, ge=0)
-    learn: bool = True
-    sample: _Share = 0.1
+    mode: Mode = Field(default="off", description="Or `shadow`, `enforce`")
+    engine: str = Field(
+        default="anthropic", pattern=ENGINE_NAME, description="A built-in engine, or a profile"
+    )
+    daily_cap_usd: _Dollars = Field(default=1.0, description="For each UTC day")
+    daily_cap_calls: int = Field(default=1000, ge=0, description="For each UTC day")
+    learn: bool = Field(default=True, description="Keep verdicts as labels")
+    sample: _Share = Field(
+        default=0.1, description="The share of silent and near-miss prompts judged for labels alone"
+    )
 
 
 class Profile(_Section):
-    provider: Literal["anthropic", "openrouter", "ollama", "openai", "claude-code"]
-    model: str = Field(min_length=1)
-    base_url: str = ""
-    command: str = "claude"
-    threshold: _Share = 0.3
-    turns: int = Field(default=1, ge=1, le=2)
-    max_turn_chars: int = Field(default=1200, ge=1)
-    max_candidates: int = Field(default=14, ge=1, le=100)
-    concurrency: int = Field(default=8, ge=1, le=16)
-    timeout_ms: int = Field(default=2800, ge=1, le=int(1000 * MAX_EXTENSION))
-    background_timeout_ms: int = Field(default=30_000, ge=1, le=600_000)
-    temperature: Annotated[float, Field(ge=0, le=2)] = 0
-    thinking_tokens: int = Field(default=0, ge=0)
-    input_usd_per_mtok: _Dollars | None = None
-    output_usd_per_mtok: _Dollars | None = None
+    provider: Literal["anthropic", "openrouter", "ollama", "openai", "claude-code"] = Field(
+        description="A built-in engine, whose defaults it takes; by default the profile's name"
+    )
+    model: str = Field(min_length=1, description="By default that of the engine")
+    base_url: str = Field(
+        default="",
+        description="By default that of the engine. With another, it has a key of its own",
+    )
+    command: str = Field(default="claude", description="For `claude-code`: the program")
+    threshold: _Share = Field(
+        default=0.3, description="The lowest probability of relevance that passes"
+    )
+    turns: int = Field(default=1, ge=1, le=2, description="2 adds Claude's last reply")
+    max_turn_chars: int = Field(default=1200, ge=1, description="Sent of each turn")
+    max_candidates: int = Field(default=14, ge=1, le=100, description="The rest are shown unjudged")
+    concurrency: int = Field(default=8, ge=1, le=16, description="Calls at once")
+    timeout_ms: int = Field(
+        default=2800,
+        ge=1,
+        le=int(1000 * MAX_EXTENSION),
+        description="In enforce mode; at most 7000",
+    )
+    background_timeout_ms: int = Field(
+        default=30_000, ge=1, le=600_000, description="For all other calls; 90000 for `claude-code`"
+    )
+    temperature: Annotated[float, Field(ge=0, le=2)] = Field(
+        default=0, description="For Chat Completions. The current Messages API takes none"
+    )
+    thinking_tokens: int = Field(
+        default=0, ge=0, description="More room in the answer, for a model that reasons first"
+    )
+    input_usd_per_mtok: _Dollars | None = Field(
+        default=None, description="Used where the provider names no cost. Known for Haiku 4.5: 1"
+    )
+    output_usd_per_mtok: _Dollars | None = Field(
+        default=None, description="The same. Known for Haiku 4.5: 5"
+    )
 
     @field_validator("base_url")
     @classmethod

@@ -51,39 +51,92 @@ class Curve(BaseModel, frozen=True):
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, protected_namespaces=())
 
-    enabled: bool = True
-    subagents: bool = True
-    bundled: bool = True
-    imports: Annotated[frozenset[_Import], _Listed] = frozenset()
-    disabled_domains: Annotated[frozenset[_Domain], _Listed] = frozenset()
-    ways: dict[_Toggle, Annotated[bool, BeforeValidator(_as_flag)]] = {}
-    default_scope: Annotated[frozenset[_Scope], _Listed] = frozenset({"agent"})
-    interrupt: Annotated[frozenset[_WayId], _Listed] = frozenset()
-    language: Annotated[str, _AnyCase] = "auto"
-
-    matcher: Annotated[Literal["fused", "reference"], _AnyCase] = "fused"
-    semantic_bash: bool | None = None  # None: only with the reference matcher
-    semantic_fire_probability: _Probability = 0.5
-    keyword_floor_probability: _Probability = 0.15
-    parent_threshold_multiplier: _Probability = 0.8
-    parent_boost_floor: _Probability = 0.30
-    near_miss_margin: _Probability = 0.05
-    calibration: Curve | None = None
-    admission: Annotated[Literal["share", "chunk_top"], _AnyCase] = "share"
-    body_rank: Annotated[Literal["scaled-single", "scaled", "on", "off"], _AnyCase] = (
-        "scaled-single"
+    enabled: bool = Field(default=True, description="`false` injects nothing")
+    subagents: bool = Field(default=True, description="`false` keeps all ways from subagents")
+    bundled: bool = Field(default=True, description="Whether the bundled ways are loaded")
+    imports: Annotated[frozenset[_Import], _Listed] = Field(
+        default=frozenset(),
+        description="Other tools' files to read: `skills`, `claude-rules`, `cursor`, `copilot`",
     )
-    refire_presets: dict[str, Annotated[float, Field(ge=0, le=10)]] = _PRESETS
-    refire_backoff: float = Field(default=2.0, ge=1, le=100)
+    disabled_domains: Annotated[frozenset[_Domain], _Listed] = Field(
+        default=frozenset(), description="First segments of ids to leave out"
+    )
+    ways: dict[_Toggle, Annotated[bool, BeforeValidator(_as_flag)]] = Field(
+        default={}, description="Toggles by id or pattern"
+    )
+    default_scope: Annotated[frozenset[_Scope], _Listed] = Field(
+        default=frozenset({"agent"}), description="For ways with no `scope`"
+    )
+    interrupt: Annotated[frozenset[_WayId], _Listed] = Field(
+        default=frozenset(), description="Ids of ways that stop a call"
+    )
+    language: Annotated[str, _AnyCase] = Field(
+        default="auto", description="A code such as `es` adds the multilingual lane"
+    )
 
-    model_dir: str | None = None
-    multilingual_model_dir: str | None = None
-    embedding_model: str | None = None
-    multilingual_model: str | None = None
-    monitor_port: int | None = Field(default=None, ge=1, le=65535)
-    store_text: bool = True
-    event_retention_days: int = Field(default=365, ge=1)
-    event_log_max_mb: float = Field(default=32, gt=0, allow_inf_nan=False)
+    matcher: Annotated[Literal["fused", "reference"], _AnyCase] = Field(
+        default="fused", description="Or `reference`"
+    )
+    semantic_bash: bool | None = Field(
+        default=None,
+        description="Match Bash calls by meaning, and `pattern` on their descriptions. Unset:"
+        " only with the reference matcher",
+    )
+    semantic_fire_probability: _Probability = Field(
+        default=0.5, description="The bar for a match by meaning"
+    )
+    keyword_floor_probability: _Probability = Field(
+        default=0.15, description="The bar for a `pattern` hit"
+    )
+    parent_threshold_multiplier: _Probability = Field(
+        default=0.8, description="What a shown parent multiplies its children's bar by"
+    )
+    parent_boost_floor: _Probability = Field(
+        default=0.30, description="The lowest that this takes the bar"
+    )
+    near_miss_margin: _Probability = Field(
+        default=0.05, description="How far under the bar is logged"
+    )
+    calibration: Curve | None = Field(
+        default=None, description="Reference matcher: pin the curve, as `{a: 14.1, b: -4.58}`"
+    )
+    admission: Annotated[Literal["share", "chunk_top"], _AnyCase] = Field(
+        default="share", description="Reference matcher: or `chunk_top`"
+    )
+    body_rank: Annotated[Literal["scaled-single", "scaled", "on", "off"], _AnyCase] = Field(
+        default="scaled-single", description="Reference matcher: or `scaled`, `on`, `off`"
+    )
+    refire_presets: dict[str, Annotated[float, Field(ge=0, le=10)]] = Field(
+        default=_PRESETS, description="Names for `refire`; yours are added"
+    )
+    refire_backoff: float = Field(
+        default=2.0, ge=1, le=100, description="What each fire multiplies the wait by"
+    )
+
+    model_dir: str | None = Field(
+        default=None,
+        description="The model's folder, if not the Hugging Face cache; also "
+        "`WAYS_MODEL_DIR`. Read when the daemon starts",
+    )
+    multilingual_model_dir: str | None = Field(
+        default=None, description="The same for the multilingual model"
+    )
+    embedding_model: str | None = Field(
+        default=None, description="Another model: a Hugging Face id, or a folder"
+    )
+    multilingual_model: str | None = Field(
+        default=None, description="The same for the multilingual lane"
+    )
+    monitor_port: int | None = Field(
+        default=None, ge=1, le=65535, description="A loopback port for `/health` and `/metrics`"
+    )
+    store_text: bool = Field(default=True, description="`false` writes no prompt, command or reply")
+    event_retention_days: int = Field(
+        default=365, ge=1, description="How long events and turns are kept"
+    )
+    event_log_max_mb: float = Field(
+        default=32, gt=0, allow_inf_nan=False, description="The size at which the log is rotated"
+    )
 
     @field_validator("refire_presets")
     @classmethod
