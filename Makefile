@@ -15,7 +15,7 @@ VENV := $(PYTHON) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check test test-claude test-multilingual test-sdks bench refit lock
+.PHONY: help install setup demo check docs test-docs test test-claude test-multilingual test-sdks bench refit lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -31,16 +31,24 @@ setup: .venv/.runtime ## Create .venv and fetch the model
 demo: setup ## Play a short session in a scratch home, then replay it
 	@$(BIN)/python scripts/demo.py
 
-check: .venv/.dev ## Lint and type-check
+check: .venv/.dev ## Lint, types, import directions, and that the references are current
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	$(BIN)/python scripts/references.py --check
+
+docs: .venv/.dev ## Write the command and settings references again
+	$(BIN)/python scripts/references.py
 
 test: .venv/.dev ## Run the tests
 	$(BIN)/pytest -q -n 2
 
 test-claude: .venv/.dev $(CLAUDE) ## Test with the real Claude Code and a mock API (Linux, npm)
 	WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" $(BIN)/python -m tests.claude
+
+test-docs: .venv/.dev ## Run the commands that the docs show
+	$(BIN)/pytest -q -n 2 tests/docs
 
 test-multilingual: .venv/.multilingual ## Test the multilingual lane (downloads 480 MB once)
 	$(BIN)/pytest -q tests/multilingual
