@@ -10,7 +10,7 @@ from hookclient.errors import UserError
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
 from tests.support.home import write_file, write_way
 from tests.support.workspaces import fired, row_of
-from waysd.learning import sheet
+from waysd.learning import fits, sheet
 from waysd.learning.labels import Label, Need, Source, root_key
 from waysd.record.events import Origin
 from waysd.settings.values import Settings
@@ -132,3 +132,13 @@ def test_the_users_word_outranks_a_later_judges_and_a_roster_only_fills_gaps():
     filled = sheet.fill(labels, ["p"], ["a", "b", "c", "later"], {"*/r": ["a", "b", "c", "gone"]})
     assert np.array_equal(filled.says(Need.NO), [[True, False, True, False]])
     assert np.array_equal(filled.says(Need.MUST), [[False, True, False, False]])
+
+
+def test_a_fit_made_for_other_weights_has_no_say_until_it_is_made_again(room, monkeypatch):
+    untaught = chances(room.loaded())
+    with monkeypatch.context() as patch:
+        patch.setattr(fits, "current_basis", lambda: "of an earlier release")
+        room.learn(ROWS)
+    assert (room.loaded().workspace.fit, chances(room.loaded())) == (None, untaught)
+    assert room.json("refit")["state"] == "adopted"
+    assert fired(room.loaded().prompt(UNSEEN)) == {COMMITS}

@@ -51,6 +51,8 @@ class Background:
                 "SELECT count(*), total(source = ?) FROM labels WHERE id > ?", (Source.USER, since)
             ).fetchone()
         are_purged = count > 0 and count - new < old
+        if count and last and last[0].is_outdated:
+            return True
         return bool(are_purged or users or new >= max(_FEWEST_NEW, _NEW_SHARE * old))
 
     def _start(self) -> None:

@@ -1,26 +1,41 @@
 """The numbered fits in the private store. A fit holds label ids and numbers, and no text."""
 
+import hashlib
 import json
 import sqlite3
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cache
 
 from pydantic import TypeAdapter
 
 from hookclient.record_formats import DROP_STALE_HEADS
+from waysd import data
+from waysd.embedding import model_files
 from waysd.learning.figures import Trial
 from waysd.learning.labels import now
 from waysd.record.store import Store
+from waysd.settings.layers import read_settings
 
 _PAST_HEADS_BYTES = 32 * 1024 * 1024
 _REFUSALS_KEPT = 20
+_MATCHER_FILES = ("fused.json", "ordinary.jsonl")
 
 
 class State(StrEnum):
     ADOPTED = "adopted"
     REFUSED = "refused"
     UNDONE = "undone"
+
+
+@cache
+def current_basis() -> str:
+    """Names the matcher that fits are made on top of. An upgrade or another model changes it."""
+    model = model_files.chosen("en", read_settings())[0]
+    shipped = b"".join((data.MODELS / name).read_bytes() for name in _MATCHER_FILES)
+    named = f"{model.name} {model.revision}".encode("utf-8", "replace")
+    return hashlib.blake2b(named + shipped, digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +48,12 @@ class Fit:
     state: State = State.ADOPTED
     ts: str = field(default_factory=now)
     id: int = 0
+    basis: str = ""
+
+    @property
+    def is_outdated(self) -> bool:
+        """If so it has no say, and the next refit starts afresh."""
+        return self.basis != current_basis()
 
 
 _FIT = TypeAdapter(Fit)
@@ -69,10 +90,10 @@ class Fits:
             return read_heads(db, heads)
 
     def labels_of(self, fit: Fit | None) -> dict[str, frozenset[int]]:
-        """By root, for those whose heads are still kept."""
+        """By root, for those whose heads are still kept and of use."""
         found = {}
         with self._store.transaction() as db:
-            for root, heads in fit.heads.items() if fit else ():
+            for root, heads in fit.heads.items() if fit and not fit.is_outdated else ():
                 if row := db.execute("SELECT labels FROM heads WHERE id = ?", [heads]).fetchone():
                     found[root] = frozenset(json.loads(row[0]))
         return found
@@ -86,7 +107,7 @@ class Fits:
                 heads[root] = (
                     db.execute("INSERT INTO heads VALUES (NULL, ?, ?)", row).lastrowid or 0
                 )
-            fit = replace(fit, heads=heads)
+            fit = replace(fit, heads=heads, basis=current_basis())
             described = fit.ts, fit.state, _FIT.dump_json(fit).decode()
             number = db.execute("INSERT INTO fits VALUES (NULL, ?, ?, ?)", described).lastrowid
             db.execute(DROP_STALE_HEADS)  # a purge does not wait for a refit

@@ -132,8 +132,9 @@ class LearntReader:
 
 def _heads_of(db: sqlite3.Connection, number: int, *, whole: bool) -> dict[str, Heads]:
     fits = read_fits(db, "WHERE id = ? AND state != ?", number, State.REFUSED)
+    fits = [fit for fit in fits if not fit.is_outdated]
     rows = fits[0].heads if fits else {}
     loaded = {root: Heads.from_bytes(read_heads(db, row)) for root, row in rows.items()}
     if whole and not (fits and all(loaded.values())):
-        raise UserError(f"fit {number} was never adopted, or is no longer kept")
+        raise UserError(f"fit {number} is no longer kept, or was not made for this matcher")
     return {root: heads for root, heads in loaded.items() if heads}

@@ -14,12 +14,15 @@ from waysd.matching.fused.lessons import Row
 from waysd.matching.logistic import fit_weighted, sigmoid
 
 _OK_TARGET = 0.5
-_PULL_LOGITS = 8.0  # what a head that is sure of a correction is worth
-_HALF_COVERAGE = 20  # labels of a way
+# What a head that is sure of a correction is worth. A file's whole rows need no such help.
+_PULL_LOGITS = {Source.USER: 8.0, Source.JUDGE: 6.0}
+# A way's blend has half its say at this many labels. A judge's are on pairs in doubt, and say more.
+# People report mistakes, so theirs would tell the blend that the matcher is always wrong.
+_HALF_COVERAGE, _LABEL_WORTH = 20, {Source.FILE: 1.0, Source.JUDGE: 4.0}
 # Beside a wrong fire's 1. A file's `must` is rarer, and means more, than a judge's yes.
 _MUST_WEIGHTS = {Source.FILE: 3.0, Source.JUDGE: 1.5}
 # A judge sees few pairs, and those not at random. The rest keep the blend near the matcher.
-_UNLABELLED_WEIGHT = 0.3
+_UNLABELLED_WEIGHT = 0.1
 _BLEND_PENALTY = 0.3
 _BLEND_FOLDS = 4
 # Most pairs are plainly unrelated, and about this many stand for them all.
@@ -63,19 +66,18 @@ class Trainer:
 
     def train(self, sheet: Sheet) -> Trained:
         must, ok, known = sheet.says(Need.MUST), sheet.says(Need.OK), sheet.known
-        by_user = sheet.rank == Source.USER.rank
         # A fire on which nobody has spoken is neither right nor wrong.
         relevance = must + _OK_TARGET * (ok | (~known & (self._logits > 0)))
-        corrected = np.flatnonzero(by_user.any(axis=0))
-        errors = (_PULL_LOGITS * by_user * (must - self._chances))[:, corrected]
+        gain = sheet.by_source(_PULL_LOGITS)
+        corrected = np.flatnonzero(gain.any(axis=0))
+        errors = (gain * (must - self._chances))[:, corrected]
         targets = np.hstack([relevance, errors]).astype(np.float32)
         weights, unseen = self._ridge.solve(targets, sheet.labelled)
         count = len(self._ways)
         pull, unseen_pull = (np.zeros_like(part[:, :count]) for part in (weights, unseen))
         pull[:, corrected], unseen_pull[:, corrected] = weights[:, count:], unseen[:, count:]
 
-        # People report mistakes, so their labels would tell the blend that all is wrong.
-        counted = np.stack([must, ok, known & ~by_user]).astype(np.float32)
+        counted = np.stack([must, ok, sheet.by_source(_LABEL_WORTH)]).astype(np.float32)
         totals, above = counted.sum(axis=1), lineage(self._ways)
         parts = []
         for rows in self._folds:
@@ -85,14 +87,16 @@ class Trainer:
             )
             parts.append(terms * _coverage(labels)[:, None])
         terms = np.concatenate(parts)[np.argsort(np.concatenate(self._folds))]
-        blend, blended = self._blend(terms, sheet, unseen[:, :count])
+        blend, blended = self._blend(terms, sheet, unseen[:, :count], unseen_pull)
 
         musts, oks, labels = totals
         per_way = musts, oks, _coverage(labels), np.ones(count, np.float32)
         heads = Heads(self._model, self._ways, weights[:, :count], pull, blend, *per_way)
         return Trained(heads, np.where(self._reading.settled, 0, blended + unseen_pull))
 
-    def _blend(self, terms: Vectors, sheet: Sheet, head: Vectors) -> tuple[Vectors, Vectors]:
+    def _blend(
+        self, terms: Vectors, sheet: Sheet, head: Vectors, pull: Vectors
+    ) -> tuple[Vectors, Vectors]:
         """A logistic regression on top of the matcher's logit, and its shifts on unseen folds."""
         reading, must = self._reading, sheet.says(Need.MUST)
         weight = np.where(sheet.known, 0, _UNLABELLED_WEIGHT) * sheet.labelled[:, None]
@@ -104,7 +108,9 @@ class Trainer:
         weight *= np.where(easy, sampled / share, 1) * (reading.eligible & ~reading.settled)
         pairs = np.nonzero(weight)
         target = np.where(sheet.known, must, self._chances)
-        data = [part[pairs].astype(np.float64) for part in (terms, target, weight, self._logits)]
+        data = [
+            part[pairs].astype(np.float64) for part in (terms, target, weight, self._logits + pull)
+        ]
 
         blend = fit_weighted(*data, penalty=_BLEND_PENALTY)
         shifts = np.zeros_like(self._reading.logits)

@@ -86,7 +86,7 @@ class Heads:
     model: str  # the fingerprint of the one whose vectors these weigh
     ways: tuple[str, ...]
     relevance: Vectors  # inputs by ways: a ridge regression on every label
-    pull: Vectors  # inputs by ways: the same on what the user corrected, in logits
+    pull: Vectors  # inputs by ways: the same on errors that the user or judge found, in logits
     blend: Vectors  # one weight for each of the `features`
     # One value for each way.
     musts: Vectors
