@@ -94,7 +94,7 @@ def speed(options, report):
         quietly = {"env": home.env, "cwd": home.path, "stdout": subprocess.PIPE}
         subprocess.run(command(rows), **quietly)  # embeds them
         home.run("ways", "learn", "undo", expect=None)
-        subprocess.run(command(rows[:-500]), **quietly)
+        subprocess.run(command(rows[: -len(rows) // 10]), **quietly)
         arguments, hooks, started = command(rows), [], time.perf_counter()
         with subprocess.Popen(arguments, **quietly) as refit:
             while refit.poll() is None:
