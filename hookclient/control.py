@@ -64,6 +64,8 @@ def _is_serving(timeout: float) -> bool:
 
 def ways_roots() -> str | None:
     """The running daemon's WAYS_ROOTS, which may have come from a session and not this shell."""
+    if process.lock_holder() is None:
+        return None
     with contextlib.suppress(UserError, KeyError):
         roots = health("")["corpus"]["roots"]
         return ":".join(root["path"] for root in roots if root["name"] == "extra")

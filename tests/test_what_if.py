@@ -60,6 +60,7 @@ def project(warm):
     write_way(ways, "copied", files="out/a.py", refire=0)
     write_way(ways, "danger", commands="rm -rf", interrupt="true")
     write_way(ways, "briefed", pattern="audit", files="txt", scope="agent, subagent")
+    write_way(ways, "delegated", pattern="audit", scope="subagent")
     write_way(ways, "large", "word " * 1000, files="big", pattern="big", refire=0)
     write_way(ways, "varying", files="big", macro="append", refire=0)
     write_file(ways / "varying/macro.sh", "echo ran >> ran; [ -e flag ] && seq 1500; echo é🚀")
@@ -110,7 +111,7 @@ BRIEFED = ("edit", "a.txt", False, {"agent_id": "one"})
 EACH_INPUT = [
     *(("dispatch",), BRIEFED, ("reset",), BRIEFED),
     *(("silence", "mute"), ("edit", "a.py", False, {}), ("silence", "unmute")),
-    *(("silence", "pause"), ("edit", "a.py", False, {}), ("silence", "resume")),
+    *(("silence", "pause"), ("begin", "compact", {}), ("silence", "resume")),
     *(("edit", "a.py", True, {}), ("edit", "a.py", False, {})),
     *(("toggle", "flag"), ("edit", "a.txt", False, {}), ("edit", "a.big", False, {}), ("after",)),
 ]

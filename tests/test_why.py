@@ -101,6 +101,8 @@ def test_what_keeps_a_way_out(direct, why):
     assert "hookclient unmute muted" in why("muted")["muted"]
     assert "it is for subagent" in why("elsewhere")["out_of_scope"]
     assert "file_exists: flag" in why("conditional")["condition"]
+    direct.edit("b.txt", agent_id="one")
+    assert "a subagent is an agent" in why("elsewhere")["out_of_scope"]
 
 
 def test_files_that_are_broken_shadowed_or_new(direct, why):

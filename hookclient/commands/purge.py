@@ -47,7 +47,7 @@ def purge(
             raise typer.BadParameter(f"{question} Give --yes to do so.")
         typer.confirm(question, abort=True)
     # The daemon holds some of the same text in memory, and would write it again.
-    roots = control.ways_roots()
+    roots = None if dry_run else control.ways_roots()
     was_running = not dry_run and control.stop()
     try:
         counts = erasing.purge(selection, dry_run=dry_run)

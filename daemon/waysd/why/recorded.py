@@ -119,7 +119,7 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
         return Finding(
             "feedback",
             "It was held back, because you called it wrong on a prompt like this one.",
-            "`hookclient feedback missed` takes that back, as does `ways learn forget`",
+            "`hookclient feedback missed {way}` takes that back, as does `ways learn forget`",
         )
     if "context_cap" in reasons:
         ahead = sum(d["characters"] for d in turn.detail.get("decisions", ()))

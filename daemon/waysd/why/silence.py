@@ -84,6 +84,8 @@ def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Findin
             return Finding("switched_off", explanation, f"add `{way.id}: true` there")
         case Obstacle.OUT_OF_SCOPE:
             explanation = f"It was out of scope: it is for {own}, and this was for the {wanted}."
+            if scene.scope == "subagent" and "agent" in scene.scopes:
+                explanation += " In its own calls a subagent is an agent; `subagent` is its brief."
             return Finding("out_of_scope", explanation, f"add {wanted} to its `scope`")
         case Obstacle.CONDITION:
             explanation = f"Its `when` condition ({condition}) did not hold in {project}."
