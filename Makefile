@@ -15,7 +15,7 @@ VENV := $(PYTHON) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test-docs test test-claude test-multilingual test-sdks bench refit lock
+.PHONY: help install setup demo check test test-claude test-multilingual test-packaging test-sdks bench refit lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -53,6 +53,10 @@ test-docs: .venv/.dev ## Run the commands that the docs show
 test-multilingual: .venv/.multilingual ## Test the multilingual lane (downloads 480 MB once)
 	$(BIN)/pytest -q tests/multilingual
 
+test-packaging: .venv/.packaging $(CLAUDE) ## Install and upgrade with pip, pipx and uv (Linux, npm)
+	WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" PATH="$$PATH:$(CURDIR)/$(BIN)" \
+		$(BIN)/pytest -q -n 2 --timeout 900 tests/packaging $(ARGS)
+
 test-sdks: .venv/.sdks ## Compare the judge's HTTP client with the providers' SDKs, on a mock
 	$(BIN)/pytest -q tests/sdks
 
@@ -82,6 +86,10 @@ $(BIN)/python:
 
 .venv/.multilingual: .venv/.dev
 	$(PIP) -c constraints.txt -e '.[multilingual-test]'
+	@touch $@
+
+.venv/.packaging: .venv/.dev
+	$(PIP) -c constraints.txt -e '.[packaging-test]'
 	@touch $@
 
 .venv/.sdks: .venv/.dev
