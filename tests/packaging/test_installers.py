@@ -67,7 +67,8 @@ def test_a_wheel_then_a_git_url_then_an_upgrade(user, wheel, repository, install
 
 
 def test_only_the_command_that_the_user_is_told_of_fetches_the_model(user, wheel):
-    del user.env["WAYS_MODEL_DIR"], user.env["XDG_CACHE_HOME"]
+    del user.env["WAYS_MODEL_DIR"]
+    user.env["HF_HOME"] = str(user.path / "hub")  # the cache, with its vectors, is still shared
     with_uv(user, wheel)
     (command,) = re.findall(r"run `(.*?)`", user.hookclient("install"))
     assert command in user.hookclient("start", expect=1)
