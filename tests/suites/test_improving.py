@@ -6,6 +6,10 @@ import pytest
 
 from tests.support.home import write_way
 from tests.support.sample_ways import write_sample_ways
+from waysd.frame import Frame, Lane
+from waysd.scoring.answers import Answerer
+from waysd.scoring.client import Scorer
+from waysd.scoring.values import Target
 from waysd.suites import changes
 
 COLUMN = "add a column to the users table"
@@ -37,6 +41,17 @@ def test_calibrating_applying_and_rolling_back(too_strict):
     project.run("--rollback")
     assert project.settings.read_bytes() == before
     assert "no threshold has been applied" in project.report("--rollback", expect=1)["error"]
+
+
+def test_a_sweep_fires_what_each_threshold_fires_by_itself(too_strict, bench):
+    prompts = [COLUMN, "the users table is slow", "fix this python import"]
+    frames, bars = [Frame(Lane.PROMPT, p) for p in prompts], [n / 20 for n in range(20, -1, -1)]
+    scorer, target = Scorer(Answerer(bench.library)), Target(str(too_strict.path))
+    swept = scorer.rank(target, frames, thresholds=bars)
+    assert len({len(fired) for scored in swept for fired in scored.fired_at.values()}) > 2
+    for bar in bars:
+        alone = scorer.rank(target, frames, thresholds=[bar])
+        assert [s.fired_at[bar] for s in swept] == [s.fired_at[bar] for s in alone]
 
 
 def test_a_target_out_of_reach_fails_and_changes_nothing(too_strict):

@@ -19,16 +19,17 @@ from waysd.embedding.vector_cache import VectorCache
 from waysd.frame import Frame, Lane
 from waysd.library.indexer import IndexJob
 from waysd.library.library import Library
-from waysd.library.ranking import Ranked, first_decisions, ranking_of
+from waysd.library.ranking import Ranked, ranking_of
 from waysd.library.variant import Variant
+from waysd.library.waiting import indexing_progress
 from waysd.library.workspace import AGENT, Workspace
 from waysd.matching.fused.matcher import LEARNT, FusedMatcher
 from waysd.matching.fused.weights import SIGNALS, Weights
 from waysd.matching.reference.late_interaction import chunks_of
 from waysd.scoring.overlay import overlaid
+from waysd.scoring.sweep import Sweep
 from waysd.scoring.values import Target, WayInfo
 
-_POLL_SECONDS = 0.2
 _KEPT_OVERLAYS = 4
 
 
@@ -43,12 +44,8 @@ class Answerer:
         workspace = self._workspace(target_of(request), request["claude_dir"])
         if request["question"] == "listing":
             return {"answer": _catalog(workspace)}
-        workspace.wait_for_index(_POLL_SECONDS, even_if_slow=True)
-        if fault := next(iter(workspace.faults), None):
-            raise UserError(f"ways cannot be scored: {fault.reason}; {fault.remedy}")
-        if not workspace.is_indexed:
-            jobs = workspace.jobs
-            return {"indexing": [sum(j.embedded for j in jobs), sum(j.total for j in jobs)]}
+        if progress := indexing_progress(workspace):
+            return {"indexing": progress}
         return {"answer": _QUESTIONS[request["question"]](workspace, **request["arguments"])}
 
     def _workspace(self, target: Target, claude_dir: str) -> Workspace:
@@ -125,7 +122,7 @@ def _rank(
     workspace: Workspace, frames: Sequence[dict[str, str]], explain: bool, bars: Sequence[float]
 ) -> list[dict[str, Any]]:
     settings = workspace.settings
-    swept = [settings.model_copy(update={"semantic_fire_probability": bar}) for bar in bars]
+    sweep = Sweep(settings, bars)
     answers = []
     for fields in frames:
         evidence = workspace.examine(_frame(fields, workspace.place.project), Silence())
@@ -136,10 +133,7 @@ def _rank(
             + (_explanation(workspace, row, chunks) if explain else [])
             for row in ranking.rows
         ]
-        fired_at = [
-            [way for way, decision in first_decisions(evidence, other).items() if decision.shown]
-            for other in swept
-        ]
+        fired_at = sweep.fired(evidence)
         answers.append(
             {"rows": rows, "surface": ranking.surface, "chunks": chunks, "fired_at": fired_at}
         )

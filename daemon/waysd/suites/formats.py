@@ -16,6 +16,7 @@ from waysd.suites.records import Record, Value, from_json, from_yaml
 Read = tuple[list[Case], list[Problem]]
 
 SEAM = "seam"
+_REQUIRED_KEYS = ("id", "description", "context", "expected_skills")
 # Unknown keys are accepted, but a slip in one of these would switch off a check unnoticed.
 _OPTIONAL_KEYS = ("expected_absent", "min_activation_score", "weight", "tags")
 _EXPECTATIONS = ("positive", "negative", "edge-case")
@@ -34,8 +35,9 @@ def yaml_cases(text: str, path: str) -> Read:
             values += listed.items if listed.kind == "list" else [listed]
     cases, problems = _each(values, path, lambda record: _yaml_case(record, path))
     for key, value in (pair for case in values for pair in (case.fields or {}).items()):
-        close = difflib.get_close_matches(key, _OPTIONAL_KEYS, n=1, cutoff=0.85)
-        if close and key not in _OPTIONAL_KEYS:
+        if key in _REQUIRED_KEYS + _OPTIONAL_KEYS:
+            continue
+        if close := difflib.get_close_matches(key, _OPTIONAL_KEYS, n=1, cutoff=0.85):
             message = f"unknown key `{key}`; did you mean `{close[0]}`?"
             problems.append(Problem(path, value.line, message, is_warning=True))
     return cases, problems
