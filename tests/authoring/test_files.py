@@ -6,7 +6,9 @@ import pytest
 
 from hookclient.errors import MisuseError, UserError
 from tests.support.home import write_file, write_way
-from waysd.authoring.golden_rows import read_probes
+from waysd import data
+from waysd.authoring.golden_rows import golden_probes, read_probes
+from waysd.corpus.way import Root
 
 
 def test_suggest(tmp_path, report, author):
@@ -101,3 +103,28 @@ def test_golden_rows_and_the_sample_of_the_tree(shop, report, author, tmp_path):
     ]
     joined = report("golden", "--probes", "--joined", "--ways", shop)["rows"]
     assert joined[0]["prompt"] == "#situational shop. #direct shop"
+
+
+def test_a_template_does_not_join_a_way_whose_file_has_another_name(tmp_path, author):
+    own = write_file(tmp_path / "billing/way.md", "---\nfiles: bill\n---\nMine.\n")
+    with pytest.raises(UserError, match=r"way\.md is there already"):
+        author("template", "billing", "--ways", tmp_path)
+    assert list(own.parent.iterdir()) == [own]
+
+
+def test_a_way_is_named_by_its_id_its_end_its_file_or_its_folder(tmp_path, report):
+    path = write_way(tmp_path, "shop/billing", description="refunds", vocabulary="invoice")
+    for name in ("shop/billing", "billing", path, path.parent):
+        assert report("lint", name, "--ways", tmp_path)["files"] == 1
+        assert report("siblings", name, "--ways", tmp_path)["way"] == "shop/billing"
+    write_way(tmp_path, "cloud/billing", files="cost")
+    with pytest.raises(UserError, match="cloud/billing or shop/billing"):
+        report("lint", "billing", "--ways", tmp_path)
+
+
+def test_an_authors_golden_rows_are_not_buried_under_the_bundled_ones(tmp_path):
+    roots = [Root("project", str(tmp_path)), Root("bundled", str(data.BUNDLED_WAYS))]
+    assert len(golden_probes(roots)) > 100
+    path = write_way(tmp_path, "billing", files="bill")
+    write_file(path.with_name("billing.golden.jsonl"), '{"kind": "direct", "prompt": "refund"}')
+    assert [probe.prompt for probe in golden_probes(roots)] == ["refund"]

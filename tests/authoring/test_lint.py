@@ -53,12 +53,28 @@ def test_a_way_that_will_not_arrive_whole_draws_a_warning(tmp_path, lint, author
 
 
 @pytest.mark.parametrize(
+    ("keys", "says"),
+    [
+        ({"body": "x" * 10_001}, "the body is too long"),
+        ({"threshold": "high"}, "must be a number"),
+        ({"trigger": "\n  type: attend"}, "needs `signals`"),
+    ],
+)
+def test_a_mistake_fails_the_check_though_the_way_loads(tmp_path, author, keys, says):
+    write_way(tmp_path, "billing", **SOUND | keys)
+    assert "billing" in loaded(tmp_path).ways
+    printed = author("lint", tmp_path, "--check", expect=1).splitlines()
+    assert [says in line for line in printed if ": error: " in line] == [True]
+
+
+@pytest.mark.parametrize(
     ("keys", "level", "says"),
     [
         ({"refire": "sometimes"}, "error", "unknown `refire` preset"),
         ({"refire": "11"}, "error", "from 0 to 10"),
         ({"scope": "everyone"}, "error", "unknown scope"),
         ({"files": "*.py"}, "error", "does not compile"),
+        ({"pattern": r'"\bvat\b"'}, "error", "single quotes"),
         ({"colour": "red"}, "warning", "unknown key `colour`"),
         ({"vocabulary": "", "files": "x"}, "warning", "without `vocabulary`"),
         ({"description": "refunds, not for invoices"}, "warning", '"not for"'),
@@ -67,7 +83,7 @@ def test_a_way_that_will_not_arrive_whole_draws_a_warning(tmp_path, lint, author
         ({"pattern": "pr|pull request"}, "warning", "inside others: `pr`"),
         ({"commands": "make|"}, "warning", "matches everything"),
         ({"tool_event": "PostToolUse"}, "warning", "needs a `tool_name`"),
-        ({"requires": "grep and sed"}, "warning", "`requires` takes a list"),
+        ({"requires": "grep and sed"}, "error", "`requires` takes a list"),
         ({"when": "\n  project: /no/such/place"}, "warning", "/no/such/place"),
         ({"description": ">\n  invoices\n  and refunds"}, "note", "block scalar"),
         ({"pattern": r"\bpr\b|(open|close) ticket|[|]x"}, None, ""),
@@ -137,9 +153,10 @@ def test_the_bundled_ways_are_held_to_more(tmp_path, lint, monkeypatch):
     ]
 
 
-def test_the_ways_of_agent_ways_have_no_error(peer_ways, report):
-    found = report("lint", peer_ways, "--check")
-    assert (found["errors"], found["files"] > 100) == (0, True)
+def test_the_only_error_in_the_ways_of_agent_ways_is_a_long_body(peer_ways, report):
+    found = report("lint", peer_ways)
+    [error] = [finding for finding in found["findings"] if finding["level"] == "error"]
+    assert ("too long" in error["message"], found["files"] > 100) == (True, True)
 
 
 UNTIDY = """---
@@ -202,6 +219,16 @@ def test_fix_gives_a_check_its_sections_and_leaves_a_broken_file_alone(tmp_path,
     assert loaded(tmp_path).checks["pay"].body == "Is it live?"
     assert "## anchor" in check.read_text()
     assert broken.read_bytes() == original
+
+
+@pytest.mark.parametrize(
+    "keys", [{"paths": "|\n  src/**  # ours\n  lib/**"}, {"steps": "|\n  one\n  two"}]
+)
+def test_fix_leaves_a_block_whose_comments_or_lines_would_be_lost(tmp_path, lint, keys):
+    path = write_way(tmp_path, "billing", **SOUND | keys)
+    written = path.read_bytes()
+    lint(tmp_path, "--fix")
+    assert path.read_bytes() == written
 
 
 def test_misuse_exits_2(warm, author):

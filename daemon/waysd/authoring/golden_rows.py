@@ -35,13 +35,18 @@ class Probe:
 
 
 def golden_probes(roots: Sequence[Root]) -> list[Probe]:
-    """A way's are those of the highest root that has any. Raises SuiteError."""
+    """A way's are those of the highest root that has any. Raises SuiteError.
+
+    The bundled ways' would bury an author's own, so they are taken only if there are no others.
+    """
     rows: list[GoldenRow] = []
     for root in roots:
         found, problems = read_golden(root.path)
         if faults := [problem for problem in problems if not problem.is_warning]:
             raise SuiteError(faults)
         shadowed = {row.way for row in rows if row.way}
+        if root.name == "bundled" and shadowed:
+            continue
         rows += [row for row in found if row.way not in shadowed]
     rows.sort(key=lambda row: (not row.way, row.way))
     return [Probe(row.prompt, row.way, row.kind + "-tool" * row.on_tool) for row in rows]

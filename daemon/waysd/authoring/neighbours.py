@@ -1,6 +1,6 @@
 """Ways that are near each other: in their aliases, or on one prompt."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
@@ -9,6 +9,7 @@ from hookclient.tables import Column, print_table
 from hookclient.terminal import say
 from waysd.authoring.tree import shared_words
 from waysd.scoring.values import Catalog, Scored
+from waysd.suites.names import Names
 
 OVERLAP = 0.7
 _CONSIDERED = 8  # the ways nearest to a prompt; further down, all are close and none matters
@@ -48,19 +49,8 @@ class Crowding:
     groups: list[Group]  # nearest first
 
 
-def way_named(typed: str, ids: Collection[str]) -> str:
-    """An id, or the end of one."""
-    typed = typed.strip("/")
-    found = [typed] if typed in ids else [way for way in ids if way.endswith(f"/{typed}")]
-    if len(found) > 1:
-        raise MisuseError(f"`{typed}` could be {' or '.join(found)}")
-    if not found:
-        raise MisuseError(f"there is no way `{typed}`; `ways author tree` lists them")
-    return found[0]
-
-
 def semantic_way(typed: str, catalog: Catalog) -> str:
-    way = way_named(typed, catalog.ways)
+    way = Names.of(catalog).typed(typed, catalog)
     if not catalog.ways[way].alias:
         raise MisuseError(f"{way} is not matched by meaning: it lacks a description or vocabulary")
     return way

@@ -46,7 +46,7 @@ class Part:
 
 
 def locate(typed: str, roots: Sequence[Root]) -> Part:
-    """A file, a folder, a project, or the id of a way or a tree in one of `roots`."""
+    """A file, a folder, a project, or the id of a way or a tree in `roots`, or the end of one."""
     path = os.path.abspath(typed)
     if not os.path.lexists(path):
         return _by_id(typed, roots)
@@ -93,6 +93,12 @@ def _by_id(typed: str, roots: Sequence[Root]) -> Part:
         for root in roots:
             if os.path.isdir(f"{root.path}/{way_id}"):
                 return Part(root, way_id)
+        for root in roots:
+            ids = [found for found, _, _ in Scan(root).folders() if found.endswith(f"/{way_id}")]
+            if ids[1:]:
+                raise MisuseError(f"`{typed}` could be {' or '.join(ids)}; write the whole id")
+            if ids:
+                return Part(root, ids[0])
     raise MisuseError(f"{typed} is not a file, a folder, or the id of a way or a tree")
 
 

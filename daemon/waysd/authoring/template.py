@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 
 from hookclient.errors import MisuseError, UserError
+from waysd.authoring.places import Part
 from waysd.authoring.suggest import terms
+from waysd.corpus.roots import merge
 from waysd.corpus.way import DEFAULT_REFIRE, Root
 from waysd.corpus.way_file import parse_way
 from waysd.matching.text import collapse
@@ -33,6 +35,9 @@ def create(root: Root, way_id: str, description: str, vocabulary: str, scope: st
     way, problems = parse_way(text, way_id, root, str(path), has_postcheck=False)
     if way is None:
         raise MisuseError(problems[0].message.partition(";")[0])
+    scan, _ = Part(root, way_id, path.name).read()
+    if other := merge([scan]).ways.get(way_id):  # its file may have any name
+        raise UserError(f"{other.path} is there already, and was left as it is")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("x", encoding="utf-8", errors="replace") as file:

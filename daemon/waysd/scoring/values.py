@@ -46,6 +46,14 @@ class Catalog:
     models: dict[str, dict[str, Any]]  # `en` and perhaps `multi`: its name and its index's summary
     problems: list[str]  # faults in the ways' and settings' files, each with file and line
 
+    def way_in(self, path: str) -> str | None:
+        """The id of the way whose file or folder that is."""
+        real = os.path.realpath(path)
+        files = {os.path.realpath(way.path): way for way in self.ways.values()}
+        folders = {os.path.dirname(file): way for file, way in files.items() if way.kind == "way"}
+        way = files.get(real) or folders.get(real)
+        return way.id if way else None
+
 
 @dataclass(frozen=True, slots=True)
 class Row:

@@ -14,7 +14,7 @@ from waysd.record.events import Event, Origin
 from waysd.record.redaction import redact
 
 _WAY_FILES = (".md", ".jsonl", "/macro.sh", "/postcheck.sh", "/provenance.yaml")
-_HEADING = "Lint findings for the way files just edited. What has an error is not loaded:"
+_HEADING = "Lint findings for the way files just edited. Mend the errors first:"
 # The hook has a second, and Claude needs only enough to start on.
 _MAX_FILES = 10
 _MAX_FINDINGS = 20

@@ -57,8 +57,7 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
     problems += formats.duplicate_ids(written)
 
     personal = discovery.skills_in(Path(paths.claude_dir(), "skills"))
-    bundled = {way.id for way in catalog.ways.values() if way.root == "bundled"}
-    names = Names([*skills, *catalog.ways], bundled, personal)
+    names = Names.of(catalog, skills, personal)
     cases = []
     for case in written:
         try:

@@ -4,7 +4,9 @@ import difflib
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from hookclient.errors import MisuseError
 from waysd.problems import FormatError
+from waysd.scoring.values import Catalog
 from waysd.suites.case import Case
 from waysd.suites.discovery import COMMANDS, SKILLS
 
@@ -19,6 +21,22 @@ class Names:
     ) -> None:
         """`personal` skills are a last resort, so that a suite means the same on any machine."""
         self._ids, self._bundled, self._personal = dict.fromkeys(ids), bundled, personal
+
+    @classmethod
+    def of(
+        cls, catalog: Catalog, skills: Iterable[str] = (), personal: Collection[str] = ()
+    ) -> "Names":
+        bundled = {way.id for way in catalog.ways.values() if way.root == "bundled"}
+        return cls([*skills, *catalog.ways], bundled, personal)
+
+    def typed(self, name: str, catalog: Catalog) -> str:
+        """For a name on the command line, which may also be a way's file or folder."""
+        try:
+            return self.id_of(name)
+        except LookupError as error:
+            if way := catalog.way_in(name):
+                return way
+            raise MisuseError(str(error)) from None
 
     def id_of(self, name: str) -> str:
         """A whole id, else a command or a skill, else the end of an id. Raises LookupError."""

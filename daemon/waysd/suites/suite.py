@@ -26,11 +26,7 @@ class Suite:
         return float(self.catalog.settings["semantic_fire_probability"])
 
     def id_of(self, name: str) -> str:
-        """For a name on the command line."""
-        try:
-            return self.names.id_of(name)
-        except LookupError as error:
-            raise MisuseError(str(error)) from None
+        return self.names.typed(name, self.catalog)
 
     def selected(self, tags: Sequence[str], ways: Sequence[str]) -> list[Case]:
         """Those with any of the tags that name any of the ways, or that expect their silence."""

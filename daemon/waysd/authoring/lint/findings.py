@@ -5,7 +5,7 @@ from waysd.problems import Problem
 
 
 class Level(StrEnum):
-    ERROR = "error"  # something that the author wrote is not loaded
+    ERROR = "error"  # something that the author wrote is invalid, or does not reach Claude
     WARNING = "warning"  # it loads, and probably does not do what was meant
     NOTE = "note"  # it works here, but agent-ways would object
 

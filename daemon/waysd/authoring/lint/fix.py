@@ -15,11 +15,12 @@ from waysd.corpus.fields import Fields
 from waysd.corpus.frontmatter import Document
 from waysd.corpus.reading import FileWatch
 from waysd.corpus.way import DEFAULT_REFIRE, Root, Way
-from waysd.corpus.way_file import parse_way
+from waysd.corpus.way_file import KEYS, parse_way
 from waysd.matching.shell.programs import commands_in, innermost, program
 from waysd.problems import FormatError
 
 _REGEX_KEYS = ("pattern", "commands", "files", "tool_name")
+_GLOB_KEYS = ("path", "paths")
 _BUILTINS = frozenset(
     """. : [ break cd command continue declare echo eval exec exit export false local printf pwd
     read readonly return set shift shopt source test trap true type unset wait""".split()  # noqa: SIM905
@@ -107,13 +108,13 @@ def _anchor_section(draft: _Draft) -> _Edit | None:
 def _block_scalar(draft: _Draft) -> _Edit | None:
     """Only where the one line is read exactly as the block was."""
     for key, entry in draft.document.entries.items() if draft.way else ():
-        if not entry.is_block_scalar or key.startswith("x-"):
+        if not entry.is_block_scalar or key not in KEYS:  # another tool may need the line breaks
             continue
         own = [at for at, line in enumerate(entry.continuation, 1) if re.match(r"\s+\S", line)]
         block = entry.continuation[: max(own, default=0)]
         meaning = _reader(key)(draft.fields)
-        # A regex is read without its comments, which would be lost.
-        if not meaning or any("#" in line for line in block if key in _REGEX_KEYS):
+        # Regexes and globs are read without their comments, which would be lost.
+        if not meaning or any("#" in line for line in block if key in _REGEX_KEYS + _GLOB_KEYS):
             continue
         comment = entry.inline.removeprefix(entry.bare).strip()
         # Quotes are a last resort, as agent-ways would take them to be part of a regex.
@@ -131,9 +132,7 @@ def _reader(key: str) -> Callable[[Fields], str]:
         with contextlib.suppress(FormatError):
             if key in _REGEX_KEYS:
                 return regex.source if (regex := fields.regex(key)) else ""
-            return (
-                ", ".join(fields.glob_list(key)) if key in ("path", "paths") else fields.text(key)
-            )
+            return ", ".join(fields.glob_list(key)) if key in _GLOB_KEYS else fields.text(key)
         return ""
 
     return read

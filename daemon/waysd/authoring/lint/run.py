@@ -68,7 +68,9 @@ def _not_loaded(scan: Scan, part: Part) -> Iterator[Finding]:
     for problem in merge([scan]).problems:
         loaded = scan.files.get(problem.file)
         is_lost = loaded is not None and loaded.way is None
-        yield Finding.of(replace(problem, is_warning=False) if is_lost else problem)
+        # The daemon makes the best of such a regex, but in YAML `"\b"` is a backspace.
+        is_error = is_lost or problem.message.endswith("put regexes in single quotes")
+        yield Finding.of(replace(problem, is_warning=False) if is_error else problem)
     for path, loaded in scan.files.items():
         # Beside a way, a Markdown file with no frontmatter is its author's notes.
         is_meant = path.endswith(".check.md") or [*scan.files] == [part.path]

@@ -17,6 +17,7 @@ _CONTRAST = re.compile(
     r"\b(?:not (?:for|about|an?|to be)|rather than|instead of|as opposed to|unlike|except for)\b",
     re.IGNORECASE,
 )
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)%?")
 _PERMISSION = re.compile(r"\*|[\w-]+(?:\(.+\))?")
 _SEE_ALSO = re.compile(r"[-*] +`?([\w./-]+)\(([\w.-]+)\)")
 
@@ -60,13 +61,16 @@ def _frontmatter(way: Way, fields: Fields) -> Iterator[_Doubt]:
     kept = set(re.findall(r"[^,\s]+", _typed(fields, "pattern_keep").lower()))
     for key, message in loose_regexes(way, kept):
         yield fields.line(key), Level.WARNING, message
+    # The parser reads it only where it has an effect.
+    if not way.threshold and not _NUMBER.fullmatch(_typed(fields, "threshold") or "0"):
+        yield fields.line("threshold"), Level.ERROR, "`threshold` must be a number"
     if "tool_event" in fields.entries and "tool_name" not in fields.entries:
         yield fields.line("tool_event"), Level.WARNING, "`tool_event` needs a `tool_name`"
     if way.macro and way.id != CORE and "requires" not in fields.entries:
         yield fields.line("macro"), Level.NOTE, "`macro` has no `requires` to say what it runs"
     if malformed := [item for item in _requirements(fields) if not _PERMISSION.fullmatch(item)]:
         message = f"`requires` takes a list of Tool or Tool(scope), not {quoted(malformed)}"
-        yield fields.line("requires"), Level.WARNING, message
+        yield fields.line("requires"), Level.ERROR, message
 
 
 def _typed(fields: Fields, key: str) -> str:
@@ -82,7 +86,7 @@ def _matching(way: Way, fields: Fields) -> Iterator[_Doubt]:
     trigger = fields.value("trigger")
     if isinstance(trigger, dict):
         if not trigger.get("signals"):
-            yield fields.line("trigger"), Level.WARNING, "an attend trigger needs `signals`"
+            yield fields.line("trigger"), Level.ERROR, "an attend trigger needs `signals`"
     elif bool(way.description) != bool(way.vocabulary):
         has, lacks = ("description", "vocabulary")[:: 1 if way.description else -1]
         yield fields.line(has), Level.WARNING, f"without `{lacks}` it is not matched by meaning"
@@ -107,7 +111,9 @@ def _body(way: Way, document: Document) -> Iterator[_Doubt]:
     elif way.body.strip() not in rendering.render(way):
         size = f"{rendering.units(way.body):,} characters"
         room = f"a hook call has room for {rendering.BUDGET:,} with its label"
-        yield line, Level.WARNING, f"the body is too long, at {size}: {room}, so it is cut short"
+        # Under the limit itself, it is only our label that does not fit.
+        level = Level.ERROR if len(way.body) > rendering.BUDGET else Level.WARNING
+        yield line, level, f"the body is too long, at {size}: {room}, so it is cut short"
 
 
 def _check(document: Document) -> Iterator[_Doubt]:

@@ -80,7 +80,8 @@ def probe(
     if file:
         probes = read_probes(str(file))
     elif unrelated:
-        probes = [row for row in golden_probes(roots_for(project, ways)) if not row.expected_way]
+        every_root = (row for root in roots_for(project, ways) for row in golden_probes([root]))
+        probes = [row for row in every_root if not row.expected_way]
     else:
         probes = _sample(project, ways, joined=False)
     if not unrelated and (aimless := sum(not row.expected_way for row in probes)):

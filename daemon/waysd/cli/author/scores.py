@@ -58,9 +58,7 @@ def match(
 def siblings(
     way: Annotated[
         str,
-        typer.Argument(
-            help="An id, the end of one, or `all` for every pair.", autocompletion=way_ids
-        ),
+        typer.Argument(help="A way's id or file, or `all` for every pair.", autocompletion=way_ids),
     ],
     threshold: Annotated[float, typer.Option(min=-1, max=1, help="The lowest cosine.")] = 0.3,
     project: ProjectOption = None,
@@ -124,7 +122,7 @@ class _ManyValues(TyperCommand):
 
 @app.command(cls=_ManyValues)
 def measure(
-    way: Annotated[str, typer.Argument(help="An id, or the end of one.", autocompletion=way_ids)],
+    way: Annotated[str, typer.Argument(help="A way's id or file.", autocompletion=way_ids)],
     intent: Annotated[list[str] | None, typer.Option(help="Prompts that should fire it.")] = None,
     noise: Annotated[list[str] | None, typer.Option(help="Prompts that should not.")] = None,
     matcher: MatcherOption = None,
