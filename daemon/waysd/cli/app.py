@@ -1,5 +1,8 @@
 """The commands. Each imports what it needs when it runs, so that `--help` is quick."""
 
+import atexit
+import gc
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -77,4 +80,8 @@ def trust(
 
 
 def main() -> None:
+    if sys.argv[1:2] in (["author"], ["test"]):
+        # These must feel instant, and searching their imports for garbage is a fifth of the time.
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
     terminal.run(app)
