@@ -1,0 +1,144 @@
+"""Each page's commands, in order, in a scratch home. `claude` and the judge are scripted."""
+
+import os
+import re
+import subprocess
+
+import pytest
+
+from tests.judge.mock import MockJudge, judgements
+from tests.support.home import BIN, Home, Session, write_file, write_way
+from tests.support.long_session import write_transcript
+from tests.support.manual import PAGES, blocks, shell_lines
+from tests.support.plugins import write_matrix, write_plugin
+from tests.support.resources import CHECKOUT
+from tests.support.stand_in import StandIn
+
+# By how a line starts.
+NOT_RUN = {
+    "make ": "CI and `make test-packaging` run the targets",
+    "uv tool ": "`make test-packaging` runs it",
+    "claude ": "`make test-claude` runs it",
+    "hookclient --install-completion": "needs a shell: see tests/packaging",
+    "waysd --install-completion": "the same",
+    "ways --install-completion": "the same",
+    "systemctl ": "needs the user's service manager",
+    "launchctl ": "needs macOS",
+    "cp contrib/local.waysd.plist": "needs macOS",
+    "ways tune weights": "takes minutes; it is `make refit`",
+}
+# These report a failed check, which is their job.
+MAY_EXIT_1 = (
+    "ways eval . --baseline",  # the scaffold's TODOs are not filled in
+)
+
+
+def for_readme(home, session):
+    write_file(session.ways / "billing/billing.md", blocks(PAGES[0], "markdown")[0])
+
+
+def for_testing(home, session):
+    project = session.project
+    write_file(project / ".claude/tests/delivery.yaml", blocks(page("testing"), "yaml")[0])
+    home.configure("bundled: false")
+    write_way(session.ways, "release", pattern="release")
+    write_way(project / "poor", "commits", description="gardening", vocabulary="roses weeds")
+    words = {"description": "git commits", "vocabulary": "commit forgot file last"}
+    write_file(project / "draft.md", write_way(session.ways, "commits", **words).read_text())
+    write_way(project / "ways", "audits", pattern="audit")
+    write_file(project / "ways/golden-none.jsonl", '{"prompt": "hello"}')
+    return {
+        "ways test --calibrate --apply": "echo 'semantic_fire_probability: 1' > .claude/ways.yaml",
+        "ways test --compare": "rm -f .claude/ways.yaml; cp -r poor/commits .claude/ways",
+    }
+
+
+def for_replay(home, session):
+    write_way(session.ways, "notes", files="txt")
+    session.prompt("commit this")
+    past = write_file(home.path / ".claude/projects/-home-me-shop/7f3c9a12.jsonl", "")
+    calls = [("Bash", {"command": "git commit"})]
+    write_transcript(past, session.project, ["commit this"], calls, hours=1, turns=20)
+
+
+def for_learning(home, session):
+    session.id = "3f2a" + session.id
+    for number in range(11):
+        session.bash(f"ls {number}")
+    session.prompt("hello there")
+    session.prompt("commit this")
+
+
+def for_judge(home, session):
+    home.judge.script = [
+        {"answer": judgements('<guidance id="g1">\na\n<guidance id="g2">\nb', {"b": 0.1})}
+    ]
+    write_file(home.ways.parent / "keys/anthropic", "made-up").chmod(0o600)
+    write_file(
+        home.ways.parent / "agent.yaml",
+        f"profiles:\n  anthropic:\n    base_url: {home.judge.url}\n",
+    )
+
+
+def for_routing(home, session):
+    project = session.project
+    write_plugin(project, "deploy", "rollback", "s3")
+    for name in ("prompts.tsv", "my.tsv"):
+        write_file(project / name, blocks(page("routing"), "")[0])
+    write_way(session.ways, "billing", pattern="discount")
+    write_matrix(session.ways / "prompts.tsv", ("N01", "NONE", "hello"))
+    home.claude.script(
+        {"when": "push this build", "skills": ["kit:deploy"]},
+        {"when": "staging broke", "skills": ["kit:rollback"]},
+        {"when": "set up a bucket", "skills": ["kit:s3"]},
+    )
+    write_file(home.path / ".gitconfig", "[user]\nname = t\nemail = t@example.com\n")
+    git = "git init -q; git add -A; git commit -qm x; git update-ref refs/remotes/origin/main HEAD"
+    return {"ways route --plugin-dir . --record": git}
+
+
+def for_evals(home, session):
+    write_way(home.ways, "delivery/commits", pattern="commit")
+
+
+def for_monitoring(home, session):
+    (session.project / "contrib").symlink_to(CHECKOUT / "contrib")
+
+
+def page(name):
+    return CHECKOUT / f"docs/{name}.md"
+
+
+@pytest.mark.parametrize("page", [p for p in PAGES if shell_lines(p)], ids=lambda page: page.stem)
+def test_the_commands_work(page, tmp_path_factory):
+    lines = [line for line in shell_lines(page) if not line.startswith(tuple(NOT_RUN))]
+    with Home(tmp_path_factory.mktemp("h")) as home, MockJudge() as home.judge:
+        home.claude = StandIn(home.path / "bin")
+        session = Session(home, home.path / "shop")
+        home.start()
+        # A page's preparation may return commands to put before some of its lines.
+        prepare = globals().get(f"for_{page.stem.lower()}")
+        before = (prepare(home, session) if prepare else None) or {}
+        script = ""
+        for line in lines:
+            script += "".join(
+                f"{first}\n" for start, first in before.items() if line.startswith(start)
+            )
+            script += f"{line}\nprintf '\\nexit %s\\n' $?\n"
+        done = subprocess.run(
+            ["bash", "-c", script],
+            cwd=session.project,
+            env=home.env
+            | {"PATH": f"{home.path}/bin:{BIN}:{os.defpath}", "OUT_DIR": f"{home.path}/out"},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            text=True,
+        )
+    outputs = re.split(r"^exit (\d+)\n", done.stdout, flags=re.MULTILINE)
+    failures = [
+        f"$ {line}\n{printed[-600:]}exit {code}"
+        for line, printed, code in zip(lines, outputs[:-1:2], outputs[1::2], strict=True)
+        if int(code) > line.startswith(MAY_EXIT_1) or "Traceback" in printed
+    ]
+    assert not failures, "\n".join(failures)
