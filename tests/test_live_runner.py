@@ -13,7 +13,7 @@ from tests.support.stand_in import StandIn
 from waysd.live.call import Call
 from waysd.live.client import ClaudeMissing, Client
 from waysd.live.purse import Purse
-from waysd.live.reply import Failure, read_reply
+from waysd.live.reply import Failure, is_locked_out, read_reply
 from waysd.live.runner import Runner
 
 
@@ -87,6 +87,37 @@ def test_lines_of_other_shapes_are_skipped():
 def test_retries_with_a_refused_key_are_signed_out_and_no_timeout():
     retry = b'{"type":"system","subtype":"api_retry","error":"authentication_failed"}'
     assert read_reply(retry, -signal.SIGKILL).failure is Failure.SIGNED_OUT
+
+
+def test_a_key_that_is_refused_again_and_again_does_not_wait_for_the_timeout(claude):
+    claude.script({"fail": "refused-key"})
+    reply = Client(str(claude.path)).ask(Call("hi", timeout=50))
+    assert (reply.failure, reply.seconds < 50) == (Failure.SIGNED_OUT, True)
+    assert not is_locked_out(reply.stream.splitlines()[-1])  # a token may only need renewing
+
+
+@pytest.mark.parametrize(
+    ("printed", "status", "failure"),
+    [
+        ('{"type": "feat"}', 0, None),
+        ("If it says\nNot logged in, sign in.", 0, None),
+        ("Half an answer", 1, Failure.ERROR),
+        ("API Error: 529", 0, Failure.ERROR),
+        ("Error: Exceeded USD budget (1)", 0, Failure.ERROR),
+        ("Invalid API key · Please run /login", 0, Failure.SIGNED_OUT),
+        ('{"type":"assistant","mess', 0, Failure.EMPTY),
+        (" ", 0, Failure.EMPTY),
+    ],
+)
+def test_bare_text_is_an_answer_only_where_it_will_do(printed, status, failure):
+    reply = read_reply(f"{printed}\n".encode(), status, text_will_do=True)
+    assert (reply.failure, reply.text) == (failure, "" if failure else printed)
+    assert failure or reply.cost is None
+    assert read_reply(printed.encode(), status).failure
+
+
+def test_signed_out_is_recognised_on_stderr():
+    assert read_reply(b"", 1, "warning\nNot logged in\n").failure is Failure.SIGNED_OUT
 
 
 def test_signed_out_ends_the_run(claude):

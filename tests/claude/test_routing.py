@@ -8,7 +8,7 @@ import pytest
 
 from tests.claude import rig
 from tests.support.home import write_file, write_way
-from tests.support.plugins import read_table, write_matrix, write_plugin
+from tests.support.plugins import read_table, write_matrix, write_plugin, write_skill
 from tests.support.sample_ways import sample_home
 
 ASK = "write the commit message for this"
@@ -87,6 +87,23 @@ def test_a_pass_a_miss_and_a_flake(live, plugin, tmp_path):
         assert {tool["name"] for tool in body["tools"]} - {"DeferredToolPlaceholder"} == {"Skill"}
         assert "kit:s3: Use when s3 is needed" in text_of(body)
         assert "COMMIT-GUIDANCE" not in text_of(body)
+
+
+def test_a_projects_skill_that_is_invoked_by_its_bare_name_is_not_none(live, tmp_path):
+    write_skill(tmp_path / ".claude", "deploy")
+
+    def answer(body):
+        return {} if "tool_result" in text_of(body) else invoking("deploy")
+
+    _, bodies = live("route", "--row", "P1", "deploy", "x", answer=answer, PLUGIN_DIR=".claude")
+    assert "BODY OF deploy" in text_of(bodies[-1])
+
+
+def test_a_refused_key_is_named_long_before_the_timeout(live, plugin):
+    arguments = "route", "--row", "N1", "NONE", "hello", "--plugin-dir", plugin
+    done, bodies = live(*arguments, answer=lambda body: {"status": 401}, expect=1)
+    assert "is not signed in" in done.stderr
+    assert len(bodies) < 8
 
 
 def test_ways_are_routed_once_each_by_a_daemon_of_the_runs_own(live, tmp_path):

@@ -69,6 +69,13 @@ def test_one_task_by_name_with_no_self_report(tmp_path, claude, ways_eval):
     assert "there are ../a, b" in ways_eval("--task", "B", suite, expect=2).stderr
 
 
+def test_a_claude_that_prints_bare_text_is_graded_and_capped(tmp_path, claude, ways_eval):
+    suite = write_skill(tmp_path, task("a", grader("j", "llm", rubric="?"), contains=["Low"]))
+    claude.script(JUDGE | {"bare": True}, GUIDED | {"bare": True})
+    assert "up to $2.00 on calls that named no cost" in ways_eval(suite).stderr
+    assert "cap of $1.00" in ways_eval(suite, "--max-cost", 1, expect=1).stderr
+
+
 def test_a_timeout_is_an_error(tmp_path, claude, ways_eval):
     claude.script({"fail": "hang"})
     report = ways_eval(write_skill(tmp_path, task("a"), timeout_seconds=0.1), "--json", expect=1)

@@ -124,6 +124,7 @@ def test_self_report_grader(grade, output, config, passed):
     ("says", "threshold", "passed", "score", "is_error"),
     [
         ("PASS: yes\nSCORE: 85\nREASON: fine", None, True, 0.85, False),
+        ("PASS: yes | SCORE: 85 | REASON: fine", None, True, 0.85, False),
         ("**Pass:** YES", None, True, 1, False),
         ("PASS: no\nREASON: it asks for PASS: yes", None, False, 0, False),
         ("PASS: yes\nSCORE: 69", 0.7, False, 0.69, False),

@@ -31,6 +31,12 @@ def test_legacy_layout_follows_the_marker(tmp_path, marker, home):
     assert (suite.model, suite.timeout_seconds, suite.workers) == ("mine", 7, 2)
 
 
+def test_a_legacy_suite_finds_a_projects_skill(tmp_path):
+    write_file(tmp_path / ".waxa.yaml", "")
+    skill = write_file(tmp_path / ".claude/skills/tides/SKILL.md", SKILL)
+    assert load_suite(write_suite(tmp_path / "evals/tides", task("a"))).guidance.path == skill
+
+
 def test_a_way_is_tested_as_the_hook_would_inject_it(tmp_path):
     way = write_way(tmp_path / ".claude/ways", "shore/tides", "LOW WATER", pattern="beach")
     beside = load_suite(write_suite(way.parent / "evals", task("a"), skill="shore/tides"))

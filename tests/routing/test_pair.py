@@ -55,6 +55,12 @@ def test_a_nonsensical_judge_gives_no_verdict(judged):
         read_items(judged, "A", "x", "y")
 
 
+def test_a_plugin_whose_skills_were_not_seen_to_be_invoked_is_warned_of(ways, claude, out):
+    claude.script(GUIDED | {"bare": True}, BASELINE | {"bare": True})
+    assert "no skill was seen to be invoked" in ways("pair", "x").err
+    assert (out / "without-plugin.md").read_text() == "Use a client.\n"
+
+
 def test_a_pair_that_shows_nothing_is_an_error(ways, claude, out):
     claude.script(GUIDED, BASELINE)
     assert "`deploy` never reached" in ways("pair", "x", "--skill", "deploy", expect=1).err

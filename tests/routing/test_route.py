@@ -1,6 +1,7 @@
 """`ways route`. A scripted program stands in for `claude`."""
 
 import json
+import os
 
 import pytest
 
@@ -8,7 +9,9 @@ from tests.support import resources
 from tests.support.home import write_way
 from tests.support.plugins import read_table, write_matrix
 from waysd.live.reply import Reply
+from waysd.routing import request
 from waysd.routing.outcome import Attempt
+from waysd.routing.plugin import Plugin
 from waysd.routing.subject import Answer
 from waysd.suites.matrix import MatrixRow, read_matrices
 
@@ -42,6 +45,34 @@ def test_the_answer_is_the_first_call_of_one_of_the_plugins_skills(ways, claude,
     [shared] = {tuple(call["arguments"][:-1]) for call in claude.calls}
     assert "--dangerously-skip-permissions" not in shared
     assert claude.calls[0]["options"]["--tools"] == "Skill"
+
+
+@pytest.mark.parametrize(
+    ("offered", "names"),
+    [(("kit:s3",), ("s3",)), (("kit:s3", "s3"), ()), (("kit:s3", "aws:s3"), ()), (None, ())],
+)
+def test_a_bare_name_counts_if_it_can_only_mean_the_plugins_skill(plugin, offered, names):
+    answer = Plugin(plugin).answer(Reply(skills=("s3",), offered_skills=offered))
+    assert (answer.names, answer.error) == (names, "")
+
+
+def test_the_output_folder_is_private(ways, out, monkeypatch):
+    ways("route", "--row", *QUIET)
+    assert {path.stat().st_mode & 0o077 for path in (out, *out.iterdir())} == {0}
+    out.chmod(0o777)
+    monkeypatch.setattr(request, "DEFAULT_OUT_DIR", out)
+    request.prepare_out_dir(out)
+    assert out.stat().st_mode & 0o077 == 0
+
+
+def test_a_folder_that_another_user_made_in_a_shared_place_is_refused(ways, out, monkeypatch):
+    out.mkdir()
+    out.parent.chmod(0o1777)
+    if os.getuid() == 0:
+        os.chown(out, 1, 1)
+    else:
+        monkeypatch.setattr(os, "getuid", lambda: 0)
+    assert "another user" in ways("route", "--row", *QUIET, expect=2, OUT_DIR=out / "run").err
 
 
 def test_each_failure_is_retried_once_and_logged(ways, claude, matrix, out):
@@ -87,6 +118,7 @@ def test_the_shapes_of_a_miss(expected, reply, answer, shape):
     ("expected", "rule", "shape"),
     [
         ("NONE", {"fail": "empty"}, "empty-stream"),
+        ("NONE", {"bare": True}, "empty-stream"),
         ("NONE", {"fail": "error"}, "error"),
         ("NONE", {"cost": 9}, "budget-cap"),
         ("s3", {"cost": 9, "skills": ["kit:s3"]}, "budget-cap"),

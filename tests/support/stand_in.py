@@ -9,7 +9,8 @@ or with "ok". A rule's keys, all optional:
     cost          USD, 0.01 by default. Above the call's budget, the call ends in a budget stop
     delay         seconds to wait before answering
     init          fields that replace those of the opening line
-    fail          signed-out, error, empty, cut-off or hang
+    bare          print the text alone, and no stream
+    fail          signed-out, refused-key, error, empty, cut-off or hang
 """
 
 import fcntl
@@ -86,6 +87,8 @@ def _answer(rule, options):
     fail, text, cost = rule.get("fail"), rule.get("text", "ok"), rule.get("cost", 0.01)
     if fail == "empty":
         return 0
+    if rule.get("bare"):
+        return print(text)
     model = options.get("--model", "claude-opus-5-6")
     emit(
         "system",
@@ -103,7 +106,9 @@ def _answer(rule, options):
         return finish(True, 0, result=text)
     for skill in rule.get("skills", []):
         speak({"type": "tool_use", "id": "toolu_1", "name": "Skill", "input": {"skill": skill}})
-    if fail == "hang":
+    for _ in range(3 if fail == "refused-key" else 0):
+        emit("system", subtype="api_retry", error="authentication_failed")
+    if fail in ("hang", "refused-key"):
         time.sleep(60)
     speak({"type": "text", "text": text})
     if fail == "cut-off":

@@ -28,6 +28,7 @@ class Call:
     hooks: Mapping[str, Any] | None = None
     cwd: str | None = None
     on_stdin: bool = True  # else the prompt is the last argument
+    text_will_do: bool = False  # a wrapper of `claude` may print the bare answer, and no stream
 
     def arguments(self) -> list[str]:
         settings: dict[str, Any] = {"env": _SILENCE_INSTALLED_HOOKS}
@@ -49,10 +50,10 @@ class Call:
         return [
             "-p",
             *(tools if self.skills else ["--tools", "", "--disable-slash-commands"]),
+            *(word for flag, value in valued.items() if value for word in (flag, value)),
             "--strict-mcp-config",
             "--verbose",
             "--no-session-persistence",
-            *(word for flag, value in valued.items() if value for word in (flag, value)),
             *([] if self.on_stdin else ["--", self.prompt]),
         ]
 

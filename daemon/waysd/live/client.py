@@ -14,7 +14,10 @@ from typing import IO
 
 from hookclient.errors import UserError
 from waysd.live.call import Call, session_environment
-from waysd.live.reply import Failure, Reply, read_reply
+from waysd.live.reply import Failure, Reply, is_locked_out, read_reply
+
+_LOOK_SECONDS = 0.5
+_TAIL_BYTES = 8192
 
 
 class ClaudeMissing(UserError):
@@ -65,10 +68,11 @@ class Client:
                 )
                 failure = Failure.MISSING if missing else Failure.ERROR
                 return Reply(failure, f"claude could not be started: {error}")
-            status = self._wait(child, call.timeout)
+            status = self._wait(child, stdout, began + call.timeout)
             stdout.seek(0)
             stderr.seek(0)
-            reply = read_reply(stdout.read(), status, stderr.read().decode("utf-8", "replace"))
+            complaints = stderr.read().decode("utf-8", "replace")
+            reply = read_reply(stdout.read(), status, complaints, text_will_do=call.text_will_do)
         reply = replace(reply, seconds=time.monotonic() - began)
         if status == -signal.SIGKILL and self._killed:
             return reply.failed(Failure.INTERRUPTED, "the run was interrupted")
@@ -83,18 +87,32 @@ class Client:
         for child in list(self._children):
             _kill_group(child)
 
-    def _wait(self, child: "subprocess.Popen[bytes]", seconds: float) -> int:
+    def _wait(self, child: "subprocess.Popen[bytes]", stdout: IO[bytes], deadline: float) -> int:
         self._children.add(child)
-        timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), _kill_group, [child])
-        timer.start()
+        ended = threading.Event()
+        watcher = threading.Thread(target=_end_when_hopeless, args=(child, stdout, deadline, ended))
+        watcher.start()
         try:
             if not self._killed:
                 child.wait()
         finally:
-            timer.cancel()
+            ended.set()
             _kill_group(child)
             self._children.discard(child)
+            watcher.join()
         return child.wait()
+
+
+def _end_when_hopeless(
+    child: "subprocess.Popen[bytes]", stdout: IO[bytes], deadline: float, ended: threading.Event
+) -> None:
+    """At the deadline, or once its key is refused: Claude Code would retry that for minutes."""
+    while not ended.wait(min(_LOOK_SECONDS, deadline - time.monotonic())):
+        start = max(0, os.fstat(stdout.fileno()).st_size - _TAIL_BYTES)
+        tail = os.pread(stdout.fileno(), _TAIL_BYTES, start)  # the child shares the file's offset
+        if time.monotonic() >= deadline or is_locked_out(tail):
+            _kill_group(child)
+            return
 
 
 def empty_folder() -> "tempfile.TemporaryDirectory[str]":

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from typing import Any
@@ -9,6 +10,13 @@ from typing import Any
 Json = dict[str, Any]
 
 _MAX_DETAIL = 300
+# The first refusal may only mean that a token has to be renewed.
+_REFUSALS = 3
+# Also in a line that was cut off, which must not be taken for a bare answer.
+_EVENT = re.compile(rb'^\s?\{.*"type" ?: ?"(?:system|assistant|result)"', re.MULTILINE)
+# What Claude Code says in the place of an answer, when it prints text.
+_LOGIN_NOTICE = re.compile(r"^(?:Not logged in|Invalid API key)\b|\bPlease run /login\b", re.M)
+_ERROR_NOTICE = re.compile(r"API Error\b|Execution error$|Error: (?:Exceeded|Reached) ")
 
 
 class Failure(StrEnum):
@@ -52,7 +60,11 @@ class Reply:
         return replace(self, failure=failure, detail=detail, text="")
 
 
-def read_reply(stream: bytes, status: int = 0, stderr: str = "") -> Reply:
+def read_reply(
+    stream: bytes, status: int = 0, stderr: str = "", *, text_will_do: bool = False
+) -> Reply:
+    if not _EVENT.search(stream):
+        return _read_text(stream, status, stderr, text_will_do)
     lines = _objects(stream)
     start = next((line for line in lines if line.get("subtype") == "init"), {})
     result = next((line for line in reversed(lines) if line.get("type") == "result"), None)
@@ -66,7 +78,7 @@ def read_reply(stream: bytes, status: int = 0, stderr: str = "") -> Reply:
     reply = Reply(
         text=str((result or {}).get("result") or "\n".join(said)),
         skills=tuple(str(i.get("skill", "")) for i in _dicts([c.get("input") for c in calls])),
-        cost=_cost(result) if lines else 0.0,
+        cost=_cost(result),
         session=str((start or result or {}).get("session_id", "")),
         model=str(start.get("model", "")),
         plugins=tuple(str(plugin.get("name")) for plugin in plugins),
@@ -75,7 +87,7 @@ def read_reply(stream: bytes, status: int = 0, stderr: str = "") -> Reply:
         usage=(result or {}).get("usage"),
         stream=stream,
     )
-    last_words = _brief(stderr.strip().rpartition("\n")[2]) or f"claude exited with {status}"
+    last_words = _last_words(stderr, status)
     if lines and _refused_key(lines[-1]):  # it retries for minutes, and was ended meanwhile
         return replace(reply, cost=0.0).failed(*_signed_out("the API refuses its key"))
     if result is None and not messages:
@@ -89,6 +101,32 @@ def read_reply(stream: bytes, status: int = 0, stderr: str = "") -> Reply:
     if not (reply.text.strip() or reply.skills):
         return reply.failed(Failure.EMPTY, "the session ended with an empty answer")
     return reply
+
+
+def is_locked_out(stream: bytes) -> bool:
+    """Of a session that is still running: the API keeps refusing its key."""
+    latest = _objects(stream)[-_REFUSALS:]
+    return len(latest) == _REFUSALS and all(map(_refused_key, latest))
+
+
+def _read_text(stream: bytes, status: int, stderr: str, will_do: bool) -> Reply:
+    """Output that is no stream names no cost and no Skill call."""
+    text = stream.decode("utf-8", "replace").removesuffix("\n")
+    said = text.strip()
+    notice = "" if "\n" in said else said  # a longer answer may well quote one
+    reply = Reply(text=text, cost=None if said else 0.0, stream=stream)
+    if found := _LOGIN_NOTICE.search(f"{said}\n{stderr}" if status or not said else notice):
+        return replace(reply, cost=0.0).failed(*_signed_out(found[0]))
+    last_words = _last_words(stderr.strip() or said, status)
+    if not (said and will_do):
+        return reply.failed(Failure.EMPTY, f"no answer came ({last_words})")
+    if status or _ERROR_NOTICE.match(notice):
+        return reply.failed(Failure.ERROR, last_words)
+    return reply
+
+
+def _last_words(printed: str, status: int) -> str:
+    return _brief(printed.strip().rpartition("\n")[2]) or f"claude exited with {status}"
 
 
 def _explain(result: Json, lines: list[Json]) -> tuple[Failure, str]:

@@ -76,6 +76,9 @@ class Command:
                 report.print_pair(paired)
             if paired.error and not runner.stopped:
                 say(("error: ", "bold red"), paired.error, stderr=True)
+            elif not (paired.error or paired.guidance):
+                unused = "no skill was seen to be invoked, so this may say nothing about a body"
+                say(("warning: ", "yellow"), unused, stderr=True)
         return runner.exit_code(int(bool(paired.error)))
 
     def premerge(

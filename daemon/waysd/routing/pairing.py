@@ -42,7 +42,8 @@ class Pair:
 
 
 def pair(runner: Runner, setup: Setup, prompt: str, only: str | None, *, judged: bool) -> Pair:
-    subject, call = setup.subject, replace(setup.limits, prompt=prompt)
+    subject = setup.subject
+    call = replace(setup.limits, prompt=prompt, on_stdin=False, text_will_do=True)
     runner.announce(f"Pairing {only or subject.title}", 4 if judged else 2, call.budget)
     with subject.serving(runner, only):
         calls = {"with": subject.with_guidance(call), "without": subject.without_guidance(call)}
@@ -72,20 +73,24 @@ def _unfair(setup: Setup, answer: Answer, guided: Reply, baseline: Reply, only: 
     noun = setup.subject.noun
     if noun == "skill" and guided.plugins and set(guided.plugins) == set(baseline.plugins):
         return f"{setup.subject.title} is installed, so the baseline has it too; disable it first"
-    if not answer.names or (only and only not in answer.names):
-        wanted = f"the {noun} `{only}` never" if only else f"no {noun}"
-        return f"{wanted} reached Claude, so its body is untested; mend the routing first"
+    if only and only not in answer.names:
+        return (
+            f"the {noun} `{only}` never reached Claude, so it is untested; mend the routing first"
+        )
+    # A plugin changes the request even if none of its skills is invoked. That gets a warning.
+    if noun == "way" and not answer.names:
+        return "no way reached Claude, so both got the same request; mend the routing first"
     return ""
 
 
 def _judge(runner: Runner, setup: Setup, result: Pair) -> Pair:
     guided, baseline = result.guided.text, result.baseline.text
     orders = {"A": (guided, baseline), "B": (baseline, guided)}
+    judge = replace(setup.limits, system_prompt=usefulness.INSTRUCTIONS, text_will_do=True)
 
     def ask(side: str) -> Reply:
         question = usefulness.question(result.prompt, *orders[side])
-        call = replace(setup.limits, prompt=question, system_prompt=usefulness.INSTRUCTIONS)
-        return runner.call(call, f"judge, guided answer as {side}")
+        return runner.call(replace(judge, prompt=question), f"judge, guided answer as {side}")
 
     found = []
     for side, reply in zip(orders, runner.map(ask, orders, 2), strict=True):

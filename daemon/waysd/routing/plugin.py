@@ -55,10 +55,14 @@ class Plugin:
         return replace(call, skills=True, hooks={})
 
     def answer(self, reply: Reply) -> Answer:
-        own = [skill for skill in reply.skills if skill.startswith(f"{self.name}:")]
-        if own:
-            return Answer((self.resolve(own[0]),))
-        if reply.offered_skills and self.name not in reply.plugins:
+        offered, prefix = reply.offered_skills or (), f"{self.name}:"
+        for skill in reply.skills:
+            # Claude Code also launches a skill by its bare name, if no other has that name.
+            meant = [name for name in offered if name.rpartition(":")[2] == skill]
+            if skill.startswith(prefix) or meant == [prefix + skill]:
+                return Answer((self.resolve(skill),))
+        is_loaded = self.name in reply.plugins or any(name.startswith(prefix) for name in offered)
+        if offered and not is_loaded:
             return Answer(error=f"Claude Code did not load the plugin `{self.name}`")
         return Answer(foreign=reply.skills)
 

@@ -1,6 +1,7 @@
 """From what the user typed to what will run. Every fault is found before anything is spent."""
 
 import os
+import stat
 import tempfile
 from collections.abc import Sequence
 from dataclasses import replace
@@ -83,10 +84,17 @@ def rows_by_id(rows: Sequence[MatrixRow], listed: Sequence[str]) -> list[MatrixR
 
 
 def prepare_out_dir(folder: Path) -> None:
+    """It will hold prompts and answers, and is often in /tmp, where anyone can make it first."""
     try:
-        folder.mkdir(0o700 if folder == DEFAULT_OUT_DIR else 0o777, parents=True, exist_ok=True)
-        if folder == DEFAULT_OUT_DIR and folder.lstat().st_uid != os.getuid():
-            raise MisuseError(f"{folder} belongs to another user; give --out-dir")
+        folder.mkdir(0o700, parents=True, exist_ok=True)
+        for place in (folder.absolute(), *folder.absolute().parents):
+            is_shared = place.parent.stat().st_mode & stat.S_IWOTH
+            if is_shared and place.lstat().st_uid not in (0, os.getuid()):
+                raise MisuseError(f"{place} belongs to another user; give another --out-dir")
+        if folder == DEFAULT_OUT_DIR:  # the skill-testing scripts leave it open to all
+            folder.chmod(0o700)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError as error:
-        raise MisuseError(f"{folder} cannot hold the results: {error.strerror}") from None
+        raise MisuseError(
+            f"{folder} cannot hold the results: {error.strerror}; give another --out-dir"
+        ) from None

@@ -1,7 +1,7 @@
 """Running a suite: each trial is asked, graded and stored before the next."""
 
 import time
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -170,7 +170,7 @@ class Executor:
 
     def _ask(self, call: Call, label: str) -> tuple[str, str]:
         """The answer, and the error if there was one."""
-        reply = self.runner.call(call, label)
+        reply = self.runner.call(replace(call, text_will_do=True), label)
         if reply.cut_short:
             raise _CutShort
         return reply.text.encode(errors="replace").decode(), reply.error

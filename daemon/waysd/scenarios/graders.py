@@ -12,7 +12,7 @@ OUTPUT_CONTAINS = "_output_contains"
 _REASON_CHARACTERS = 240
 _AFTER_LABEL = r"[*_ \t]{0,4}:[*_`\s]{0,8}"
 # A judge that merely repeats the form, `yes|no` and `0-100`, has not answered.
-_PASS = re.compile(rf"\bPASS{_AFTER_LABEL}(yes|no)(?![a-z]|\s?[|/])", re.IGNORECASE | re.ASCII)
+_PASS = re.compile(rf"\bPASS{_AFTER_LABEL}(yes|no)(?![a-z]| ?[|/] ?(?:yes|no)\b)", re.I | re.ASCII)
 _SCORE = re.compile(rf"\bSCORE{_AFTER_LABEL}(\d{{1,9}}+(?:\.\d+)?)(?!-100)", re.I | re.ASCII)
 _REASON = re.compile(rf"\bREASON{_AFTER_LABEL}(.*)", re.IGNORECASE | re.ASCII)
 

@@ -14,6 +14,7 @@ from waysd.scenarios.schema import Grader, Marker, SuiteFile, Task
 
 _MARKERS = (".waxa.yaml", ".waza.yaml")
 _LEVELS = 8
+_USUAL_SKILL_FOLDERS = ("skills", ".claude/skills")
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +22,7 @@ class Suite:
     path: Path
     name: str
     root: Path
-    skills_folder: Path
+    skill_folders: tuple[Path, ...]  # where one is looked for by name, in order
     results_folder: Path
     guidance: Guidance
     tasks: tuple[Task, ...]
@@ -53,7 +54,7 @@ class Suite:
         if name == self.guidance.name:
             return self
         siblings = self.guidance.path.parent.parent
-        folders = [siblings, self.skills_folder, self.root]
+        folders = [siblings, *self.skill_folders]
         folders.insert(0 if "/" in name or name.startswith(".") else len(folders), Path.cwd())
         return replace(self, guidance=guidance.find(name, folders, self.root))
 
@@ -65,16 +66,16 @@ def load_suite(given: Path, instead: str | None = None) -> Suite:
     marker_path = _nearest_marker(folder)
     marker = load(marker_path, Marker) if marker_path else Marker()
     root = marker_path.parent if marker_path else folder.parent.parent
-    skills_folder = root / marker.paths.skills
+    skill_folders = [root / name for name in (marker.paths.skills, ".", *_USUAL_SKILL_FOLDERS)]
     if folder.name == "evals" and (beside := guidance.file_in(folder.parent)):
         tested = guidance.read(beside, file.skill or folder.parent.name)
     elif marker_path:
         try:
-            tested = guidance.find(file.skill or folder.name, [skills_folder, root], root)
+            tested = guidance.find(file.skill or folder.name, skill_folders, root)
         except MisuseError:
             if instead is None:
                 raise
-            tested = guidance.find(instead, [skills_folder, root, Path.cwd()], root)
+            tested = guidance.find(instead, [*skill_folders, Path.cwd()], root)
     else:
         raise MisuseError(
             f"{path}: cannot tell what it tests. Put it in a folder named `evals` beside a "
@@ -87,7 +88,7 @@ def load_suite(given: Path, instead: str | None = None) -> Suite:
         path=path,
         name=file.name or f"{tested.name}-eval",
         root=root,
-        skills_folder=skills_folder,
+        skill_folders=tuple(skill_folders),
         results_folder=root / marker.paths.results,
         guidance=tested,
         tasks=_load_tasks(path, files),
