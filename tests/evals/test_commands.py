@@ -8,8 +8,10 @@ import subprocess
 import pytest
 
 from tests.support import resources
-from tests.support.eval_suites import SKILL, answer, grader, task, write_skill
+from tests.support.eval_suites import SKILL, answer, grader, task, write_skill, write_suite
 from tests.support.home import BIN, eventually, write_file, write_way
+from waysd.corpus.scan import Scan
+from waysd.corpus.way import Root
 from waysd.scenarios import ledger
 from waysd.scenarios.comparison import recommend
 from waysd.scenarios.suite import load_suite
@@ -74,6 +76,14 @@ def test_a_claude_that_prints_bare_text_is_graded_and_capped(tmp_path, claude, w
     claude.script(JUDGE | {"bare": True}, GUIDED | {"bare": True})
     assert "up to $2.00 on calls that named no cost" in ways_eval(suite).stderr
     assert "cap of $1.00" in ways_eval(suite, "--max-cost", 1, expect=1).stderr
+
+
+def test_the_runs_of_a_ways_suite_are_not_walked_as_ways(tmp_path, ways_eval):
+    root = tmp_path / "ways"
+    ways_eval(write_suite(write_way(root, "tides", pattern="beach").parent / "evals", task("a")))
+    assert (root / "results/tides/iteration-1/a").is_dir()
+    walked = [name for name, _, _ in Scan(Root("extra", str(root))).folders()]
+    assert walked == ["", "results", "results/tides", "tides", "tides/evals", "tides/evals/tasks"]
 
 
 def test_a_timeout_is_an_error(tmp_path, claude, ways_eval):

@@ -1,6 +1,7 @@
 """A root as it was when read, and walking one."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -12,6 +13,8 @@ from waysd.problems import Problem
 _SKIPPED_FOLDERS = frozenset(
     {".git", ".backup", ".obsidian", ".sync", ".trash", "logseq", "node_modules"}
 )
+# `ways eval` keeps each run of a way's suite beside that way, and they pile up.
+_EVAL_RUN = re.compile(r"/results/.+/iteration-[0-9]+$")
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +62,8 @@ class Scan:
                 message = f"folders more than {limits.FOLDER_DEPTH} deep are not read"
                 self.problems.append(Problem(folder, 1, message))
                 children.clear()
+            here = folder[len(top) :]
+            children[:] = [name for name in children if not _EVAL_RUN.search(f"{here}/{name}")]
             # Real folders go before links, so that a way keeps the id of the place where it lives.
             children[:] = sorted(
                 (name for name in children if name not in _SKIPPED_FOLDERS),
