@@ -17,6 +17,7 @@ from tests.support.stand_in import StandIn
 # By how a line starts.
 NOT_RUN = {
     "make ": "CI and `make test-packaging` run the targets",
+    "ways route --row": "needs the real Claude Code to call the hook: see tests/claude",
     "uv tool ": "`make test-packaging` runs it",
     "claude ": "`make test-claude` runs it",
     "hookclient --install-completion": "needs a shell: see tests/packaging",
@@ -42,7 +43,7 @@ def for_testing(home, session):
     write_file(project / ".claude/tests/delivery.yaml", blocks(page("testing"), "yaml")[0])
     home.configure("bundled: false")
     write_way(session.ways, "release", pattern="release")
-    write_way(project / "poor", "commits", description="gardening", vocabulary="roses weeds")
+    write_way(project / "poor", "commits", pattern="gardening")
     words = {"description": "git commits", "vocabulary": "commit forgot file last"}
     write_file(project / "draft.md", write_way(session.ways, "commits", **words).read_text())
     write_way(project / "ways", "audits", pattern="audit")
@@ -88,6 +89,7 @@ def for_routing(home, session):
     write_way(session.ways, "billing", pattern="discount")
     write_matrix(session.ways / "prompts.tsv", ("N01", "NONE", "hello"))
     home.claude.script(
+        {"when": "You compare two answers", "text": '{"A": [], "B": []}'},
         {"when": "push this build", "skills": ["kit:deploy"]},
         {"when": "staging broke", "skills": ["kit:rollback"]},
         {"when": "set up a bucket", "skills": ["kit:s3"]},
