@@ -19,7 +19,7 @@ def dispatching_call(transcript: str) -> str | None:
     text = FileWatch().read_or_report(transcript.removesuffix("jsonl") + "meta.json", [])
     try:
         return str(json.loads(text or "").get("toolUseId", ""))
-    except (ValueError, AttributeError):
+    except (ValueError, AttributeError, RecursionError):
         return None
 
 

@@ -44,7 +44,8 @@ def usage_in(row: dict[str, Any]) -> Usage | None:
     if not tokens or message.get("model") == "<synthetic>":
         return None
     # Only the requested name keeps a suffix such as [1m].
-    return Usage(tokens, str(row.get("requestedModel") or message.get("model") or ""))
+    model = str(row.get("requestedModel") or message.get("model") or "")
+    return Usage(tokens, model.encode("utf-8", "replace").decode())
 
 
 def blocks_in(row: dict[str, Any]) -> list[dict[str, Any]]:

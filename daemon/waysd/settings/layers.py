@@ -117,9 +117,12 @@ def _document(text: str) -> tuple[dict[Any, Any], list[FormatError]]:
             except FormatError as error:
                 faults.append(error)
             else:
-                if value:
-                    is_more = isinstance(value, dict) and key in document
-                    document[key] = document[key] | value if is_more else value
+                if value and part is entry:
+                    document[key] = value
+                elif isinstance(value, dict):
+                    document[key] = document.get(key, {}) | value
+                elif value:
+                    faults.append(FormatError(part.line + 1, "expected `key: value`"))
     if excess:  # read by itself, a key that uses another's anchor would give a lesser cause
         faults = [excess, *(fault for fault in faults if fault.line != excess.line)]
     return document, faults

@@ -155,7 +155,7 @@ class Settings(BaseModel):
 
     @property
     def event_log_max_bytes(self) -> int:
-        return int(self.event_log_max_mb * 1024 * 1024)
+        return int(min(self.event_log_max_mb, 2**40) * 1024 * 1024)
 
 
 # A cloned repository must not choose a model, make ways interrupt, or shorten the record.
