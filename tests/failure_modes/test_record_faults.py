@@ -1,13 +1,15 @@
 """F9: secrets stay off the disk, the log stays bounded, and a bad disk costs no guidance."""
 
 import json
+import os
 import resource
 import sqlite3
 import sys
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
+from tests.support.direct import DirectSession
 from tests.support.home import eventually, write_way
 
 SECRETS = {
@@ -50,6 +52,39 @@ def test_the_log_rotates_and_replay_spans_the_archives(home):
         file.write('{"ts": "2030-01-01T00:0')
     assert "MIGRATION-GUIDANCE" in session.edit("migrations/1.sql")
     assert json.loads(home.hookclient("replay", "--json"))["summary"]["total_fires"] == 21
+
+
+def test_the_total_size_holds_through_a_torn_line_and_an_unwritable_log(home):
+    live_cap = 2_048
+    total_cap = 5 * live_cap  # the live file and its archives
+    home.configure(f"bundled: false\nrefire_backoff: 1\nevent_log_max_mb: {live_cap / 2**20}\n")
+    write_way(home.ways, "noisy", commands="noise.*", refire=0)
+
+    def size():
+        with suppress(FileNotFoundError):
+            return sum(path.lstat().st_size for path in home.state.glob("events*"))
+
+    home.start()
+    with home.client() as api:
+        session = DirectSession(home, api)
+        for number in range(1, 3 * total_cap // 300):  # a line is longer than that
+            session.reach(100 * number)
+            assert session.bash(f"noise {os.urandom(60).hex()}")
+    eventually(
+        lambda: not list(home.state.glob("events-*.jsonl")) and 0 < (size() or 0) <= total_cap
+    )
+    assert size() > total_cap / 2
+
+    log = home.state / "events.jsonl"
+    log.write_bytes(log.read_bytes()[:-30])
+    log.rename(home.state / "events-torn.jsonl")
+    log.symlink_to("no/such/folder")  # not even root can write to it
+    assert "PYTHON-GUIDANCE" in home.session().edit("a.py")
+    assert "events.jsonl cannot be written" in home.status()["reasons"][0]["reason"]
+    assert size() - log.lstat().st_size <= total_cap
+    replayed = home.hookclient("replay", "--session", session.id)
+    assert "refreshed noisy" in replayed
+    assert "skipped: 1 torn line" in replayed
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit")

@@ -1,10 +1,12 @@
-"""F14: path ways reach new files, Bash edits and worktrees. Broken files are in test_roots."""
+"""F14: path ways reach new files, Bash edits and worktrees, and a broken file is named."""
 
+import json
 import subprocess
 from pathlib import Path
 
 import pytest
 
+from tests.support.commands import ways_in
 from tests.support.home import write_way
 
 PAYLOADS = Path(__file__).parents[1] / "payloads"
@@ -44,3 +46,14 @@ def test_a_worktree(warm, session, fires, place):
         subprocess.run([*git, *arguments], check=True, env=warm.env, capture_output=True)
     assert fires("Write", tree, top=tree)
     assert fires("Bash", tree / "src", "sed -i s/a/b/ a.py", top=tree)
+
+
+def test_with_one_file_of_ten_broken_nine_work_and_lint_names_the_tenth(warm, direct):
+    paths = [write_way(direct.ways, f"w{n}", files=r"\.txt$", refire=0.1) for n in range(10)]
+    assert direct.edit("a.txt").count("BODY OF") == 10
+    write_way(direct.ways, "w9", files=r"\.txt$", refire="[0.1")
+    direct.begin("clear")
+    assert direct.edit("a.txt").count("BODY OF") == 9
+    linted = ways_in(warm, "author", "lint", direct.ways, "--check", "--json", expect=1).stdout
+    errors = [found for found in json.loads(linted)["findings"] if found["level"] == "error"]
+    assert [(error["file"], error["line"]) for error in errors] == [(str(paths[9]), 3)]
