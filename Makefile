@@ -15,7 +15,7 @@ VENV := $(PYTHON) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check test test-claude test-multilingual test-packaging test-sdks bench refit lock
+.PHONY: help install setup demo check docs test test-docs test-claude test-multilingual test-packaging test-sdks test-stress bench refit lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -59,6 +59,9 @@ test-packaging: .venv/.packaging $(CLAUDE) ## Install and upgrade with pip, pipx
 
 test-sdks: .venv/.sdks ## Compare the judge's HTTP client with the providers' SDKs, on a mock
 	$(BIN)/pytest -q tests/sdks
+
+test-stress: .venv/.dev ## Send 20,000 frames from 32 sessions while the daemon is killed, frozen and upgraded
+	$(BIN)/pytest -q -s tests/stress
 
 bench: .venv/.dev ## Measure speed, memory and matching quality
 	-@! command -v npm >/dev/null || $(MAKE) -s $(CLAUDE)
