@@ -35,6 +35,7 @@ _THREADS = 32
 # A reply needs this long to reach the hook and be printed.
 _HANDOVER_SECONDS = 0.03
 _MATCH_WAIT_SECONDS = 30
+_PROOF_OF_LIFE_SECONDS = 2
 
 
 class MatchRequest(BaseModel):
@@ -80,6 +81,7 @@ def create_app(service: Service) -> FastAPI:
             return Response(status_code=204, headers={"X-Ways-Ignored": cause})
         if answer is None:
             return Response(status_code=204)
+        service.last_answered = time.monotonic()
         service.tally.timed(time.monotonic() - started)
         late = time.time() > caller.deadline - _HANDOVER_SECONDS
         if answer.body and (late or await request.is_disconnected()):
@@ -137,6 +139,8 @@ def create_app(service: Service) -> FastAPI:
 
     @app.get("/internal/ping", status_code=204)
     async def ping() -> None:
+        if time.monotonic() - service.last_answered < _PROOF_OF_LIFE_SECONDS:
+            return  # it is only busy, and would otherwise queue behind the hooks and be replaced
         # Takes a thread and the shared ways' locks, so a daemon stuck behind either fails it.
         await asyncio.to_thread(service.library.workspace, "")
 

@@ -44,6 +44,7 @@ class Service:
         self.hooks = HookHandler(self.library, self.event_log, self.store, self.gate)
         self.started = self._last_used = time.monotonic()
         self.was_ready = False
+        self.last_answered = float("-inf")  # when a hook call was last decided
         self._tidied = 0.0
         self.library.workspace("")  # sets the shared ways indexing
 
