@@ -5,6 +5,7 @@ from pathlib import Path
 
 from hookclient.errors import UserError
 from hookclient.terminal import say
+from waysd import data
 from waysd.corpus.roots import merge, scan_root
 from waysd.corpus.way import Root, Way
 from waysd.embedding import model_files
@@ -28,9 +29,10 @@ def gather(folder: Path, prompts: Path, examples: Path) -> training_set.Training
         raise UserError(f"no `must` label in {prompts} names a way in {folder}")
     if len({row.source for row in rows}) < 2:
         raise UserError(f"{prompts} needs two sources or more, to serve as each other's examples")
+    bundled = ways_to_fit_on(data.BUNDLED_WAYS)
     embedder = Embedder(*model_files.chosen("en", read_settings()))
     with closing(VectorCache(embedder.model)) as cache:
-        return training_set.build(ways, rows, read_examples(examples), embedder, cache)
+        return training_set.build(ways, rows, read_examples(examples), bundled, embedder, cache)
 
 
 def refit_weights(folder: Path, prompts: Path, examples: Path, out: Path) -> None:

@@ -76,9 +76,9 @@ class Regime:
 
 
 REGIMES: Mapping[str, Regime] = {
-    "unchanged": Regime((no_examples,), 2, 10),
+    "unchanged": Regime((no_examples,), 2, 9),
     "written": Regime((written,), 0.5, 16),
-    "real": Regime((with_must,), 6, 4.5),
+    "real": Regime((with_must,), 6, 4.2),
     "real with negatives": Regime((with_negatives,), 1, 4.5),
     "real with neighbours": Regime((with_ok,), 0.5, 3),
     "mixed": Regime((no_examples, two, written, with_must), 0.5, 5.5),

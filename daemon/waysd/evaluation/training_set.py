@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,9 +14,7 @@ from waysd.embedding.vector_cache import VectorCache
 from waysd.evaluation.labelled import Labelled, read_labelled
 from waysd.evaluation.regimes import REGIMES, Material, Regime
 from waysd.frame import Frame, Lane
-from waysd.matching.fused.lessons import Lessons
 from waysd.matching.fused.matcher import FusedMatcher, Signals
-from waysd.matching.fused.off_topic import OffTopic
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import Passage, as_prompt, ordinary_prompts, prompt_passages
 from waysd.matching.fused.weights import SIGNALS, shipped_weights
@@ -25,6 +24,7 @@ from waysd.matching.triggers import Triggers
 # A neighbour's fire does no harm, but it is not what the matcher is for.
 _OK_WEIGHT = 0.1
 _UNCOVERED_WEIGHT = 10
+_BUNDLED_WEIGHT = 4.5  # as a regime's
 _EASY_NEGATIVES_KEPT = 1 / 30
 _RIVALS = 15
 
@@ -38,7 +38,7 @@ class TrainingSet:
     weight: Floats
     keyword: NDArray[np.bool_]
     source: NDArray[np.intp]
-    way: NDArray[np.intp]
+    way: NDArray[np.intp]  # -1 for a bundled way
     # For each written example, the signals of its own way and then of its strongest rivals.
     contests: Vectors
     contest_way: NDArray[np.intp]
@@ -67,9 +67,7 @@ class _Builder:
         for members in np.array_split(dealt, corpora):
             own = OwnText([self.ways[at] for at in members], self.vectors, self.ordinary)
             for turns, ways in self._folds(regime, scored, members.tolist()):
-                signals = Signals(
-                    own, OffTopic(own, ways, self.vectors), Lessons(own, ways, self.vectors)
-                )
+                signals = Signals.of(own, ways, self.vectors)
                 everyone = np.ones(len(ways), bool)
                 found = signals.tables([self.passage(scored[at].prompt) for at in turns], everyone)
                 table[np.array(turns)[:, None], members] = found[..., : len(SIGNALS)]
@@ -95,6 +93,7 @@ def build(
     ways: Sequence[Way],
     rows: Sequence[Labelled],
     written: Mapping[str, tuple[Example, ...]],
+    bundled: Sequence[Way],
     embedder: Embedder,
     cache: VectorCache,
 ) -> TrainingSet:
@@ -104,17 +103,18 @@ def build(
         for at, row in enumerate(read_labelled(data.MODELS / "uncovered.jsonl"))
     ]
     scored = [*rows, *uncovered]
-    texts = [text for stage in FusedMatcher(shipped_weights()).stages(ways) for text in stage]
+    stages = FusedMatcher(shipped_weights()).stages([*ways, *bundled])
+    texts = [text for stage in stages for text in stage]
     texts += [as_prompt(row.prompt)[0] for row in scored]
     texts += [as_prompt(example.prompt)[0] for group in written.values() for example in group]
     builder = _Builder(ways, rows, written, cache.get_or_embed(texts, embedder)[0])
 
     must = np.array([[way.id in row.must for way in ways] for row in scored])
     ok = np.array([[way.id in row.ok for way in ways] for row in scored])
-    hits = (Triggers(Frame(Lane.PROMPT, r.prompt)).hits(ways) for r in scored)
-    keyword = np.array([[way.id in found for way in ways] for found in hits])
+    keyword = _keywords(scored, ways)
     source = np.array([sources.index(row.source) for row in scored])
-    chance, parts = np.random.default_rng(0), []
+    chance = np.random.default_rng(0)
+    parts: list[tuple[NDArray[Any], ...]] = []
     for regime in REGIMES.values():
         table = builder.table(regime, scored)
         surprise, head = (table[..., SIGNALS.index(name)] for name in ("surprise", "head"))
@@ -126,11 +126,35 @@ def build(
         kept = np.nonzero(weight)
         labels = (must | ok)[kept], weight[kept], keyword[kept], source[kept[0]], kept[1]
         parts.append((table[kept], *labels))
+    parts.append(_silence(builder, bundled, uncovered, source[len(rows) :]))
     signals, relevant, weights, keywords, of_source, of_way = map(
         np.concatenate, zip(*parts, strict=True)
     )
     return TrainingSet(
         sources, signals, relevant, weights, keywords, of_source, of_way, *_contests(builder)
+    )
+
+
+def _keywords(rows: Sequence[Labelled], ways: Sequence[Way]) -> NDArray[np.bool_]:
+    hits = (Triggers(Frame(Lane.PROMPT, row.prompt)).hits(ways) for row in rows)
+    return np.array([[way.id in found for way in ways] for found in hits])
+
+
+def _silence(
+    builder: _Builder, ways: Sequence[Way], rows: Sequence[Labelled], source: NDArray[np.intp]
+) -> tuple[NDArray[Any], ...]:
+    """Pairs that must not fire, of ways that all have dozens of examples, as no regime's do."""
+    own = OwnText(ways, builder.vectors, builder.ordinary)
+    prompts = [builder.passage(row.prompt) for row in rows]
+    table = Signals.of(own, ways, builder.vectors).tables(prompts, np.ones(len(ways), bool))
+    count = len(rows) * len(ways)
+    return (
+        table[..., : len(SIGNALS)].reshape(count, -1),
+        np.zeros(count, bool),
+        np.full(count, _BUNDLED_WEIGHT * _UNCOVERED_WEIGHT),
+        _keywords(rows, ways).ravel(),
+        source.repeat(len(ways)),
+        np.full(count, -1),
     )
 
 

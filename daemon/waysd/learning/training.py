@@ -10,7 +10,7 @@ from waysd.learning.labels import Need, Source
 from waysd.learning.ridge import Ridge, Rows
 from waysd.learning.sheet import Sheet
 from waysd.matching.fused.heads import Heads, Reading, features, inputs_of, lineage
-from waysd.matching.fused.lessons import Row
+from waysd.matching.fused.kernel_head import Row
 from waysd.matching.logistic import fit_weighted, sigmoid
 
 _OK_TARGET = 0.5

@@ -1,35 +1,31 @@
 """The signals that come from examples. All are zero for a way that has none."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from waysd.corpus.way import Way
+from waysd.corpus.way import Way, ancestors
 from waysd.embedding.embedder import Vectors
+from waysd.matching.fused.kernel_head import KernelHead, Row
 from waysd.matching.fused.own_text import OwnText
-from waysd.matching.fused.passages import Passage, prompt_passage, unit, vectors_of
+from waysd.matching.fused.passages import (
+    Passage,
+    off_topic_prompts,
+    prompt_passage,
+    prompt_passages,
+    unit,
+    vectors_of,
+)
 
-_RIDGE = 3.0
-_HEAD_STEMS = 1536
 _OWN_TEXT_WEIGHT = 2.0  # of an alias, and of a whole body, beside an example's 1
-_ROWS_AT_ONCE = 512
 _WEAKEST_RIVAL = 0.1  # stands in for the rivals that a small corpus lacks
 # With this many relevant examples, the signals that depend on their number have half their say.
 _FEW, _MANY = 4, 20
 _TWIN_COSINE = 0.7
 _VETO_COSINE = 0.9
 _NEAREST_ORDINARY = 5
-
-
-@dataclass(frozen=True, slots=True)
-class Row:
-    passage: Passage
-    weight: float
-    targets: Mapping[int, float]  # for every other way, the row is a negative
 
 
 class Lessons:
@@ -64,14 +60,27 @@ class Lessons:
         }
         self._few, self._many = count / (count + _FEW), count / (count + _MANY)
         self._centres = unit(centres)
-        self.rows = rows + _background_rows(own)
-        self._head = _Head(self.rows if count.any() else [], dimensions, len(ways))
+        self._relatives = _relatives(ways)
+        rows += [Row(prompt, 1.0, {}) for prompt in own.ordinary]
+        self.rows = rows + _own_text_rows(own, own.sections)
+        self._taught = np.flatnonzero(count).tolist()
+        self._head: KernelHead | None = None
+        if self._taught:
+            rows += [Row(stray, 1.0, {}) for stray in prompt_passages(off_topic_prompts(), vectors)]
+            # A row for each section would cost the head more than it teaches.
+            rows += _own_text_rows(own, [[_joined(body)] for body in own.sections])
+            self._head = KernelHead(rows, self._taught)
 
     def signals(
         self, prompts: Sequence[Passage], own: Mapping[str, Vectors], eligible: NDArray[np.bool_]
     ) -> dict[str, Vectors]:
         """Each is a matrix of prompts by ways, or a row that holds for every prompt."""
-        vectors, head = vectors_of(prompts), self._head.predict(prompts)
+        vectors = vectors_of(prompts)
+        head, family = np.zeros((2, len(prompts), len(eligible)), np.float32)
+        if self._head:
+            head[:, self._taught] = self._head.predict(prompts)
+        ways, relatives = self._relatives.T
+        np.maximum.at(family.T, ways, (self._few * head).T[relatives])
         leader = head.max(axis=1, keepdims=True, where=eligible, initial=_WEAKEST_RIVAL)
         nearest = np.sort(vectors @ self._ordinary.T)[:, -_NEAREST_ORDINARY:]
         ordinary = nearest.mean(axis=1, keepdims=True)
@@ -81,6 +90,8 @@ class Lessons:
         return {
             "head": self._few * head,
             "head_margin": self._many * (head - leader),
+            # A parent and its child are each other's negatives, and so divide their prompts.
+            "head_family": self._many * family,
             "ordinariness": self._few * ordinary,
             # As examples accumulate, their centre takes over from the way's own text.
             "examples": self._many,
@@ -101,48 +112,23 @@ class Lessons:
         return best
 
 
-def _background_rows(own: OwnText) -> list[Row]:
-    rows = [Row(prompt, 1.0, {}) for prompt in own.ordinary]
-    for way, (alias, body) in enumerate(zip(own.aliases, own.sections, strict=True)):
+def _own_text_rows(own: OwnText, bodies: Sequence[Sequence[Passage]]) -> list[Row]:
+    rows = []
+    for way, (alias, body) in enumerate(zip(own.aliases, bodies, strict=True)):
         rows.append(Row(alias, _OWN_TEXT_WEIGHT, {way: 1.0}))
         rows += [Row(section, _OWN_TEXT_WEIGHT / len(body), {way: 1.0}) for section in body]
     return rows
 
 
-class _Head:
-    """Ridge regression from [vector, bag of stems] to every way at once, in closed form."""
+def _joined(sections: Sequence[Passage]) -> Passage:
+    stems = sorted({stem for section in sections for stem in section.stems})
+    return Passage(unit(vectors_of(sections).sum(axis=0)), tuple(stems))
 
-    def __init__(self, rows: Sequence[Row], dimensions: int, ways: int) -> None:
-        frequency: defaultdict[str, float] = defaultdict(float)
-        for row in rows:
-            for stem in row.passage.stems:
-                frequency[stem] += row.weight
-        commonest = sorted(frequency, key=lambda stem: (-frequency[stem], stem))[:_HEAD_STEMS]
-        common = [stem for stem in commonest if frequency[stem] > 1]
-        self._columns = {stem: at for at, stem in enumerate(common, dimensions)}
-        width = dimensions + len(common)
-        gram = np.zeros((width, width), np.float32)
-        np.fill_diagonal(gram, _RIDGE)
-        moments = np.zeros((ways, width), np.float32)
-        for start in range(0, len(rows), _ROWS_AT_ONCE):
-            batch = rows[start : start + _ROWS_AT_ONCE]
-            design = np.zeros((len(batch), width), np.float32)
-            for inputs, row in zip(design, batch, strict=True):
-                columns, value = self._bag(row.passage)
-                inputs[:dimensions], inputs[columns] = row.passage.vector, value
-                for way, target in row.targets.items():
-                    moments[way] += row.weight * target * inputs
-                inputs *= math.sqrt(row.weight)
-            gram += design.T @ design
-        self._weights: Vectors = np.linalg.solve(gram, moments.T).astype(np.float32, order="C")
 
-    def _bag(self, passage: Passage) -> tuple[list[int], float]:
-        columns = [self._columns[stem] for stem in passage.stems if stem in self._columns]
-        return columns, max(len(passage.stems), 1) ** -0.5
-
-    def predict(self, prompts: Sequence[Passage]) -> Vectors:
-        predicted = vectors_of(prompts) @ self._weights[: len(prompts[0].vector)]
-        for row, prompt in zip(predicted, prompts if self._columns else (), strict=False):
-            columns, value = self._bag(prompt)
-            row += value * self._weights[columns].sum(axis=0)
-        return predicted
+def _relatives(ways: Sequence[Way]) -> NDArray[np.intp]:
+    """The columns of each way and each of its ancestors, in both orders."""
+    columns = {way.id: column for column, way in enumerate(ways)}
+    pairs = [
+        (at, columns[a]) for way, at in columns.items() for a in ancestors(way) if a in columns
+    ]
+    return np.array(pairs + [pair[::-1] for pair in pairs], np.intp).reshape(-1, 2)

@@ -12,7 +12,8 @@ from waysd.embedding.embedder import Embedder, Vectors
 from waysd.frame import Frame
 from waysd.matching.fused.cutting import cut
 from waysd.matching.fused.heads import Flags, Heads, Reading, inputs_of
-from waysd.matching.fused.lessons import Lessons, Row
+from waysd.matching.fused.kernel_head import Row
+from waysd.matching.fused.lessons import Lessons
 from waysd.matching.fused.off_topic import OffTopic
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import (
@@ -58,8 +59,7 @@ class FusedMatcher:
         ordinary = prompt_passages(ordinary_prompts(), vectors)
         if not ways or len(ordinary) < len(ordinary_prompts()):
             return None
-        own = OwnText(ways, vectors, ordinary)
-        signals = Signals(own, OffTopic(own, ways, vectors), Lessons(own, ways, vectors))
+        signals = Signals.of(OwnText(ways, vectors, ordinary), ways, vectors)
         return FusedIndex(ways, signals, self.weights, embedder)
 
     def stand_in(self, way: Way, frame: Frame) -> Score:
@@ -76,6 +76,10 @@ class Signals:
     off_topic: OffTopic
     lessons: Lessons
 
+    @classmethod
+    def of(cls, own: OwnText, ways: Sequence[Way], vectors: Mapping[str, Vectors]) -> "Signals":
+        return cls(own, OffTopic(own, ways, vectors), Lessons(own, ways, vectors))
+
     def tables(self, prompts: Sequence[Passage], eligible: NDArray[np.bool_]) -> Vectors:
         """Prompts by ways by signals: those with fitted weights, then the others."""
         tables = np.empty((len(prompts), len(eligible), len(_COLUMNS)), np.float32)
@@ -86,6 +90,7 @@ class Signals:
             # An author's example is on topic, however it reads.
             unclaimed = found["relevant_twin"] == 0
             found["off_topic"] = unclaimed * self.off_topic.signal(batch, found["meaning"])
+            found["examples_off_topic"] = found["examples"] * found["off_topic"]
             for column, name in enumerate(_COLUMNS):
                 tables[start : start + len(batch), :, column] = found[name]
         return tables

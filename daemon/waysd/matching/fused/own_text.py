@@ -5,11 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from waysd.corpus.way import Way
 from waysd.embedding.embedder import Vectors
-from waysd.matching.fused.passages import Passage, unit, vectors_of, whole_passages
+from waysd.matching.fused.passages import Passage, postings, unit, vectors_of, whole_passages
 from waysd.matching.sections import sections
 from waysd.matching.words import distinct_stems, stems
 
@@ -20,8 +19,6 @@ _USUAL_BODY_STEMS = 250
 # Rarity is reckoned as if there were this many ways, so that it means the same in any corpus.
 _NOMINAL_WAYS = 100
 _SMALL_CORPUS_PADDING = 8
-
-_Postings = dict[str, tuple[NDArray[np.intp], Vectors]]
 
 
 class OwnText:
@@ -41,14 +38,14 @@ class OwnText:
         self._centres = unit(self._alias_vectors + unit(bodies))
 
         names = [distinct_stems(way.id.rpartition("/")[2]) for way in ways]
-        self._names = _postings([{stem: [1 / len(name)] for stem in name} for name in names])
+        self._names = postings([{stem: [1 / len(name)] for stem in name} for name in names])
         titles = [
             Counter(_TITLE_REPEATS * [*stems(way.alias), *name])
             for way, name in zip(ways, names, strict=True)
         ]
         documents = list(zip(titles, (Counter(stems(way.body)) for way in ways), strict=True))
         self._rarity, self._unseen_rarity = _rarities(documents, ordinary)
-        self._words = _postings([self._weigh(title, body) for title, body in documents])
+        self._words = postings([self._weigh(title, body) for title, body in documents])
 
         usual = self._match(ordinary)[0]
         self._usual, self._spread = usual.mean(axis=0), usual.std(axis=0) + _SPREAD_FLOOR
@@ -113,14 +110,3 @@ def _rarities(
         return math.pow(math.log1p((len(ordinary) + _NOMINAL_WAYS + 1) / (1 + count)), 1.5)
 
     return {stem: rarity(count) for stem, count in frequency.items()}, rarity(0)
-
-
-def _postings(rows: Sequence[Mapping[str, list[float]]]) -> _Postings:
-    found: defaultdict[str, dict[int, list[float]]] = defaultdict(dict)
-    for way, row in enumerate(rows):
-        for stem, weights in row.items():
-            found[stem][way] = weights
-    return {
-        stem: (np.array(list(ways)), np.array(list(ways.values()), np.float32))
-        for stem, ways in found.items()
-    }

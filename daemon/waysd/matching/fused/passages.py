@@ -1,11 +1,13 @@
 """A text in both of the forms that are compared: a vector, and stems."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from waysd import data
 from waysd.embedding.embedder import Vectors
@@ -65,3 +67,17 @@ def unit(vectors: Vectors) -> Vectors:
     return np.asarray(
         vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9), np.float32
     )
+
+
+def postings(
+    rows: Sequence[Mapping[str, float | list[float]]],
+) -> dict[str, tuple[NDArray[np.intp], Vectors]]:
+    """For each stem, the rows that have it and what it weighs in each."""
+    found: defaultdict[str, dict[int, float | list[float]]] = defaultdict(dict)
+    for at, row in enumerate(rows):
+        for stem, weights in row.items():
+            found[stem][at] = weights
+    return {
+        stem: (np.array(list(places)), np.array(list(places.values()), np.float32))
+        for stem, places in found.items()
+    }

@@ -1,0 +1,92 @@
+"""Kernel ridge regression from a prompt to every way that has examples.
+
+A linear head shares the embedding's few dimensions among all ways, and those with the most examples
+take them. Cubing the cosine lets a handful of examples hold their own neighbourhood.
+"""
+
+import math
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from waysd.embedding.embedder import Vectors
+from waysd.matching.fused.passages import Passage, postings, vectors_of
+
+_RIDGE = 0.7
+_LINEAR_SHARE, _WORDS_SHARE = 0.5, 0.7  # of the kernel, beside the cubed cosine's 1
+_STEPS = 16  # more change no ranking
+# Time and memory grow with the square of this. More rows are dealt into parts, which then vote.
+_ROWS_AT_ONCE = 4_608
+_ROWS_IN_CACHE = 32
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    passage: Passage
+    weight: float
+    targets: Mapping[int, float]  # for every other way, the row is a negative
+
+
+class KernelHead:
+    def __init__(self, rows: Sequence[Row], ways: Sequence[int]) -> None:
+        """It predicts the targets of these `ways`, in their order."""
+        self._frequency = Counter(stem for row in rows for stem in row.passage.stems)
+        self._vectors = vectors_of([row.passage for row in rows])
+        bags = [self._bag(row.passage) for row in rows]
+        self._postings = postings(bags)
+        columns = {way: column for column, way in enumerate(ways)}
+        self._weights = np.zeros((len(rows), len(ways)), np.float32)
+        for targets, row in zip(self._weights, rows, strict=True):
+            for way in row.targets.keys() & columns.keys():
+                targets[columns[way]] = row.targets[way]
+        parts = math.ceil(len(rows) / _ROWS_AT_ONCE)
+        for part in (slice(first, None, parts) for first in range(parts)):
+            kernel = _kernel(np.ascontiguousarray(self._vectors[part]), bags[part])
+            kernel[np.diag_indices_from(kernel)] += [_RIDGE / r.weight / parts for r in rows[part]]
+            self._weights[part] = _solve(kernel, self._weights[part]) / parts
+
+    def predict(self, prompts: Sequence[Passage]) -> Vectors:
+        likeness = _by_meaning(vectors_of(prompts) @ self._vectors.T)
+        for to_rows, prompt in zip(likeness, prompts, strict=True):
+            for stem, value in self._bag(prompt).items():
+                if stem in self._postings:
+                    rows, values = self._postings[stem]
+                    to_rows[rows] += value * values
+        return likeness @ self._weights
+
+    def _bag(self, passage: Passage) -> dict[str, float]:
+        """Stems by rarity, scaled so that a bag's product with itself is the words' share."""
+        rows = len(self._vectors)
+        rarities = [math.log1p(rows / (1 + self._frequency[stem])) for stem in passage.stems]
+        scale = math.sqrt(_WORDS_SHARE) / (math.hypot(*rarities) or 1)
+        return {stem: rarity * scale for stem, rarity in zip(passage.stems, rarities, strict=True)}
+
+
+def _by_meaning(cosines: Vectors) -> Vectors:
+    return cosines * (cosines * cosines + np.float32(_LINEAR_SHARE))
+
+
+def _kernel(vectors: Vectors, bags: Sequence[Mapping[str, float]]) -> Vectors:
+    kernel = vectors @ vectors.T
+    for start in range(0, len(kernel), _ROWS_IN_CACHE):
+        block = kernel[start : start + _ROWS_IN_CACHE]
+        block[:] = _by_meaning(block)
+    for rows, values in postings(bags).values():
+        kernel[rows[:, None], rows] += values[:, None] * values
+    return kernel
+
+
+def _solve(matrix: Vectors, targets: Vectors) -> Vectors:
+    """Conjugate gradients, for every column at once: several times quicker than factorising."""
+    solution, residual, direction = np.zeros_like(targets), targets.copy(), targets.copy()
+    error = (residual * residual).sum(axis=0)
+    for _ in range(_STEPS):
+        image = matrix @ direction
+        step = error / ((direction * image).sum(axis=0) + 1e-12)
+        solution += step * direction
+        residual -= step * image
+        before, error = error, (residual * residual).sum(axis=0)
+        direction = residual + error / (before + 1e-12) * direction
+    return solution
