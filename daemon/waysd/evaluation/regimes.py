@@ -76,7 +76,7 @@ class Regime:
 
 
 REGIMES: Mapping[str, Regime] = {
-    "unchanged": Regime((no_examples,), 2, 9),
+    "unchanged": Regime((no_examples,), 2, 7),
     "written": Regime((written,), 0.5, 16),
     "real": Regime((with_must,), 6, 4.2),
     "real with negatives": Regime((with_negatives,), 1, 4.5),
