@@ -12,8 +12,8 @@ from waysd.suites.run import Plan, run
 from waysd.suites.verdict import Limits
 
 HINT = "`ways test --ways ways --allow-others` shows each case"
-# The target is 0, and is missed: something fires on two of the 60 unrelated prompts.
-NOISY_UNRELATED = 2
+# The target is 0, and is missed: something fires on one of the 60 unrelated prompts.
+NOISY_UNRELATED = 1
 
 
 def test_the_bundled_ways_pass_lint():
