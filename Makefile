@@ -15,7 +15,7 @@ VENV := $(PYTHON) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test test-docs test-claude test-multilingual test-packaging test-sdks test-stress bench refit lock
+.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress bench refit lock
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -46,6 +46,9 @@ test: .venv/.dev ## Run the tests
 
 test-claude: .venv/.dev $(CLAUDE) ## Test with the real Claude Code and a mock API (Linux, npm)
 	WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" $(BIN)/python -m tests.claude
+
+test-faults: .venv/.dev ## Test the failure modes, which start and break many daemons
+	$(BIN)/pytest -q -n 2 tests/failure_modes
 
 test-docs: .venv/.dev ## Run the commands that the docs show
 	$(BIN)/pytest -q -n 2 tests/docs

@@ -1,23 +1,29 @@
 """Asking the daemon how it is, and starting and stopping it on a person's word."""
 
 import contextlib
+import os
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
-
-import httpx
+from typing import TYPE_CHECKING, Any
 
 from hookclient import paths, process, wire
 from hookclient.errors import UserError
+
+if TYPE_CHECKING:
+    import httpx
 
 Health = dict[str, Any]
 
 _START_SECONDS = 60
 
 
-def _request(method: str, route: str, timeout: float, **params: str) -> httpx.Response | None:
+def _request(method: str, route: str, timeout: float, **params: str) -> "httpx.Response | None":
     """None if no daemon answers."""
+    if not os.path.exists(paths.socket()):
+        return None
+    import httpx  # a third of a command's start, which most commands can do without
+
     try:
         paths.require_private(paths.socket_dir())
         # TLS is never used here, and loading certificates for it is slow.

@@ -8,9 +8,11 @@ import sys
 import time
 import uuid
 from pathlib import Path
+from unittest import mock
 
 import httpx
 
+from hookclient import control
 from hookclient.installer.entries import hook_command
 from tests.support.resources import CACHE, MODEL_DIR
 
@@ -69,7 +71,8 @@ class Home:
         return self
 
     def __exit__(self, *exception):
-        self.run("hookclient", "stop")
+        with mock.patch.dict(os.environ, self.env, clear=True):
+            control.stop()
 
     def configure(self, text):
         self.ways.parent.mkdir(parents=True, exist_ok=True)
