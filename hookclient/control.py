@@ -4,6 +4,7 @@ import contextlib
 import os
 import time
 from collections.abc import Callable
+from http import HTTPStatus
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -103,7 +104,7 @@ def reset_in_daemon(session: str | None) -> bool:
     if process.lock_holder() is None:
         return False
     response = _request("POST", "/internal/reset", 10, **({"session": session} if session else {}))
-    if response is not None and response.status_code == httpx.codes.SERVICE_UNAVAILABLE:
+    if response is not None and response.status_code == HTTPStatus.SERVICE_UNAVAILABLE:
         raise UserError(response.json()["detail"])
     if response is None or not response.is_success:
         raise UserError("the daemon did not take the reset; run `hookclient stop` and try again")

@@ -5,7 +5,6 @@ import json
 import statistics
 import tempfile
 import time
-import uuid
 from pathlib import Path
 
 from tests.benchmarks.timing import PATHS, timed
@@ -33,7 +32,8 @@ def write_history(home, session, lines, *, rotated):
     log, copies = home.state / "events.jsonl", -(-EVENTS // lines.count(b"\n"))
     pending = bytearray()
     for copy in range(copies):
-        pending += lines.replace(session.id.encode(), str(uuid.uuid4()).encode())
+        # Their times are equal, and a tie for the latest goes to the highest id.
+        pending += lines.replace(session.id.encode(), b"00000000-%027d" % copy)
         if rotated and len(pending) > ROTATION_BYTES:
             archive = home.state / f"events-{copy:08}.jsonl.gz"
             archive.write_bytes(gzip.compress(pending, 6))

@@ -43,11 +43,12 @@ def cold_start(home):
     """From a hook's call with no daemon until one of its calls brings a match by meaning."""
     home.hookclient("stop")
     started, session = time.perf_counter(), home.session(home.path / "project")
-    while not session.prompt(BY_MEANING):
-        assert time.perf_counter() - started < 60
-    seconds = time.perf_counter() - started
-    assert any(e["trigger"].startswith("semantic") for e in session.events(event="way_fired"))
-    return 1000 * seconds
+    while True:
+        session.prompt(BY_MEANING)
+        seconds = time.perf_counter() - started
+        if any(e["trigger"].startswith("semantic") for e in session.events(event="way_fired")):
+            return 1000 * seconds
+        assert seconds < 60
 
 
 def run(options, report):
