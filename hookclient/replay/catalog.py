@@ -2,16 +2,20 @@
 
 import contextlib
 import re
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
+
+import orjson
 
 from hookclient import files, paths
 from hookclient.errors import UserError
 from hookclient.replay import log
 
 _FORMAT_VERSION = 1
-_SESSION = re.compile(rb'"session": ?"([^"\n]+)"')
+_SESSION = re.compile(rb'"session": ?"[^"]+"')
+_RECENT_BYTES = 4 * 1024 * 1024
 
 
 class Trace(NamedTuple):
@@ -32,20 +36,39 @@ def location() -> Path:
 
 
 def read() -> Catalog:
-    *archives, live = log.files()
-    keys = {path: _key(path) for path in archives}
+    live = log.files()[-1]
+    return of_archives() | {live: _traces(live)}
+
+
+def of_archives() -> Catalog:
+    """The daemon asks for this after each rotation, so that no command has to wait."""
+    keys = {path: _key(path) for path in log.files()[:-1]}
     known: dict[str, list[Trace]] = {}
     with contextlib.suppress(UserError, OSError, TypeError):
         stored = files.read_versioned(location(), _FORMAT_VERSION)
         known = {key: [Trace(*row) for row in rows] for key, rows in stored.items()}
-    new = [path for path in archives if keys[path] not in known]
-    with ThreadPoolExecutor(2) as pool:  # one inflates while the other searches
-        *fresh, newest = pool.map(_traces, [*new, live])
-    known |= {keys[path]: traces for path, traces in zip(new, fresh, strict=True)}
-    if new:
+    if new := [path for path in keys if keys[path] not in known]:
+        with ThreadPoolExecutor(2) as pool:  # one inflates while the other searches
+            known |= zip((keys[path] for path in new), pool.map(_traces, new), strict=True)
         with contextlib.suppress(OSError):
             files.write_versioned(location(), _FORMAT_VERSION, {k: known[k] for k in keys.values()})
-    return {path: known[keys[path]] for path in archives} | {live: newest}
+    return {path: known[key] for path, key in keys.items()}
+
+
+def recent() -> list[Trace]:
+    """From the end of the live file."""
+    try:
+        with log.files()[-1].open("rb") as file:
+            file.seek(max(file.seek(0, 2) - _RECENT_BYTES, 0))
+            return _traces_in([file.read() + b"\n"])
+    except OSError:
+        return []
+
+
+def starting_with(prefix: str) -> list[Trace]:
+    """From the live file. Other sessions may be among them."""
+    needle = orjson.dumps(prefix)[:-1]
+    return _traces_in(b for b in log.blocks(log.files()[-1], log.Skipped()) if needle in b)
 
 
 def _key(path: Path) -> str:
@@ -57,10 +80,17 @@ def _key(path: Path) -> str:
 
 
 def _traces(path: Path) -> list[Trace]:
+    return _traces_in(log.blocks(path, log.Skipped()))
+
+
+def _traces_in(blocks: Iterable[bytes]) -> list[Trace]:
     found: dict[str, Trace] = {}
-    for block in log.blocks(path, log.Skipped()):
-        for name, at in {match[1]: match.start() for match in _SESSION.finditer(block)}.items():
-            if trace := _last_trace(block, name, at):
+    for block in blocks:
+        at = len(block)
+        # By their last lines, latest first, so that one pass backwards meets them all.
+        for field in dict.fromkeys(reversed(_SESSION.findall(block))):
+            at = block.rfind(field, 0, at)
+            if trace := _last_trace(block, field, at):
                 earlier = found.get(trace.session, trace)
                 found[trace.session] = max(trace, earlier)._replace(
                     project=trace.project or earlier.project

@@ -14,7 +14,7 @@ from hookclient import paths
 
 Event = dict[str, str]
 
-_BLOCK_BYTES = 16 * 1024 * 1024
+_BLOCK_BYTES = 2 * 1024 * 1024  # larger ones leave the cache, and cost page faults
 _GZIP = 16 + zlib.MAX_WBITS
 KNOWN_EVENTS = frozenset(
     """session_start way_fired way_redisclosed way_suppressed way_nearmiss way_keyword_gated

@@ -33,17 +33,19 @@ class Listed:
 
 
 def find(prefix: str | None, project: str | None, *, anywhere: bool = False) -> Session:
-    known = catalog.read()
-    return load(choose(prefix, project, anywhere=anywhere, known=known), known)
+    return load(choose(prefix, project, anywhere=anywhere))
 
 
-def choose(
-    prefix: str | None, project: str | None, *, anywhere: bool = False, known: Catalog | None = None
-) -> str:
+def choose(prefix: str | None, project: str | None, *, anywhere: bool = False) -> str:
     """By id or its start; else the newest at the project, beneath it or, by default, anywhere."""
-    traces = _newest_first(known or catalog.read())
+    live = log.files()[-1]
     if not prefix:
-        return _newest(traces, project, anywhere=anywhere)
+        recent, here = catalog.recent(), _real(project or ".")
+        # If the end of the log has a session of this very project, no earlier one can win.
+        is_enough = any(anywhere or (t.project and _real(t.project) == here) for t in recent)
+        known = {live: recent} if is_enough else catalog.read()
+        return _newest(_newest_first(known), project, anywhere=anywhere)
+    traces = _newest_first(catalog.of_archives() | {live: catalog.starting_with(prefix)})
     found = sorted(trace.session for trace in traces if trace.session.startswith(prefix))
     if not found:
         raise NoSessionError(f"no recorded session starts with {prefix}")
@@ -71,10 +73,9 @@ def list_sessions(project: str | None, limit: int | None = None) -> list[Listed]
     ]
 
 
-def load(session: str, known: Catalog | None = None) -> Session:
-    skipped, known = log.Skipped(), known or catalog.read()
-    *archives, live = known
-    holding = [path for path in archives if any(t.session == session for t in known[path])]
+def load(session: str) -> Session:
+    skipped, archives, live = log.Skipped(), catalog.of_archives(), log.files()[-1]
+    holding = [path for path, held in archives.items() if any(t.session == session for t in held)]
     read = log.read_events(session, skipped, [*holding, live])
     events = [event for event in read if event["session"] == session]
     found = _joined(session, events, _unanswered_by_session()[session])

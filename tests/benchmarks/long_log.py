@@ -1,6 +1,5 @@
 """Replay, `tune stats` and the hooks, with a million events in the log."""
 
-import gzip
 import json
 import statistics
 import tempfile
@@ -35,10 +34,12 @@ def write_history(home, session, lines, *, rotated):
         # Their times are equal, and a tie for the latest goes to the highest id.
         pending += lines.replace(session.id.encode(), b"00000000-%027d" % copy)
         if rotated and len(pending) > ROTATION_BYTES:
-            archive = home.state / f"events-{copy:08}.jsonl.gz"
-            archive.write_bytes(gzip.compress(pending, 6))
+            (home.state / f"events-20260101T{copy:012}Z.jsonl").write_bytes(pending)
             pending.clear()
     log.write_bytes(pending + lines)
+    if rotated:  # the daemon compresses and catalogues them, as after any rotation
+        home.status()
+        eventually((home.state / "archive-sessions.json").exists, 120)
 
 
 def seconds(home, *command, cwd):

@@ -22,7 +22,6 @@ onnxruntime.InferenceSession({str(MODEL_DIR / "onnx/model.onnx")!r})
 tokenizers.Tokenizer.from_file({str(MODEL_DIR / "tokenizer.json")!r})
 os._exit(0)
 """
-BY_MEANING = "the page takes ages to load and i think the queries are slow"
 
 
 def measure(home, prompts):
@@ -39,12 +38,12 @@ def measure(home, prompts):
     return times
 
 
-def cold_start(home):
+def cold_start(home, prompt):
     """From a hook's call with no daemon until one of its calls brings a match by meaning."""
     home.hookclient("stop")
     started, session = time.perf_counter(), home.session(home.path / "project")
     while True:
-        session.prompt(BY_MEANING)
+        session.prompt(prompt)
         seconds = time.perf_counter() - started
         if any(e["trigger"].startswith("semantic") for e in session.events(event="way_fired")):
             return 1000 * seconds
@@ -58,8 +57,12 @@ def run(options, report):
         times = measure(home, prompts)
         assert home.events(event="way_fired", trigger="file") or options.ways.name != "peer-ways"
         memory = megabytes(health["pid"])
+        surfaces = {event.get("surface") for event in home.events(event="way_fired")}
+        prompt = next(prompt for prompt in prompts if prompt in surfaces)  # it fires by meaning
         floor = [sys.executable, "-I", "-c", FLOOR]
-        starts = [(cold_start(home), timed(floor, b"", home.env)) for _ in range(COLD_STARTS)]
+        starts = [
+            (cold_start(home, prompt), timed(floor, b"", home.env)) for _ in range(COLD_STARTS)
+        ]
 
     size, matcher = health["corpus"]["size"], health["matcher"]["name"]
     report.heading(f"Speed: {size} ways, the {matcher} matcher, {len(prompts)} calls of each kind")

@@ -14,7 +14,7 @@ from pathlib import Path
 import orjson
 
 from hookclient.erasing.lines import drop_lines
-from hookclient.replay import log
+from hookclient.replay import catalog, log
 from waysd.problems import Fault
 from waysd.record.events import Event
 
@@ -72,8 +72,10 @@ class EventLog:
         """Compress rotated files and drop the oldest archives. Slow: not for a hook's path."""
         folder = self._path.parent
         with contextlib.suppress(OSError):
-            for rotated in sorted(folder.glob(_ARCHIVES)):
-                _compress(rotated)
+            for path in (rotated := sorted(folder.glob(_ARCHIVES))):
+                _compress(path)
+            if rotated:
+                catalog.of_archives()
         with contextlib.suppress(OSError):
             room = _ARCHIVE_ALLOWANCE * max_bytes
             for archive in sorted(folder.glob(_ARCHIVES + ".gz"), reverse=True):
