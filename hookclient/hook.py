@@ -8,6 +8,7 @@ else it needs is imported on the slow path, once the daemon has let it down.
 import _signal  # type: ignore[import-not-found]
 import _socket
 import posix
+import sys
 import time
 
 from hookclient import paths, wire
@@ -36,6 +37,7 @@ def _run(arguments: list[str]) -> None:
     try:
         # One timer bounds the whole call, so a daemon that drips bytes cannot stretch it.
         _signal.signal(_signal.SIGALRM, _expire)
+        sys.unraisablehook = _expire_again
         expires = _set_timer(allowed)
         try:
             payload = _read_payload()
@@ -80,6 +82,12 @@ def _set_timer(seconds: float) -> float:
 
 def _expire(signal: int, frame: object) -> None:
     raise _Expired
+
+
+def _expire_again(lost: "sys.UnraisableHookArgs") -> None:
+    """Python drops an exception that lands in a finalizer, such as those of an import's locks."""
+    if lost.exc_type is _Expired:
+        _set_timer(0.005)
 
 
 def _deadline(arguments: list[str]) -> float:

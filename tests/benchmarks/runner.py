@@ -19,12 +19,12 @@ from tests.support.resources import CHECKOUT
 from tests.support.sample_ways import sample_home
 from waysd.live.call import Call
 
-ROWS, BATCH, ROUNDS = 40, 5, 3
+ROWS, BATCH, ROUNDS = 40, 5, 1
 NO_CLAUDE = "needs Claude Code, which `make bench` installs if npm is there"
 
 
 def run(options, report):
-    report.heading(f"The runner: {ROWS} rows, {BATCH} at a time, median of {ROUNDS} rounds")
+    report.heading(f"The runner: {ROWS} rows, {BATCH} at a time, {ROUNDS} round")
     claude = os.environ.get("WAYS_TEST_CLAUDE", "")
     if not os.path.isfile(claude):
         return report.line(f"Skipped: this {NO_CLAUDE}.")

@@ -106,3 +106,14 @@ def test_named_pipes_in_place_of_files(session):
     os.mkfifo(session.ways / "pipe/pipe.md")
     os.mkfifo(session.project / ".claude/ways.yaml")
     assert "PYTHON-GUIDANCE" in session.edit("a.py")
+
+
+def test_a_deadline_that_lands_in_a_finalizer_is_not_lost(home):
+    code = (
+        "import time\nfrom hookclient import hook\n"
+        "class Slow:\n    def __del__(self): time.sleep(20)\n"
+        "def read():\n    Slow()\n    time.sleep(20)\n"
+        "hook._read_payload = read\nhook.run_and_exit(['--deadline', '0.3'])"
+    )
+    assert home.run("python", "-c", code).stderr == ""
+    assert "stdin never closed" in (home.state / "hook.log").read_text()
