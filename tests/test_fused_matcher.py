@@ -1,6 +1,7 @@
 """The fused matcher and the author's levers, with the real model."""
 
 import json
+from dataclasses import replace
 
 import pytest
 
@@ -10,7 +11,8 @@ from tests.support.workspaces import fired, row_of
 from waysd import data
 from waysd.corpus.sidecars import parse_examples
 from waysd.corpus.way import Example
-from waysd.matching.fused.matcher import MAX_TOKENS
+from waysd.matching.fused.matcher import MAX_TOKENS, FusedMatcher
+from waysd.matching.fused.weights import shipped_weights
 
 COMMITS, MIGRATIONS = "delivery/commits", "data/migrations"
 LOG = "\n".join(
@@ -216,3 +218,21 @@ def test_refitting_writes_weights_that_know_no_way(home, sample_ways, tmp_path):
     (tmp_path / "rows").write_text('{"must": 3}')
     refused = home.run("ways", "tune", "weights", *files, "--out", tmp_path / "out", expect=1)
     assert "rows:1" in refused.stderr
+
+
+def test_ways_are_matched_on_their_own_text_while_many_examples_are_learnt(bench, sample_ways):
+    class Watched(FusedMatcher):
+        def build(self, ways, vectors, embedder):
+            builds.append((sum(len(way.examples) for way in ways), jobs[0].index is not None))
+            return super().build(ways, vectors, embedder)
+
+    builds, jobs, indexer = [], [], bench.library.indexer
+    example = Example("commit this", relevant=True)
+    ways = [
+        replace(way, examples=(example,) * 600)
+        for way in bench.load(sample_ways).workspace.job.ways
+    ]
+    with indexer._progress:  # or the first build could come before the job is noted
+        jobs.append(indexer.job_for(Watched(shipped_weights()), ways))
+    indexer.wait(jobs[0], 60, even_if_slow=True)
+    assert builds == [(0, False), (1200, True)]

@@ -5,6 +5,7 @@ import threading
 import time
 import weakref
 from collections.abc import Hashable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from waysd.corpus.reading import FileWatch
@@ -19,6 +20,8 @@ _log = logging.getLogger(__name__)
 _BATCH = 8
 # Up to this much text is embedded in about a second: an edit or two, and worth waiting for.
 _SMALL_JOB_CHARACTERS = 8_000
+# Learning from more takes a good part of the time that a prompt can wait.
+_FEW_EXAMPLES = 1_000
 
 
 class IndexJob:
@@ -153,6 +156,10 @@ class Indexer:
         # Many new ways must not silence those whose vectors are there already.
         if not job.missing or (is_slow and (is_first_step or stage_finished)):
             ready = [way for way in job.ways if way.alias in job.vectors]
+            if job.index is None and sum(len(way.examples) for way in ready) > _FEW_EXAMPLES:
+                # A prompt that cannot wait for the lessons is still matched on the ways' own text.
+                untaught = [replace(way, examples=()) for way in ready]
+                job.index = job.matcher.build(untaught, job.vectors, embedder)
             job.index = job.matcher.build(ready, job.vectors, embedder)
             job.fault = job.index.fault if job.index else None
         job.is_slow = is_slow

@@ -26,7 +26,7 @@ from waysd.server.sessions import Sessions
 
 # Kept back from the deadline for matching, after any wait for the index.
 _MATCHING_SECONDS = 0.6
-_LONGEST_WAIT_SECONDS = 2.0
+_LONGEST_WAIT_SECONDS = 8.0  # for callers with time to spare, such as `hookclient send`
 # Lanes on which most calls concern no way at all. Replay leaves those calls out.
 _QUIET_LANES = (Lane.TOOL, Lane.POST_TOOL)
 _UNKNOWN = AgentState()
