@@ -17,7 +17,7 @@ from waysd.cli.learning_report import describe, show_fit, show_status
 from waysd.learning import exporting, importing
 from waysd.learning.fits import Fit, State
 from waysd.learning.labels import Label, Source, standing
-from waysd.learning.learner import opened
+from waysd.learning.learner import Learner, opened
 
 _FITS_SHOWN = 10
 
@@ -47,7 +47,7 @@ class Choice:
 def status(*, as_json: bool) -> None:
     with opened(exclusive=False) as learner:
         labels, in_force = learner.labels.read(), learner.fits.in_force()
-        learnt = set().union(*learner.fits.labels_of(in_force).values())
+        learnt = _learnt_by(in_force, learner)
         history = learner.fits.history(_FITS_SHOWN)
     sources = []
     for source in reversed(Source):
@@ -63,6 +63,10 @@ def status(*, as_json: bool) -> None:
         print_json(found | {"fits": [describe(fit) for fit in history]})
     else:
         show_status(sources, in_force, history)
+
+
+def _learnt_by(fit: Fit | None, learner: Learner) -> set[int]:
+    return set().union(*learner.fits.labels_of(fit).values())
 
 
 def _state(label: Label, learnt: Collection[int]) -> str:
@@ -112,7 +116,7 @@ def undo(*, as_json: bool) -> None:
 def list_labels(choice: Choice, limit: int, *, as_json: bool) -> None:
     with opened(exclusive=False) as learner:
         chosen = choice.among(learner.labels.read())
-        learnt = set().union(*learner.fits.labels_of(learner.fits.in_force()).values())
+        learnt = _learnt_by(learner.fits.in_force(), learner)
     rows = [
         asdict(label)
         | {"way": "(every other)" if label.is_roster else label.way, "state": _state(label, learnt)}

@@ -164,7 +164,6 @@ class Labels:
     def forget(self, ids: Collection[int]) -> None:
         """And the heads that were fitted on any of them."""
         with self._store.transaction() as db:
-            db.execute("PRAGMA secure_delete = ON")
             db.executemany("DELETE FROM labels WHERE id = ?", [[at] for at in ids])
             db.execute(DROP_STALE_HEADS)
         with self._store.transaction() as db:
