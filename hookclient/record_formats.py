@@ -12,3 +12,4 @@ DROP_STALE_HEADS = """
     DELETE FROM heads WHERE EXISTS
         (SELECT 1 FROM json_each(heads.labels) WHERE value NOT IN (SELECT id FROM main.labels))
 """
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"  # UTC; such times sort as text

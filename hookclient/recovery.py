@@ -7,6 +7,7 @@ import re
 import time
 
 from hookclient import __version__, paths, process, wire
+from hookclient.record_formats import TIME_FORMAT
 
 # The daemon listens before its heavy imports, so a start that takes longer has failed.
 _LISTEN_SECONDS = 2.5
@@ -44,7 +45,7 @@ def note(reason: str, payload: bytes) -> None:
         for key in (b"session_id", b"hook_event_name")
     )
     session, event = (found[1].decode() if found else "-" for found in ids)
-    stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    stamp = time.strftime(TIME_FORMAT, time.gmtime())
     with contextlib.suppress(OSError), process.open_log(paths.hook_log()) as log:
         log.write(f"{stamp} {session} {event} {reason}\n".encode("utf-8", "replace"))
 

@@ -11,6 +11,7 @@ import typer
 
 from hookclient import control
 from hookclient.erasing import purge as erasing
+from hookclient.record_formats import TIME_FORMAT
 from hookclient.replay import sessions
 from hookclient.terminal import JsonOption, print_json, say
 from hookclient.wording import some
@@ -38,7 +39,7 @@ def purge(
     selection = erasing.Selection(
         session=sessions.choose(session, None) if session else "",
         project=os.path.abspath(project) if project else "",
-        before="" if older_than is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", cutoff),
+        before="" if older_than is None else time.strftime(TIME_FORMAT, cutoff),
         labels=not keep_labels,
     )
     if not (dry_run or yes):

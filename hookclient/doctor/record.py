@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hookclient import paths
 from hookclient.doctor.finding import Finding
-from hookclient.record_formats import STORE_VERSION
+from hookclient.record_formats import STORE_VERSION, TIME_FORMAT
 from hookclient.replay import stored
 from hookclient.wording import some
 
@@ -54,7 +54,7 @@ def _store_fault(path: Path) -> Finding | None:
 
 
 def _unanswered() -> Iterator[Finding]:
-    since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - _DAY_SECONDS))
+    since = time.strftime(TIME_FORMAT, time.gmtime(time.time() - _DAY_SECONDS))
     if recent := [call for _, call in stored.unanswered() if call.ts > since]:
         last = f"the last, at {recent[-1].ts}: {recent[-1].detail['reason']}"
         why = f"{some(len(recent), 'call')} went unanswered in the last day; {last}"

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from hookclient.errors import UserError
-from hookclient.record_formats import DROP_STALE_HEADS
+from hookclient.record_formats import DROP_STALE_HEADS, TIME_FORMAT
 from waysd.claude.payload import clean
 from waysd.corpus.way import Root, Way
 from waysd.record.events import Origin
@@ -57,7 +57,7 @@ class NoTextError(UserError):
 
 
 def now() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return time.strftime(TIME_FORMAT, time.gmtime())
 
 
 @dataclass(frozen=True, slots=True)

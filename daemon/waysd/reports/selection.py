@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache, cached_property
 from pathlib import Path
 
+from hookclient.record_formats import TIME_FORMAT
 from hookclient.replay.log import Skipped
 from hookclient.wording import some
 from waysd.reports import lines
@@ -33,7 +34,7 @@ class Selection:
     @cached_property
     def since(self) -> str:
         start = max(time.time() - self.days * 86_400, 0) if self.days else None
-        return "" if start is None else time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(start))
+        return "" if start is None else time.strftime(TIME_FORMAT, time.gmtime(start))
 
     def covers(self, project: str) -> bool:
         if self.project is None:

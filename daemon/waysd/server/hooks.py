@@ -7,7 +7,7 @@ import time
 from collections.abc import Hashable
 from dataclasses import replace
 
-from hookclient.record_formats import DISPATCH_PREFIX, MAIN_AGENT
+from hookclient.record_formats import DISPATCH_PREFIX, MAIN_AGENT, TIME_FORMAT
 from hookclient.switches import Silence
 from waysd.claude import payload, subagents, transcript
 from waysd.claude.payload import Dispatch, news_of
@@ -129,7 +129,7 @@ class HookHandler:
     def _origin(self, call: Call, agent: str, team: str = "") -> Origin:
         with self._frame_lock:
             self._last_frame = frame = max(time.time_ns() // 1000, self._last_frame + 1)
-        ts = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        ts = time.strftime(TIME_FORMAT, time.gmtime())
         project = call.workspace.place.project
         return Origin(ts, f"{frame:014x}", project, call.event.session, agent, team)
 

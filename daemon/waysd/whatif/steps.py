@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hookclient import paths
-from hookclient.record_formats import DISPATCH_PREFIX, MAIN_AGENT
+from hookclient.record_formats import DISPATCH_PREFIX, MAIN_AGENT, TIME_FORMAT
 from hookclient.replay.log import seconds
 from hookclient.replay.session import Turn
 from waysd.claude import subagents
@@ -74,7 +74,7 @@ def transcript_steps(history: History, project: str) -> list[Step]:
     window = _LARGE_WINDOW if largest > _SMALL_WINDOW else None
     steps = []
     for order, (moment, agent, call_id, frame, news) in enumerate(_moments(history, project)):
-        ts = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(moment))
+        ts = time.strftime(TIME_FORMAT, time.gmtime(moment))
         turn = Turn(ts, agent, detail={"call": call_id}, frame=f"{order:014x}")
         scopes = subagents.scopes(news.team, in_brief=agent.startswith(DISPATCH_PREFIX))
         steps.append(Step(turn, frame, Inputs(order, replace(news, window=window), tuple(scopes))))
