@@ -3,21 +3,25 @@
 import fcntl
 import json
 import os
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hookclient import paths, process
+from hookclient import paths, process, text
 from hookclient.errors import UserError
 
 
-def write_atomically(path: Path, content: bytes) -> None:
-    """Replace a file whole, through any symlink, keeping its permissions."""
+def write_atomically(path: Path, content: bytes, *, private: bool = True) -> None:
+    """Replace a file whole, through any symlink, keeping its permissions.
+
+    A new file is its owner's alone if `private`, and otherwise as the umask has it.
+    """
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, temporary = tempfile.mkstemp(dir=target.parent, prefix=f".{target.name}.")
+    temporary = target.with_name(f".{target.name}.{os.urandom(4).hex()}")
+    mode = 0o600 if private or target.exists() else 0o666
+    descriptor = os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, mode)
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(content)
@@ -34,7 +38,7 @@ def write_atomically(path: Path, content: bytes) -> None:
 def read_versioned(path: Path, version: int) -> dict[str, Any]:
     """Read one of our JSON files. A missing one is empty."""
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(text.decode(path.read_bytes()))
     except FileNotFoundError:
         return {}
     except ValueError as error:
