@@ -3,7 +3,15 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PrivateAttr,
+    field_validator,
+)
 
 _PRESETS = {"once": 1.0, "rare": 0.4, "normal": 0.15, "frequent": 0.05}
 _ENGLISH = re.compile(r"auto|en(-.*|glish)?|")
@@ -138,10 +146,17 @@ class Settings(BaseModel):
         default=32, gt=0, allow_inf_nan=False, description="The size at which the log is rotated"
     )
 
+    _may_prune: bool = PrivateAttr(default=True)
+
     @field_validator("refire_presets")
     @classmethod
     def _keep_builtin_presets(cls, presets: dict[str, Any]) -> dict[str, float]:
         return _PRESETS | {name.lower(): value for name, value in presets.items()}
+
+    @property
+    def may_prune(self) -> bool:
+        """False while the user's retention may have been misread."""
+        return self._may_prune
 
     @property
     def reads_bash_as_prose(self) -> bool:
