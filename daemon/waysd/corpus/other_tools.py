@@ -20,8 +20,8 @@ _COPILOT_ALWAYS = "copilot-instructions.md"
 _MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
-def scan_other_tool(root: Root, earlier: Scan | None = None) -> Scan:
-    kind, scan = Kind(root.name), Scan(root)
+def scan_other_tool(scan: Scan, earlier: Scan | None) -> Scan:
+    kind = Kind(scan.root.name)
     ending, _ = _FORMATS[kind]
     for prefix, folder, names in scan.folders():
         for name in names:
@@ -32,7 +32,7 @@ def scan_other_tool(root: Root, earlier: Scan | None = None) -> Scan:
                 own_id = f"{prefix}/{printable(name).removesuffix(ending)}".lstrip("/")
                 _read(scan, earlier, own_id, f"{folder}/{name}")
     if kind is Kind.COPILOT_INSTRUCTIONS:
-        path = f"{os.path.dirname(root.path)}/{_COPILOT_ALWAYS}"
+        path = f"{os.path.dirname(scan.root.path)}/{_COPILOT_ALWAYS}"
         scan.watch.add(path)
         if os.path.exists(path) and not _claude_reads_it(scan, path):
             _read(scan, earlier, _COPILOT_ALWAYS.removesuffix(".md"), path)
@@ -50,7 +50,8 @@ def read_as_skill(path: str, way_id: str) -> tuple[Way | None, list[Problem]]:
 def _claude_reads_it(scan: Scan, path: str) -> bool:
     """People often import the file into CLAUDE.md, or link or copy one to the other."""
     project = os.path.dirname(os.path.dirname(path))
-    own = scan.watch.read_or_report(path, []) or ""
+    if (own := scan.watch.read_or_report(path, [])) is None:
+        return False
     memories = (scan.watch.read_or_report(f"{project}/{name}", []) for name in _MEMORY_FILES)
     imported = re.compile(rf"@[./]*\.github/{re.escape(_COPILOT_ALWAYS)}")
     return any(text and (own.strip() in text or imported.search(text)) for text in memories)

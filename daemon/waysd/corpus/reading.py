@@ -1,7 +1,7 @@
 """Reading the user's files, and knowing when they have changed."""
 
-import codecs
 import os
+import re
 import stat
 import time
 from collections.abc import Iterator
@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import Node
 
+from hookclient.text import decode
 from waysd import limits
 from waysd.corpus.bounded_yaml import YamlLimitError, bounded_yaml
 from waysd.corpus.folder_events import FolderEvents, folder_events
@@ -17,6 +18,9 @@ from waysd.problems import FormatError, Problem
 
 # File times are coarse: a second write this soon after the first may leave the same stamp.
 _SETTLE_NS = 50_000_000
+# Inside a project's folder, but the user's own, and apt to hold secrets.
+_NOT_CLONED = re.compile(r"/\.(?:git|env(?:\.[^/]*)?)/")
+LINK_REFUSED = "a link out of the project's own files is not followed until `ways trust` allows it"
 
 _Stamp = tuple[int, int, int] | None
 
@@ -28,7 +32,9 @@ class FileWatch:
     the kernel can vouch.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, within: str = "") -> None:
+        """`within` is a project that is not trusted: nothing is read through a link out of it."""
+        self.within = within and os.path.realpath(within).rstrip("/") + "/"
         self._stamps: dict[bytes, _Stamp] = {}
         self._unvouched: dict[bytes, _Stamp] = {}
         self._unsettled = False
@@ -60,6 +66,12 @@ class FileWatch:
         self._events_seen = count
         return False
 
+    def may_read(self, path: str) -> bool:
+        if not self.within:
+            return True
+        real = os.path.realpath(path) + "/"
+        return real.startswith(self.within) and not _NOT_CLONED.search(real, len(self.within) - 1)
+
     def read_or_report(
         self, path: str, problems: list[Problem], max_bytes: int = limits.FILE_BYTES
     ) -> str | None:
@@ -74,6 +86,8 @@ class FileWatch:
     def read(self, path: str, max_bytes: int = limits.FILE_BYTES) -> str:
         """Watch a file and return its text, with LF line ends."""
         self.add(path)
+        if not self.may_read(path):
+            raise FormatError(1, LINK_REFUSED)
         # Without O_NONBLOCK, a named pipe would hold the daemon for ever.
         with open(path, "rb", opener=lambda p, flags: os.open(p, flags | os.O_NONBLOCK)) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
@@ -82,7 +96,9 @@ class FileWatch:
         if len(content) > max_bytes:
             limit = f"{max_bytes >> 20} MiB" if max_bytes >> 20 else f"{max_bytes >> 10} KiB"
             raise FormatError(1, f"larger than {limit}")
-        return _decode(content).replace("\r\n", "\n").replace("\r", "\n")
+        if "\0" in (text := decode(content)):
+            raise FormatError(1, "holds NUL characters; save the file as UTF-8")
+        return text
 
 
 def _stamp(path: bytes) -> _Stamp:
@@ -100,18 +116,6 @@ def _has_other_names(path: bytes) -> bool:
     except (OSError, ValueError):
         return False
     return stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and status.st_nlink > 1)
-
-
-def _decode(content: bytes) -> str:
-    is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = content.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = content.count(b"\n", 0, error.start) + 1
-        raise FormatError(line, "not valid UTF-8; save the file as UTF-8") from error
-    if "\0" in text:
-        raise FormatError(1, "holds NUL characters; save the file as UTF-8")
-    return text
 
 
 def parse_yaml(text: str, first_line: int = 1) -> object:

@@ -9,12 +9,12 @@ from waysd import data
 from waysd.corpus.other_tools import scan_other_tool
 from waysd.corpus.scan import Postcheck, Scan
 from waysd.corpus.way import Kind, Root, Way
-from waysd.corpus.way_folders import scan_root as scan_ways
+from waysd.corpus.way_folders import scan_ways
 from waysd.problems import Problem
 
 
 def project_root(project: str) -> Root:
-    return Root("project", project + "/.claude/ways")
+    return Root("project", project + "/.claude/ways", project)
 
 
 def roots_for(
@@ -34,12 +34,17 @@ def roots_for(
         roots.append(Root("user", paths.config_home() + "/agent-ways/ways"))
         roots.append(Root("shipped", claude_dir + "/hooks/ways"))
         roots += [Root("bundled", str(data.BUNDLED_WAYS))] if bundled else []
-    places = other_tools.folders(project, claude_dir)
-    return roots + [Root(kind, folder) for kind, folder in places if kind in imports]
+    return roots + [
+        Root(kind, folder, "" if os.path.dirname(folder) == claude_dir else project)
+        for kind, folder in other_tools.folders(project, claude_dir)
+        if kind in imports
+    ]
 
 
-def scan_root(root: Root, earlier: Scan | None = None) -> Scan:
-    return (scan_other_tool if root.name in other_tools.KINDS else scan_ways)(root, earlier)
+def scan_root(root: Root, earlier: Scan | None = None, *, trusted: bool = False) -> Scan:
+    """`trusted` is said of the project. What is as it was in `earlier` is not parsed again."""
+    read = scan_other_tool if root.name in other_tools.KINDS else scan_ways
+    return read(Scan.of(root, trusted=trusted), earlier)
 
 
 @dataclass(frozen=True)
@@ -50,8 +55,10 @@ class Corpus:
     problems: list[Problem]
 
 
-def merge(scans: Sequence[Scan], language: str = "") -> Corpus:
+def merge(scans: Sequence[Scan], language: str = "", *, trusted: bool = False) -> Corpus:
     """Combine roots, given highest first. Ways, checks and postchecks are shadowed separately."""
+    if not trusted:  # the project then comes after the user's own roots
+        scans = sorted(scans, key=lambda s: (s.root.name == "bundled", bool(s.root.project)))
     ways: dict[str, Way] = {}
     checks: dict[str, Way] = {}
     problems = [problem for scan in scans for problem in scan.problems]

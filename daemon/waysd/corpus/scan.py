@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from waysd import limits
-from waysd.corpus.reading import FileWatch
+from waysd.corpus.reading import LINK_REFUSED, FileWatch
 from waysd.corpus.way import Root, Way
 from waysd.problems import Problem
 
@@ -39,6 +39,10 @@ class Scan:
     postchecks: dict[str, Postcheck] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
 
+    @classmethod
+    def of(cls, root: Root, *, trusted: bool) -> "Scan":
+        return cls(root, FileWatch(within="" if trusted else root.project))
+
     def keep(self, path: str, loaded: Loaded) -> None:
         self.files[path] = loaded
         self.problems += loaded.problems
@@ -48,6 +52,8 @@ class Scan:
         top = self.root.path
         start = f"{top}/{below}" if below else top
         self.watch.add_folder(start)
+        if not self._may_enter(start):
+            return
         visited, room = set(), limits.WAY_FILES
         for folder, children, names in os.walk(start, onerror=self._report, followlinks=True):
             real = os.path.realpath(folder)
@@ -71,6 +77,7 @@ class Scan:
             )
             for child in children:
                 self.watch.add_folder(f"{folder}/{child}")
+            children[:] = [name for name in children if self._may_enter(f"{folder}/{name}")]
             visible = sorted(name for name in names if not name.startswith("."))
             markdown = [name for name in visible if name.endswith((".md", ".mdc"))]
             excess, room = markdown[room:], room - len(markdown)
@@ -81,6 +88,13 @@ class Scan:
                 message = f"not read, nor any after it: a root may hold {limits.WAY_FILES:,} ways"
                 self.problems.append(Problem(f"{folder}/{excess[0]}", 1, message))
                 return
+
+    def _may_enter(self, folder: str) -> bool:
+        if self.watch.may_read(folder):
+            return True
+        if os.path.isdir(folder):
+            self.problems.append(Problem(folder, 1, LINK_REFUSED))
+        return False
 
     def _report(self, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):

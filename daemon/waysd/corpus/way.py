@@ -30,6 +30,7 @@ class StateTrigger(StrEnum):
 class Root:
     name: str  # project, user, shipped, bundled, extra, or the Kind of another tool's files
     path: str
+    project: str = ""  # the one that it came with, if it is not the user's own
 
 
 @dataclass(frozen=True, slots=True)

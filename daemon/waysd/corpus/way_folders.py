@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from waysd.corpus.scan import Loaded, Postcheck, Scan
 from waysd.corpus.sidecars import parse_examples, parse_locales
-from waysd.corpus.way import CORE, Root, StateTrigger, Way
+from waysd.corpus.way import CORE, StateTrigger, Way
 from waysd.corpus.way_file import Parsed, parse_way
 from waysd.problems import Problem
 
@@ -16,9 +16,7 @@ _EXAMPLES, _LOCALES = "examples.jsonl", "locales.jsonl"
 _TRANSLATION = re.compile(r"([a-z]{2}(?:-[a-z]{2,4})?)\.md", re.IGNORECASE)
 
 
-def scan_root(root: Root, earlier: Scan | None = None) -> Scan:
-    """Files whose text is as in `earlier` are not parsed again."""
-    scan = Scan(root)
+def scan_ways(scan: Scan, earlier: Scan | None) -> Scan:
     for way_id, folder, names in scan.folders():
         read_folder(scan, way_id, folder, names, earlier)
     return scan
@@ -76,6 +74,8 @@ def _read_way_folder(
 
 
 def _report_bad_script(scan: Scan, path: str, *, needs_shebang: bool) -> None:
+    if not scan.watch.may_read(path):
+        return  # nor will it run
     start = b""
     with contextlib.suppress(OSError):
         if os.path.isfile(path):  # if not, its folder's watch will see it come
