@@ -79,19 +79,25 @@ def test_each_root_shadows_those_beneath_it(tmp_path):
     with Home(tmp_path) as home:
         session = home.session()
         assert "from the bundled ways" in session.bash("git commit")
-        for root in (home.path / ".claude/hooks/ways", home.ways, session.ways):
+        write_way(session.ways, way, "From the project.", commands="git commit")
+        assert "From the project." in session.bash("git commit")
+        for root in (home.path / ".claude/hooks/ways", home.ways):
             write_way(root, way, f"From {root}.", commands="git commit")
             assert f"From {root}." in session.bash("git commit")
+        home.hookclient("trust", str(session.project))
+        assert "From the project." in session.bash("git commit")
         assert f"From {home.ways}." in home.session().bash("git commit")
 
 
-def test_a_way_without_examples_inherits_those_of_the_bundled_way_that_it_shadows(tmp_path):
+def test_a_way_inherits_the_examples_of_the_bundled_way_that_it_shadows(tmp_path):
     for root, way, prompt in (
         ("user", "bare", ""),
         ("shipped", "bare", "shipped"),
         ("bundled", "bare", "bundled"),
         ("user", "taught", "own"),
         ("bundled", "taught", "bundled"),
+        ("user", "twice", "Same"),
+        ("bundled", "twice", "same"),
         ("user", "unbundled", ""),
         ("shipped", "unbundled", "shipped"),
     ):
@@ -101,10 +107,26 @@ def test_a_way_without_examples_inherits_those_of_the_bundled_way_that_it_shadow
     ways = load(tmp_path / "user", tmp_path / "shipped", tmp_path / "bundled").ways.values()
     assert {way.id: [example.prompt for example in way.examples] for way in ways} == {
         "bare": ["bundled"],
-        "taught": ["own"],
+        "taught": ["bundled", "own"],
+        "twice": ["Same"],
         "unbundled": [],
     }
     assert {(way.root.name, way.body.strip()) for way in ways} == {("user", "From user.")}
+
+
+@pytest.mark.parametrize("content", ["---\nfiles: x\nrefire: -1\n---\n", "No frontmatter.", "\0"])
+def test_nothing_stands_in_for_a_way_that_fails_to_load(tmp_path, content):
+    write_way(tmp_path / "bundled", "w", files="x")
+    write_way(tmp_path / "bundled", "noted", files="x")
+    write_way(tmp_path / "user", "w").write_text(content)
+    write_way(tmp_path / "user", "noted").rename(tmp_path / "user/noted/README.md").write_text("Hi")
+    corpus = load(tmp_path / "user", tmp_path / "bundled")
+    assert ([*corpus.ways], [p.is_warning for p in corpus.problems]) == (["noted"], [False])
+
+
+def test_a_description_alone_fires(session):
+    write_way(session.ways, "billing", description="billing: refunds, invoices and payments")
+    assert "BODY OF billing" in eventually(lambda: session.prompt("refund the invoice"))
 
 
 def test_ways_roots_replaces_all_but_the_project(home):

@@ -2,22 +2,20 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
+from hookclient import paths
 from hookclient.errors import MisuseError
 from waysd import data
-from waysd.corpus.roots import Corpus, merge
+from waysd.corpus.roots import Corpus, merge, project_root, scan_root
 from waysd.corpus.scan import Scan
 from waysd.corpus.way import Root, Way
 from waysd.corpus.way_folders import read_folder
+from waysd.scripts.trust import Trust, trust_of
 from waysd.suites.golden import UNRELATED_FILE
 
-_ROOT_ENDINGS = {
-    "/.claude/ways": "project",
-    "/agent-ways/ways": "user",
-    "/hooks/ways": "shipped",
-}
+_ROOT_ENDINGS = {"/agent-ways/ways": "user", "/hooks/ways": "shipped"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,13 +34,29 @@ class Part:
     def is_bundled(self) -> bool:
         return os.path.realpath(self.root.path) == os.path.realpath(data.BUNDLED_WAYS)
 
+    def scan(self) -> Scan:
+        """Empty as yet, and bound by the project's trust."""
+        return Scan.of(self.root, trusted=is_trusted([self.root]))
+
     def read(self) -> tuple[Scan, dict[str, list[str]]]:
         """As the daemon reads it, with the names of the files in each folder."""
-        scan, listing = Scan(self.root), {}
+        scan, listing = self.scan(), {}
         for way_id, folder, names in islice(scan.folders(self.below), 1 if self.name else None):
             read_folder(scan, way_id, folder, names)
             listing[folder] = names
         return scan, listing
+
+
+def is_trusted(roots: Sequence[Root]) -> bool:
+    """Whether the project that any of them came with is."""
+    project = next((root.project for root in roots if root.project), "")
+    return not project or trust_of(project, paths.claude_dir()) is Trust.GRANTED
+
+
+def corpus_of(roots: Sequence[Root], language: str = "") -> Corpus:
+    """As the daemon reads and combines them."""
+    trusted = is_trusted(roots)
+    return merge([scan_root(root, trusted=trusted) for root in roots], language, trusted=trusted)
 
 
 def locate(typed: str, roots: Sequence[Root]) -> Part:
@@ -50,30 +64,35 @@ def locate(typed: str, roots: Sequence[Root]) -> Part:
     path = os.path.abspath(typed)
     if not os.path.lexists(path):
         return _by_id(typed, roots)
-    if os.path.isdir(ways := f"{path}/.claude/ways"):
-        return Part(Root("project", ways))
+    if os.path.isdir((own := project_root(path)).path):
+        return Part(own)
     if part := within_a_root(path, roots):
         return part
     folder, name = (path, "") if os.path.isdir(path) else os.path.split(path)
     for top in upwards(folder):
         if _is_marked_as_root(top):
             return Part(Root("extra", top), folder[len(top) + 1 :], name)
-    parent, own = os.path.split(folder)
-    if name or os.path.isfile(f"{folder}/{own}.md"):
-        return Part(Root("extra", parent.rstrip("/")), own, name)
+    parent, last = os.path.split(folder)
+    if name or os.path.isfile(f"{folder}/{last}.md"):
+        return Part(Root("extra", parent.rstrip("/")), last, name)
     return Part(Root("extra", folder))
 
 
 def within_a_root(path: str, roots: Sequence[Root]) -> Part | None:
     """One of `roots`, under any of its names, or a folder that is named as roots are."""
-    known = {os.path.realpath(root.path): root.name for root in reversed(roots)}
-    known.setdefault(os.path.realpath(data.BUNDLED_WAYS), "bundled")
+    bundled = Root("bundled", str(data.BUNDLED_WAYS))
+    known = {os.path.realpath(root.path): root for root in reversed([*roots, bundled])}
     folder, name = (path, "") if os.path.isdir(path) else os.path.split(path)
     for top in upwards(folder):
-        by_name = (kind for ending, kind in _ROOT_ENDINGS.items() if top.endswith(ending))
-        if kind := known.get(os.path.realpath(top)) or next(by_name, ""):
-            return Part(Root(kind, top), folder[len(top) + 1 :], name)
+        if root := known.get(os.path.realpath(top)) or _by_name(top):
+            return Part(replace(root, path=top), folder[len(top) + 1 :], name)
     return None
+
+
+def _by_name(top: str) -> Root | None:
+    if top.endswith("/.claude/ways"):
+        return project_root(top.removesuffix("/.claude/ways"))
+    return next((Root(kind, top) for end, kind in _ROOT_ENDINGS.items() if top.endswith(end)), None)
 
 
 def _is_marked_as_root(folder: str) -> bool:
@@ -94,7 +113,8 @@ def _by_id(typed: str, roots: Sequence[Root]) -> Part:
             if os.path.isdir(f"{root.path}/{way_id}"):
                 return Part(root, way_id)
         for root in roots:
-            ids = [found for found, _, _ in Scan(root).folders() if found.endswith(f"/{way_id}")]
+            folders = Part(root).scan().folders()
+            ids = [found for found, _, _ in folders if found.endswith(f"/{way_id}")]
             if ids[1:]:
                 raise MisuseError(f"`{typed}` could be {' or '.join(ids)}; write the whole id")
             if ids:
@@ -118,7 +138,7 @@ def way_at(typed: str, roots: Sequence[Root]) -> Way:
 def tree_at(typed: str | None, roots: Sequence[Root]) -> tuple[Corpus, str]:
     """With the id of its top. An id takes in the ways of every root, a path only its own."""
     if typed is None:
-        return merge([Part(root).read()[0] for root in roots]), ""
+        return merge([Part(root).read()[0] for root in roots], trusted=is_trusted(roots)), ""
     part = locate(typed, roots)
     parts = [part] if os.path.lexists(typed) else [Part(root, part.below) for root in roots]
-    return merge([each.read()[0] for each in parts]), part.below
+    return merge([each.read()[0] for each in parts], trusted=is_trusted(roots)), part.below

@@ -100,4 +100,4 @@ def write_scores(scores: Sequence[Score], path: Path) -> None:
     text = StringIO()
     rows = (asdict(score) | {"score": round(score.score, 4)} for score in scores)
     write_csv([field.name for field in fields(Score)], rows, text)
-    files.write_atomically(path, text.getvalue().encode())
+    files.write_atomically(path, text.getvalue().encode(), private=False)

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Collection
+from itertools import pairwise
 from typing import Any
 
 from waysd.corpus.frontmatter import Entry
@@ -14,6 +15,10 @@ FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True)
 FLAGS |= dict.fromkeys(("false", "no", "off", "0"), False)
 _FLOW_LIST = re.compile(r"""\[(?:\s*["'].*|[^\[\]]*|.*, .*)\]""")
 _CHARACTER_CLASS = re.compile(r"\[(?:\^.*|(?:.-.)+|.{1,2})\]")
+_COMMAND_WORDS = 2  # a program and its subcommand
+_SEPARATOR = re.compile(r"(?<!\\), ++(?![^{}\[\]]{0,100}+[}\]])")
+# After a wildcard, or inside a quotation or a bracket, a comma may be part of the command.
+_LEFT_OPEN = re.compile(r"""(?<!\\)\.[*+{]|^[^"']*["'][^"']*$|\\\([^()]*$""")
 
 
 class Fields:
@@ -26,6 +31,9 @@ class Fields:
 
     def line(self, key: str) -> int:
         return self.entries[key].line if key in self.entries else 1
+
+    def is_set(self, key: str) -> bool:
+        return key in self.entries and bool(self.entries[key].as_typed())
 
     def report(self, key: str, message: str, *, is_warning: bool = True) -> None:
         self.problems.append(Problem(self._path, self.line(key), message, is_warning))
@@ -132,9 +140,25 @@ class Fields:
             self.report(key, f"the `#` is part of `{key}`; a comment needs a space after its `#`")
         if key == "tool_name":
             return re.sub(r"(?:(?<!\s)\s+)?,\s*+(?![^{}]{0,100}+\})", "|", bare)
-        if key != "pattern":
-            bare = re.sub(r"(?<!\\), ++(?![^{}\[\]]{0,100}+[}\]])", "|", bare)
+        if key == "commands":
+            bare = self._commands(bare)
+        elif key != "pattern":
+            bare = _SEPARATOR.sub("|", bare)
         elif ", " in bare and "|" not in bare:  # in a prompt, a comma may well be meant
             self.report(key, "the comma is part of `pattern`; write alternatives with `|`")
         # An escaped space was trimmed with the line's end.
         return bare + " " if bare.endswith("\\") and not bare.endswith("\\\\") else bare
+
+    def _commands(self, bare: str) -> str:
+        """A comma may part two commands, or belong to one, as in `psql.*select id, name`."""
+        parts = _SEPARATOR.split(bare)
+        program = re.match(r"(?:\^|\\b)?\w*", bare)
+        openings = ("^", r"\b", *filter(None, [program and program[0]]))
+        doubtful = [pair for pair in pairwise(parts) if not pair[1].startswith(openings)]
+        remedy = "put one regex in single quotes, and write alternatives with `|`"
+        if any(_LEFT_OPEN.search(before) for before, _ in doubtful):
+            self.report("commands", f"the comma is part of `commands`; {remedy}", is_warning=False)
+            return bare
+        if any(len(part.split()) > _COMMAND_WORDS for pair in doubtful for part in pair):
+            self.report("commands", f"the comma in `commands` is read as `|`; {remedy}")
+        return "|".join(parts)

@@ -7,7 +7,7 @@ use its syntax.
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from waysd import limits
 from waysd.corpus.reading import parse_yaml
@@ -19,6 +19,11 @@ _KEY = re.compile(r"""["']?([\w.-]+)["']?[ \t]*:(.*)""")
 # `#12` and `c#` are text; only a hash that stands alone opens a comment.
 _COMMENT = re.compile(r"(?:^|(?<=\s))#(?:\s.*)?$")
 _QUOTE_THEN_TEXT = re.compile(r"""(?:"[^"\\]*"|'[^']*'|\[[^\[\]"']*\]):?\s+[^\s#].*""")
+# A whole value or list item in the quotes that word processors put in.
+_CURLY = re.compile(
+    r"(^\s*(?:- +|[\w-]+: +)?|[\[,] *)[\u2018\u201c\u201e]"
+    r"((?:[^\u2018\u2019\u201c-\u201e]|\u2019(?=\w))++)[\u2019\u201c\u201d](?=\s*+(?:$|[,\]]|# ))"
+)
 _BLOCK_SCALAR = re.compile(r"[|>][-+\d]*")
 
 
@@ -112,7 +117,19 @@ def read_entries(lines: list[str], first_line: int) -> tuple[dict[str, Entry], l
                 faults.append(FormatError(number, f"`{key}` is already set on line {first}"))
         else:
             faults.append(FormatError(number, "expected `key: value`"))
-    entries = {
-        key: Entry(key, at, inline, tuple(more)) for key, (at, inline, more) in found.items()
-    }
+    entries = {key: _entry(key, at, inline, more) for key, (at, inline, more) in found.items()}
     return entries, faults
+
+
+def _entry(key: str, line: int, inline: str, continuation: list[str]) -> Entry:
+    entry = Entry(key, line, inline, tuple(continuation))
+    if not entry.bare:
+        return replace(entry, continuation=tuple(map(_straightened, continuation)))
+    return replace(entry, inline=_straightened(inline))
+
+
+def _straightened(line: str) -> str:
+    """Curly quotes in the midst of other text are that text's own."""
+    if line.isascii() or _CURLY.sub("", _COMMENT.sub("", line)).strip("[], "):
+        return line
+    return _CURLY.sub(lambda found: found[1] + "'" + found[2].replace("'", "''") + "'", line)

@@ -11,7 +11,7 @@ from dataclasses import replace
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
 from waysd.corpus.globs import Globs
-from waysd.corpus.scan import Loaded, Scan, printable
+from waysd.corpus.scan import Loaded, Scan, plain_name, printable
 from waysd.corpus.way import Kind, Root, StateTrigger, Way, digest_of, skill_key
 from waysd.problems import FormatError, Problem
 
@@ -26,10 +26,10 @@ def scan_other_tool(scan: Scan, earlier: Scan | None) -> Scan:
     for prefix, folder, names in scan.folders():
         for name in names:
             if kind is Kind.SKILL:
-                if name == ending and prefix and "/" not in prefix:
+                if plain_name(name) == ending and prefix and "/" not in prefix:
                     _read(scan, earlier, prefix, f"{folder}/{name}")
-            elif name.endswith(ending):
-                own_id = f"{prefix}/{printable(name).removesuffix(ending)}".lstrip("/")
+            elif (plain := plain_name(name)).endswith(ending):
+                own_id = f"{prefix}/{printable(plain).removesuffix(ending)}".lstrip("/")
                 _read(scan, earlier, own_id, f"{folder}/{name}")
     if kind is Kind.COPILOT_INSTRUCTIONS:
         path = f"{os.path.dirname(scan.root.path)}/{_COPILOT_ALWAYS}"

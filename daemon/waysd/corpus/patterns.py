@@ -12,12 +12,13 @@ _SIEVE_BYTES = 64 * 1024 * 1024
 _TOKEN = re.compile(
     r"""\\[pPx]\{[^}]*\} | \\[pP]. | \\x.. | \\u[0-9a-fA-F]{4} | \\.
       | \[\^?\]?(?:\[:\w+:\]|\\.|[^\]\\])*+\]?
-      | \(\?(?:P?<\w+>|[-a-zA-Z]*[:)]) | \{\d+(?:,\d*)?\} | .""",
+      | \(\?(?:P?<\w+>|[-a-zA-Z]*[:)]|[=!]) | \{\d+(?:,\d*)?\} | .""",
     re.VERBOSE | re.DOTALL,
 )
 # RE2's shorthands are ASCII-only, and ways written for agent-ways expect Unicode.
 _WORD = r"\pL\pM\pN_"
 _UNICODE = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]", r"\s": r"[\s\pZ]", r"\S": r"[^\s\pZ]"}
+_MAX_LOOK_AHEAD = 100  # tokens
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,13 +39,16 @@ class Pattern:
         if _added_by_repeats(tokens) > limits.PATTERN_REPEATS:
             limit = f"{limits.PATTERN_REPEATS:,} characters"
             raise ValueError(f"its `{{n}}` repeats add more than {limit}; use `*` or `+`")
-        self.for_re2 = "".join(_for_unicode(tokens))
+        self.for_re2 = "".join(_for_unicode(_without_look_ahead(tokens)))
         try:
             self._regex = re2.compile(self.for_re2, _options())
         except re2.error as error:
             cause = error.args[0].decode("utf-8", "replace")
             if "perl operator" in cause or re.search(r"escape sequence: \\\d", cause):
-                cause += " (look-around and back-references are not supported)"
+                cause += (
+                    " (back-references are not supported, and the only look-around is a final"
+                    " `(?=regex)` or `(?!plain text)`)"
+                )
             elif "too large" in cause:
                 cause = f"it compiles to more than {limits.PATTERN_BYTES >> 20} MiB"
             raise ValueError(cause) from error
@@ -120,6 +124,58 @@ def _added_by_repeats(tokens: list[str]) -> int:
         else:
             groups[-1], last = groups[-1] + 1, 1
     return added
+
+
+def _without_look_ahead(tokens: list[str]) -> list[str]:
+    """RE2 has none, but where nothing follows it, it may as well consume what it looks at."""
+    if "(?!" not in tokens and "(?=" not in tokens:
+        return tokens
+    rewritten: list[str] = []
+    # From the right: for each open group, whether its end is the match's, and where it closes.
+    groups: list[tuple[bool, int]] = []
+    is_last = True
+    for token in reversed(tokens):
+        if token == ")":
+            groups.append((is_last, len(rewritten)))
+        elif token == "|":
+            is_last = groups[-1][0] if groups else True
+        elif token.startswith("(") and not token.endswith(")") and groups:
+            (is_final, closing), is_last = groups.pop(), False
+            if is_final and token == "(?=":
+                token = "(?:"
+            elif is_final and token == "(?!" and (texts := _plain_texts(rewritten[:closing:-1])):
+                rewritten[closing:] = reversed(_none_of(texts))
+                continue
+        else:
+            is_last = False
+        rewritten.append(token)
+    return rewritten[::-1]
+
+
+def _plain_texts(tokens: list[str]) -> list[list[str]]:
+    """Each alternative, as what goes inside `[]` for each character. Empty if it is not plain."""
+    texts: list[list[str]] = [[]]
+    for token in tokens:
+        is_escape = len(token) == 2 and token[0] == "\\"
+        if token == "|":
+            texts.append([])
+        elif (is_escape and not token[1].isalnum()) or (len(token) == 1 and token not in ".^$*+?("):
+            texts[-1].append(rf"\x{{{ord(token[-1].lower()[0]):x}}}")
+        elif "|" not in tokens and (found := re.fullmatch(r"\\[wsdS]|\[([^^].*)\]", token)):
+            texts[-1].append(found[1] or token)  # among alternatives, classes could overlap
+        else:
+            return []
+    return texts if all(texts) and len(tokens) <= _MAX_LOOK_AHEAD else []
+
+
+def _none_of(texts: list[list[str]]) -> list[str]:
+    """Tokens for the end of the text, another character, or a start that then goes otherwise."""
+    firsts = list(dict.fromkeys(text[0] for text in texts))
+    tokens = ["(?:", r"\z", "|", f"[^{''.join(firsts)}]"]
+    for first in firsts:
+        if all(rests := [text[1:] for text in texts if text[0] == first]):
+            tokens += ["|", f"[{first}]", *_none_of(rests)]
+    return [*tokens, ")"]
 
 
 def _for_unicode(tokens: list[str]) -> Iterator[str]:

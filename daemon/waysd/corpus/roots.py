@@ -1,16 +1,18 @@
 """The folders that hold guidance, and how a higher one shadows a lower."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from hookclient import other_tools, paths
 from waysd import data
 from waysd.corpus.other_tools import scan_other_tool
-from waysd.corpus.scan import Postcheck, Scan
+from waysd.corpus.scan import Postcheck, Scan, Slot
 from waysd.corpus.way import Kind, Root, Way
 from waysd.corpus.way_folders import scan_ways
 from waysd.problems import Problem
+
+_OUTRANKED = "not loaded: it would replace what you have set up yourself; `ways trust` allows it"
 
 
 def project_root(project: str) -> Root:
@@ -55,39 +57,91 @@ class Corpus:
     problems: list[Problem]
 
 
-def merge(scans: Sequence[Scan], language: str = "", *, trusted: bool = False) -> Corpus:
-    """Combine roots, given highest first. Ways, checks and postchecks are shadowed separately."""
-    if not trusted:  # the project then comes after the user's own roots
-        scans = sorted(scans, key=lambda s: (s.root.name == "bundled", bool(s.root.project)))
-    ways: dict[str, Way] = {}
-    checks: dict[str, Way] = {}
+def merge(
+    scans: Sequence[Scan],
+    language: str = "",
+    *,
+    trusted: bool = False,
+    guarded: Callable[[str], bool] = lambda way_id: False,
+) -> Corpus:
+    """Combine roots, given highest first. Ways, checks and postchecks are shadowed separately.
+
+    A project that is not `trusted` replaces only bundled ways, and of those not the `guarded`,
+    which the user has made interrupts.
+    """
+    strangers = set() if trusted else {scan.root for scan in scans if scan.root.project}
+    if strangers:
+        scans = sorted(scans, key=lambda s: (s.root.name == "bundled", s.root in strangers))
+    bundled = (
+        each for scan in scans if scan.root.name == "bundled" for each in scan.files.values()
+    )
+    reserved = {_slot(each.way) for each in bundled if each.way and guarded(each.way.id)}
+    winners: dict[Slot, Way] = {}
+    failed: set[Slot] = set()  # what a way was written to replace must not stand in for it
+    postchecks: dict[str, Postcheck] = {}
     problems = [problem for scan in scans for problem in scan.problems]
-    # A file linked from one root into another belongs to the root that really holds it.
+    for scan, ways in _each_file_once(scans, strangers):
+        is_stranger = scan.root in strangers
+        taken = {*winners, *failed, *reserved} if is_stranger else set()
+        for way in ways:
+            if (slot := _slot(way)) in taken:
+                problems.append(Problem(way.path, 1, _OUTRANKED))
+                continue
+            if slot in failed:
+                continue
+            winner = winners.setdefault(slot, way)
+            if winner is not way and winner.root == way.root:
+                message = f"not loaded: {os.path.basename(winner.path)} is this folder's {way.kind}"
+                problems.append(Problem(way.path, 1, message))
+            elif winner is not way and way.root.name == "bundled":
+                winners[slot] = _with_examples_of(way, winner)
+        failed |= scan.failed - winners.keys() - taken
+        for way_id, found in scan.postchecks.items():
+            first = postchecks.setdefault(way_id, found)
+            if is_stranger and os.path.realpath(first.path) != os.path.realpath(found.path):
+                problems.append(Problem(found.path, 1, _OUTRANKED))
+    chosen = [_in_language(way, language) for _, way in sorted(winners.items())]
+    checks = {way.id: way for way in chosen if way.kind is Kind.CHECK}
+    others = {way.id: way for way in chosen if way.kind is not Kind.CHECK}
+    return Corpus(others, checks, postchecks, problems)
+
+
+def _each_file_once(
+    scans: Sequence[Scan], strangers: set[Root]
+) -> Iterator[tuple[Scan, list[Way]]]:
+    """A file linked from one root into another belongs to the root that really holds it."""
     homes = {scan.root: os.path.realpath(scan.root.path) + "/" for scan in scans}
     at_home = {
         loaded.real_path
         for scan in scans
         for loaded in scan.files.values()
-        if loaded.way and loaded.real_path.startswith(homes[scan.root])
+        if loaded.way
+        and loaded.real_path.startswith(homes[scan.root])
+        and scan.root not in strangers
     }
     seen = set()
     for scan in scans:
+        ways = []
         for loaded in scan.files.values():
-            way, real = loaded.way, loaded.real_path
-            if way is None or real in seen:
-                continue
-            if real in at_home and not real.startswith(homes[scan.root]):
-                continue
-            seen.add(real)
-            if body := dict(way.translations).get(language):
-                way = replace(way, body=body)
-            of_its_kind = checks if way.kind is Kind.CHECK else ways
-            winner = of_its_kind.setdefault(way.id, way)
-            if winner is not way and winner.root == way.root:
-                message = f"not loaded: {os.path.basename(winner.path)} is this folder's {way.kind}"
-                problems.append(Problem(way.path, 1, message))
-            elif way.root.name == "bundled" and way.examples and not winner.examples:
-                # Rewording a bundled way should not cost it what it knows of when to fire.
-                of_its_kind[way.id] = replace(winner, examples=way.examples)
-    postchecks = {way: found for scan in reversed(scans) for way, found in scan.postchecks.items()}
-    return Corpus(dict(sorted(ways.items())), dict(sorted(checks.items())), postchecks, problems)
+            real = loaded.real_path
+            is_borrowed = real in at_home and not real.startswith(homes[scan.root])
+            if loaded.way and real not in seen and not is_borrowed:
+                seen.add(real)
+                ways.append(loaded.way)
+        yield scan, ways
+
+
+def _slot(way: Way) -> Slot:
+    return way.id, way.kind is Kind.CHECK
+
+
+def _with_examples_of(bundled: Way, way: Way) -> Way:
+    """Rewording a bundled way should not cost it what it knows of when to fire."""
+    own = {example.prompt.casefold() for example in way.examples}
+    inherited = [example for example in bundled.examples if example.prompt.casefold() not in own]
+    return replace(way, examples=(*inherited, *way.examples))
+
+
+def _in_language(way: Way, language: str) -> Way:
+    body = dict(way.translations).get(language)
+    return replace(way, body=body) if body else way

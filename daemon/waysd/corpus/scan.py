@@ -15,6 +15,9 @@ _SKIPPED_FOLDERS = frozenset(
 )
 # `ways eval` keeps each run of a way's suite beside that way, and they pile up.
 _EVAL_RUN = re.compile(r"/results/.+/iteration-[0-9]+$")
+_ENDING = re.compile(r"\.(md|markdown|mdc|jsonl)(?:\.txt)?$", re.IGNORECASE)
+
+Slot = tuple[str, bool]  # an id, and whether its check is meant: the two are shadowed separately
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,7 @@ class Scan:
     files: dict[str, Loaded] = field(default_factory=dict)
     postchecks: dict[str, Postcheck] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
+    failed: set[Slot] = field(default_factory=set)  # written here, but not loaded
 
     @classmethod
     def of(cls, root: Root, *, trusted: bool) -> "Scan":
@@ -79,7 +83,7 @@ class Scan:
                 self.watch.add_folder(f"{folder}/{child}")
             children[:] = [name for name in children if self._may_enter(f"{folder}/{name}")]
             visible = sorted(name for name in names if not name.startswith("."))
-            markdown = [name for name in visible if name.endswith((".md", ".mdc"))]
+            markdown = [name for name in visible if plain_name(name).endswith((".md", ".mdc"))]
             excess, room = markdown[room:], room - len(markdown)
             if excess:
                 visible = sorted(set(visible).difference(excess))
@@ -93,12 +97,25 @@ class Scan:
         if self.watch.may_read(folder):
             return True
         if os.path.isdir(folder):
-            self.problems.append(Problem(folder, 1, LINK_REFUSED))
+            self._pass_over(folder, LINK_REFUSED)
         return False
 
     def _report(self, error: OSError) -> None:
         if not isinstance(error, FileNotFoundError | NotADirectoryError):
-            self.problems.append(Problem(error.filename, 1, f"cannot be read: {error.strerror}"))
+            self._pass_over(error.filename, f"cannot be read: {error.strerror}")
+
+    def _pass_over(self, folder: str, cause: str) -> None:
+        self.problems.append(Problem(folder, 1, cause))
+        self.failed.add((printable(folder[len(self.root.path) + 1 :]), False))
+
+
+def plain_name(name: str) -> str:
+    """With its ending as it was meant: editors save `a.MD`, `a.markdown` and `a.md.txt`."""
+    return _ENDING.sub(lambda found: "." + found[1].lower().replace("markdown", "md"), name)
+
+
+def is_check(path: str) -> bool:
+    return plain_name(path).endswith(".check.md")
 
 
 def printable(path: str) -> str:

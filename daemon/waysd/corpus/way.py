@@ -48,6 +48,7 @@ class Way:
     body: str
     description: str = ""
     vocabulary: str = ""
+    meaning_only: bool = False  # it was given no trigger
     kind: Kind = Kind.WAY
     examples: tuple[Example, ...] = ()
     locales: tuple[tuple[str, str], ...] = ()  # (language, alias)
@@ -79,8 +80,9 @@ class Way:
     @property
     def alias(self) -> str:
         """The text that stands for the way. Empty if the way is not matched by meaning."""
-        both = self.description and self.vocabulary
-        return f"{self.description} {self.vocabulary}" if both else ""
+        # Beside a trigger, a lone description is a label.
+        is_meant = self.meaning_only or (self.description and self.vocabulary)
+        return f"{self.description} {self.vocabulary}".strip() if is_meant else ""
 
     @property
     def macro_script(self) -> str:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
+from waysd.corpus.scan import is_check
 from waysd.corpus.way import DEFAULT_REFIRE, Kind, Root, StateTrigger, Way, digest_of
 from waysd.problems import FormatError, Problem
 
@@ -43,13 +44,14 @@ def parse_way(text: str, way_id: str, root: Root, path: str, *, has_postcheck: b
             raise document.faults[0]
         fields = Fields(document.entries, path)
         way = _common(fields, Way(way_id, root, path, digest_of(text), document.body))
-        way = _as_check(fields, way) if path.endswith(".check.md") else _as_way(fields, way)
+        way = _as_check(fields, way) if is_check(path) else _as_way(fields, way)
     except FormatError as error:
         return None, [Problem(path, error.line, f"{error}; the file is ignored")]
     _report_idle_keys(fields, way)
-    if not (way.alias or has_postcheck or any(key in fields.entries for key in TRIGGER_KEYS)):
-        message = "nothing can fire this: it needs `description` and `vocabulary`, or a trigger"
-        fields.report("description", message)
+    if not (has_postcheck or any(fields.is_set(key) for key in TRIGGER_KEYS)):
+        way = replace(way, meaning_only=True)
+        if not way.alias:
+            fields.report("description", "nothing can fire this: add a `description` or a trigger")
     return way, fields.problems
 
 

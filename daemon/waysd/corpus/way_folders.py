@@ -6,14 +6,17 @@ import re
 from bisect import bisect_left
 from dataclasses import replace
 
-from waysd.corpus.scan import Loaded, Postcheck, Scan
+from waysd.corpus import frontmatter
+from waysd.corpus.scan import Loaded, Postcheck, Scan, is_check, plain_name
 from waysd.corpus.sidecars import parse_examples, parse_locales
 from waysd.corpus.way import CORE, StateTrigger, Way
-from waysd.corpus.way_file import Parsed, parse_way
-from waysd.problems import Problem
+from waysd.corpus.way_file import TRIGGER_KEYS, Parsed, parse_way
+from waysd.problems import FormatError, Problem
 
 _EXAMPLES, _LOCALES = "examples.jsonl", "locales.jsonl"
 _TRANSLATION = re.compile(r"([a-z]{2}(?:-[a-z]{2,4})?)\.md", re.IGNORECASE)
+_LIKE_A_SIDECAR = re.compile(r"(?:examples|locales)\.jsonl$|\.(?:example|locale)s?\.jsonl?$", re.I)
+_NOT_MARKDOWN = ("", ".txt", ".mdx", ".mdc", ".rtf", ".docx")
 
 
 def scan_ways(scan: Scan, earlier: Scan | None) -> Scan:
@@ -28,8 +31,24 @@ def read_folder(
     """Add one of `scan.folders()` to the scan."""
     if way_id:
         _read_way_folder(scan, earlier, way_id, folder, names)
-    elif scan.root.name in ("shipped", "extra") and "core.md" in names:
-        _read_core(scan, f"{folder}/core.md")
+        return
+    for name in names:
+        if name == "core.md" and scan.root.name in ("shipped", "extra"):
+            _read_core(scan, f"{folder}/core.md")
+        elif _is_stray_way(scan, path := f"{folder}/{name}"):
+            stem = plain_name(name).removesuffix(".md")
+            message = f"not loaded: a way needs a folder of its own, as in {stem}/{stem}.md"
+            scan.problems.append(Problem(path, 1, message))
+
+
+def _is_stray_way(scan: Scan, path: str) -> bool:
+    name = plain_name(os.path.basename(path))
+    if not name.endswith(".md") or name == "core.md" or name.startswith("_"):
+        return False
+    with contextlib.suppress(OSError, FormatError):
+        if document := frontmatter.split(scan.watch.read(path)):
+            return any(key in document.entries for key in ("vocabulary", *TRIGGER_KEYS))
+    return False
 
 
 def _read_way_folder(
@@ -43,34 +62,46 @@ def _read_way_folder(
         else:
             scan.problems.append(Problem(script, 1, "does not run: it is not executable", True))
 
-    conventional = os.path.basename(folder) + ".md"
-    markdown = [name for name in names if name.endswith(".md")]
+    # Of two names that mean the same, the one that is spelt plainly is read.
+    on_disk = {plain_name(n): n for n in sorted(names, key=lambda n: n == plain_name(n))}
+    plain, own = sorted(on_disk), os.path.basename(folder)
+    markdown = [name for name in plain if name.endswith(".md")]
     claimed: set[str] = set()
-    for name in sorted(markdown, key=lambda name: (name != conventional, len(name))):
-        path, stem = f"{folder}/{name}", name.removesuffix("md")
-        if name in claimed or (".check." in name and not name.endswith(".check.md")):
+    has_way = False
+    for name in sorted(markdown, key=lambda name: (name != f"{own}.md", len(name))):
+        path, stem = f"{folder}/{on_disk[name]}", name.removesuffix("md")
+        if name in claimed or (".check." in name and not is_check(name)):
             continue
         # The names are sorted, and `/` follows the stem's last dot.
-        alike = names[bisect_left(names, stem) : bisect_left(names, stem[:-1] + "/")]
+        alike = plain[bisect_left(plain, stem) : bisect_left(plain, stem[:-1] + "/")]
         endings = (other.removeprefix(stem) for other in alike)
         sidecars = [e for e in endings if e in (_EXAMPLES, _LOCALES) or _TRANSLATION.fullmatch(e)]
         claimed.update(stem + ending for ending in sidecars)
-        texts = {
-            ending: scan.watch.read_or_report(f"{folder}/{stem}{ending}", scan.problems)
-            for ending in ("md", *sidecars)
-        }
-        sources = texts, way_id in scan.postchecks
+        paths = {ending: f"{folder}/{on_disk[stem + ending]}" for ending in ("md", *sidecars)}
+        texts = {e: scan.watch.read_or_report(file, scan.problems) for e, file in paths.items()}
+        sources = paths, texts, way_id in scan.postchecks
         loaded = earlier.files.get(path) if earlier else None
         if loaded is None or loaded.texts != sources:
-            loaded = Loaded(sources, os.path.realpath(path), *_parse(scan, way_id, path, texts))
+            loaded = Loaded(sources, os.path.realpath(path), *_parse(scan, way_id, paths, texts))
         scan.keep(path, loaded)
+        has_way |= bool(loaded.way) and not is_check(name)
+        if loaded.way is None and (loaded.problems or texts["md"] is None):
+            scan.failed.add((way_id, is_check(name)))
         if loaded.way and loaded.way.macro:
             _report_bad_script(scan, loaded.way.macro_script, needs_shebang=False)
 
     for name in names:
-        if name.endswith((_EXAMPLES, _LOCALES)) and name not in claimed:
-            message = "not read: a sidecar takes the name of the way's file beside it"
+        stem, ending = os.path.splitext(name)
+        if _LIKE_A_SIDECAR.search(plain_name(name)) and plain_name(name) not in claimed:
+            message = (
+                "not read: a sidecar takes the name of the way's file beside it, "
+                f"as in {own}.{_LOCALES if 'locale' in name else _EXAMPLES}"
+            )
             scan.problems.append(Problem(f"{folder}/{name}", 1, message))
+        elif not has_way and stem == own and ending.lower() in _NOT_MARKDOWN:
+            message = f"not loaded: save it as plain text, named {own}.md"
+            scan.problems.append(Problem(f"{folder}/{name}", 1, message))
+            scan.failed.add((way_id, False))
 
 
 def _report_bad_script(scan: Scan, path: str, *, needs_shebang: bool) -> None:
@@ -93,27 +124,25 @@ def _report_bad_script(scan: Scan, path: str, *, needs_shebang: bool) -> None:
     scan.problems.append(Problem(path, 1, f"will not run as meant: {cause}", is_warning=True))
 
 
-def _parse(scan: Scan, way_id: str, path: str, texts: dict[str, str | None]) -> Parsed:
+def _parse(scan: Scan, way_id: str, paths: dict[str, str], texts: dict[str, str | None]) -> Parsed:
+    path, text = paths["md"], texts["md"]
+    if text is None:
+        return None, []
     has_postcheck = way_id in scan.postchecks
-    way, problems = parse_way(
-        texts["md"] or "", way_id, scan.root, path, has_postcheck=has_postcheck
-    )
+    way, problems = parse_way(text, way_id, scan.root, path, has_postcheck=has_postcheck)
     if way is None:
-        if (
-            not problems
-            and texts["md"] is not None
-            and path.endswith(f"/{way_id.rpartition('/')[2]}.md")
-        ):
-            problems = [Problem(path, 1, "not a way: it does not open with `---`", is_warning=True)]
+        # Any other Markdown file with no frontmatter is its author's notes.
+        is_meant = is_check(path) or plain_name(path).endswith(f"/{os.path.basename(way_id)}.md")
+        if is_meant and not problems:
+            problems = [Problem(path, 1, "not a way: it does not open with `---`")]
         return None, problems
-    stem = path.removesuffix("md")
-    examples, bad_examples = parse_examples(texts.get(_EXAMPLES) or "", stem + _EXAMPLES)
-    aliases, bad_locales = parse_locales(texts.get(_LOCALES) or "", stem + _LOCALES)
+    examples, bad_examples = parse_examples(texts.get(_EXAMPLES) or "", paths.get(_EXAMPLES, ""))
+    aliases, bad_locales = parse_locales(texts.get(_LOCALES) or "", paths.get(_LOCALES, ""))
     problems += bad_examples + bad_locales
     bodies = {}
     for ending, text in texts.items():
         if text and (found := _TRANSLATION.fullmatch(ending)):
-            other, faults = parse_way(text, way_id, scan.root, stem + ending, has_postcheck=True)
+            other, faults = parse_way(text, way_id, scan.root, paths[ending], has_postcheck=True)
             problems += faults
             if other and other.description:
                 aliases[found[1].lower()] = other.alias or other.description
@@ -130,4 +159,6 @@ def _read_core(scan: Scan, path: str) -> None:
     if way:
         standing = Way(CORE, scan.root, path, way.digest, way.body, scope=frozenset({"agent"}))
         way = replace(standing, state_trigger=StateTrigger.SESSION_START, macro="prepend")
+    else:
+        scan.failed.add((CORE, False))
     scan.keep(path, Loaded(text, os.path.realpath(path), way, problems))

@@ -1,13 +1,13 @@
 """After Claude has edited a way's file: what lint finds in it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hookclient.other_tools import KINDS
 from waysd.authoring.lint.findings import Finding, Level
 from waysd.authoring.lint.run import lint
 from waysd.authoring.places import within_a_root
-from waysd.corpus.scan import printable
+from waysd.corpus.scan import plain_name, printable
 from waysd.engine import rendering
 from waysd.library.workspace import Workspace
 from waysd.record.events import Event, Origin
@@ -29,12 +29,14 @@ class Faulty:
 
 def lint_edits(written: Sequence[str], workspace: Workspace) -> list[Faulty]:
     """Only the files that have an error or a warning."""
-    if not (candidates := [path for path in written if path.endswith(_WAY_FILES)]):
+    if not (candidates := [path for path in written if plain_name(path).endswith(_WAY_FILES)]):
         return []
     roots = [scan.root for scan in workspace.scans if scan.root.name not in KINDS]
     parts = [part for path in candidates if (part := within_a_root(path, roots)) and part.name]
-    faulty = []
+    faulty, project = [], workspace.place.project
     for part in parts[:_MAX_FILES]:
+        if part.root not in roots and part.root.path.startswith(project + "/"):
+            part = replace(part, root=replace(part.root, project=project))  # it came with the clone
         found = lint(part, roots, workspace.settings.refire_presets).findings
         if findings := [finding for finding in found if finding.level is not Level.NOTE]:
             faulty.append(Faulty(printable(part.below), findings))

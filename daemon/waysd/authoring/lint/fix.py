@@ -1,6 +1,5 @@
 """`lint --fix`. It adds lines and joins lines, and never takes away what the author wrote."""
 
-import codecs
 import contextlib
 import json
 import re
@@ -9,11 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hookclient import files
+from hookclient.errors import UserError
+from hookclient.text import edited
 from waysd.authoring.lint.way_rules import has_section, lacks_refire
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
 from waysd.corpus.frontmatter import Document
 from waysd.corpus.reading import FileWatch
+from waysd.corpus.scan import is_check
 from waysd.corpus.way import DEFAULT_REFIRE, Root, Way
 from waysd.corpus.way_file import KEYS, parse_way
 from waysd.matching.shell.programs import commands_in, innermost, program
@@ -26,7 +28,6 @@ _BUILTINS = frozenset(
     read readonly return set shift shopt source test trap true type unset wait""".split()  # noqa: SIM905
 )
 _FUNCTION = re.compile(r"^\s*(?:function\s+([\w-]+)|([\w-]+)\s*\(\))", re.MULTILINE)
-_ENCODINGS = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,7 @@ class _Draft:
     lines: list[str]
     document: Document
     way: Way | None
+    watch: FileWatch
 
     @property
     def fields(self) -> Fields:
@@ -53,41 +55,40 @@ class _Draft:
         return _Edit(closing, closing, [line], what)
 
 
-def fix_file(path: str) -> list[str]:
+def fix_file(path: str, watch: FileWatch) -> list[str]:
     """What was done. The file keeps its encoding and its line ends."""
     try:
-        FileWatch().read(path)
+        text = watch.read(path)
     except (OSError, FormatError):
         return []  # lint says why
-    content = Path(path).read_bytes()
-    encoding = _ENCODINGS.get(content[:2], "utf-8")
-    lines = re.findall(r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+", content.decode(encoding))
-    done = []
+    lines, done = text.removesuffix("\n").split("\n"), []
+    is_ended = text.endswith("\n")
     for fixer in (_check_section, _anchor_section, _block_scalar, _refire, _requires):
-        while (draft := _draft(path, lines)) and (edit := fixer(draft)):
-            ending = lines[0].removeprefix(lines[0].rstrip("\r\n"))
-            if edit.start == len(lines) and not lines[-1].endswith(("\r", "\n")):
-                lines[-1] += ending
-            lines[edit.start : edit.end] = [line + ending for line in edit.lines]
+        while (draft := _draft(path, lines, watch)) and (edit := fixer(draft)):
+            is_ended |= edit.start == len(lines)
+            lines[edit.start : edit.end] = edit.lines
             done.append(edit.what)
     if done:
-        files.write_atomically(Path(path), "".join(lines).encode(encoding))
+        try:
+            content = edited(Path(path).read_bytes(), "\n".join(lines) + "\n" * is_ended)
+        except ValueError as error:
+            raise UserError(f"{path} was left as it is: {error}") from None
+        files.write_atomically(Path(path), content)
     return done
 
 
-def _draft(path: str, raw_lines: list[str]) -> _Draft | None:
-    lines = [line.rstrip("\r\n") for line in raw_lines]
-    text = "\n".join([*lines, ""]).removeprefix("\ufeff")
+def _draft(path: str, lines: list[str], watch: FileWatch) -> _Draft | None:
+    text = "\n".join([*lines, ""])
     with contextlib.suppress(FormatError):
         if (document := frontmatter.split(text)) and not document.faults:
-            way, _ = parse_way(text, "", Root("extra", ""), path, has_postcheck=True)
-            return _Draft(path, lines, document, way)
+            way, _ = parse_way(text, "", Root("extra", ""), path, has_postcheck=False)
+            return _Draft(path, lines, document, way, watch)
     return None
 
 
 def _check_section(draft: _Draft) -> _Edit | None:
     """Text under no `##` heading is taken to be the check."""
-    if not draft.path.endswith(".check.md") or has_section(draft.document.body, "check"):
+    if not is_check(draft.path) or has_section(draft.document.body, "check"):
         return None
     body = range(draft.document.closing_line, len(draft.lines))
     prose = (at for at in body if draft.lines[at].strip() and not draft.lines[at].startswith("# "))
@@ -98,7 +99,7 @@ def _check_section(draft: _Draft) -> _Edit | None:
 
 
 def _anchor_section(draft: _Draft) -> _Edit | None:
-    if not draft.path.endswith(".check.md") or has_section(draft.document.body, "anchor"):
+    if not is_check(draft.path) or has_section(draft.document.body, "anchor"):
         return None
     body = range(draft.document.closing_line, len(draft.lines))
     at = next(at for at in body if has_section(draft.lines[at], "check"))
@@ -147,7 +148,7 @@ def _refire(draft: _Draft) -> _Edit | None:
 def _requires(draft: _Draft) -> _Edit | None:
     if not (draft.way and draft.way.macro) or "requires" in draft.document.entries:
         return None
-    script = FileWatch().read_or_report(draft.way.macro_script, [])
+    script = draft.watch.read_or_report(draft.way.macro_script, [])
     if script is None:
         return None
     own = {name for names in _FUNCTION.findall(script) for name in names} | _BUILTINS

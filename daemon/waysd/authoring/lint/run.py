@@ -10,11 +10,9 @@ from waysd.authoring.lint.findings import Finding, Level
 from waysd.authoring.lint.way_rules import Surroundings
 from waysd.authoring.places import Part, upwards
 from waysd.corpus import frontmatter
-from waysd.corpus.reading import FileWatch
 from waysd.corpus.roots import merge
-from waysd.corpus.scan import Scan
+from waysd.corpus.scan import Scan, is_check, plain_name
 from waysd.corpus.way import Kind, Root, Way
-from waysd.corpus.way_file import TRIGGER_KEYS
 from waysd.problems import FormatError
 
 
@@ -39,16 +37,16 @@ def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
     findings = [*_not_loaded(scan, part), *_layout(part, listing, ways)]
     for path, way in ways.items():
         with contextlib.suppress(OSError, FormatError):  # it has changed since the scan
-            text = FileWatch().read(path)
+            text = scan.watch.read(path)
             if document := frontmatter.split(text):
                 findings += way_rules.doubts(way, text, document, around)
         if part.is_bundled and way.alias and way.kind is Kind.WAY:
-            findings += sidecar_rules.missing_golden(way)
+            findings += sidecar_rules.missing_golden(way, scan.watch)
     for folder, names in listing.items():
         for name in names:
-            findings += sidecar_rules.doubts(f"{folder}/{name}", ways, around.untidy)
+            findings += sidecar_rules.doubts(f"{folder}/{name}", ways, around.untidy, scan.watch)
     about = {finding.file for finding in findings}
-    files = [path for path in scan.files if path in ways or path in about]
+    files = [p for p in scan.files if p in ways or (p in about and scan.watch.may_read(p))]
     return Linted(
         [path for path in files if _concerns(part, path)],
         sorted({finding for finding in findings if _concerns(part, finding.file)}),
@@ -58,10 +56,11 @@ def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
 def _concerns(part: Part, path: str) -> bool:
     """A way's file stands for its sidecars and scripts too."""
     name = os.path.basename(path)
-    if not part.name or name == part.name:
+    if not part.name or name == part.name or part.path.startswith(path + "/"):
         return True
-    is_sidecar = not name.endswith(".check.md") and name.startswith(part.name.removesuffix("md"))
-    return part.name.endswith(".md") and (is_sidecar or name.endswith(".sh"))
+    own = plain_name(part.name)
+    is_sidecar = not is_check(name) and name.startswith(own.removesuffix("md"))
+    return own.endswith(".md") and (is_sidecar or name.endswith(".sh"))
 
 
 def _not_loaded(scan: Scan, part: Part) -> Iterator[Finding]:
@@ -73,7 +72,7 @@ def _not_loaded(scan: Scan, part: Part) -> Iterator[Finding]:
         yield Finding.of(replace(problem, is_warning=False) if is_error else problem)
     for path, loaded in scan.files.items():
         # Beside a way, a Markdown file with no frontmatter is its author's notes.
-        is_meant = path.endswith(".check.md") or [*scan.files] == [part.path]
+        is_meant = [*scan.files] == [part.path]
         if is_meant and loaded.way is None and not any(p.file == path for p in scan.problems):
             yield Finding(path, 1, Level.ERROR, "not a way: it does not open with `---`")
 
@@ -88,17 +87,3 @@ def _layout(part: Part, listing: dict[str, list[str]], ways: dict[str, Way]) -> 
         for path in (folder, *(f"{folder}/{name}" for name in names)):
             if path != part.root.path and os.path.islink(path):
                 yield Finding(path, 1, tidiness, "a symlink, which a copy of the root may lose")
-    for name in listing.get(part.root.path, []):
-        if _is_stray_way(path := f"{part.root.path}/{name}"):
-            message = f"not loaded: a way needs a folder of its own, as in {name[:-3]}/{name}"
-            yield Finding(path, 1, Level.ERROR, message)
-
-
-def _is_stray_way(path: str) -> bool:
-    name = os.path.basename(path)
-    if not name.endswith(".md") or name == "core.md" or name.startswith("_"):
-        return False
-    with contextlib.suppress(OSError, FormatError):
-        if document := frontmatter.split(FileWatch().read(path)):
-            return any(key in document.entries for key in ("vocabulary", *TRIGGER_KEYS))
-    return False

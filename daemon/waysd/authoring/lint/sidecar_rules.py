@@ -19,41 +19,45 @@ _PROVENANCE_KEYS = {"policy", "controls", "verified", "rationale"}
 _LANGUAGE = re.compile(r"[a-z]{2,3}(?:[-_][a-z]{2,4})?", re.IGNORECASE)
 
 
-def doubts(path: str, ways: Mapping[str, Way], untidy: Level) -> Iterator[Finding]:
+def doubts(
+    path: str, ways: Mapping[str, Way], untidy: Level, watch: FileWatch
+) -> Iterator[Finding]:
     """`ways` are those that loaded, by path."""
     name = os.path.basename(path)
     stem, _, kind = path.removesuffix(".jsonl").rpartition(".")
     ending, way = f".{kind}.jsonl", ways.get(f"{stem}.md")
     if name == "provenance.yaml":
-        yield from _provenance(path)
+        yield from _provenance(path, watch)
     elif name == golden.UNRELATED_FILE:
-        yield from _golden(path, "", untidy)[1]
+        yield from _golden(path, "", untidy, watch)[1]
     elif name.endswith(golden.SIDECAR) and not os.path.exists(f"{stem}.md"):
         message = f"a golden sidecar needs {os.path.basename(stem)}.md beside it"
         yield Finding(path, 1, untidy, message)
     elif name.endswith(golden.SIDECAR):
-        yield from _golden(path, os.path.basename(stem), untidy)[1]
+        yield from _golden(path, os.path.basename(stem), untidy, watch)[1]
     elif name.endswith(ending) and ending in _ROW_KEYS and way:
-        yield from _rows(path, _ROW_KEYS[ending], way)
+        yield from _rows(path, _ROW_KEYS[ending], way, watch)
 
 
-def missing_golden(way: Way) -> Iterator[Finding]:
+def missing_golden(way: Way, watch: FileWatch) -> Iterator[Finding]:
     """Asked of the bundled ways only."""
-    rows, _ = _golden(way.path.removesuffix(".md") + golden.SIDECAR, way.id, Level.ERROR)
+    rows, _ = _golden(way.path.removesuffix(".md") + golden.SIDECAR, way.id, Level.ERROR, watch)
     if missing := [kind for kind in golden.KINDS if all(row.kind != kind for row in rows)]:
         message = f"a bundled way needs a {' and a '.join(missing)} golden prompt"
         yield Finding(way.path, 1, Level.ERROR, message)
 
 
-def _golden(path: str, way: str, level: Level) -> tuple[list[golden.GoldenRow], list[Finding]]:
+def _golden(
+    path: str, way: str, level: Level, watch: FileWatch
+) -> tuple[list[golden.GoldenRow], list[Finding]]:
     unread: list[Problem] = []
-    rows, problems = golden.parse_golden(FileWatch().read_or_report(path, unread) or "", path, way)
+    rows, problems = golden.parse_golden(watch.read_or_report(path, unread) or "", path, way)
     return rows, [Finding(p.file, p.line, level, p.message) for p in (*unread, *problems)]
 
 
-def _rows(path: str, keys: set[str], way: Way) -> Iterator[Finding]:
+def _rows(path: str, keys: set[str], way: Way, watch: FileWatch) -> Iterator[Finding]:
     # A file that cannot be read has been reported with its way.
-    rows = dict(parse_rows(FileWatch().read_or_report(path, []) or "", path, dict)[0])
+    rows = dict(parse_rows(watch.read_or_report(path, []) or "", path, dict)[0])
     if rows and not way.alias:
         message = "not used: its way needs both `description` and `vocabulary`"
         yield Finding(path, 1, Level.WARNING, message)
@@ -70,11 +74,11 @@ def _rows(path: str, keys: set[str], way: Way) -> Iterator[Finding]:
             yield Finding(path, line, Level.WARNING, message)
 
 
-def _provenance(path: str) -> Iterator[Finding]:
+def _provenance(path: str, watch: FileWatch) -> Iterator[Finding]:
     """It has no effect on firing, so nothing in it is an error."""
     problems: list[Problem] = []
     try:
-        content = parse_yaml(FileWatch().read_or_report(path, problems) or "") or {}
+        content = parse_yaml(watch.read_or_report(path, problems) or "") or {}
         if not isinstance(content, dict):
             raise FormatError(1, "expected `key: value` lines")
         known = (key for key in map(str, content) if not key.startswith("x-"))

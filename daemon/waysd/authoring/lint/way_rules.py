@@ -87,7 +87,7 @@ def _matching(way: Way, fields: Fields) -> Iterator[_Doubt]:
     if isinstance(trigger, dict):
         if not trigger.get("signals"):
             yield fields.line("trigger"), Level.ERROR, "an attend trigger needs `signals`"
-    elif bool(way.description) != bool(way.vocabulary):
+    elif (way.description or way.vocabulary) and not way.alias:
         has, lacks = ("description", "vocabulary")[:: 1 if way.description else -1]
         yield fields.line(has), Level.WARNING, f"without `{lacks}` it is not matched by meaning"
     for key in ("description", "vocabulary") if way.alias else ():

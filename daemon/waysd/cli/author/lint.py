@@ -59,7 +59,7 @@ def lint(
     fixes = []
     # The bundled ways belong to the package, and are changed only when asked for by path.
     for part in (part for part in parts if fix and (paths or ways or not part.is_bundled)):
-        fixes += _fix(lint_part(part, roots, presets).files)
+        fixes += _fix(part, lint_part(part, roots, presets).files)
     results = [lint_part(part, roots, presets) for part in parts]
     findings = sorted({finding for result in results for finding in result.findings})
     files = len({path for result in results for path in result.files})
@@ -82,10 +82,11 @@ def _by_default(roots: "list[Root]", *, shared: bool) -> "list[Root]":
     return own if own and not shared else [root for root in present if root not in own]
 
 
-def _fix(paths: list[str]) -> list[dict[str, str]]:
+def _fix(part: "Part", paths: list[str]) -> list[dict[str, str]]:
     from waysd.authoring.lint.fix import fix_file
 
-    return [{"file": path, "change": change} for path in paths for change in fix_file(path)]
+    watch = part.scan().watch
+    return [{"file": path, "change": change} for path in paths for change in fix_file(path, watch)]
 
 
 def _show(findings: "list[Finding]", fixes: list[dict[str, str]]) -> None:

@@ -10,6 +10,7 @@ from typer.core import TyperCommand
 from hookclient.commands.options import way_ids
 from hookclient.errors import MisuseError
 from hookclient.terminal import JsonOption, print_json, say
+from hookclient.text import decode
 from waysd.cli.author.options import (
     MatcherOption,
     ProjectOption,
@@ -136,7 +137,8 @@ def measure(
     from waysd.scoring.client import Scorer
 
     groups = {"intent": intent or [], "noise": noise or []}
-    if not (intent or noise or sys.stdin.isatty()) and (text := sys.stdin.read().strip()):
+    is_piped = not (intent or noise or sys.stdin.isatty())
+    if is_piped and (text := decode(sys.stdin.buffer.read()).strip()):
         groups = measure.read_groups(text)
     prompts = [(name, _not_blank(prompt)) for name, group in groups.items() for prompt in group]
     if not prompts:
