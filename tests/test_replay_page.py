@@ -1,5 +1,6 @@
 """`hookclient replay --html`, in headless Chromium."""
 
+import json
 import shutil
 from itertools import pairwise
 
@@ -79,3 +80,55 @@ def test_a_hundred_hours_and_eighty_ways(direct, opened, tmp_path):
     assert 0 < compactions_in_view() < whole
     page.fill("#filter", "topic-7")
     assert page.locator("text.way").count() == 11
+
+
+def test_a_what_if_says_so_and_marks_what_is_gained_and_lost(direct, opened, tmp_path):
+    write_way(direct.ways, "notes", files="txt")
+    direct.indexed().edit("a.txt")
+    write_way(tmp_path / "draft", "notes", files="rst")
+    write_way(tmp_path / "draft", "plain", files="txt")
+    options = "--session", direct.stored().id, "--against", tmp_path / "draft"
+    printed = hookclient("replay", *options, "--html", tmp_path / "page.html")
+    page = opened(tmp_path / "page.html")
+    assert page.title() == page.inner_text("#title") == f"What if: session {direct.id}"
+    assert "Claude was given none of this" in page.inner_text("#remarks")
+    assert printed.splitlines()[-1].startswith("1 gained, 1 lost, 0 changed. Fires: 1 → 1.")
+    assert printed.splitlines()[-1] in page.inner_text("#remarks")
+    assert "lostnotes" in page.text_content("#detail")
+    assert "gainedplain" in page.text_content("#detail")
+
+
+def test_a_decided_transcript_never_passes_for_the_record(direct, opened, tmp_path):
+    past = tmp_path / "past.jsonl"
+    write_transcript(
+        past, direct.project, ["go on"], [("Bash", {"command": "ls"})], hours=1, turns=3
+    )
+    hookclient("replay", "--transcript", past, "--html", tmp_path / "page.html")
+    assert opened(tmp_path / "page.html").inner_text("#title").startswith("What if: ")
+    assert hookclient("replay", "--transcript", past).startswith("What if: ")
+    assert json.loads(hookclient("replay", "--transcript", past, "--json"))["simulated"]
+
+
+def test_silence_has_its_cause(direct, opened, tmp_path):
+    write_way(direct.ways, "notes", files="txt")
+    hookclient("mute", "notes", "--project", direct.project)
+    direct.edit("a.txt")
+    hookclient("pause", "--project", direct.project)
+    direct.prompt("hello")
+    hookclient("replay", "--session", direct.stored().id, "--html", tmp_path / "page.html")
+    page = opened(tmp_path / "page.html")
+    assert "all ways were paused" in page.inner_text("#detail")
+    page.keyboard.press("ArrowLeft")
+    assert "muted, and so not tried: notes" in page.inner_text("#detail")
+
+
+def test_a_filtered_page_says_so_and_an_empty_one_is_refused(direct, opened, tmp_path):
+    write_way(direct.ways, "notes", files="txt")
+    direct.edit("a.txt")
+    options = "replay", "--session", direct.stored().id, "--html", tmp_path / "page.html"
+    hookclient(*options, "--way", "notes")
+    page = opened(tmp_path / "page.html")
+    assert "Only the ways with `notes`" in page.inner_text("#remarks")
+    assert "Whole session" not in page.text_content("#chart")
+    refused = direct.home.run("hookclient", *options, "--way", "nosuch", expect=1)
+    assert "no way with `nosuch`" in refused.stderr

@@ -61,19 +61,34 @@ def replay(
         else:
             before, found = None, sessions.find(session, folder, anywhere=anywhere)
     told = story.about_way(story.tell(found), way) if way else story.tell(found)
+    compared = before and difference.compare(before, found, way or "")
+    simulation = _simulation(against, transcript)
     if html:
-        files.write_atomically(html, page.render(found, told))
+        with errors_as_json(as_json):
+            content = page.render(found, way or "", simulation, compared)
+        files.write_atomically(html, content)
         if not as_json:
             say(f"Wrote {html}.")
-    if before:
-        compared = difference.compare(before, found, way or "")
+    if compared:
         print_json(compared.as_json()) if as_json else difference.show(compared)
     elif as_json:
-        ours = {"turns": told, "skipped": found.skipped, "notes": found.notes}
+        ours: dict[str, object] = {"turns": told, "skipped": found.skipped, "notes": found.notes}
+        ours |= {"simulated": bool(simulation)}
         print_json(upstream_json.build(found, matched=matched, way=way or "") | ours)
     elif not html:
+        for remark in filter(None, (simulation, story.filter_remark(way))):
+            say(remark)
         timeline.show(found, told, everything=matched)
     return None
+
+
+def _simulation(against: Path | None, transcript: Path | None) -> str:
+    """What tells it from the record. Empty for the record itself."""
+    if not (against or transcript):
+        return ""
+    what = f"the transcript {transcript.name}" if transcript else "the session"
+    ways = f"the ways of {against}" if against else "today's ways"
+    return f"What if: {what}, decided again with {ways}. Claude was given none of this."
 
 
 def _decide_again(

@@ -41,6 +41,10 @@ class Change:
     before: dict[str, Any] | None
     after: dict[str, Any] | None
 
+    @property
+    def in_words(self) -> str:
+        return f"{_outcome(self.before)} → {_outcome(self.after)}"
+
 
 @dataclass(frozen=True)
 class Difference:
@@ -49,10 +53,22 @@ class Difference:
     headings: dict[str, Told]
     summary: dict[str, int]
 
+    @property
+    def totals(self) -> str:
+        summary = self.summary
+        if not self.changes:
+            return f"No difference in {some(summary['turns'], 'turn')}."
+        return (
+            f"{summary['gained']} gained, {summary['lost']} lost, {summary['changed']} changed. "
+            f"Fires: {summary['fires_before']} → {summary['fires_after']}. "
+            f"Tokens: about {summary['tokens_before']:,} → {summary['tokens_after']:,}."
+        )
+
     def as_json(self) -> dict[str, object]:
         return {
             "session": self.after.id,
             "project": self.after.project,
+            "simulated": True,
             "identical": not self.changes,
             "summary": self.summary,
             "changes": self.changes,
@@ -118,23 +134,14 @@ def show(difference: Difference) -> None:
 
 
 def _lines(difference: Difference) -> Iterator[Parts]:
-    summary = difference.summary
     yield [("Session ", "dim"), (difference.after.id, "bold"), (", decided again\n", "dim")]
     for frame, changes in groupby(difference.changes, lambda change: change.frame):
         yield timeline.heading(difference.headings[frame])
         for change in changes:
             mark, style = _MARKS[change.change]
             way = change.way + " (check)" * change.check
-            why = f"  {_outcome(change.before)} → {_outcome(change.after)}"
-            yield [(f"{timeline.INDENT}  {mark} ", style), way, (why, "dim")]
-    if not difference.changes:
-        yield [f"No difference in {some(summary['turns'], 'turn')}."]
-        return
-    yield [
-        f"\n{summary['gained']} gained, {summary['lost']} lost, {summary['changed']} changed. ",
-        f"Fires: {summary['fires_before']} → {summary['fires_after']}. ",
-        f"Tokens: about {summary['tokens_before']:,} → {summary['tokens_after']:,}.",
-    ]
+            yield [(f"{timeline.INDENT}  {mark} ", style), way, (f"  {change.in_words}", "dim")]
+    yield ["\n" * bool(difference.changes) + difference.totals]
 
 
 def _outcome(decision: dict[str, Any] | None) -> str:

@@ -53,6 +53,7 @@ class Told:
     lines: list[Line]
     top: list[dict[str, Any]]
     fit: Any  # the learnt fit that decided it, if any
+    silence: str  # why nothing was said, if there are no lines to tell
 
     @property
     def subagent(self) -> str:
@@ -75,7 +76,9 @@ def tell(session: Session) -> list[Told]:
         label, text, note = _heading(turn, start, session.project)
         about = turn.number, turn.ts, turn.agent, label, text, note, turn.position
         top, fit = turn.detail.get("top", []), turn.detail.get("fit")
-        told.append(Told(*about, start == "compact", lines, top, fit))
+        told.append(
+            Told(*about, start == "compact", lines, top, fit, "" if lines else _silence(turn))
+        )
     return told
 
 
@@ -86,6 +89,25 @@ def about_way(told: list[Told], part: str) -> list[Told]:
         for turn in told
     )
     return [turn for turn in narrowed if turn.lines or turn.compaction]
+
+
+def filter_remark(part: str | None) -> str:
+    return f"Only the ways with `{part}` in their id are shown and counted." if part else ""
+
+
+def _silence(turn: Turn) -> str:
+    if turn.kind == UNANSWERED:
+        return "the daemon did not answer, so nothing was matched"
+    if turn.detail.get("paused"):
+        return "all ways were paused or switched off"
+    if not turn.kind:
+        return "the record does not say why"
+    return "no way in force matched" + _muted(turn)
+
+
+def _muted(turn: Turn) -> str:
+    muted = turn.detail.get("inputs", {}).get("muted")
+    return f"; muted, and so not tried: {', '.join(muted)}" if muted else ""
 
 
 def _heading(turn: Turn, start: str | None, project: str) -> tuple[str, str, str]:
@@ -125,7 +147,8 @@ def _lines(
     if turn.detail.get("index", "complete") != "complete":
         yield Line("note", "", "the index was not complete, so ways may have been missed")
     if not turn.detail.get("decisions") and (top := turn.detail.get("top")):
-        yield Line("silent", "", f"closest was {top[0]['way']} at {top[0]['probability']:.2f}")
+        closest = f"closest was {top[0]['way']} at {top[0]['probability']:.2f}"
+        yield Line("silent", "", closest + _muted(turn))
 
 
 def _cooling(way: str, turn: Turn, decision: dict[str, Any], event: Event, fire: Event) -> Line:

@@ -4,30 +4,43 @@ import base64
 import hashlib
 import html
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from string import Template
 
+from hookclient.errors import UserError
 from hookclient.record_formats import MAIN_AGENT
+from hookclient.replay import story
+from hookclient.replay.difference import Difference
 from hookclient.replay.log import seconds
 from hookclient.replay.session import Session
-from hookclient.replay.story import Told
+from hookclient.replay.story import Line, Told
 
 _HERE = Path(__file__).parent
 _MAX_TEXT = 4_000
 
 
-def render(session: Session, told: list[Told]) -> bytes:
+def render(session: Session, way: str, simulation: str, difference: Difference | None) -> bytes:
+    """`way` narrows it to ids with that in them. `simulation` says how it is not the record."""
+    told = _with_changes(story.tell(session), session, difference)
+    if way:
+        told = story.about_way(told, way)
+        if not any(turn.lines for turn in told):
+            raise UserError(f"no way with `{way}` in its id fired or came close in this session")
+    remarks = simulation, difference and difference.totals, story.filter_remark(way)
+    title = f"{'What if: session' if simulation else 'Session'} {session.id}"
     script, style = ((_HERE / name).read_text("utf-8") for name in ("page.js", "page.css"))
     notes = [*session.notes, *([f"skipped: {session.skipped}"] if str(session.skipped) else [])]
     data = {
-        "session": session.id,
+        "title": title,
+        "remarks": list(filter(None, remarks)),
+        "filtered": bool(way),
         "project": session.project,
         "notes": notes,
         "turns": [_turn(turn) for turn in told],
     }
     page = Template((_HERE / "page.html").read_text("utf-8")).substitute(
-        title=html.escape(session.id),
+        title=html.escape(title),
         # Only our own script and style may run, whatever a prompt holds.
         policy=f"default-src 'none'; img-src data:; script-src {_hash(script)}; "
         f"style-src {_hash(style)}",
@@ -36,6 +49,18 @@ def render(session: Session, told: list[Told]) -> bytes:
         data=json.dumps(data, separators=(",", ":")).replace("<", "\\u003c"),
     )
     return page.encode("utf-8", "replace")
+
+
+def _with_changes(told: list[Told], session: Session, difference: Difference | None) -> list[Told]:
+    changes: dict[str, list[Line]] = {}
+    for change in difference.changes if difference else ():
+        changes.setdefault(change.frame, []).append(
+            Line(change.change, change.way, change.in_words)
+        )
+    return [
+        replace(each, lines=[*changes.get(turn.frame, ()), *each.lines])
+        for each, turn in zip(told, session.turns, strict=True)
+    ]
 
 
 def _turn(turn: Told) -> dict[str, object]:
@@ -47,6 +72,7 @@ def _turn(turn: Told) -> dict[str, object]:
         "label": turn.label,
         "text": turn.text if len(turn.text) <= _MAX_TEXT else turn.text[:_MAX_TEXT] + "…",
         "note": turn.note,
+        "silence": turn.silence,
         "position": turn.position,
         "compaction": turn.compaction,
         "fit": turn.fit,

@@ -7,6 +7,9 @@ const ROW = 18, FIGURES = 96, OVERVIEW = 30, CONTEXT = 104, AXIS = 20;
 
 // Later kinds are drawn over earlier ones.
 const KINDS = {
+  gained: { name: "gained", shape: "m-7,-7h14v14h-14z", isChange: true },
+  lost: { name: "lost", shape: "m-7,-7h14v14h-14zm0,14l14,-14", isChange: true },
+  changed: { name: "changed", shape: "m-7,-7h14v14h-14z", isChange: true },
   held: { name: "held back", shape: "m0,-3v6" },
   miss: { name: "near miss or vetoed", shape: "m0,-3.5l3.5,6.5h-7z" },
   blocked: { name: "blocked by the judge", shape: "m-3,-3l6,6m0,-6l-6,6" },
@@ -113,7 +116,7 @@ function drawRules(svg, top, bottom) {
 
 function drawHead() {
   const overview = canvas("overview", OVERVIEW);
-  element(overview, "text", { x: 16, y: 20 }, "Whole session");
+  element(overview, "text", { x: 16, y: 20 }, data.filtered ? "Filtered turns" : "Whole session");
   drawCurve(overview, [0, length], 7, OVERVIEW - 2);
   const [from, to] = view.map((x) => toPixel(x, [0, length]));
   element(overview, "rect", { class: "view", x: from, y: 5, width: Math.max(to - from, 2), height: OVERVIEW - 7, rx: 2 });
@@ -194,7 +197,7 @@ function showDetail(turn) {
   ];
   element(panel, "p", {}, about.filter(Boolean).join(" · "));
   element(panel, "pre", {}, turn.text || `(${turn.note || "no text"})`);
-  for (const line of turn.lines || [{ verb: "silent", why: "nothing matched" }]) {
+  for (const line of turn.lines || [{ verb: "silent", why: turn.silence }]) {
     const row = element(panel, "div", { class: "line" });
     element(row, "b", { class: kindOf(line.verb) || "held" }, line.verb);
     element(row, "span", {}, line.way || "");
@@ -273,7 +276,8 @@ function listen(svg) {
 function describe() {
   const total = (name) => ways.reduce((sum, way) => sum + way[name], 0);
   const minutes = turns.length ? Math.round((turns.at(-1).time - turns[0].time) / 60) || 0 : 0;
-  byId("title").textContent = `Session ${data.session}`;
+  byId("title").textContent = data.title;
+  byId("remarks").textContent = data.remarks.join(" ");
   byId("summary").textContent = [
     data.project,
     minutes >= 120 ? some(Math.round(minutes / 60), "hour") : some(minutes, "minute"),
@@ -284,7 +288,8 @@ function describe() {
     ...data.notes,
   ].filter(Boolean).join(" · ");
   const extras = [["cooldown", { name: "cooling down", shape: "m-7,-3h14v6h-14z" }], ["compaction", { name: "compaction", shape: "m0,-7v14" }]];
-  for (const [kind, { name, shape }] of [...Object.entries(KINDS).reverse(), ...extras]) {
+  for (const [kind, { name, shape, isChange }] of [...Object.entries(KINDS).reverse(), ...extras]) {
+    if (isChange && !ways.some((way) => way.marks.some((mark) => mark.kind === kind))) continue;
     const entry = element(byId("legend"), "span");
     element(element(entry, "svg", { width: 14, height: 14 }), "path", { class: kind, d: `M7,7${shape}` });
     entry.append(name);
