@@ -84,7 +84,7 @@ def test_each_root_shadows_those_beneath_it(tmp_path):
         for root in (home.path / ".claude/hooks/ways", home.ways):
             write_way(root, way, f"From {root}.", commands="git commit")
             assert f"From {root}." in session.bash("git commit")
-        home.hookclient("trust", str(session.project))
+        session.trust()
         assert "From the project." in session.bash("git commit")
         assert f"From {home.ways}." in home.session().bash("git commit")
 

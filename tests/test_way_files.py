@@ -7,7 +7,8 @@ import pytest
 
 from waysd.corpus.patterns import Pattern
 from waysd.corpus.roots import merge, scan_root
-from waysd.corpus.way import Root
+from waysd.corpus.sidecars import parse_examples
+from waysd.corpus.way import Example, Root
 
 CLEAN = """---
 description: Use when: deploying café #12
@@ -256,3 +257,18 @@ def test_a_look_ahead_means_what_it_does_elsewhere(source):
 def test_any_other_look_ahead_is_refused(source):
     with pytest.raises(ValueError, match="look-around"):
         Pattern(source)
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("```jsonl\n%s\n%s\n```\n", 3),
+        ("[%s, %s]", 1),
+        ("```json\n[\n  %s,\n\n  %s,\n]\n```\n", 5),
+    ],
+)
+def test_examples_as_they_are_pasted(text, line):
+    rows = '{"prompt": "a", "relevant": true}', '{"prompt": "b", "relevant": "maybe"}'
+    examples, problems = parse_examples(text % rows, "")
+    assert (examples, [problem.line for problem in problems]) == ((Example("a", True),), [line])
+    assert parse_examples(rows[0].replace("}", ", }"), "") == (examples, [])

@@ -13,6 +13,7 @@ from waysd.corpus.scan import Scan
 from waysd.corpus.way import Root, Way
 from waysd.corpus.way_folders import read_folder
 from waysd.scripts.trust import Trust, trust_of
+from waysd.settings.values import Settings
 from waysd.suites.golden import UNRELATED_FILE
 
 _ROOT_ENDINGS = {"/agent-ways/ways": "user", "/hooks/ways": "shipped"}
@@ -53,10 +54,12 @@ def is_trusted(roots: Sequence[Root]) -> bool:
     return not project or trust_of(project, paths.claude_dir()) is Trust.GRANTED
 
 
-def corpus_of(roots: Sequence[Root], language: str = "") -> Corpus:
+def corpus_of(roots: Sequence[Root], settings: Settings) -> Corpus:
     """As the daemon reads and combines them."""
     trusted = is_trusted(roots)
-    return merge([scan_root(root, trusted=trusted) for root in roots], language, trusted=trusted)
+    scans = [scan_root(root, trusted=trusted) for root in roots]
+    guarded = settings.interrupt.__contains__
+    return merge(scans, settings.other_language, trusted=trusted, guarded=guarded)
 
 
 def locate(typed: str, roots: Sequence[Root]) -> Part:

@@ -1,7 +1,9 @@
 """The JSON Lines files beside a way. A bad row is reported, and costs only itself."""
 
+import contextlib
 import json
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -11,6 +13,11 @@ from waysd.corpus.way import Example
 from waysd.problems import Problem
 
 _Value = TypeVar("_Value")
+_JSON = json.JSONDecoder(strict=False)
+_LAST_COMMA = re.compile(r",\s*+\}$")
+_OPENING = re.compile(r"\s*+(?:```\w*+\s*+)?\[\s*+(?=\{)")
+_BETWEEN = re.compile(r"\s*+,\s*+")
+_CLOSING = re.compile(r"[\s,]*+\][\s`]*+")
 
 
 def parse_examples(text: str, path: str) -> tuple[tuple[Example, ...], list[Problem]]:
@@ -61,24 +68,38 @@ def parse_rows(
 ) -> tuple[list[tuple[int, _Value]], list[Problem]]:
     """Each line's number and what `read` makes of it. A ValueError becomes a problem."""
     rows, problems = [], []
-    for number, line in enumerate(text.split("\n"), 1):
-        if not line.strip() or line.lstrip().startswith(("#", "//")):
-            continue
+    for number, row in _array_items(text) or _lines(text):
         try:
-            rows.append((number, read(_object(line))))
+            if not isinstance(row, dict):
+                raise ValueError("each line must be one JSON object")
+            rows.append((number, read({key.strip().lower(): value for key, value in row.items()})))
         except ValueError as error:
             problems.append(Problem(path, number, str(error)))
     return rows, problems
 
 
-def _object(line: str) -> dict[str, Any]:
-    try:
-        row = json.loads(line.strip().removesuffix(","), strict=False)
-    except (ValueError, RecursionError):
-        row = None
-    if not isinstance(row, dict):
-        raise ValueError("each line must be one JSON object")
-    return {key.strip().lower(): value for key, value in row.items()}
+def _lines(text: str) -> Iterator[tuple[int, object]]:
+    for number, line in enumerate(map(str.strip, text.split("\n")), 1):
+        if line and not line.startswith(("#", "//", "```")):
+            try:
+                yield number, _JSON.decode(_LAST_COMMA.sub("}", line.removesuffix(",")))
+            except (ValueError, RecursionError):
+                yield number, None
+
+
+def _array_items(text: str) -> list[tuple[int, object]]:
+    """Each with its line, if the rows were saved as one JSON array."""
+    items: list[tuple[int, object]] = []
+    line, start, gap = 1, 0, _OPENING.match(text)
+    with contextlib.suppress(ValueError, RecursionError):
+        while gap and len(items) < limits.SIDECAR_LINES:
+            line, start = line + text.count("\n", start, gap.end()), gap.end()
+            item, end = _JSON.raw_decode(text, start)
+            items.append((line, item))
+            if _CLOSING.fullmatch(text, end):
+                return items
+            gap = _BETWEEN.match(text, end)
+    return []
 
 
 def required_text(row: dict[str, Any], key: str) -> str:

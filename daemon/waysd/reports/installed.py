@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from hookclient import paths, switches
+from waysd.authoring.places import corpus_of
 from waysd.corpus import roots, toggles
 from waysd.corpus.roots import Corpus
 from waysd.settings.layers import read_settings
@@ -20,7 +21,7 @@ def read(project: str) -> Installed:
     places = roots.roots_for(
         project, paths.claude_dir(), bundled=settings.bundled, imports=settings.imports
     )
-    corpus = roots.merge([roots.scan_root(root) for root in places], settings.other_language)
+    corpus = corpus_of(places, settings)
     off = {
         way.id
         for way in corpus.ways.values()
