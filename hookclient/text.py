@@ -39,6 +39,8 @@ def edited(content: bytes, text: str) -> bytes:
 
 
 def _decoded(content: bytes) -> tuple[str, str]:
+    if not content:  # which the library would warn of
+        return "", "utf-8"
     from bs4.dammit import UnicodeDammit  # 80 ms, which a command that reads no file is spared
 
     found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])

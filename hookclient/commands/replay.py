@@ -61,7 +61,7 @@ def replay(
         else:
             before, found = None, sessions.find(session, folder, anywhere=anywhere)
     told = story.about_way(story.tell(found), way) if way else story.tell(found)
-    compared = before and difference.compare(before, found, way or "")
+    compared = difference.compare(before, found, way or "") if before else None
     simulation = _simulation(against, transcript)
     if html:
         with errors_as_json(as_json):

@@ -12,7 +12,8 @@ __all__ = ["MASK", "redact"]
 
 
 def redact(text: str) -> str:
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for start, end in sorted([*shapes.find(text), *named.find(text), *commands.find(text)]):
         if start > done or not parts:
             parts += [text[done:start], MASK]
