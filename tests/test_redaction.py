@@ -63,10 +63,12 @@ https://discord.com/api/webhooks/1/§
 the password for staging is §, try again
 log in with admin / §
 use § as the password
+user,password\nme,§
 § is the wifi password
 the token for the bot is §
 requests.get(url, auth=("me", "§"))
 """.strip().split("\n")
+FORMS = [form.replace("\\n", "\n") for form in FORMS]
 PREFIXES = (
     "whsec_ SG.§. pypi- ya29. xapp-1- dop_v1_ shpat_ hvs. dckr_pat_ GOCSPX- gsk_ AGE-SECRET-KEY-1"
 )

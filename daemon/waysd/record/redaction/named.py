@@ -91,7 +91,7 @@ _OTHERWISE_GIVEN = tuple(
 )
 _CELL = re.compile(rf"{_CLOSE}(?::?[ \t]*+\n\s*+(?:- )?|[ \t]*+[|,\t][ \t]*+){VALUE}")
 _SENTENCE = re.compile(r"(?![/=@])(?:[^\n.?!]|[.?!](?=\S)){0,80}+(?:(?<=:)\s++\S)?")
-_ROWS = re.compile(r"""(?=[,\t]\w|,"| *\||:"\n)(?:.{0,200}+\n){1,8}.{0,200}""")
+_ROWS = re.compile(r"""(?=[,\t]\w|(?<=[,\t]password)\n|,"| *\||:"\n)(?:.{0,200}+\n){1,8}.{0,200}""")
 _SAID = re.compile(
     rf"(?: (?:for|of|on|to) (?:[\w@.-]++ ){{0,3}}[\w@.-]++)?"
     rf"(?: (?:is|was|es|ist|est|to(?= (?:['\"`]|\S{{1,64}}\s{{0,4}}(?:,|$))))|, it's)"
