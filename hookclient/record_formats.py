@@ -1,7 +1,8 @@
 """What the daemon, which writes the record, and replay, which reads it, must agree on."""
 
 EVENT_VERSION = "1"
-STORE_VERSION = 2
+STORE_VERSION = 3
+DAMAGED_STORES = "store.sqlite3.damaged-*"  # set aside, beside the store
 MAIN_AGENT = "main"
 # With the id of an Agent call, this stands for the subagent that the call will start.
 DISPATCH_PREFIX = "dispatch-"

@@ -1,15 +1,17 @@
 """`purge`."""
 
+import json
 import os
 import sys
 import time
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from hookclient import control
+from hookclient import control, wire
 from hookclient.erasing import purge as erasing
 from hookclient.record_formats import TIME_FORMAT
 from hookclient.replay import sessions
@@ -48,8 +50,10 @@ def purge(
             raise typer.BadParameter(f"{question} Give --yes to do so.")
         typer.confirm(question, abort=True)
     # The daemon holds some of the same text in memory, and would write it again.
-    roots = None if dry_run else control.ways_roots()
-    was_running = not dry_run and control.stop()
+    # A restart makes sure that it forgets, but is felt in the sessions that are to be spared.
+    restarts = not dry_run and (selection.is_everything or not _daemon_forgets(selection))
+    roots = control.ways_roots() if restarts else None
+    was_running = restarts and control.stop()
     try:
         counts = erasing.purge(selection, dry_run=dry_run)
     finally:
@@ -61,6 +65,14 @@ def purge(
         print_json({"dry_run": dry_run, **{f"{noun}s": counts[noun] for noun in _NOUNS}})
     else:
         say(f"{'Would erase' if dry_run else 'Erased'} {_listed(counts)}.")
+
+
+def _daemon_forgets(selection: erasing.Selection) -> bool:
+    body, headers = json.dumps(asdict(selection)).encode(), {"Content-Type": "application/json"}
+    try:
+        return wire.exchange(wire.connect(10), "POST /internal/forget", headers, body)[1] == b"true"
+    except OSError:
+        return False
 
 
 def _listed(counts: Counter[str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from hookclient import paths
 from hookclient.doctor.finding import Finding
-from hookclient.record_formats import STORE_VERSION, TIME_FORMAT
+from hookclient.record_formats import DAMAGED_STORES, STORE_VERSION, TIME_FORMAT
 from hookclient.replay import stored
 from hookclient.wording import some
 
@@ -36,6 +36,8 @@ def examine() -> Iterator[Finding]:
             yield Finding(check, "warning", f"others may read {path}", "run `chmod 600` on it")
         else:
             yield Finding(check, "ok", f"{path}, {path.stat().st_size / 2**20:.1f} MB")
+    if copies := sorted(Path(paths.state_dir()).glob(DAMAGED_STORES)):
+        yield Finding("store", "error", *stored.damage_report(copies[0]))
     yield from _unanswered()
 
 
@@ -49,7 +51,7 @@ def _store_fault(path: Path) -> Finding | None:
             verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
     except sqlite3.Error as error:
         verdict = str(error)
-    remedy = "run `hookclient stop`, and move the file away; the event log does not depend on it"
+    remedy = "run `hookclient stop`, then `hookclient start`, which saves what it can of it"
     return None if verdict == "ok" else Finding("store", "error", f"{path}: {verdict}", remedy)
 
 

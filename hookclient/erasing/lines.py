@@ -2,7 +2,6 @@
 
 import gzip
 import io
-import os
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -16,6 +15,8 @@ _APPEND_SECONDS = 0.05
 
 def drop_lines(path: Path, unwanted: Callable[[bytes], bool], *, dry_run: bool = False) -> int:
     """Returns how many. It takes no lock, as a hook must never wait for one."""
+    if not path.is_file():  # a pipe would never open
+        return 0
     try:
         with path.open("rb") as old:
             packed = path.suffix == ".gz"
@@ -35,10 +36,8 @@ def drop_lines(path: Path, unwanted: Callable[[bytes], bool], *, dry_run: bool =
 
 def _replace(path: Path, content: bytes, old: io.BufferedReader) -> None:
     if path.suffix == ".gz":
-        written = os.fstat(old.fileno()).st_mtime  # retention goes by it
         if content:
             files.write_atomically(path, content)
-            os.utime(path, (written, written))
         else:
             path.unlink()
         return

@@ -1,19 +1,25 @@
-"""Removing sessions, projects or everything from the log and the store."""
+"""Removing sessions, projects or everything from the record."""
 
 import contextlib
 import os
+import re
 import sqlite3
+import time
 from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from hookclient import paths
+from hookclient import files, journal, paths
 from hookclient.erasing.lines import drop_lines
 from hookclient.errors import UserError
-from hookclient.record_formats import DROP_STALE_HEADS, STORE_VERSION
+from hookclient.record_formats import DAMAGED_STORES, DROP_STALE_HEADS, STORE_VERSION, TIME_FORMAT
 from hookclient.replay import catalog, log
 
+LOCK = "record"  # held by whoever rewrites the logs
+_PATIENCE_SECONDS = 10
+_CHOSEN = "WHERE chosen(ts, session, project)"
 _real = cache(lambda path: os.path.realpath(path.replace("\0", "")).rstrip("/") + "/")
 
 
@@ -42,74 +48,176 @@ class Selection:
 
 
 def purge(selection: Selection, *, dry_run: bool) -> Counter[str]:
-    """How many of each kind of thing went, or would."""
-    counts = Counter[str]()
+    """How many of each kind of thing went, or would. Raises UserError if any is left."""
+    counts, left = Counter[str](), list[str]()
+    sessions = {selection.session} - {""} if not selection.project else set()
+
+    @contextlib.contextmanager
+    def attempt(path: Path | str, remedy: str = "") -> Iterator[None]:
+        """What cannot be purged must not spare the rest."""
+        try:
+            yield
+        except (OSError, sqlite3.Error) as error:
+            left.append(f"{path} cannot be purged ({error}){remedy}")
 
     def is_chosen_event(line: bytes) -> bool:
-        if event := log.parse(line):
-            return selection.covers(event["ts"], event["session"], event.get("project", ""))
-        # A torn line may hold text, and cannot show that it is not one of those meant.
-        return not selection.session or selection.session.encode() in line
+        if not (event := log.parse(line)):
+            # A torn line may hold text, and cannot show that it is not one of those meant.
+            return not selection.session or selection.session.encode() in line
+        if is_chosen := selection.covers(event["ts"], event["session"], event.get("project", "")):
+            sessions.add(event["session"])
+        return is_chosen
 
-    def is_chosen_note(line: bytes) -> bool:
-        ts, session, *_ = [*line.decode("utf-8", "replace").split(" ", 2), ""]
-        return selection.covers(ts, session, "")
-
-    # Not `log.files()`, which hides an archive's plain twin.
     state = Path(paths.state_dir())
-    for path in [*state.glob("events*.jsonl"), *state.glob("events*.jsonl.gz")]:
-        counts["event"] += drop_lines(path, is_chosen_event, dry_run=dry_run)
-    for path in state.glob("hook.log*"):
-        drop_lines(path, is_chosen_note, dry_run=dry_run)
-    if not dry_run:
-        copies = state.glob("store.sqlite3.damaged-*") if selection.is_everything else ()
-        for path in (catalog.location(), state / ".compressing", *copies):
-            path.unlink(missing_ok=True)
-        # An archive that is still there is damaged, and may hold text that we cannot reach.
-        for path in state.glob("events*.jsonl.gz") if selection.is_everything else ():
-            path.unlink()
-    # Last, so that a store which cannot be purged does not spare the log.
-    return counts + _purge_store(selection, dry_run=dry_run)
+    with contextlib.nullcontext() if dry_run else files.exclusive_edit(LOCK):
+        for path in _logs(state):
+            with attempt(path):
+                counts["event"] += drop_lines(path, is_chosen_event, dry_run=dry_run)
+        if os.path.exists(paths.store()):
+            remedy = "; see to that and purge again, or delete it to lose all that it holds"
+            with (
+                attempt(paths.store(), remedy),
+                contextlib.closing(sqlite3.connect(paths.store(), timeout=_PATIENCE_SECONDS)) as db,
+            ):
+                counts += _count_rows(db, selection, sessions)
+                if not dry_run:
+                    _purge_tables(db, selection)
+        if not dry_run:
+            with attempt(state):
+                is_of_sessions = selection.session or selection.project
+                drop_notes(selection.before, sessions - {""} if is_of_sessions else None)
+            for path in _leftovers(state):
+                with attempt(path):
+                    path.unlink(missing_ok=True)
+            for path in _damaged(state, selection):
+                with attempt(path, "; delete it, or purge everything"):
+                    if not selection.is_everything:
+                        raise OSError("it is damaged, and may hold what was chosen")
+                    path.unlink()
+            if selection.is_everything:
+                with attempt(paths.daemon_log()):
+                    _empty_daemon_log()
+    if left:
+        raise UserError("not all was erased: " + ". ".join(left))
+    return counts
 
 
-def _purge_store(selection: Selection, *, dry_run: bool) -> Counter[str]:
+def _logs(state: Path) -> Iterator[Path]:
+    """Not `log.files()`, which hides an archive's plain twin."""
+    yield Path(paths.event_log())  # before the others are listed, as it may be rotated meanwhile
+    yield from [*state.glob("events?*.jsonl"), *state.glob("events*.jsonl.gz")]
+
+
+def _leftovers(state: Path) -> list[Path]:
+    """What is made again when needed, and what a crash left half written."""
+    halves = (".compressing", ".events*", ".hook.log*", ".archive-sessions*")
+    found = [catalog.location(), *(path for half in halves for path in state.glob(half))]
     if not os.path.exists(paths.store()):
-        return Counter()
-    try:
-        with contextlib.closing(sqlite3.connect(paths.store(), timeout=30)) as db:
-            return _purge_tables(db, selection, dry_run=dry_run)
-    except sqlite3.Error as error:
-        remedy = "to lose all that it holds, run `hookclient stop` and delete it"
-        raise UserError(f"{paths.store()} cannot be purged ({error}); {remedy}") from error
+        found += state.glob("store.sqlite3-*")  # a deleted store's journal
+    return found
 
 
-def _purge_tables(db: sqlite3.Connection, selection: Selection, *, dry_run: bool) -> Counter[str]:
+def _damaged(state: Path, selection: Selection) -> Iterator[Path]:
+    for copy in state.glob(DAMAGED_STORES):
+        if not selection.session or selection.session.encode() in copy.read_bytes():
+            yield copy
+    for archive in state.glob("events*.jsonl.gz"):
+        skipped = log.Skipped()
+        for _ in log.blocks(archive, skipped):
+            pass
+        if skipped.damaged_files:
+            yield archive
+
+
+def _empty_daemon_log() -> None:
+    """It names projects. Cut and not removed, as a daemon may have it open."""
+    Path(paths.daemon_log() + ".1").unlink(missing_ok=True)
+    if os.path.isfile(paths.daemon_log()):
+        os.truncate(paths.daemon_log(), 0)
+
+
+def drop_notes(before: str, sessions: Collection[str] | None = None) -> None:
+    """What the hook and scripts noted. A script's file is a session's if its path names it."""
+
+    def is_chosen(ts: str, name: str) -> bool:
+        return (not before or ts < before) and (
+            sessions is None
+            or any(
+                re.search(rf"(?<![^\W_]){re.escape(session)}(?![^\W_])", name)
+                for session in sessions
+                if session in name
+            )
+        )
+
+    def is_chosen_line(line: bytes) -> bool:
+        ts, session, *_ = [*line.decode("utf-8", "replace").split(" ", 2), ""]
+        return is_chosen(ts, session)
+
+    def fail(error: OSError) -> None:
+        if not isinstance(error, FileNotFoundError):
+            raise error
+
+    for path in Path(paths.state_dir()).glob("hook.log*"):
+        drop_lines(path, is_chosen_line)
+    root, chosen = Path(paths.state_dir(), "sessions"), []
+    for folder, folders, names in os.walk(root, topdown=False, onerror=fail):
+        for path in (Path(folder, name) for name in names + folders):
+            with contextlib.suppress(FileNotFoundError):
+                written = time.strftime(TIME_FORMAT, time.gmtime(path.lstat().st_mtime))
+                if is_chosen(written, str(path.relative_to(root))):
+                    chosen.append(path)
+    for path in chosen:  # only now, as a removal changes its folder's date
+        if path.is_symlink() or not path.is_dir():
+            path.unlink(missing_ok=True)
+        elif not any(path.iterdir()):
+            path.rmdir()
+
+
+def _tables(db: sqlite3.Connection, selection: Selection) -> dict[str, str]:
+    """Those to purge that this version of the store has, and what a row of each is."""
     if db.execute("PRAGMA user_version").fetchone()[0] > STORE_VERSION:
         raise sqlite3.Error("a newer version wrote it")
     db.create_function("chosen", 3, selection.covers)
-    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
+    present = {name for (name,) in db.execute("SELECT name FROM sqlite_master")}
     wanted = {"frames": "turn"} | ({"labels": "label"} if selection.labels else {})
-    where = "WHERE chosen(ts, session, project)"
-    counts = Counter(
-        {
-            noun: db.execute(f"SELECT count(*) FROM {table} {where}").fetchone()[0]
-            for table, noun in wanted.items()
-            if table in tables
-        }
-    )
-    if dry_run or "frames" not in tables:
-        return counts
+    return {table: noun for table, noun in wanted.items() if table in present}
+
+
+def _count_rows(db: sqlite3.Connection, selection: Selection, sessions: set[str]) -> Counter[str]:
+    """Their sessions are added to `sessions`."""
+    counts = Counter[str]()
+    for table, noun in _tables(db, selection).items():
+        query = f"SELECT session, count(*) FROM {table} {_CHOSEN} GROUP BY session"
+        for session, count in db.execute(query):
+            sessions.add(session)
+            counts[noun] += count
+    return counts
+
+
+def drop_agents(db: sqlite3.Connection, selection: Selection) -> list[tuple[str, str]]:
+    """Returns each one's session and id. Their state holds the start of Claude's last reply."""
+    db.create_function("chosen", 3, selection.covers)
+    agents = db.execute(
+        "SELECT session, agent FROM agents"
+        " WHERE chosen(strftime('%Y-%m-%dT%H:%M:%SZ', updated, 'unixepoch'), session,"
+        " coalesce((SELECT project FROM frames WHERE session = agents.session), ''))"
+    ).fetchall()
+    db.executemany("DELETE FROM agents WHERE session = ? AND agent = ?", agents)
+    return agents
+
+
+def _purge_tables(db: sqlite3.Connection, selection: Selection) -> None:
+    if not (tables := _tables(db, selection)):
+        return
     with db:
-        # An agent's state holds the start of Claude's last reply. It goes with its last frame.
-        db.execute(
-            "DELETE FROM agents WHERE chosen(strftime('%Y-%m-%dT%H:%M:%SZ', updated, 'unixepoch'),"
-            " session, coalesce((SELECT project FROM frames WHERE session = agents.session), ''))"
-        )
-        for table in wanted.keys() & tables:
-            db.execute(f"DELETE FROM {table} {where}")
-        if counts["label"]:
-            db.execute(DROP_STALE_HEADS)
+        drop_agents(db, selection)
+        for table in tables:
+            if db.execute(f"DELETE FROM {table} {_CHOSEN}").rowcount and table == "labels":
+                db.execute(DROP_STALE_HEADS)
     # Deleted text lingers in free pages and in the write-ahead log until both are rewritten.
     db.execute("VACUUM")
-    db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return counts
+    give_up = time.monotonic() + _PATIENCE_SECONDS
+    while not journal.empty(db):  # it does not wait for the daemon's own checkpoint
+        if time.monotonic() > give_up:
+            raise sqlite3.Error("another program is reading it, which keeps the text on the disk")
+        time.sleep(0.1)

@@ -28,6 +28,15 @@ def query(statement: str, *values: object) -> list[Any]:
     return []
 
 
+def damage_report(copy: Path) -> tuple[str, str]:
+    """What a store that was set aside means, and what to do about it."""
+    return (
+        f"the store was damaged and is kept as {copy};"
+        " turns and labels that could not be read from it are missing",
+        "restore a backup or accept the loss, then delete that file or move it away",
+    )
+
+
 def frames(session: str) -> tuple[list[Turn], str]:
     """Every stored call of a session, the quiet ones too, and its project."""
     rows = query(

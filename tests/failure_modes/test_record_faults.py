@@ -11,6 +11,7 @@ import pytest
 
 from tests.support.direct import DirectSession
 from tests.support.home import eventually, write_way
+from waysd.record.store import Store
 
 SECRETS = {
     "hunter2hunter2": "PASSWORD=hunter2hunter2",
@@ -101,21 +102,51 @@ def test_a_full_disk_loses_no_guidance_and_no_earlier_record(home):
     reasons = " ".join(entry["reason"] for entry in home.status()["reasons"])
     assert "events.jsonl cannot be written" in reasons
     assert "store.sqlite3 cannot be used" in reasons
+    with home.client() as api:
+        assert "store.sqlite3 cannot be used" in api.get("/health").text
 
     resource.prlimit(pid, resource.RLIMIT_FSIZE, unlimited)
     assert home.session().edit("a.py")
     assert log.read_bytes().startswith(earlier)
     assert json.loads(log.read_text().splitlines()[-1])["event"] == "way_fired"
     assert home.status()["status"] == "ok"
-    assert "fired     python" in home.hookclient("replay", "--session", session.id)
+    replayed = home.hookclient("replay", "--session", session.id)
+    assert "fired     python" in replayed
+    assert replayed.count("git commit") == 2, "turns that waited for room"
 
 
 def test_a_damaged_store_is_set_aside(home):
     home.state.mkdir(mode=0o700, parents=True)
     (home.state / "store.sqlite3").write_bytes(b"not a database" * 100)
-    assert home.start()["status"] == "ok"
+    assert home.start(expect=None)["status"] == "degraded"
     (kept,) = home.state.glob("store.sqlite3.damaged-*")
     assert kept.read_bytes() == b"not a database" * 100
+    assert kept.name in home.hookclient("doctor", expect=1)
+    kept.unlink()
+    assert home.status()["status"] == "ok"
+
+
+def test_a_slip_in_the_settings_prunes_nothing_and_a_failing_chore_stops_no_other(home):
+    home.configure("bundled: false\nevent_retention_days: [3650\n")
+    home.state.mkdir(mode=0o700, parents=True)
+    log = home.state / "events.jsonl"
+    log.write_text('{"ts": "2020-01-01T00:00:00Z", "event": "way_fired", "v": "1"}\n')
+    with closing(Store(home.state / "store.sqlite3")) as store, store.transaction() as db:
+        db.execute("INSERT INTO fits VALUES (1, '', 'adopted', 'x')")
+        db.execute("INSERT INTO frames VALUES ('1', '2020-01-01T00:00:00Z', '', '', '', '', '{}')")
+
+    def kept():
+        with closing(sqlite3.connect(home.state / "store.sqlite3")) as db:
+            return len(home.events()), db.execute("SELECT count(*) FROM frames").fetchone()[0]
+
+    home.start(expect=None)
+    with home.client() as api:
+        eventually(lambda: "reading what was learnt failed" in api.get("/health").text)
+    assert kept() == (1, 1)
+    home.configure("bundled: false\n")
+    eventually(lambda: kept() == (0, 0))
+    os.unlink(home.socket())
+    eventually(lambda: "socket was removed" in (home.state / "daemon.log").read_text())
 
 
 def test_a_store_from_a_newer_version_is_not_touched(home):

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hookclient import paths
+from hookclient import journal, paths
 from waysd.embedding.embedder import Embedder, Vectors
 from waysd.embedding.model_files import Model
 
@@ -81,8 +81,7 @@ class VectorCache:
 def _open(path: Path | str) -> sqlite3.Connection:
     db = sqlite3.connect(path, timeout=2)
     try:
-        db.execute("PRAGMA journal_mode = WAL")
-        db.execute("PRAGMA synchronous = NORMAL")
+        journal.choose(db, Path(path))
         db.execute("CREATE TABLE IF NOT EXISTS vectors (key BLOB PRIMARY KEY, vector BLOB)")
     except sqlite3.Error:
         db.close()

@@ -1,12 +1,14 @@
 """Appending to events.jsonl, and keeping it and its archives within bounds."""
 
 import contextlib
+import errno
 import gzip
+import logging
 import os
+import re
 import shutil
+import stat
 import threading
-import time
-import zlib
 from collections.abc import Iterable
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
@@ -18,10 +20,13 @@ from hookclient.replay import catalog, log
 from waysd.problems import Fault
 from waysd.record.events import Event
 
+_log = logging.getLogger(__name__)
 # Only archives named so are ever removed; those of agent-ways are not ours to prune.
 _ARCHIVES = "events-????????T????????????Z.jsonl"
 # Archives may take this many times the live file's limit.
 _ARCHIVE_ALLOWANCE = 4
+_MAX_UNWRITTEN_BYTES = 4 * 1024 * 1024
+_DAY = re.compile(rb'"ts": ?"(\d{4}-\d\d-\d\d)')
 
 
 class EventLog:
@@ -29,6 +34,8 @@ class EventLog:
         self._path = path
         self._lock = threading.Lock()
         self.fault: Fault | None = None
+        self._unwritten = b""
+        self._lost = 0
         self._expired: tuple[date, int] | None = None
 
     def append(self, events: Iterable[Event], max_bytes: int) -> None:
@@ -37,29 +44,56 @@ class EventLog:
         if not lines:
             return
         with self._lock:
+            if len(self._unwritten) > _MAX_UNWRITTEN_BYTES:
+                self._lost += lines.count(b"\n")
+            else:
+                self._unwritten += lines
+        self.flush(max_bytes)
+
+    def flush(self, max_bytes: int) -> bool:
+        """Write the lines that wait since a failure. True if none is left."""
+        with self._lock:
             try:
-                self._rotate_if_full(max_bytes - len(lines))
-                self._write(lines)
-                self.fault = None
+                if self._unwritten:
+                    self._rotate_if_full(max_bytes - len(self._unwritten))
+                    self._write()
             except OSError as error:
+                reason = f"{self._path} cannot be written: {error.strerror}"
+                if not self.fault:
+                    _log.warning("%s", reason)
                 self.fault = Fault(
-                    f"{self._path} cannot be written: {error.strerror}",
+                    reason + (f"; events lost: {self._lost}" if self._lost else ""),
                     "free some disk space, or mend the file's permissions",
                 )
+                return False
+            if self.fault:
+                _log.warning("the event log can be written again; events lost: %d", self._lost)
+            self.fault, self._lost = None, 0
+            return True
 
-    def _write(self, lines: bytes) -> None:
+    def close(self, max_bytes: int) -> None:
+        if not self.flush(max_bytes):
+            lost = self._lost + self._unwritten.count(b"\n")
+            _log.error("the event log could not be written; events lost: %d", lost)
+
+    def _write(self) -> None:
         # Opened each time, as the user or agent-ways may have replaced the file.
         descriptor = os.open(self._path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+        written = 0
         try:
             status = os.fstat(descriptor)
+            if stat.S_ISFIFO(status.st_mode):  # once full, it would hold up every hook
+                raise OSError(errno.EINVAL, "it is a pipe")
             if status.st_size and status.st_mode & 0o077:
                 with contextlib.suppress(OSError):
                     os.fchmod(descriptor, 0o600)
             if status.st_size and os.pread(descriptor, 1, status.st_size - 1) != b"\n":
-                lines = b"\n" + lines  # a torn line must not take the next one with it
-            while lines:
-                lines = lines[os.write(descriptor, lines) :]
+                os.write(descriptor, b"\n")  # a torn line must not take the next one with it
+            while written < len(self._unwritten):
+                written += os.write(descriptor, self._unwritten[written:])
         finally:
+            # A line that lacks only its end is whole; one torn earlier is written again.
+            self._unwritten = self._unwritten[self._unwritten.rfind(b"\n", 0, written + 1) + 1 :]
             os.close(descriptor)
 
     def _rotate_if_full(self, limit: int) -> None:
@@ -68,47 +102,55 @@ class EventLog:
                 name = datetime.now(UTC).strftime("events-%Y%m%dT%H%M%S%fZ.jsonl")
                 self._path.rename(self._path.with_name(name))
 
-    def tidy(self, max_bytes: int, retention_days: int) -> None:
-        """Compress rotated files and drop the oldest archives. Slow: not for a hook's path."""
-        folder = self._path.parent
-        with contextlib.suppress(OSError):
-            for path in (rotated := sorted(folder.glob(_ARCHIVES))):
-                _compress(path)
-            if rotated:
-                catalog.of_archives()
-        with contextlib.suppress(OSError):
-            room = _ARCHIVE_ALLOWANCE * max_bytes
-            for archive in sorted(folder.glob(_ARCHIVES + ".gz"), reverse=True):
-                status = archive.stat()
-                room -= status.st_size
-                if room < 0 or time.time() - status.st_mtime > retention_days * 86_400:
-                    archive.unlink()
-        self._expire(retention_days)
+    def compress(self) -> None:
+        """Slow, like `prune`: not for a hook's path. Both raise OSError."""
+        for path in (rotated := sorted(self._path.parent.glob(_ARCHIVES))):
+            _compress(path)
+        if rotated:
+            catalog.of_archives()
 
-    def _expire(self, retention_days: int) -> None:
-        """A log that fills slowly is never rotated, so lines are dropped by their own age too."""
+    def prune(self, max_bytes: int, retention_days: int) -> None:
+        """Drop the archives for which there is no room, and each line that is too old."""
+        room = _ARCHIVE_ALLOWANCE * max_bytes
+        for archive in sorted(self._path.parent.glob(_ARCHIVES + ".gz"), reverse=True):
+            if (room := room - archive.stat().st_size) < 0:
+                _log.info("removing %s: the archives have outgrown event_log_max_mb", archive.name)
+                archive.unlink()
+                catalog.location().unlink(missing_ok=True)
         today = datetime.now(UTC).date()
-        if self._expired == (today, retention_days):
-            return
-        self._expired = today, retention_days
-        cutoff = (today - timedelta(min(retention_days, 100_000))).isoformat()
+        if self._expired != (today, retention_days):
+            self._expire(today - timedelta(min(retention_days, 100_000)))
+            self._expired = today, retention_days
+
+    def _expire(self, cutoff: date) -> None:
+        day = cutoff.isoformat()
 
         def is_expired(line: bytes) -> bool:
-            # Only our own lines have `v`. Those of agent-ways are not ours to drop.
-            return (event := log.parse(line)) is not None and "v" in event and event["ts"] < cutoff
+            if event := log.parse(line):
+                # Only our own lines have `v`. Those of agent-ways are not ours to drop.
+                return "v" in event and event["ts"] < day
+            return _has_older(line, day)  # a torn line may hold text too
 
-        with contextlib.suppress(OSError):
-            for path in (*self._path.parent.glob(_ARCHIVES + ".gz"), self._path):
-                if _starts_before(path, cutoff):
-                    drop_lines(path, is_expired)
+        dropped = 0
+        for archive in self._path.parent.glob(_ARCHIVES + ".gz"):
+            skipped = log.Skipped()
+            # Lines come in order, so an archive's start tells whether it is worth reading.
+            start = next(filter(None, log.blocks(archive, skipped)), b"")
+            if _has_older(start, day):
+                dropped += drop_lines(archive, is_expired)
+            # What cannot be read is no newer than the rotation that named the file.
+            if skipped.damaged_files and archive.name < f"events-{cutoff:%Y%m%d}":
+                archive.unlink(missing_ok=True)
+        if self._path.is_file():
+            blocks = log.blocks(self._path, log.Skipped())
+            if any(_has_older(block, day) for block in blocks):
+                dropped += drop_lines(self._path, is_expired)
+        if dropped:
+            catalog.location().unlink(missing_ok=True)  # it names their sessions and projects
 
 
-def _starts_before(path: Path, cutoff: str) -> bool:
-    with contextlib.suppress(OSError, EOFError, zlib.error):
-        with gzip.open(path) if path.suffix == ".gz" else path.open("rb") as file:
-            first = next(filter(None, map(log.parse, file)), None)
-        return first is not None and first["ts"] < cutoff
-    return False
+def _has_older(lines: bytes, day: str) -> bool:
+    return any(found < day.encode() for found in _DAY.findall(lines))
 
 
 def _compress(rotated: Path) -> None:

@@ -17,6 +17,7 @@ from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
 
 from hookclient import __version__, paths
+from hookclient.erasing.purge import Selection
 from hookclient.hook import MAX_PAYLOAD_BYTES
 from waysd.claude.payload import PayloadError, clean
 from waysd.frame import Frame, Lane
@@ -157,6 +158,10 @@ def create_app(service: Service) -> FastAPI:
             service.hooks.sessions.reset(session)
         except StoreError as error:
             raise HTTPException(503, str(error)) from None
+
+    @app.post("/internal/forget")
+    def forget(selection: Selection) -> bool:
+        return service.forget(selection)
 
     return app
 

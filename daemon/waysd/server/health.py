@@ -23,12 +23,9 @@ def report(service: Service, project: str) -> dict[str, Any]:
     problems = [problem for each in everywhere for problem in each.problems()]
     problems += filter(None, [library.switches_problem])
     faults = [("model", fault) for each in everywhere for fault in each.faults]
-    others = {
-        "log": service.event_log.fault,
-        "store": service.store.fault,
-        "port": service.monitor_port.fault,
-    }
-    faults += [(part, fault) for part, fault in others.items() if fault]
+    faults += service.record_faults()
+    if service.monitor_port.fault:
+        faults.append(("port", service.monitor_port.fault))
     counts = service.tally.snapshot()
     job, second, ways = workspace.job, workspace.multilingual_job, workspace.corpus.ways
     # Read before readiness, or an index finished in between would be built and yet "starting".

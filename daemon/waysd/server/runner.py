@@ -49,7 +49,7 @@ def run(
         signal.signal(number, server.handle_exit)
     address, code = _identity(paths.socket()), _identity(__file__)
 
-    async def chores() -> None:
+    async def watch() -> None:
         while not server.should_exit:
             await asyncio.sleep(_CHORE_SECONDS)
             if _identity(paths.socket()) != address:
@@ -61,12 +61,16 @@ def run(
             elif service.idle_seconds() > IDLE_SECONDS:
                 _log.info("exiting: idle")
                 server.should_exit = True
-            else:
-                await asyncio.to_thread(service.follow_port_setting)
-                await asyncio.to_thread(service.tidy)
+
+    async def chores() -> None:
+        while True:
+            await asyncio.sleep(_CHORE_SECONDS)
+            if server.should_exit or _identity(paths.socket()) != address:
+                return
+            await asyncio.to_thread(service.do_chores)
 
     async def main() -> None:
-        task = asyncio.create_task(chores())
+        tasks = [asyncio.create_task(watch()), asyncio.create_task(chores())]
         _log.info("version %s is serving", __version__)
         gc.freeze()  # what the imports made is here to stay, and need not be searched again
         gc.enable()
@@ -74,7 +78,8 @@ def run(
         try:
             await server.serve([listener])
         finally:
-            task.cancel()
+            for task in tasks:
+                task.cancel()
 
     uvloop.run(main())
     if _identity(paths.socket()) == address:

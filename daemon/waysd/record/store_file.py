@@ -1,0 +1,152 @@
+"""The store as a file: its schema, opening it, and saving what can be saved of a damaged one."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from pathlib import Path
+
+from hookclient import journal
+from hookclient.record_formats import DROP_STALE_HEADS, STORE_VERSION
+
+# Step n takes the schema from version n to n + 1. Released steps are never edited.
+_MIGRATIONS = (
+    """
+    CREATE TABLE agents (
+        session TEXT NOT NULL, agent TEXT NOT NULL, state TEXT NOT NULL, updated REAL NOT NULL,
+        PRIMARY KEY (session, agent)
+    );
+    CREATE TABLE frames (
+        id TEXT PRIMARY KEY, ts TEXT NOT NULL, session TEXT NOT NULL, agent TEXT NOT NULL,
+        project TEXT NOT NULL, kind TEXT NOT NULL, detail TEXT NOT NULL
+    );
+    CREATE INDEX frames_by_session ON frames (session, id);
+    """,
+    """
+    CREATE TABLE labels (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, ts TEXT NOT NULL, source TEXT NOT NULL,
+        project TEXT NOT NULL, session TEXT NOT NULL, frame TEXT NOT NULL, file TEXT NOT NULL,
+        batch TEXT NOT NULL, prompt TEXT NOT NULL, pair TEXT NOT NULL, way TEXT NOT NULL,
+        root TEXT NOT NULL, verdict TEXT NOT NULL, p_yes REAL, aside INTEGER NOT NULL DEFAULT 0
+    );
+    CREATE INDEX labels_by_pair ON labels (pair, id);
+    CREATE INDEX labels_by_source ON labels (source, id);
+    CREATE TABLE label_vectors (
+        label INTEGER PRIMARY KEY, model TEXT NOT NULL, vector BLOB NOT NULL, stems TEXT NOT NULL
+    );
+    CREATE TRIGGER forget_vector AFTER DELETE ON labels BEGIN
+        DELETE FROM label_vectors WHERE label = old.id;
+    END;
+    CREATE TABLE rosters (name TEXT PRIMARY KEY, ways TEXT NOT NULL);
+    CREATE TABLE heads (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, labels TEXT NOT NULL, content BLOB NOT NULL
+    );
+    CREATE TABLE fits (
+        id INTEGER PRIMARY KEY AUTOINCREMENT, ts TEXT NOT NULL, state TEXT NOT NULL,
+        detail TEXT NOT NULL
+    );
+    """,
+    """
+    CREATE INDEX agents_by_age ON agents (updated);
+    CREATE INDEX frames_by_age ON frames (ts);
+    """,
+)
+# The counters first, or a lost row's id could be given again. Then by how much a loss would hurt.
+_SALVAGED = (
+    *("sqlite_sequence", "labels", "rosters", "fits", "heads"),
+    *("agents", "frames", "label_vectors"),
+)
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+
+
+class NewerSchemaError(Exception):
+    pass
+
+
+def migrated(path: Path, patience: float) -> sqlite3.Connection:
+    # Only a new file: closing one drops the locks of this process's other connections to it.
+    with suppress(FileExistsError):
+        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))  # SQLite's other files copy the mode
+    db = sqlite3.connect(path, timeout=patience, check_same_thread=False)
+    try:
+        version = _version(db)
+        if version > STORE_VERSION:
+            raise NewerSchemaError
+        journal.choose(db, path)
+        db.execute("PRAGMA secure_delete = ON")  # or expired text would linger in free pages
+        for step in range(version, STORE_VERSION):
+            _take_step(db, step)
+    except BaseException:
+        db.close()
+        raise
+    return db
+
+
+def _version(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _take_step(db: sqlite3.Connection, step: int) -> None:
+    try:
+        db.executescript(f"BEGIN; {_MIGRATIONS[step]} PRAGMA user_version = {step + 1}; COMMIT")
+    except sqlite3.OperationalError:
+        db.rollback()
+        if _version(db) <= step:  # or else another process has just taken it
+            raise
+
+
+def is_damage(error: Exception) -> bool:
+    """As opposed to a file that is full, locked or unwritable."""
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+def inodes(path: Path) -> dict[Path, int]:
+    """Of the store and of the files that SQLite keeps beside it."""
+    found = {}
+    for file in (path, *(Path(f"{path}{end}") for end in _SIDE_FILES)):
+        with suppress(OSError):
+            found[file] = file.stat().st_ino
+    return found
+
+
+def set_aside(path: Path) -> Path:
+    """The name says when, in seconds."""
+    second = int(time.time())
+    while (aside := Path(f"{path}.damaged-{second}")).exists():
+        second += 1
+    for file in inodes(path):
+        if file == path or (file.stat().st_size and not file.name.endswith("-shm")):
+            file.rename(f"{aside}{file.name.removeprefix(path.name)}")
+        else:
+            file.unlink()
+    return aside
+
+
+def salvage(damaged: Path, db: sqlite3.Connection) -> None:
+    with closing(sqlite3.connect(damaged.as_uri() + "?immutable=1", uri=True)) as old:
+        old.row_factory = sqlite3.Row
+        for table in _SALVAGED:
+            with db:
+                for row in _readable_rows(old, table):
+                    names, marks = ", ".join(row.keys()[1:]), ", ".join("?" * (len(row) - 1))
+                    db.execute(f"INSERT OR IGNORE INTO {table} ({names}) VALUES ({marks})", row[1:])
+    with db:
+        db.execute(DROP_STALE_HEADS)
+
+
+def _readable_rows(db: sqlite3.Connection, table: str) -> Iterator[sqlite3.Row]:
+    """Each begins with its rowid. Damage is stepped over, in strides that grow."""
+    query = f"SELECT rowid, * FROM {table} WHERE rowid >= ? ORDER BY rowid LIMIT 1"
+    at, misses = 0, 0
+    while at < 1 << 48:
+        try:
+            row = db.execute(query, [at]).fetchone()
+        except sqlite3.DatabaseError:
+            at, misses = at + (1 << misses // 32), misses + 1
+            continue
+        if row is None:
+            return
+        yield row
+        at, misses = max(row[0], at) + 1, 0
