@@ -112,7 +112,10 @@ def test_a_full_disk_loses_no_guidance_and_no_earlier_record(home):
     assert home.status()["status"] == "ok"
     replayed = home.hookclient("replay", "--session", session.id)
     assert "fired     python" in replayed
-    assert replayed.count("git commit") == 2, "turns that waited for room"
+    assert "cooling down" in replayed
+    with closing(sqlite3.connect(home.state / "store.sqlite3")) as db:
+        query = "SELECT count(*) FROM frames WHERE instr(detail, 'git commit')"
+        assert db.execute(query).fetchone() == (2,), "the turns that waited for room"
 
 
 def test_a_damaged_store_is_set_aside(home):

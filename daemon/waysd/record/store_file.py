@@ -47,9 +47,25 @@ _MIGRATIONS = (
         detail TEXT NOT NULL
     );
     """,
+    # Version 2 also learnt from a judge on trial. A judge's label counts only if its turn has
+    # enforced verdicts or, for a sampled miss, its session has.
     """
     CREATE INDEX agents_by_age ON agents (updated);
     CREATE INDEX frames_by_age ON frames (ts);
+    UPDATE labels SET aside = 2
+    WHERE source = 'judge' AND frame != '' AND NOT aside AND NOT EXISTS (
+        SELECT 1 FROM frames AS own WHERE own.id = labels.frame AND (
+            instr(detail, '"verdicts":{')
+            OR NOT instr(detail, '"way":' || json_quote(labels.way) || ',"outcome":"fired"')
+            AND NOT instr(detail, '"way":' || json_quote(labels.way) || ',"outcome":"redisclosed"')
+            AND own.session IN (SELECT session FROM frames WHERE instr(detail, '"verdicts":{'))
+        )
+    );
+    DELETE FROM heads WHERE EXISTS (
+        SELECT 1 FROM json_each(heads.labels)
+        WHERE value IN (SELECT id FROM main.labels WHERE aside = 2)
+    );
+    UPDATE labels SET aside = 1 WHERE aside = 2;
     """,
 )
 # The counters first, or a lost row's id could be given again. Then by how much a loss would hurt.
