@@ -122,9 +122,14 @@ def test_an_untrusted_projects_scripts_do_not_run(home):
     reply = json.loads(home.hook(session.edit_payload("a.txt")))
     assert "waysd trust" in reply["systemMessage"]
     assert "macro was not run" in reply["hookSpecificOutput"]["additionalContext"]
+    assert "trust" not in reply["hookSpecificOutput"]["additionalContext"]
     assert after(session) == ""
     assert not proof.exists()
     assert "BODY OF p" in after(home.session())  # the user's own need no trust
+    write_way(home.ways, "own", macro="append", files="rst")
+    write_file(home.ways / "own/macro.sh", 'echo "TOOL=$WAYS_ADR_TOOL."')
+    write_file(session.project / "tools/adr", "", executable=True)
+    assert "TOOL=." in session.edit("a.rst")  # which it would run
 
     proof.unlink()
     write_file(home.path / ".claude/trusted-project-macros", f"/other\r\n {session.project} \r\n")

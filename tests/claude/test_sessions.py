@@ -118,7 +118,7 @@ def test_an_interrupted_call_does_not_run_and_its_retry_meets_the_permission_che
     installed, converse, tmp_path, allowed
 ):
     write_way(tmp_path / ".claude/ways", "careful", commands="^touch", interrupt="true")
-    installed.run("ways", "trust", tmp_path)
+    installed.run("ways", "trust", tmp_path, "--yes")
     script = [call("Bash", command="touch first"), call("Bash", command="touch retry"), said()]
     permission = ["--allowedTools", "Bash"] if allowed else ["--permission-mode", "default"]
     requests = converse(["go on"], script, *permission)
@@ -132,7 +132,7 @@ def test_a_macro_and_a_postcheck_run_in_the_sessions_environment(installed, conv
     way = write_way(tmp_path / ".claude/ways", "after", macro="append").parent
     write_file(way / "postcheck.sh", "#!/bin/sh\ngrep -q marker", executable=True)
     write_file(way / "macro.sh", 'sleep 1.5; echo "KEY-IS-$ANTHROPIC_API_KEY"')
-    installed.run("ways", "trust", tmp_path)
+    installed.run("ways", "trust", tmp_path, "--yes")
     script = [call("Bash", command="true"), call("Bash", command="false marker"), said()]
     requests = converse(["go on"], script, "--allowedTools", "Bash")
     assert counts(requests, "KEY-IS-dummy") == [0, 0, 1]

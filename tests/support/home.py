@@ -182,7 +182,7 @@ class Session:
         return hook_output(self.home.hook(payload))
 
     def trust(self, *options):
-        return self.home.run("ways", "trust", self.project, *options).stdout
+        return self.home.run("ways", "trust", self.project, "--yes", *options).stdout
 
     def edit_payload(self, path, **fields):
         arguments = {"file_path": str(self.project / path)}

@@ -70,7 +70,7 @@ def trust(
     revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
 ) -> None:
-    """Let a project's ways run their scripts, as those are now, and stop tool calls."""
+    """Let a project, as it is now, run scripts, stop calls, link out and override your ways."""
     from waysd.cli import trust
 
     if revoke:

@@ -7,24 +7,44 @@ import typer
 
 from hookclient import paths
 from hookclient.terminal import say
+from waysd.corpus.reading import FileWatch
 from waysd.scripts import trust
+from waysd.scripts.pins import LINK, current_pins
+from waysd.scripts.trust import Given, Record
+
+_GRANTS = (
+    "run its scripts as you",
+    "stop tool calls",
+    "read files outside it through its links",
+    "override your own ways, interrupts and switches",
+)
 
 
 def grant(project: str, *, ask: bool) -> None:
-    pins, earlier = trust.current_pins(project), trust.granted().get(os.path.realpath(project))
-    say(f"Trusting {project} lets its ways run scripts as you, and stop tool calls.")
-    for path, checksum in pins.items():
-        known = earlier is None or earlier.get(path) == checksum
-        say(f"  .claude/ways/{path}", ("" if known else "  (new or changed)", "yellow"))
-    if ask and sys.stdin.isatty():
-        typer.confirm("Trust them as they are now?", abort=True)
-    trust.set_trust(project, pins)
-    say("Trusted. If one of its scripts changes, or one is added, you will be asked again.")
+    pins = current_pins(project, paths.claude_dir(), FileWatch())
+    record = trust.record_of(project)
+    earlier = record.pins if record else None
+    say(f"Trusting {project} lets it:")
+    for power in _GRANTS:
+        say(f"  - {power}")
+    say("It has these scripts and links:" if pins else "It has no script, and no link out of it.")
+    for key, pin in pins.items():
+        path = os.path.normpath(f".claude/ways/{key.removesuffix(LINK)}")
+        shown = f"{path}{LINK} {pin}" if key.endswith(LINK) else path
+        known = earlier is None or earlier.get(key) == pin
+        say(f"  {shown}", ("" if known else "  (new or changed)", "yellow"))
+    if ask:
+        if not sys.stdin.isatty():
+            raise typer.BadParameter(
+                "Not trusted: that is for a person to decide, in a terminal. "
+                "--yes is for their own scripts, and not for an agent."
+            )
+        typer.confirm("Trust it as it is now?", abort=True)
+    trust.set_record(project, Record(Given.BY_COMMAND, pins))
+    say("Trusted. If a script or link changes, or one is added, you will be asked again.")
 
 
 def revoke(project: str) -> None:
-    trust.set_trust(project, None)
-    if trust.is_listed_upstream(project, paths.claude_dir()):
-        say(f"{project} is still trusted by its line in {trust.upstream_file(paths.claude_dir())}.")
-        raise typer.Exit(1)
+    is_listed = trust.is_listed(project, paths.claude_dir(), FileWatch())
+    trust.set_record(project, Record(Given.REVOKED) if is_listed else None)
     say(f"{project} is not trusted.")

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 
 from hookclient import paths, process
 from waysd.corpus.reading import FileWatch
-
-_TOOL_FOLDERS = ("docs/scripts", "scripts", "tools")
+from waysd.scripts.pins import TOOLS
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,9 +22,10 @@ class Setting:
     scope: str
     position: int
     window: int
+    is_project_trusted: Callable[[], bool]
 
 
-def for_postcheck(setting: Setting) -> dict[str, str]:
+def for_postcheck(setting: Setting, *, of_project: bool) -> dict[str, str]:
     sessions = paths.state_dir() + "/sessions"
     with contextlib.suppress(OSError):
         process.make_private_dir(sessions)
@@ -34,15 +34,17 @@ def for_postcheck(setting: Setting) -> dict[str, str]:
         "CLAUDE_SESSION_ID": setting.session,
         "CLAUDE_PROJECT_DIR": setting.project,
         "WAYS_SESSIONS_ROOT": sessions,
+        # Bytecode that lies among a project's scripts is not pinned, so it must not be read.
+        **({"PYTHONPYCACHEPREFIX": sessions + "/pycache"} if of_project else {}),
     }
 
 
-def for_macro(setting: Setting, script: str) -> dict[str, str]:
+def for_macro(setting: Setting, script: str, *, of_project: bool) -> dict[str, str]:
     """Some variables cost a look at the disk, and are set only for a script that names them."""
     text = FileWatch().read_or_report(script, []) or ""
     named = {name: find(setting) for name, find in _ON_REQUEST.items() if name in text}
     found = {name: str(value) for name, value in named.items() if value is not None}
-    return for_postcheck(setting) | found | {"WAYS_SCOPE": setting.scope}
+    return for_postcheck(setting, of_project=of_project) | found | {"WAYS_SCOPE": setting.scope}
 
 
 def _remaining(setting: Setting) -> int:
@@ -59,10 +61,11 @@ def _enabled_plugins(setting: Setting) -> str:
 
 
 def _project_tool(setting: Setting, name: str) -> str | None:
-    for relative in (f"{folder}/{name}" for folder in _TOOL_FOLDERS):
+    """A macro asks for it in order to run it."""
+    for relative in TOOLS[name]:
         path = f"{setting.project}/{relative}"
         if os.path.isfile(path) and os.access(path, os.X_OK):
-            return relative
+            return relative if setting.is_project_trusted() else None
     return None
 
 

@@ -1,23 +1,20 @@
-"""Whether a project's scripts may run, and its ways stop a call."""
+"""Whether the user has trusted a project, as it is now."""
 
 import contextlib
-import hashlib
 import os
-from enum import Enum
+from dataclasses import dataclass
+from enum import Enum, StrEnum
 from pathlib import Path
 
 from hookclient import files, other_tools, paths
 from hookclient.errors import UserError
 from waysd.corpus.reading import FileWatch
-from waysd.corpus.roots import project_root
 from waysd.corpus.way import Root
+from waysd.scripts.pins import LINK, Pins, current_pins
 
 _FORMAT_VERSION = 1
-_GUIDANCE = (".md", ".jsonl", "provenance.yaml", ".DS_Store", ".pyc")
-_MAX_FILES = 2_000
-_MAX_BYTES = 16 * 1024 * 1024
-
-Pins = dict[str, str]  # a path beneath the project's ways, to its checksum
+# A record that does not say how it was given has no pins for these, nor for files elsewhere.
+_ONCE_UNPINNED = (".md", ".jsonl", "provenance.yaml", ".DS_Store", LINK)
 
 
 class Trust(Enum):
@@ -26,65 +23,92 @@ class Trust(Enum):
     CHANGED = "changed"
 
 
+class Given(StrEnum):
+    BY_COMMAND = "by command"
+    BY_LIST = "by list"  # of agent-ways, which knows nothing of content
+    REVOKED = "revoked"  # although the list has it
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    given: Given | None
+    pins: Pins | None = None
+
+
 def needs_trust(root: Root, claude_dir: str) -> bool:
     """Whether its files came with the project."""
     is_imported = root.name in other_tools.KINDS and not root.path.startswith(claude_dir + "/")
     return root.name == "project" or is_imported
 
 
-def trust_of(project: str, claude_dir: str) -> Trust:
-    """A pin outranks a line in the file of agent-ways, which knows nothing of content."""
+def trust_of(project: str, claude_dir: str, watch: FileWatch | None = None) -> Trust:
+    """The answer stands until `watch` has changed."""
+    watch = watch or FileWatch()
+    watch.add(str(_location()))
     try:
-        pinned = granted().get(os.path.realpath(project))
-        if pinned is not None:
-            return Trust.GRANTED if pinned == current_pins(project) else Trust.CHANGED
+        record = record_of(project) if project else Record(Given.REVOKED)
+        if record is None or record.given is Given.BY_LIST:
+            if not is_listed(project, claude_dir, watch):
+                return Trust.NEVER_GIVEN
+        elif record.pins is None:
+            return Trust.NEVER_GIVEN
+        pins = current_pins(project, claude_dir, watch)
+        if record is None:  # a listed project is trusted as it is when first seen
+            _replace(project, record, Record(Given.BY_LIST, pins))
+        elif record.given is None and _is_covered(pins, record.pins or {}):
+            with contextlib.suppress(OSError):
+                _replace(project, record, Record(Given.BY_COMMAND, pins))
+        elif record.pins != pins:
+            return Trust.CHANGED
     except (UserError, OSError):
         return Trust.CHANGED
-    return Trust.GRANTED if is_listed_upstream(project, claude_dir) else Trust.NEVER_GIVEN
+    return Trust.GRANTED
 
 
-def upstream_file(claude_dir: str) -> str:
-    return claude_dir + "/trusted-project-macros"
+def _is_covered(pins: Pins, earlier: Pins) -> bool:
+    return all(
+        earlier.get(path) == pin or path.endswith(_ONCE_UNPINNED) or path.startswith("../")
+        for path, pin in pins.items()
+    )
 
 
-def is_listed_upstream(project: str, claude_dir: str) -> bool:
-    listed = FileWatch().read_or_report(upstream_file(claude_dir), []) or ""
+def is_listed(project: str, claude_dir: str, watch: FileWatch) -> bool:
+    listed = watch.read_or_report(claude_dir + "/trusted-project-macros", []) or ""
     return project in map(str.strip, listed.split("\n"))
 
 
-def current_pins(project: str) -> Pins:
-    """Every file among the project's ways that is not guidance: a script may source any of them."""
-    top, pins, visited = project_root(project).path, {}, set()
-    for folder, children, names in os.walk(top, followlinks=True):
-        if (real := os.path.realpath(folder)) in visited:
-            pins[os.path.relpath(folder, top)] = f"link to {real}"
-            children.clear()
-            continue
-        visited.add(real)
-        children[:] = sorted(name for name in children if name != ".git")
-        for path in (Path(folder, name) for name in names if not name.endswith(_GUIDANCE)):
-            if path.is_file():
-                if path.stat().st_size > _MAX_BYTES:
-                    raise UserError(f"{path} is too large to pin")
-                pins[os.path.relpath(path, top)] = hashlib.sha256(path.read_bytes()).hexdigest()
-        if len(pins) + len(visited) > _MAX_FILES:
-            raise UserError(f"{top} has too many files to pin")
-    return dict(sorted(pins.items()))
+def record_of(project: str) -> Record | None:
+    return _records().get(os.path.realpath(project))
 
 
-def granted() -> dict[str, Pins]:
-    projects = files.read_versioned(_location(), _FORMAT_VERSION).get("projects", {})
+def set_record(project: str, record: Record | None) -> None:
+    with files.exclusive_edit():
+        _write(_records() | {os.path.realpath(project): record})
+
+
+def _replace(project: str, seen: Record | None, record: Record) -> None:
+    """Unless the user has just had their say."""
+    with files.exclusive_edit():
+        if record_of(project) == seen:
+            _write(_records() | {os.path.realpath(project): record})
+
+
+def _records() -> dict[str, Record | None]:
+    stored = files.read_versioned(_location(), _FORMAT_VERSION)
     with contextlib.suppress(TypeError, ValueError):
-        return dict(projects)
+        pins = {place: dict(pinned) for place, pinned in dict(stored.get("projects", {})).items()}
+        given = {place: Given(how) for place, how in dict(stored.get("given", {})).items()}
+        return {place: Record(given.get(place), pins.get(place)) for place in (*pins, *given)}
     raise UserError(f"{_location()} has an unexpected shape; mend or remove it")
 
 
-def set_trust(project: str, pins: Pins | None) -> None:
-    """None revokes it."""
-    with files.exclusive_edit():
-        projects = granted() | {os.path.realpath(project): pins}
-        kept = {place: pinned for place, pinned in projects.items() if pinned is not None}
-        files.write_versioned(_location(), _FORMAT_VERSION, {"projects": kept})
+def _write(records: dict[str, Record | None]) -> None:
+    kept = {place: record for place, record in records.items() if record}
+    content = {
+        "projects": {place: each.pins for place, each in kept.items() if each.pins is not None},
+        "given": {place: each.given for place, each in kept.items() if each.given},
+    }
+    files.write_versioned(_location(), _FORMAT_VERSION, content)
 
 
 def _location() -> Path:

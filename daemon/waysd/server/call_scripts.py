@@ -5,6 +5,7 @@ import shutil
 import time
 from collections.abc import Iterable, Mapping
 
+from waysd.corpus.roots import project_root
 from waysd.corpus.way import Root, Way
 from waysd.engine.evidence import Evidence
 from waysd.engine.state import AgentState
@@ -21,7 +22,8 @@ _SHORTEST_SECONDS = 0.1
 _POSTCHECKED_TOOLS = frozenset(
     {"Edit", "MultiEdit", "Write", "NotebookEdit", "Bash", "Agent", "Task"}
 )
-_UNTRUSTED_NOTE = "(This way's macro was not run. The user can allow that with `waysd trust`.)"
+# Claude reads this, so it does not say how trust is given. The user is told that.
+_UNTRUSTED_NOTE = "(This way's macro was not run.)"
 
 
 class CallScripts:
@@ -34,7 +36,7 @@ class CallScripts:
 
     def is_trusted(self, root: Root) -> bool:
         call = self._call
-        if not needs_trust(root, call.workspace.place.claude_dir):
+        if not self._is_projects(root):
             return True
         if self._facts.ask(TRUSTED, lambda: call.trust is Trust.GRANTED):
             return True
@@ -42,23 +44,27 @@ class CallScripts:
         what = "have changed since you trusted them" if changed else "are not trusted"
         call.notices["trust", call.event.session, call.trust] = (
             f"This project's ways {what}, so their scripts and interrupts are off. "
-            "To allow them, look at .claude/ways and run `waysd trust`."
+            "To allow them, look at .claude/ways and run `waysd trust` in a terminal."
         )
         return False
+
+    def _is_projects(self, root: Root) -> bool:
+        return needs_trust(root, self._call.workspace.place.claude_dir)
 
     def postchecks(self, evidence: Evidence) -> dict[str, str]:
         call = self._call
         if not call.event.frame or call.event.frame.tool not in _POSTCHECKED_TOOLS:
             return {}
         found = ((way.id, call.workspace.corpus.postchecks.get(way.id)) for way in evidence.ways)
-        due = {way: script.path for way, script in found if script and self.is_trusted(script.root)}
+        due = {way: script for way, script in found if script and self.is_trusted(script.root)}
         if not due:
             return {}
-        variables = environment.for_postcheck(self._setting(rounds=2))  # a macro may follow
-        scripts = {
-            way: runner.Script([path], variables, self._cwd(), call.body)
-            for way, path in due.items()
-        }
+        setting, scripts = self._setting(rounds=2), {}  # a macro may follow
+        for way, due_one in due.items():
+            variables = environment.for_postcheck(
+                setting, of_project=self._is_projects(due_one.root)
+            )
+            scripts[way] = runner.Script([due_one.path], variables, self._cwd(), call.body)
         asking = self._facts.ask(POSTCHECKS, lambda: list(self._run("postcheck", scripts)))
         return dict.fromkeys(asking, "postcheck")
 
@@ -71,7 +77,8 @@ class CallScripts:
             if not self.is_trusted(way.root):
                 output[way.id] = _UNTRUSTED_NOTE
                 continue
-            variables = environment.for_macro(self._setting(rounds=1), path)
+            setting = self._setting(rounds=1)
+            variables = environment.for_macro(setting, path, of_project=self._is_projects(way.root))
             bash = shutil.which("bash", path=variables.get("PATH")) or "/bin/bash"
             scripts[way.id] = runner.Script([bash, path], variables, self._cwd())
         output |= self._run("macro", scripts) if scripts else {}
@@ -95,6 +102,7 @@ class CallScripts:
             scope=origin.scope,
             position=self._state.position,
             window=self._window,
+            is_project_trusted=lambda: self.is_trusted(project_root(origin.project)),
         )
 
     def _run(self, kind: str, scripts: Mapping[str, runner.Script]) -> dict[str, str]:
