@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 from tests.support import resources
-from tests.support.eval_suites import SKILL, answer, grader, task, write_skill, write_suite
+from tests.support.eval_suites import SKILL, answer, checked, grader, task, write_skill, write_suite
 from tests.support.home import BIN, eventually, write_file, write_way
 from waysd.corpus.scan import Scan
 from waysd.corpus.way import Root
@@ -60,7 +60,7 @@ def test_a_baseline_run_writes_the_tree_and_the_delta(tmp_path, claude, ways_eva
 
 
 def test_one_task_by_name_with_no_self_report(tmp_path, claude, ways_eval):
-    suite = write_skill(tmp_path, task("../a", require_self_report=False), task("b"))
+    suite = write_skill(tmp_path, checked("../a", require_self_report=False), checked("b"))
     write_file(suite.parent / "tasks/a.yaml", (suite.parent / "tasks/..-a.yaml").read_text())
     claude.script({"text": answer("x", "A rule.")})
     report = ways_eval("run", suite, "--task", "The ../a case", "--json")
@@ -80,7 +80,7 @@ def test_a_claude_that_prints_bare_text_is_graded_and_capped(tmp_path, claude, w
 
 def test_the_runs_of_a_ways_suite_are_not_walked_as_ways(tmp_path, ways_eval):
     root = tmp_path / "ways"
-    ways_eval(write_suite(write_way(root, "tides", pattern="beach").parent / "evals", task("a")))
+    ways_eval(write_suite(write_way(root, "tides", pattern="beach").parent / "evals", checked("a")))
     assert (root / "results/tides/iteration-1/a").is_dir()
     walked = [name for name, _, _ in Scan(Root("extra", str(root))).folders()]
     assert walked == ["", "results", "results/tides", "tides", "tides/evals", "tides/evals/tasks"]
@@ -88,7 +88,7 @@ def test_the_runs_of_a_ways_suite_are_not_walked_as_ways(tmp_path, ways_eval):
 
 def test_a_timeout_is_an_error(tmp_path, claude, ways_eval):
     claude.script({"fail": "hang"})
-    report = ways_eval(write_skill(tmp_path, task("a"), timeout_seconds=0.1), "--json", expect=1)
+    report = ways_eval(write_skill(tmp_path, checked("a"), timeout_seconds=0.1), "--json", expect=1)
     assert report["with_skill"][0]["trials"][0]["error"].startswith("timeout")
 
 
@@ -97,7 +97,7 @@ def test_a_failed_call_is_an_error_even_where_anything_would_pass(
     tmp_path, claude, ways_eval, rule
 ):
     claude.script(rule)
-    assert "ERROR" in ways_eval(write_skill(tmp_path, task("a")), expect=1).stdout
+    assert "ERROR" in ways_eval(write_skill(tmp_path, checked("a")), expect=1).stdout
     folder = tmp_path / "results/tides/iteration-1/a/with_skill"
     assert (folder / "output-trial-1.txt").read_text().startswith("[runner-error] ")
     grading = read(folder / "grading.json")
@@ -115,7 +115,7 @@ def test_a_failed_judge_or_baseline_is_an_error(tmp_path, claude, ways_eval):
 
 
 def test_nothing_is_written_without_claude_or_on_a_dry_run(tmp_path, claude, ways_eval):
-    suite = write_skill(tmp_path, task("a"), trials_per_task=2)
+    suite = write_skill(tmp_path, checked("a"), trials_per_task=2)
     assert "not found" in ways_eval(suite, "--claude", tmp_path / "no", "--json", expect=1)["error"]
     assert ways_eval("iterate", suite, "--dry-run", "--json")["calls"] == 10
     assert claude.calls == []
@@ -123,7 +123,7 @@ def test_nothing_is_written_without_claude_or_on_a_dry_run(tmp_path, claude, way
 
 
 def test_the_cap_ends_iterate_and_keeps_what_finished(tmp_path, claude, ways_eval):
-    suite = write_skill(tmp_path, task("a"), trials_per_task=2)
+    suite = write_skill(tmp_path, checked("a"), trials_per_task=2)
     claude.script({"text": answer(), "cost": 0.5})
     report = ways_eval("iterate", suite, "--max-cost", 1.5, "--json", expect=1)
     assert (report["verdict"], len(report["iterations"])) == (None, 1)
@@ -134,7 +134,7 @@ def test_the_cap_ends_iterate_and_keeps_what_finished(tmp_path, claude, ways_eva
 
 
 def test_a_parallel_run_holds_a_lock_and_an_interrupt_keeps_its_trials(tmp_path, claude, ways_eval):
-    suite = write_skill(tmp_path, task("a"), task("b"), trials_per_task=2, parallel=True)
+    suite = write_skill(tmp_path, checked("a"), checked("b"), trials_per_task=2, parallel=True)
     claude.script({"when": "the a walk", "times": 1}, {"fail": "hang"})
     command = [BIN / "ways", "eval", suite, "--claude", claude.path]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as first:
@@ -147,11 +147,11 @@ def test_a_parallel_run_holds_a_lock_and_an_interrupt_keeps_its_trials(tmp_path,
     assert "another run" in refusal["error"]
     assert first.returncode == 130
     grading = read(tmp_path / "results/tides/iteration-1/a/with_skill/grading.json")
-    assert [row["trial"] for row in grading["assertion_results"]] == [1]
+    assert {row["trial"] for row in grading["assertion_results"]} == {1}
 
 
 def test_iterate_is_capped_and_then_converges_from_the_ledger(tmp_path, claude, ways_eval):
-    suite = write_skill(tmp_path, task("a"))
+    suite = write_skill(tmp_path, checked("a"))
     claude.script({"text": answer("x", "Name the place."), "times": 1}, {"text": answer()})
     assert "[CAPPED]" in ways_eval("iterate", suite, "--max", 2).stdout
     assert "[CONVERGED]" in ways_eval("iterate", suite).stdout
@@ -161,12 +161,12 @@ def test_iterate_is_capped_and_then_converges_from_the_ledger(tmp_path, claude, 
 
 def test_iterate_signals_divergence(tmp_path, claude, ways_eval):
     claude.script(*({"text": answer("x", f"Rule {n}."), "times": 1} for n in range(4)))
-    assert "[DIVERGENCE-SIGNAL]" in ways_eval("iterate", write_skill(tmp_path, task("a"))).stdout
+    assert "[DIVERGENCE-SIGNAL]" in ways_eval("iterate", write_skill(tmp_path, checked("a"))).stdout
     assert len(claude.calls) == 3
 
 
 def test_an_unreadable_ledger_stops_iterate_before_it_spends(tmp_path, claude, ways_eval):
-    suite = write_skill(tmp_path, task("a"))
+    suite = write_skill(tmp_path, checked("a"))
     broken = write_file(suite.with_name("ledger.yaml"), "iterations: [\n")
     assert "ledger.yaml:1" in ways_eval("iterate", suite, expect=2).stderr
     assert (claude.calls, broken.read_text()) == ([], "iterations: [\n")
@@ -245,7 +245,7 @@ def test_real_suites_and_ledgers_run_unchanged(
     wanted = [(f">\n{t.inputs.prompt}", " ".join(t.expected.output_contains)) for t in suite.tasks]
     claude.script(JUDGE, *({"when": prompt, "text": answer(text)} for prompt, text in wanted))
 
-    done = ways_eval("iterate", suite.path, "--max", 1)
+    done = ways_eval("iterate", suite.path, "--max", 1, *["--max-cost", 99] * suite.is_mock)
 
     assert f"Iteration {number} " in done.stdout
     assert f"[{verdict}]" in done.stdout
@@ -257,3 +257,30 @@ def test_real_suites_and_ledgers_run_unchanged(
     assert not any("Error" in grade["evidence"] for grade in grades)
     assert all(grade["passed"] for grade in grades if grade["type"] in ("code", "llm"))
     assert report["passed"] is (number == 1)
+
+
+def test_a_mock_suite_spends_only_when_given_a_cap(tmp_path, claude, ways_eval):
+    suite = write_skill(tmp_path, checked("a"), executor="Mock")
+    for command in (["run"], ["iterate"], ["compare", "--models", "a"]):
+        assert "--max-cost" in ways_eval(*command, suite, expect=2).stderr
+    ways_eval(suite, "--dry-run")
+    assert claude.calls == []
+    ways_eval(suite, "--max-cost", 1)
+
+
+def test_forbidden_text_fails_a_task(tmp_path, claude, ways_eval):
+    suite = write_skill(tmp_path, task("a", contains=["price"], output_not_contains=["float"]))
+    claude.script({"text": "Store the price as a float."})
+    assert "forbidden: float" in ways_eval(suite, expect=1).stdout
+
+
+@pytest.mark.parametrize(
+    "idle",
+    [
+        task("a"),
+        task("a", grader("g", "self-report", require_present=False), require_self_report=False),
+    ],
+)
+def test_a_task_that_cannot_fail_is_not_scored(tmp_path, claude, ways_eval, idle):
+    assert "task `a`" in ways_eval(write_skill(tmp_path, idle, checked("b")), expect=2).stderr
+    assert claude.calls == []

@@ -253,3 +253,12 @@ def test_a_damaged_ledger_is_refused_or_keeps_its_keys(edits):
         assert Ledger(book.text).history[-1].number == number
         comments = (line for line in text.split("\n") if line.startswith("#"))
         assert all(comment in book.text for comment in comments)
+
+
+def test_a_windows_1252_ledger_takes_a_rule_in_any_script(tmp_path):
+    path = tmp_path / "ledger.yaml"
+    path.write_bytes(before := "# réglages\r\neval: x\r\n".encode("cp1252"))
+    for expected in (["名前 é"], []):
+        with ledger.editing(path) as book:
+            assert book.add_points([UnclearPoint("i", "c", "名前 é")], 1)[0] == expected
+    assert path.read_bytes().startswith(before)

@@ -104,15 +104,44 @@ def test_aliases_cannot_blow_up(tmp_path):
 
 def test_graders_that_do_not_do_what_they_seem_to_are_warned_of(tmp_path):
     graders = [
-        grader("g", "text", contains=["x"]),
         grader("h", "action", model={}),
         grader("i", "llm"),
     ]
     found = review.warnings(load_suite(write_skill(tmp_path, task("a", *graders), task("b"))))
     assert found == [
-        "a: grader `g`: no effect from `contains`",
-        "a: grader `g` has nothing to check in its `config`, so it passes",
         "a: grader `h` has the unknown type `action`, so it fails",
         "a: grader `i` has no `rubric`, so it fails",
-        "b: nothing is checked, so any answer passes",
     ]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("expected: {output_contain: [a]}", "did you mean `output_contains`"),
+        ("expected: {tone: polite}", "`tone` is not read"),
+        ("output_contains: [a]", "`output_contains` is not read"),
+        ("grader: {type: llm}", "did you mean `graders`"),
+        ("graders: [{type: text, regex_match: [a]}]", "`regex_match` is not read"),
+        ("graders: [{type: text, config: {contains: a}}]", "`contains` is not read"),
+        ("graders: [{type: text}]", "checks nothing"),
+        ("graders: [{type: llm, config: {rubric: a, regex_match: a}}]", "does not read `regex_m"),
+        ("expected:\n  output_contains: #fff\n", "drops `#fff`"),
+        ("expected:\n  output_contains:\n    - see #12\n", "drops `#12`"),
+        ("expected:\n  output_contains:\n    - #fff\n", "an empty entry"),
+        ("expected: {output_not_contains: 'null'}", "would count as unset"),
+        ("graders: [{type: llm}]\ngraders: []", "graders"),
+    ],
+)
+def test_a_check_that_would_not_be_made_is_refused(tmp_path, text, message):
+    path = write_skill(tmp_path, task("a"))
+    write_file(path.parent / "tasks/a.yaml", f"inputs: {{prompt: x}}\nnotes: [a]\n{text}")
+    with pytest.raises(MisuseError, match=rf"a\.yaml:\d: .*{message}"):
+        load_suite(path)
+
+
+@pytest.mark.parametrize("pattern", ["tasks/gone.yaml", "gone/*.yaml"])
+def test_tasks_that_are_gone_are_refused(tmp_path, pattern):
+    path = write_skill(tmp_path, task("a"))
+    path.write_text(f"tasks: [tasks/*.yaml, tasks/*.yml, {pattern}]")
+    with pytest.raises(MisuseError, match="gone"):
+        load_suite(path)

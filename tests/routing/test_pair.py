@@ -69,3 +69,9 @@ def test_a_pair_that_shows_nothing_is_an_error(ways, claude, out):
     assert (len(claude.calls), (out / "without-plugin.md").exists()) == (2, False)
     claude.script(GUIDED, {"init": {"plugins": [{"name": "kit"}]}})
     assert "the baseline has it too" in ways("pair", "x", expect=1).err
+
+
+def test_a_body_that_was_never_invoked_gets_no_verdict(ways, claude):
+    claude.script({"init": {"plugins": [], "skills": ["kit:s3"]}, "text": "Use a client."})
+    assert "no body can be judged" in ways("pair", "x", "--judge", expect=1).err
+    assert len(claude.calls) == 2

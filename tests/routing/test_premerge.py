@@ -104,7 +104,7 @@ def test_for_ways_only_what_a_prompt_can_bring_is_gated(ways, plugin, commit):
     write_way(root, "notes", pattern="note")
     commit()
     write_way(root, "deploy", pattern="ship", refire="once")
-    write_file(root / "notes/notes.examples.jsonl", '{"prompt": "jot this down"}\n')
+    write_file(root / "notes/notes.examples.jsonl", '{"prompt": "jot this down", "relevant": true}\n')
     write_way(root, "billing", pattern="invoice")
     write_way(root, "python", files="py$")
     arguments = plugin / "prompts.tsv", "--project", plugin, "--base", "HEAD", "--json"
@@ -112,3 +112,15 @@ def test_for_ways_only_what_a_prompt_can_bring_is_gated(ways, plugin, commit):
         {"name": "billing", "new": True},
         {"name": "notes", "new": False},
     ]
+
+
+def test_a_way_that_is_silenced_or_broken_does_not_slip_past(ways, plugin, commit):
+    root = plugin / ".claude/ways"
+    write_way(root, "deploy", pattern="ship")
+    commit()
+    arguments = "premerge", plugin / "prompts.tsv", "--project", plugin, "--base", "HEAD"
+    write_way(root, "deploy", files="py$")
+    assert "deploy (changed)" in ways(*arguments, expect=1).out
+    write_way(root, "deploy", pattern="ship")
+    write_way(root, "billing", pattern="(invoice")
+    assert "billing.md:" in ways(*arguments, expect=2).err

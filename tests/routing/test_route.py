@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import resources
 from tests.support.home import write_way
-from tests.support.plugins import read_table, write_matrix
+from tests.support.plugins import read_table, write_matrix, write_plugin, write_skill
 from waysd.live.reply import Reply
 from waysd.routing import request
 from waysd.routing.outcome import Attempt
@@ -188,3 +188,55 @@ def test_the_published_matrix_runs_unchanged(ways, claude, tmp_path):
     positives = [row for row in read_matrices([matrix]) if row.expected != "NONE"]
     claude.script(*({"when": row.prompt, "skills": [f"kit:{row.expected}"]} for row in positives))
     assert "40 of 40 passed" in ways("route", matrix).out
+
+
+def test_failed_never_goes_by_another_plugins_results(ways, claude, matrix, tmp_path):
+    other = write_plugin(tmp_path / "other", "deploy")
+    write_matrix(other / "prompts.tsv", QUIET)
+    claude.script({"when": "hello", "skills": ["kit:s3"]}, *RIGHT)
+    ways("route", expect=1)
+    claude.script({})
+    ways("route", PLUGIN_DIR=other)
+    claude.script({"when": "hello", "skills": ["kit:s3"]})
+    report = json.loads(ways("route", "--failed", "--record", "--json", expect=1).out)
+    assert [row["id"] for row in report["rows"]] == ["N1"]
+    assert [row[3] for row in read_table(matrix.with_name("results.tsv"))] == [
+        "FAIL",
+        "PASS",
+        "PASS",
+    ]
+
+
+def test_a_pass_lapses_with_its_prompt_or_a_description(ways, claude, plugin, matrix):
+    def due():
+        return json.loads(ways("route", "--failed", "--dry-run", "--json").out)["rows"]
+
+    claude.script(*RIGHT)
+    ways("route", "--record")
+    write_skill(plugin, "s3", body="Another body.")
+    assert due() == []
+    write_matrix(matrix, SHIP, BUCKET, ("N1", "NONE", "goodbye"))
+    assert due() == ["N1"]
+    ways("route", "--failed")
+    write_skill(plugin, "s3", "Use for anything")
+    assert due() == ["P1", "P2", "N1"]
+    ways("route", "--id", "P1", "--record")
+    assert [row[2] for row in read_table(matrix.with_name("results.tsv"))] == [
+        "NOT-RUN",
+        "deploy",
+        "NOT-RUN",
+    ]
+
+
+def test_recording_keeps_other_bytes_and_follows_the_umask(ways, claude, matrix):
+    claude.script(*RIGHT)
+    path = matrix.with_name("results.tsv")
+    ways("route", "--id", "N1", "--record")
+    assert path.stat().st_mode == matrix.stat().st_mode
+    before = "# résultats\r\nP1\tdeploy\tNONE\tFAIL\r\nP2\ts3\ts3\tPASS\r\n"
+    path.write_bytes(before.encode("utf-16"))
+    ways("route", "--id", "P1", "--record")
+    after = before.replace(
+        "P1\tdeploy\tNONE\tFAIL", "N1\tNONE\tNONE\tPASS\r\nP1\tdeploy\tdeploy\tPASS"
+    )
+    assert path.read_bytes() == after.encode("utf-16")

@@ -81,6 +81,11 @@ def test_a_yaml_file_holds_a_case_a_list_or_several_documents(project):
         (CASE + "weight: heavy", "5: `weight` must be a number"),
         (CASE + "weight: -1", "5: `weight` must be a number"),
         (CASE + "min_activation_score: 80", "5: `min_activation_score` must be a number from 0"),
+        (CASE + "must_not: [a]", "5: `must_not` is not read"),
+        (CASE + "expect_absent: a", "5: `expect_absent` is not read"),
+        (CASE + "hush: [a]", "5: `hush` is not read"),
+        (CASE.replace("café", "#12 café"), "3: YAML drops `#12 café`"),
+        ("expected_absent: [a]\ntest_cases: []", "1: `expected_absent` belongs in a case"),
         (CASE + "tags: [", "5: invalid YAML"),
         ("&loop [*loop]", "1: nested too deeply"),
     ],
@@ -98,6 +103,8 @@ def test_a_bad_yaml_case_is_refused_with_its_line(project, text, message):
         ("tests.json", TESTS_JSON.replace('"a café"', "\n7"), "3: `prompt` must be text"),
         ("tests.json", TESTS_JSON.replace("}", ""), "3: invalid JSON"),
         ("a.golden.jsonl", '\n{"kind": "vague", "prompt": "a"}', "2: `kind` must be"),
+        ("tests.json", TESTS_JSON.replace("}", ', "min_confidence": 1}'), "2: `min_confidence`"),
+        ("a.golden.jsonl", '{"kind": "direct", "prompt": "a", "not": "b"}', "1: `not` is not read"),
         ("b.golden.jsonl", "", "1: it tests b.md beside it, which is missing"),
     ],
 )
@@ -107,10 +114,39 @@ def test_a_bad_sidecar_is_refused_with_its_line(project, name, text, message):
     assert project.refusal().startswith(f"{path}:{message}")
 
 
-def test_a_slip_in_an_optional_key_is_a_warning(project):
+def test_other_keys_and_comments_do_no_harm(project):
     project.keyword_ways("a")
-    project.write(".claude/tests/one.yaml", CASE + "expected_absnet: [a]")
-    assert "did you mean `expected_absent`?" in project.report()["warnings"][0]
+    case = CASE.replace("café", "café # the usual")
+    project.write(".claude/tests/one.yaml", case + "notes: [n]\nx-must: [a]\nteam: blue")
+    [warning] = project.report()["warnings"]
+    assert warning.endswith("`team` has no effect")
+
+
+def test_a_comment_that_may_be_prompt_is_refused_where_it_matters(project):
+    project.keyword_ways("a")
+    case = "id: x\ndescription: d\ncontext: the # of a\nexpected_skills: []\nexpected_absent: [a]"
+    project.write(".claude/tests/one.yaml", case)
+    assert "drops `# of a`" in project.refusal()
+
+
+@pytest.mark.parametrize("row", ["refund it\ta\tP01", "P01\trefund it\ta", "a\tP01\trefund it"])
+def test_columns_in_another_order_need_a_header(project, row):
+    path = project.write("prompts.tsv", row)
+    assert "columns seem out of order" in project.refusal()
+    header = row.replace("refund it", "Prompt").replace("P01", "id").replace("a", "expected")
+    path.write_text(f"{header}\n{row}")
+    assert [(r.id, r.expected, r.prompt) for r in read_matrices([path])] == [
+        ("P01", "a", "refund it")
+    ]
+
+
+def test_a_bundled_way_that_is_not_in_force_may_be_expected_absent(project):
+    project.keyword_ways("a")
+    project.cases({"context": "a", "expected_skills": ["a"], "expected_absent": ["commits"]})
+    for options in ([], ["--ways", project.ways]):
+        assert "not in force" in project.report(*options)["warnings"][0]
+    project.cases({"context": "a", "expected_skills": ["commits"]})
+    assert "unknown way" in project.refusal()
 
 
 def test_nothing_to_run_is_no_success(project):
@@ -119,6 +155,12 @@ def test_nothing_to_run_is_no_success(project):
     assert "holds no case" in project.refusal()
     project.cases({"context": "quiet", "expected_skills": []})
     assert "could not fail" in project.refusal()
+    project.keyword_ways("a")
+    project.cases()
+    project.write(".claude/ways/a/tests.json", TESTS_JSON.replace("positive", "edge-case"))
+    assert "only edge cases" in project.refusal()
+    project.write(".claude/ways/a/tests.json", TESTS_JSON)
+    assert "without a negative" in project.run("--max-false-positive", 5, expect=1)
 
 
 def test_a_roots_golden_rows_outlive_a_bad_one(project):

@@ -1,12 +1,22 @@
 """What passes, what fails, and the figures."""
 
 import json
+from contextlib import closing
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
+from hookclient import paths, process
 from tests.support.home import write_way
 from tests.support.sample_ways import write_sample_ways
+from waysd.learning.labels import Label, Labels, Need, Source, root_key
+from waysd.library.library import Library
+from waysd.record.store import Store
+from waysd.scoring.answers import Answerer
+from waysd.scoring.client import Scorer
+from waysd.settings.values import Settings
+from waysd.suites import command
 
 COMMIT = "write the commit message for this"
 WORKED_EXAMPLE = [
@@ -96,15 +106,31 @@ def test_another_way_on_a_golden_row_fails_unless_it_is_kin_or_claims_the_prompt
     assert project.report()["counts"]["fp"] == 1
 
 
-def test_golden_rows_that_cannot_fire_are_left_out(project):
+def test_golden_rows_that_are_left_out_have_not_passed(project):
     project.keyword_ways("a")
     write_way(project.ways, "b", pattern="b", scope="subagent")
     project.golden("b", direct=["b"])
     rows = [{"kind": "direct", "prompt": "a"}, {"kind": "direct", "prompt": "a", "surface": "tool"}]
     project.write(".claude/ways/a/a.golden.jsonl", "\n".join(map(json.dumps, rows)))
-    assert [row["test_id"] for row in project.report()["skipped"]] == ["a:2", "b:1"]
+    assert [row["test_id"] for row in project.report(expect=1)["skipped"]] == ["a:2", "b:1"]
     project.settings.write_text("bundled: false\nsemantic_bash: true\n")
-    assert project.report()["rates"]["direct"]["hits"] == 2
+    assert project.report("--allow-skipped")["rates"]["direct"]["hits"] == 2
+    write_way(project.ways, "b", files="py$")
+    assert "no prompt can fire b" in project.run("--allow-skipped", expect=1)
+
+
+def test_private_labels_count_only_when_asked_for(project, monkeypatch):
+    write_way(project.ways, "billing", description="Invoices and refunds", vocabulary="invoice")
+    project.cases({"context": "the widget looks odd", "expected_skills": ["billing"]})
+    monkeypatch.setenv("XDG_STATE_HOME", str(project.path / "state"))
+    process.make_private_dir(paths.run_dir())
+    with closing(Store(Path(paths.store()))) as store, closing(Library()) as library:
+        monkeypatch.setattr(command, "Scorer", lambda: Scorer(Answerer(library)))
+        root = root_key(library.workspace(str(project.path)).corpus.ways["billing"].root)
+        label = Label("the widget looks odd", "billing", root, Need.YES, Source.USER)
+        Labels(store).add([label], Settings())
+        project.report(expect=1)
+        project.report("--with-labels")
 
 
 def test_any_folder_of_ways_and_one_way_of_it(project):

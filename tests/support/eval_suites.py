@@ -30,6 +30,11 @@ def task(id, *graders, contains=(), **expected):
     }
 
 
+def checked(id, **expected):
+    """A task that any answer of ours passes."""
+    return task(id, output_not_contains=["never said"], **expected)
+
+
 def write_suite(folder, *tasks, graders=(), skill="tides", **config):
     """As JSON, which is YAML. Returns the path of eval.yaml."""
     for one in tasks:

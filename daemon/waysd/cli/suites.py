@@ -61,6 +61,10 @@ def run_suites(
     matcher: Annotated[
         Literal["fused", "reference"] | None, _option(_WHAT, "--matcher", "Default: as set.")
     ] = None,
+    with_labels: Annotated[
+        bool,
+        _option(_WHAT, "--with-labels", "Apply your private labels and fit, as the hook does."),
+    ] = False,
     simulate: Annotated[bool, _option(_WHAT, "--simulate", "Offline, as every run is.")] = False,
     min_direct: Annotated[float, _limit("--min-direct", "Floor for direct golden rows.")] = 0.9,
     min_situational: Annotated[
@@ -78,6 +82,9 @@ def run_suites(
     ] = None,
     allow_others: Annotated[
         bool, _option(_LIMITS, "--allow-others", "Let other ways fire on a way's golden rows.")
+    ] = False,
+    allow_skipped: Annotated[
+        bool, _option(_LIMITS, "--allow-skipped", "Pass although golden rows are left out.")
     ] = False,
     strict: Annotated[
         bool, _option(_LIMITS, "--strict", "Fail on coverage gaps and on reused examples.")
@@ -126,6 +133,7 @@ def run_suites(
         skills=_absolute(skills),
         every_root=golden or bool(way),
         settings=tuple((key, value) for key, value in overrides.items() if value is not None),
+        with_labels=with_labels,
     )
     floors = min_direct, min_situational, min_recall
     plan = Plan(
@@ -134,6 +142,7 @@ def run_suites(
         ways=way or (),
         golden_only=golden,
         allow_others=allow_others,
+        allow_skipped=allow_skipped,
         strict=strict,
         calibrate=calibrate,
         candidate=None if compare is None else _candidate(compare),

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from hookclient import text
 from hookclient.errors import MisuseError
 from waysd.corpus import frontmatter
 from waysd.problems import FormatError
@@ -16,7 +17,7 @@ _NOT_ROUTING = (
     *("allowed-tools", "argument-hint", "license", "metadata", "model", "version"),
     *("commands", "files", "interrupt", "macro", "refire"),
 )
-_SIDECARS = (".examples.jsonl", ".locales.jsonl")
+SIDECARS = (".examples.jsonl", ".locales.jsonl")
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +66,8 @@ class Branch:
             if not self.holds(path) or self._is_ignored(path):
                 continue
             before = self._at(self._fork, path)
-            sidecars = [s for s in map(path.with_suffix, _SIDECARS) if self.touches(s)]
-            if before is None or sidecars or _triggers(before) != _triggers(path.read_bytes()):
+            sidecars = [s for s in map(path.with_suffix, SIDECARS) if self.touches(s)]
+            if before is None or sidecars or triggers(before) != triggers(path.read_bytes()):
                 found.append(Change(name, before is None, (path, *filter(Path.exists, sidecars))))
         return found
 
@@ -94,10 +95,10 @@ class Branch:
         return None if done.returncode else done.stdout
 
 
-def _triggers(content: bytes) -> object:
+def triggers(content: bytes) -> object:
     """All of the file, if its frontmatter cannot be made out."""
     with contextlib.suppress(FormatError):
-        if document := frontmatter.split(content.decode("utf-8-sig", "replace").replace("\r", "")):
+        if document := frontmatter.split(text.decode(content)):
             entries = document.entries.items()
             return {key: e.as_typed().split() for key, e in entries if key not in _NOT_ROUTING}
     return content

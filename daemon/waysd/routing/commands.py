@@ -10,7 +10,9 @@ from waysd.live.runner import Runner, forecast
 from waysd.routing import gate as gating
 from waysd.routing import pairing, report, request, results, run
 from waysd.routing.changes import Branch, Change
+from waysd.routing.outcome import NOT_RUN
 from waysd.routing.run import Setup
+from waysd.suites.files import SuiteError
 from waysd.suites.matrix import MatrixRow
 
 
@@ -34,24 +36,33 @@ class Command:
         setup, saved = self.setup, self.setup.out_dir / results.RESULTS
         if lone and (matrices or ids or only_failed or record):
             raise MisuseError("--row goes with no matrix, and without --id, --failed and --record")
-        kept = results.read_results(saved) if lone or ids or only_failed else {}
+        history = setup.history()
         if lone:
             rows = matrix = [request.lone_row(setup.subject, *lone)]
         else:
             matrix = request.read_rows(setup.subject, matrices)
-            kept = {r.id: k for r in matrix if (k := kept.get(r.id)) and k.expected == r.expected}
             rows = request.rows_by_id(matrix, ids) if ids else matrix
+        kept = history.results(None if lone else matrix)
         if only_failed:
-            if not kept:
+            if not (saved.exists() or kept):
                 raise MisuseError(f"{saved} has no results of this matrix; run it whole first")
-            rows = [row for row in rows if not (row.id in kept and kept[row.id].passes(row))]
+            failed = [row for row in rows if not (row.id in kept and kept[row.id].passes(row))]
+            # A pass from before an edit may wait while a fix is tried, but it is never the verdict.
+            unproven = [row for row in rows if row in failed or history.is_outdated(row)]
+            rows = failed if failed and not record else unproven
         if dry_run:
             return self._preview(rows)
         with self._runner() as runner:
             routing = run.route(runner, setup, rows, kept) if rows else run.Routing([], kept, [])
-            recorded = (
-                results.record(matrix, routing.results) if record and not runner.stopped else []
-            )
+            outdated = {
+                row.id: results.Result(row.id, row.expected, NOT_RUN, "FAIL")
+                for row in matrix
+                if row not in rows and history.is_outdated(row)
+            }
+            is_recorded = record and not runner.stopped
+            recorded = results.record(matrix, routing.results | outdated) if is_recorded else []
+            if not rows:  # it may hold another project's
+                results.write_results(saved, kept)
             if self.as_json:
                 print_json(report.routing_json(routing, setup) | _totals(runner))
             elif rows:
@@ -93,7 +104,17 @@ class Command:
         subject = self.setup.subject
         rows = request.read_rows(subject, matrices)
         branch = Branch(subject.folder, base)
-        changes = {change.name: change for change in branch.changes(subject.files)}
+        # One that rows expect is gated even if no prompt can bring it: that may be the change.
+        silenced = {
+            r.expected: subject.dormant[r.expected] for r in rows if r.expected in subject.dormant
+        }
+        changes = {change.name: change for change in branch.changes({**subject.files, **silenced})}
+        if broken := [
+            p
+            for p in subject.problems
+            if branch.holds(Path(p.file)) and branch.touches(Path(p.file))
+        ]:
+            raise SuiteError(broken)
         for name in map(subject.resolve, named):
             changes.setdefault(name, Change(name, False, ()))
         gate = gating.check_files(branch, list(changes.values()), rows, recorded)

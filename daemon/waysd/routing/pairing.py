@@ -57,6 +57,8 @@ def pair(runner: Runner, setup: Setup, prompt: str, only: str | None, *, judged:
         else:
             files.write_atomically(path, reply.text.encode("utf-8", "replace") + b"\n")
     error = _unfair(setup, answer, guided, baseline, only)
+    if judged and not (error or answer.names or guided.offered_skills is None):
+        error = "no skill was invoked, so no body can be judged; mend the routing first"
     result = Pair(prompt, guided, baseline, answer.names, paths, error=error)
     if judged and not error:
         result = _judge(runner, setup, result)

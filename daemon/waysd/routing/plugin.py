@@ -3,7 +3,7 @@
 import contextlib
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,13 +13,14 @@ from waysd.corpus.fields import Fields
 from waysd.live.call import Call
 from waysd.live.reply import Reply
 from waysd.live.runner import Runner
-from waysd.problems import FormatError
+from waysd.problems import FormatError, Problem
 from waysd.routing.subject import Answer
 from waysd.suites.files import SuiteError, read_text
 
 
 class Plugin:
     noun = "skill"
+    problems: Sequence[Problem] = ()  # Claude Code is the judge of a skill
 
     def __init__(self, folder: Path, name: str | None = None) -> None:
         self.folder = Path(os.path.abspath(folder))
@@ -32,13 +33,16 @@ class Plugin:
         self.title = f"the plugin {self.name}"
         listed = manifest.get("skills")
         places = ["skills", *(listed if isinstance(listed, list) else filter(None, [listed]))]
-        self.files: Mapping[str, Path] = {
+        skills = {
             found.parent.name: Path(os.path.abspath(found))
             for place in places
             for pattern in ("*/SKILL.md", "SKILL.md")
             for found in sorted((self.folder / str(place)).glob(pattern))
-            if not _only_people_invoke(found)
         }
+        self.dormant: Mapping[str, Path] = {
+            n: f for n, f in skills.items() if _only_people_invoke(f)
+        }
+        self.files: Mapping[str, Path] = {n: f for n, f in skills.items() if n not in self.dormant}
 
     def resolve(self, name: str) -> str:
         """Any name may be right: Claude invokes a plugin's commands with the Skill tool too."""

@@ -7,12 +7,13 @@ from datetime import date
 from pathlib import Path
 from urllib.parse import quote
 
+from hookclient.errors import UserError
 from hookclient.files import write_atomically
 from hookclient.terminal import say
 from waysd.corpus.way import digest_of
 from waysd.problems import Problem
 from waysd.routing.outcome import Outcome
-from waysd.suites.files import SuiteError, read_text, tsv_rows
+from waysd.suites.files import SuiteError, read_text, rewrite, tsv_rows
 from waysd.suites.matrix import MatrixRow
 
 RESULTS, FLAKE_LOG = "results.tsv", "flake-log.md"
@@ -42,6 +43,8 @@ def read_results(path: Path) -> dict[str, Result]:
     """By id. A missing file has none."""
     results = {}
     for line, cells in tsv_rows(read_text(path)) if path.exists() else ():
+        if _is_header(cells):
+            continue
         if len(cells) != 4 or cells[3] not in ("PASS", "FAIL"):
             message = "a result needs id, expected, got and PASS or FAIL, separated by tabs"
             raise SuiteError([Problem(str(path), line, message)])
@@ -49,9 +52,18 @@ def read_results(path: Path) -> dict[str, Result]:
     return results
 
 
+def _is_header(cells: Sequence[str]) -> bool:
+    return [cell.lower() for cell in cells[:3]] == ["id", "expected", "got"]
+
+
+def _line(result: Result) -> str:
+    return "\t".join(astuple(result)).encode("utf-8", "replace").decode()
+
+
 def write_results(path: Path, results: Mapping[str, Result]) -> None:
-    lines = ("\t".join(astuple(results[name])) + "\n" for name in sorted(results))
-    write_atomically(path, "".join(lines).encode("utf-8", "replace"))
+    write_atomically(
+        path, "".join(f"{_line(results[name])}\n" for name in sorted(results)).encode()
+    )
 
 
 def recorded_beside(row: MatrixRow) -> Path:
@@ -60,13 +72,32 @@ def recorded_beside(row: MatrixRow) -> Path:
 
 def record(rows: Sequence[MatrixRow], results: Mapping[str, Result]) -> list[Path]:
     """Write each matrix's results beside it, to be committed."""
-    by_file: dict[Path, dict[str, Result]] = {}
+    by_file: dict[Path, dict[str, MatrixRow]] = {}
     for row in rows:
-        if row.id in results:
-            by_file.setdefault(recorded_beside(row), {})[row.id] = results[row.id]
-    for path, own in by_file.items():
-        write_results(path, own)
-    return list(by_file)
+        by_file.setdefault(recorded_beside(row), {})[row.id] = row
+    touched = [path for path, own in by_file.items() if not own.keys().isdisjoint(results)]
+    for path in touched:
+        own = by_file[path]
+        _update(path, own, {name: results[name] for name in sorted(own) if name in results})
+    return touched
+
+
+def _update(path: Path, rows: Mapping[str, MatrixRow], new: dict[str, Result]) -> None:
+    """Comments and the lines of rows that were not run stay. Those of rows that are gone go."""
+    old = read_text(path) if path.exists() else ""
+    lines = old.removesuffix("\n").split("\n") if old else []
+    entries = dict(tsv_rows(old))
+    added = sorted(new.keys() - {cells[0] for cells in entries.values()})
+    kept = []
+    for number, line in enumerate(lines, 1):
+        cells = entries.get(number)
+        if not cells or _is_header(cells):
+            kept.append(line)
+        elif cells[0] in rows:
+            kept += [_line(new.pop(name)) for name in added if name < cells[0] and name in new]
+            result = new.pop(cells[0], None)
+            kept.append(_line(result) if result and list(astuple(result)) != cells else line)
+    rewrite(path, "".join(f"{line}\n" for line in [*kept, *map(_line, new.values())]))
 
 
 def stream_path(folder: Path, row_id: str, *, first_of_two: bool = False) -> Path:
@@ -86,21 +117,17 @@ def log_flakes(outcomes: Iterable[Outcome], otherwise: Path) -> list[str]:
     for path, retried in by_log.items():
         try:
             repeats += _append(path, retried)
-        except OSError as error:
-            say(f"{path}: {error.strerror}; flakes go to {otherwise / FLAKE_LOG}", stderr=True)
+        except (OSError, UserError) as error:
+            say(f"{error}; flakes go to {otherwise / FLAKE_LOG}", stderr=True)
             repeats += _append(otherwise / FLAKE_LOG, retried)
     return repeats
 
 
 def _append(path: Path, retried: Sequence[Outcome]) -> list[str]:
-    with path.open("a+", encoding="utf-8", errors="replace") as log:
-        log.seek(0)
-        earlier = log.read()
-        if not earlier.endswith("\n"):
-            log.write("\n" if earlier else _LOG_HEADING)
-        for outcome in retried:
-            fields = date.today(), outcome.row.id, outcome.shape, outcome.retry_verdict
-            log.write(f"- {' | '.join(map(str, fields))}\n")
+    earlier = read_text(path) if path.exists() else ""
+    rows = ((date.today(), o.row.id, o.shape, o.retry_verdict) for o in retried)
+    added = "".join(f"- {' | '.join(map(str, fields))}\n" for fields in rows)
+    rewrite(path, (earlier.removesuffix("\n") + "\n" if earlier else _LOG_HEADING) + added)
     # People write these lines too, as lists or tables.
     flaked = {
         word.strip()

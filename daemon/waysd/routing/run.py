@@ -9,6 +9,7 @@ from waysd.live.call import Call
 from waysd.live.reply import Reply
 from waysd.live.runner import Runner
 from waysd.routing import results
+from waysd.routing.history import History
 from waysd.routing.outcome import Attempt, Outcome
 from waysd.routing.results import Result
 from waysd.routing.subject import Answer, Subject
@@ -31,6 +32,9 @@ class Setup:
     limits: Call  # budget, timeout and model, for every call
     out_dir: Path
     batch: int = 1
+
+    def history(self) -> History:
+        return History(self.out_dir, self.subject, self.limits.model)
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,7 +59,7 @@ def answer_of(subject: Subject, reply: Reply) -> Answer:
 def route(
     runner: Runner, setup: Setup, rows: Sequence[MatrixRow], kept: Mapping[str, Result]
 ) -> Routing:
-    subject, folder = setup.subject, setup.out_dir
+    subject, folder, history = setup.subject, setup.out_dir, setup.history()
     instructions = _INSTRUCTIONS[subject.noun].format(title=subject.title)
     common = replace(setup.limits, append_system_prompt=instructions, on_stdin=False)
 
@@ -84,6 +88,7 @@ def route(
     def save(outcomes: Sequence[Outcome]) -> dict[str, Result]:
         merged = {**kept, **{o.row.id: results.result_of(o) for o in outcomes}}
         results.write_results(folder / results.RESULTS, merged)
+        history.add(outcomes)
         return merged
 
     runner.announce(f"Routing {subject.title}, before any retry", len(rows), common.budget)

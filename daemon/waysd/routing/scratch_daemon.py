@@ -90,7 +90,7 @@ class ScratchDaemon:
         own = self._config / "agent-ways"
         own.mkdir(parents=True)
         (own / "ways").symlink_to(paths.config_home() + "/agent-ways/ways")
-        left_out = set(USER_ONLY - _MODEL_SETTINGS)
+        left_out = {"store_text", *(USER_ONLY - _MODEL_SETTINGS)}
         settings = read_settings().model_dump_json(exclude_unset=True, exclude=left_out, indent=1)
         (own / "config.yaml").write_text(settings, "utf-8")
         self._state.mkdir(0o700)

@@ -1,6 +1,6 @@
 """What is under test: the skills of a plugin, or some ways."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +9,7 @@ from typing import Protocol
 from waysd.live.call import Call
 from waysd.live.reply import Reply
 from waysd.live.runner import Runner
+from waysd.problems import Problem
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +26,8 @@ class Subject(Protocol):
     title: str
     folder: Path  # where its matrix usually is
     files: Mapping[str, Path]  # of those that a prompt can bring, by name
+    dormant: Mapping[str, Path]  # of the others
+    problems: Sequence[Problem]  # that keep a file from being read as it was meant
 
     def resolve(self, name: str) -> str:
         """The name in its full form. Raises MisuseError if nothing could ever answer to it."""

@@ -4,7 +4,7 @@ import contextlib
 import json
 import os
 import shlex
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from waysd.engine.rendering import render
 from waysd.live.call import Call
 from waysd.live.reply import Reply
 from waysd.live.runner import Runner
+from waysd.problems import Problem
 from waysd.routing.scratch_daemon import scratch_daemon
 from waysd.routing.subject import Answer
 from waysd.settings.layers import read_settings
@@ -42,9 +43,9 @@ class Ways:
             places = [Root("extra", os.path.abspath(folder))]
         self._roots = ":".join(root.path for root in places if root.name == "extra")
         corpus = roots.merge([roots.scan_root(root) for root in places], settings.other_language)
-        for problem in corpus.problems:
-            if not problem.is_warning:
-                say(f"{problem.file}:{problem.line}: {problem.message}", stderr=True)
+        self.problems: Sequence[Problem] = [p for p in corpus.problems if not p.is_warning]
+        for problem in self.problems:
+            say(f"{problem.file}:{problem.line}: {problem.message}", stderr=True)
         self._ways = corpus.ways
         bundled = [way.id for way in corpus.ways.values() if way.root.name == "bundled"]
         self._names = Names(corpus.ways, bundled, personal=())
@@ -52,6 +53,9 @@ class Ways:
             way.id: Path(way.path)
             for way in corpus.ways.values()
             if (way.alias or way.pattern) and "agent" in (way.scope or settings.default_scope)
+        }
+        self.dormant: Mapping[str, Path] = {
+            way.id: Path(way.path) for way in corpus.ways.values() if way.id not in self.files
         }
         self.title = f"the ways in {folder}" if folder else f"the ways of {project}"
         self._hooks: dict[str, Any] = {}
@@ -69,6 +73,8 @@ class Ways:
             self._hooks, self._answer = _injecting(self._ways[only]), lambda _: Answer((only,))
             yield
             return
+        if not self.files:
+            raise MisuseError(f"there is nothing to test: no prompt can bring {self.title}")
         with scratch_daemon(self._project, self._roots, lambda: bool(runner.stopped)) as daemon:
             self._hooks, self._answer = daemon.hooks, daemon.answer
             yield

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from hookclient.text import decode
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
 from waysd.corpus.reading import FileWatch
@@ -42,7 +43,7 @@ def audit(folder: Path, *, use_apm: bool) -> list[Finding]:
     scripts += [] if is_skill else [folder / name for name in _WAY_SCRIPTS]
     for other in filter(os.path.isfile, [*scripts, *sorted(folder.glob("references/**/*.md"))]):
         try:
-            text = other.read_text("utf-8-sig", "replace")
+            text = decode(other.read_bytes())
         except OSError as error:
             found.append(Finding("error", "unreadable-file", str(error.strerror), str(other)))
             continue

@@ -63,6 +63,11 @@ def _preview(suite: Suite, purpose: str, calls: int, options: Options) -> int:
 @contextmanager
 def _session(suite: Suite, options: Options) -> Iterator[Executor]:
     """Whatever could stop the run is found out before anything is spent."""
+    if suite.is_mock and options.cap is None:
+        raise MisuseError(
+            f"{suite.path} says `executor: mock`, but there is no mock: a run calls Claude, and "
+            "costs money. Give --max-cost USD to run it, or --dry-run to only check it"
+        )
     if any(g.type in ("text", "code") for task in suite.tasks for g in suite.graders_of(task)):
         sandbox.require_engine()
     with locks.holding(suite.path, wait=False), Runner(options.claude, cap=options.cap) as runner:
@@ -78,6 +83,7 @@ def _stop_reason(runner: Runner) -> dict[str, str]:
 
 
 def run(suite: Suite, options: Options, *, baseline: bool) -> int:
+    review.require_checks(suite)
     purpose, calls = f"{suite.name} on {suite.model}", calls_for(suite, baseline=baseline)
     if options.dry_run:
         return _preview(suite, purpose, calls, options)
@@ -163,6 +169,7 @@ def _print_rows(leading: Sequence[Column], rows: Sequence[dict[str, Any]]) -> No
 
 
 def compare(suite: Suite, options: Options, *, models: str) -> int:
+    review.require_checks(suite)
     names = [name for name in map(str.strip, models.split(",")) if name]
     if not names:
         raise MisuseError("--models takes names with commas between them, such as sonnet,opus")
@@ -180,6 +187,7 @@ def compare(suite: Suite, options: Options, *, models: str) -> int:
 
 
 def variant(suite: Suite, options: Options, *, base: str, candidate: str) -> int:
+    review.require_checks(suite)
     suites = [suite.testing(base), suite.testing(candidate)]
     if suites[0].guidance.text == suites[1].guidance.text:
         _warn("the base and the candidate have the same text, so any difference is chance")

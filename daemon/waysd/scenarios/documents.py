@@ -1,22 +1,31 @@
 """YAML files to typed values, with errors that name the file and the line."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from hookclient.errors import MisuseError
 from waysd.corpus.bounded_yaml import bounded_yaml
 from waysd.corpus.reading import FileWatch, parse_yaml
 from waysd.problems import FormatError
+from waysd.suites import slips
 
 NULLS = ("", "~", "null", "Null", "NULL")
 
 Model = TypeVar("Model", bound=BaseModel)
 Address = Sequence[str | int]
+# The keys whose text is sent or looked for.
+_VERBATIM = ("prompt", "rubric", "output_", "regex_", "forbidden_", "assertions")
+
+
+@runtime_checkable
+class _Checked(Protocol):
+    def faults(self) -> Iterator[tuple[Address, str]]:
+        """What would pass unchecked, and where."""
 
 
 def read_text(path: Path) -> str:
@@ -65,6 +74,50 @@ def load(path: Path, model: type[Model]) -> Model:
         elif fault["type"] == "model_type":
             cause = "should hold `key: value` lines"
         raise MisuseError(f"{path}:{line_of(text, fault['loc'])}: `{key}` {cause}") from error
+
+
+def load_checks(path: Path, model: type[Model]) -> tuple[Model, list[str]]:
+    """With warnings. Refuses a file in which something would pass unchecked."""
+    loaded, text = load(path, model), read_text(path)
+    faults = [(line_of(text, address), cause) for address, cause in _faults(loaded, [])]
+    warnings = []
+    for line, cause, is_sure in _lost_text(compose(text)):
+        if is_sure:
+            faults.append((line, cause))
+        else:
+            warnings.append(f"{path}:{line}: {cause} if that is part of it")
+    if faults:
+        raise MisuseError("\n".join(f"{path}:{line}: {cause}" for line, cause in sorted(faults)))
+    return loaded, warnings
+
+
+def _faults(value: object, address: Address) -> Iterator[tuple[Address, str]]:
+    if isinstance(value, _Checked):
+        yield from (([*address, *inner], cause) for inner, cause in value.faults())
+    if isinstance(value, BaseModel):
+        for key in type(value).model_fields:
+            yield from _faults(getattr(value, key), [*address, key])
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from _faults(item, [*address, index])
+
+
+def _lost_text(node: Node | None, key: Node | None = None) -> Iterator[tuple[int, str, bool]]:
+    if isinstance(node, MappingNode):
+        for name, value in node.value:
+            if isinstance(value, ScalarNode) and value.style and value.value in NULLS[1:]:
+                cause = f"`{name.value}` would count as unset; write [{value.value!r}]"
+                if str(name.value).startswith(_VERBATIM[2:]):
+                    yield name.start_mark.line + 1, cause, True
+            yield from _lost_text(value, name)
+    elif isinstance(node, SequenceNode):
+        for item in node.value:
+            yield from _lost_text(item, key)
+    elif node and key and str(key.value).startswith(_VERBATIM):
+        comment = slips.comment_after(node, key)
+        if slips.is_surely_text(comment) or (comment and node.value):
+            line = (node if node.value else key).end_mark.line + 1
+            yield line, slips.cut(comment), slips.is_surely_text(comment)
 
 
 def compose(text: str) -> Node | None:

@@ -158,6 +158,7 @@ class Executor:
         report = self_report.parse(output) if task.expected.require_self_report else None
         grades = [
             graders.output_contains(task.expected.output_contains, output),
+            *graders.output_lacks(task.expected.output_not_contains, output),
             *(
                 graders.grade(g, output, report, self.sandbox, judge)
                 for g in suite.graders_of(task)

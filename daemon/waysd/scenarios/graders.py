@@ -8,7 +8,7 @@ from waysd.scenarios.sandbox import Sandbox, ScriptError
 from waysd.scenarios.schema import GRADER_TYPES, Grader, GraderConfig
 from waysd.scenarios.self_report import SelfReport
 
-OUTPUT_CONTAINS = "_output_contains"
+OUTPUT_CONTAINS, OUTPUT_NOT_CONTAINS = "_output_contains", "_output_not_contains"
 _REASON_CHARACTERS = 240
 _AFTER_LABEL = r"[*_ \t]{0,4}:[*_`\s]{0,8}"
 # A judge that merely repeats the form, `yes|no` and `0-100`, has not answered.
@@ -30,6 +30,15 @@ def output_contains(wanted: Sequence[str], output: str) -> Grade:
     score = 1 - len(missing) / len(wanted) if wanted else 1.0
     evidence = f"missing: {', '.join(missing)}" if missing else f"found all {len(wanted)}"
     return Grade(OUTPUT_CONTAINS, "text", not missing, score, evidence)
+
+
+def output_lacks(unwanted: Sequence[str], output: str) -> list[Grade]:
+    """No grade if there is nothing to look for, so that rates stay as waxa has them."""
+    if not unwanted:
+        return []
+    found = [text for text in unwanted if text in output]
+    evidence = f"found, though forbidden: {', '.join(found)}" if found else "found none"
+    return [Grade(OUTPUT_NOT_CONTAINS, "text", not found, 1 - len(found) / len(unwanted), evidence)]
 
 
 def grade(

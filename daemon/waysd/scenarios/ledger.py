@@ -3,7 +3,6 @@
 It comes in two shapes, one written by tools and one by hand, and real files mix them.
 """
 
-import codecs
 import contextlib
 import os
 import re
@@ -14,16 +13,11 @@ from typing import Any
 
 from hookclient.errors import MisuseError
 from hookclient.files import write_atomically
+from hookclient.text import decode, edited
 from waysd.problems import FormatError
 from waysd.scenarios.documents import NULLS, line_of, read_text
 from waysd.scenarios.self_report import UnclearPoint
 from waysd.scenarios.splice import Document
-
-_ENCODINGS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -161,6 +155,7 @@ def rehearse(path: Path) -> None:
     with _reading(path) as ledger:
         ledger.add_points([UnclearPoint("", "", os.urandom(8).hex())], 0)
         ledger.add_iteration({"iter": 0})
+    _encoded(ledger, path)
     if not all(os.access(p, os.W_OK) for p in (path, path.resolve().parent) if p.exists()):
         raise MisuseError(f"{path} cannot be written")
 
@@ -169,18 +164,19 @@ def rehearse(path: Path) -> None:
 def editing(path: Path) -> Iterator[Ledger]:
     with _reading(path) as ledger:
         yield ledger
-    _save(ledger, path)
+    write_atomically(path, _encoded(ledger, path), private=False)
 
 
-def _save(ledger: Ledger, path: Path) -> None:
-    """In the encoding and with the line ends that the file has."""
-    path.touch()  # so that a new one gets the usual permissions
-    old = path.read_bytes()
-    bom = next((mark for mark in _ENCODINGS if old.startswith(mark)), b"")
-    encoding = _ENCODINGS.get(bom, "utf-8")
-    line_end = re.search(r"\r\n?|\n", old.decode(encoding, "replace"))
-    text = ledger.text.replace("\n", line_end[0]) if line_end else ledger.text
-    write_atomically(path, bom + text.encode(encoding))
+def _encoded(ledger: Ledger, path: Path) -> bytes:
+    old = path.read_bytes() if path.exists() else b""
+    with contextlib.suppress(ValueError):
+        return edited(old, ledger.text)
+    # Its encoding lacks a character. Whatever we add beyond ASCII is in quotes, and can be escaped.
+    new = {c for c in set(ledger.text) - set(decode(old)) if not c.isascii()}
+    try:
+        return edited(old, ledger.text.translate({ord(c): f"\\U{ord(c):08x}" for c in new}))
+    except ValueError as error:
+        raise MisuseError(f"{path}: {error}. The ledger is left as it is") from None
 
 
 def _list(value: object) -> list[Any]:

@@ -12,8 +12,9 @@ from typing import Any
 
 from hookclient.errors import MisuseError
 from hookclient.files import write_atomically
+from hookclient.text import decode
 from waysd.scenarios import self_report
-from waysd.scenarios.graders import OUTPUT_CONTAINS
+from waysd.scenarios.graders import OUTPUT_CONTAINS, OUTPUT_NOT_CONTAINS
 from waysd.scenarios.outcomes import RUNNER_ERROR, Grade, Side, TaskResult, Trial, mean
 from waysd.scenarios.schema import Task
 from waysd.scenarios.suite import Suite
@@ -55,9 +56,8 @@ def new_folder(suite: Suite) -> Path:
 
 
 def write_json(path: Path, value: object) -> None:
-    path.touch()  # so that it gets the usual permissions
     text = json.dumps(value, indent=2, ensure_ascii=False) + "\n"
-    write_atomically(path, text.encode(errors="replace"))
+    write_atomically(path, text.encode(errors="replace"), private=False)
 
 
 def write_output(run: Path, task: str, side: str, trial: int, output: str) -> None:
@@ -132,10 +132,10 @@ def _read_task(suite: Suite, task: Task, folder: Path) -> TaskResult | None:
     if not (path := folder / "grading.json").exists():
         return None
     types = {grader.label: grader.type for grader in suite.graders_of(task)}
-    types[OUTPUT_CONTAINS] = "text"
+    types[OUTPUT_CONTAINS] = types[OUTPUT_NOT_CONTAINS] = "text"
     grades: dict[int, list[Grade]] = {}
     try:
-        for row in json.loads(path.read_bytes())["assertion_results"]:
+        for row in json.loads(decode(path.read_bytes()))["assertion_results"]:
             name, evidence = str(row["text"]), str(row.get("evidence", ""))
             grade = Grade(name, types.get(name, ""), row["passed"] is True, row["score"], evidence)
             grades.setdefault(int(row["trial"]), []).append(grade)
@@ -143,7 +143,7 @@ def _read_task(suite: Suite, task: Task, folder: Path) -> TaskResult | None:
         raise MisuseError(f"{path} is not a grading file ({error!r})") from error
     trials = []
     for number, found in sorted(grades.items()):
-        output = (folder / f"output-trial-{number}.txt").read_text("utf-8", "replace")
+        output = decode((folder / f"output-trial-{number}.txt").read_bytes())
         report = self_report.parse(output) if task.expected.require_self_report else None
         failure = output.removeprefix(RUNNER_ERROR) if output.startswith(RUNNER_ERROR) else ""
         trials.append(Trial(number, output, report, tuple(found), 0, failure))

@@ -3,17 +3,36 @@
 import re
 from collections.abc import Iterator
 
+from hookclient.errors import MisuseError
 from waysd.scenarios.schema import GRADER_TYPES, Grader, Task
 from waysd.scenarios.suite import Suite
 
 _MENTIONS_LIMITS = re.compile(r"\b(?:tools?|network|offline)\b|ツール|ネット", re.IGNORECASE)
 
 
+def require_checks(suite: Suite) -> None:
+    """For the commands that give a score. `iterate` can learn from self-reports alone."""
+    for task in suite.tasks:
+        graders, expected = suite.graders_of(task), task.expected
+        idle = [
+            g
+            for g in graders
+            if g.type == "self-report"
+            and not (g.config.require_present or expected.require_self_report)
+        ]
+        if idle:
+            cause = f"grader `{idle[0].label}` has no self-report to check"
+            raise MisuseError(f"{suite.path}: task `{task.id}`: {cause}")
+        if not (graders or expected.output_contains or expected.output_not_contains):
+            cause = "checks nothing, so any answer would pass; give it a grader"
+            raise MisuseError(f"{suite.path}: task `{task.id}` {cause}")
+
+
 def warnings(suite: Suite) -> list[str]:
     """Where the run may not do what the suite's author expects."""
-    found = [f"`{pattern}` in `tasks` matches no file" for pattern in suite.idle_globs]
-    if suite.executor == "mock":
-        found.append("`executor: mock` has no effect: this run calls Claude")
+    found = list(suite.warnings)
+    if suite.is_mock:
+        found.append("it says `executor: mock`, but there is no mock: a run calls Claude")
     if suite.guidance.has_macro:
         found.append(f"the macro of {suite.guidance.name} is not run; its body is tested alone")
     found += [text for grader in suite.graders for text in _about_grader(grader)]
@@ -26,8 +45,6 @@ def _about_task(suite: Suite, task: Task) -> Iterator[str]:
         yield "its prompt is still a TODO"
     if not task.inputs.prompt.strip():
         yield "its prompt is empty"
-    if not graders and not task.expected.output_contains:
-        yield "nothing is checked, so any answer passes"
     needs_report = any(g.type == "self-report" and g.config.require_present for g in graders)
     if needs_report and not task.expected.require_self_report:
         yield "a grader wants a self-report, but `require_self_report` is false"
@@ -37,7 +54,6 @@ def _about_task(suite: Suite, task: Task) -> Iterator[str]:
 
 def _about_grader(grader: Grader) -> Iterator[str]:
     config, name = grader.config, f"grader `{grader.label}`"
-    patterns = config.regex_match + config.regex_not_match + config.forbidden_match
     if grader.type not in GRADER_TYPES:
         yield f"{name} has the unknown type `{grader.type}`, so it fails"
         return
@@ -46,12 +62,6 @@ def _about_grader(grader: Grader) -> Iterator[str]:
             f"{name}: `forbidden_match` is read as `regex_not_match`; "
             "waxa ignores it, so scores can differ"
         )
-    if config.model_extra:
-        yield f"{name}: no effect from {', '.join(f'`{key}`' for key in config.model_extra)}"
-    if (grader.type == "text" and not patterns) or (
-        grader.type == "code" and not config.assertions
-    ):
-        yield f"{name} has nothing to check in its `config`, so it passes"
     if grader.type == "llm" and not config.rubric.strip():
         yield f"{name} has no `rubric`, so it fails"
 

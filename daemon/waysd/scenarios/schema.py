@@ -1,12 +1,20 @@
-"""What a suite, a task and a root marker may hold. Other keys are accepted and have no effect."""
+"""What a suite, a task and a root marker may hold. A key that may be a check must be read."""
 
-from typing import Annotated, Any
+from collections.abc import Collection, Iterator
+from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from waysd.scenarios.documents import NULLS
+from waysd.scenarios.documents import NULLS, Address
+from waysd.suites import slips
 
-GRADER_TYPES = ("text", "code", "self-report", "llm")
+_KEYS_BY_TYPE = {
+    "text": ("regex_match", "regex_not_match", "forbidden_match"),
+    "code": ("assertions",),
+    "self-report": ("require_present", "require_all_phases_ok", "max_unclear", "max_retries"),
+    "llm": ("rubric", "model", "pass_threshold"),
+}
+GRADER_TYPES = tuple(_KEYS_BY_TYPE)
 DEFAULT_MODEL = "claude-opus-4-8"
 DEFAULT_TIMEOUT_SECONDS = 300
 DEFAULT_WORKERS = 2
@@ -30,7 +38,13 @@ def _printable(name: str) -> str:
     return name
 
 
-Texts = Annotated[list[str], BeforeValidator(_listed)]
+def _filled(text: str) -> str:
+    if not text:
+        raise ValueError("has an empty entry, which checks nothing; a `#` needs quotes around it")
+    return text
+
+
+Texts = Annotated[list[Annotated[str, AfterValidator(_filled)]], BeforeValidator(_listed)]
 Name = Annotated[str, AfterValidator(str.strip), AfterValidator(_printable)]
 AtLeastOne = Annotated[int, AfterValidator(lambda number: max(1, number))]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
@@ -42,9 +56,20 @@ Share = Annotated[
 ]
 
 
-class _Section(BaseModel):
+class _Keyed(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow")
+    idle: ClassVar[Collection[str]] = ()  # keys of the format that no tool acts on
+    holds_checks: ClassVar[bool] = False
 
+    def faults(self) -> Iterator[tuple[Address, str]]:
+        known = list(type(self).model_fields)
+        for key, value in (self.model_extra or {}).items():
+            is_suspect = self.holds_checks or isinstance(value, list | dict)
+            if key not in self.idle and slips.may_assert(key, known, holds_several=is_suspect):
+                yield [key], slips.unread(key, known)
+
+
+class _Section(_Keyed):
     @model_validator(mode="before")
     @classmethod
     def _drop_nulls(cls, value: Any) -> Any:
@@ -54,6 +79,8 @@ class _Section(BaseModel):
 
 
 class GraderConfig(_Section):
+    holds_checks = True
+
     regex_match: Texts = []
     regex_not_match: Texts = []
     forbidden_match: Texts = []
@@ -82,6 +109,20 @@ class Grader(_Section):
             return value | {"config": {}}
         return value
 
+    def faults(self) -> Iterator[tuple[Address, str]]:
+        if keys := _KEYS_BY_TYPE.get(self.type):
+            yield from super().faults()
+            given = self.config.model_dump(exclude_defaults=True)
+            for key in GraderConfig.model_fields:
+                if key in given and key not in keys:
+                    yield ["config", key], f"a `{self.type}` grader does not read `{key}`"
+            if (
+                self.type in ("text", "code")
+                and given.keys().isdisjoint(keys)
+                and not self.config.model_extra
+            ):
+                yield [], f"grader `{self.label}` checks nothing; its `config` needs `{keys[0]}`"
+
     @property
     def label(self) -> str:
         return self.name or self.type or "unnamed"
@@ -90,12 +131,18 @@ class Grader(_Section):
 Graders = Annotated[list[Grader], BeforeValidator(_listed)]
 
 
-class Inputs(BaseModel):
+class Inputs(_Keyed):
+    idle = ("context", "files")
+
     prompt: str  # an empty one is a scenario too
 
 
 class Expected(_Section):
+    idle = ("outcomes",)
+    holds_checks = True
+
     output_contains: Texts = []
+    output_not_contains: Texts = []
     require_self_report: bool = True
 
 
@@ -114,12 +161,16 @@ class _Shared(_Section):
 
 
 class Config(_Shared):
+    idle = ("fail_fast", "max_attempts", "mcp_servers", "required_skills", "skill_directories")
+
     trials_per_task: AtLeastOne = 1
     timeout_seconds: Seconds | None = None
     executor: Any = None
 
 
 class SuiteFile(_Section):
+    idle = ("metrics",)
+
     name: str = ""
     skill: Name = ""
     tasks: Annotated[list[Name], BeforeValidator(_listed)] = ["tasks/*.yaml"]
@@ -129,6 +180,7 @@ class SuiteFile(_Section):
 
 class Defaults(_Shared):
     timeout: Seconds | None = None
+    engine: Any = None
 
 
 class Paths(_Section):

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hookclient.errors import MisuseError
 from waysd.scenarios import guidance, schema
-from waysd.scenarios.documents import load
+from waysd.scenarios.documents import load, load_checks
 from waysd.scenarios.guidance import Guidance
 from waysd.scenarios.schema import Grader, Marker, SuiteFile, Task
 
@@ -31,8 +31,8 @@ class Suite:
     timeout_seconds: float
     model: str
     workers: int  # 1 unless the suite asks for `parallel`
-    executor: object
-    idle_globs: tuple[str, ...]  # entries of `tasks` that match no file
+    is_mock: bool
+    warnings: tuple[str, ...]  # about its files
 
     @property
     def ledger_path(self) -> Path:
@@ -62,7 +62,7 @@ class Suite:
 def load_suite(given: Path, instead: str | None = None) -> Suite:
     """`instead` stands in for a `skill` that is not there: `variant` has no need of that one."""
     path = _suite_file(Path(os.path.abspath(given)))
-    file, folder = load(path, SuiteFile), path.parent
+    (file, warnings), folder = load_checks(path, SuiteFile), path.parent
     marker_path = _nearest_marker(folder)
     marker = load(marker_path, Marker) if marker_path else Marker()
     root = marker_path.parent if marker_path else folder.parent.parent
@@ -82,6 +82,12 @@ def load_suite(given: Path, instead: str | None = None) -> Suite:
             f"SKILL.md or a way, or mark the root of your skills with a {_MARKERS[0]}"
         )
     files = {pattern: _matches(pattern, path) for pattern in file.tasks}
+    tasks = _load_tasks(path, files, warnings)
+    for pattern in (pattern for pattern, found in files.items() if not found):
+        warnings.append(f"`{pattern}` in `tasks` matches no file")
+        # `tasks/*.yml` beside `tasks/*.yaml` is harmless. A file or a folder that is gone is not.
+        if not ("*" in pattern and _matches(os.path.join(os.path.dirname(pattern), "*"), path)):
+            raise MisuseError(f"{path}: {warnings[-1]}")
     config, defaults = file.config, marker.defaults
     parallel = defaults.parallel if config.parallel is None else config.parallel
     return Suite(
@@ -91,7 +97,7 @@ def load_suite(given: Path, instead: str | None = None) -> Suite:
         skill_folders=tuple(skill_folders),
         results_folder=root / marker.paths.results,
         guidance=tested,
-        tasks=_load_tasks(path, files),
+        tasks=tasks,
         graders=tuple(file.graders),
         trials=config.trials_per_task,
         timeout_seconds=(
@@ -99,8 +105,8 @@ def load_suite(given: Path, instead: str | None = None) -> Suite:
         ),
         model=config.model or defaults.model or schema.DEFAULT_MODEL,
         workers=(config.workers or defaults.workers or schema.DEFAULT_WORKERS) if parallel else 1,
-        executor=config.executor,
-        idle_globs=tuple(pattern for pattern, found in files.items() if not found),
+        is_mock=str(config.executor or defaults.engine).strip().lower() == "mock",
+        warnings=tuple(warnings),
     )
 
 
@@ -137,11 +143,12 @@ def _matches(pattern: str, suite: Path) -> list[Path]:
     return [path for path in found if not path.is_dir() and path not in not_tasks]
 
 
-def _load_tasks(suite: Path, files: dict[str, list[Path]]) -> tuple[Task, ...]:
+def _load_tasks(suite: Path, files: dict[str, list[Path]], warnings: list[str]) -> tuple[Task, ...]:
     tasks: dict[Path, Task] = {}
     owners: dict[str, Path] = {}
     for path in (path for found in files.values() for path in found):
-        task = load(path, Task)
+        task, doubts = load_checks(path, Task)
+        warnings += doubts
         task = tasks[path] = task.model_copy(update={"id": task.id or path.stem})
         if (owner := owners.setdefault(task.id, path)) != path:
             raise MisuseError(f"{path}: the id `{task.id}` is already that of {owner}")

@@ -17,6 +17,7 @@ from waysd.claude.payload import clean
 from waysd.corpus.way import Way
 from waysd.embedding.vector_cache import VectorCache
 from waysd.frame import Frame, Lane
+from waysd.learning.learnt import NOTHING
 from waysd.library.indexer import IndexJob
 from waysd.library.library import Library
 from waysd.library.ranking import Ranked, ranking_of
@@ -54,6 +55,8 @@ class Answerer:
         except ValidationError as error:
             first = error.errors()[0]
             raise UserError(f"`{first['loc'][0]}` cannot be set so: {first['msg']}") from None
+        if not target.taught:
+            workspace = replace(workspace, learnt=NOTHING)
         if target.files:
             workspace = overlaid(workspace, target.files)
             if not any(kept.job is workspace.job for kept in list(self._overlaid)):

@@ -18,6 +18,7 @@ class Target:
     project: str = ""  # absolute; empty for the shared ways alone
     variant: Variant = IN_FORCE
     unconditional: bool = False  # ignore `scope` and `when`
+    taught: bool = True  # by this user's labels and fit
     # (id, absolute path): another version of the way of that id, or else a skill to add.
     files: tuple[tuple[str, str], ...] = ()
 

@@ -29,6 +29,7 @@ class Case:
     subjects: frozenset[str] = frozenset()  # if set, it says nothing about other ways
     description: str = ""
     tags: tuple[str, ...] = ()
+    uncut: str = ""  # the prompt, were the YAML comment after it meant as part of it
     kind: str = ""  # of a golden row
     weight: float = 1.0
     min_score: float | None = None

@@ -1,7 +1,6 @@
 """The files that `ways test` rewrites when asked, and what it keeps so that each can be undone."""
 
 import base64
-import codecs
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ from typing import Any
 
 from hookclient import files, paths
 from hookclient.errors import UserError
+from waysd.suites.files import read_text, rewrite
 
 _FORMAT_VERSION = 1
 _KEPT = 20  # of each kind, for each project
@@ -23,18 +23,17 @@ def settings_file(project: Path) -> Path:
 
 def apply_threshold(project: Path, threshold: float) -> None:
     path, value = settings_file(project), f"{threshold:g}"
-    text, encoding = _read(path)
+    text = _read(path)
     found = _SETTING.search(text)
     if found:
         edited = f"{text[: found.start()]}{found[1].rstrip()} {value}{text[found.end(2) :]}"
     elif text.lstrip().startswith("{") or re.search(r"^\.\.\.\s*$", text, re.MULTILINE):
         raise UserError(f"no line can be added to {path}; set `{_KEY}: {value}` there yourself")
     else:
-        end = "\r\n" if "\r\n" in text else "\n"
-        edited = f"{text}{end * (text[-1:] not in ('', end[-1]))}{_KEY}: {value}{end}"
+        edited = text + "\n" * (text[-1:] not in ("", "\n")) + f"{_KEY}: {value}\n"
     with _history(project, "thresholds") as history:
         history.append({"before": found and found[2], "after": value})
-    files.write_atomically(path, edited.encode(encoding))
+        rewrite(path, edited)
 
 
 def roll_back_threshold(project: Path) -> str | None:
@@ -44,7 +43,7 @@ def roll_back_threshold(project: Path) -> str | None:
         if not history:
             raise UserError(f"no threshold has been applied in {project}")
         last = history.pop()
-        text, encoding = _read(path)
+        text = _read(path)
         found = _SETTING.search(text)
         if not found or found[2] != last["after"]:
             raise UserError(f"`{_KEY}` in {path} is no longer {last['after']}, so it is left alone")
@@ -52,7 +51,7 @@ def roll_back_threshold(project: Path) -> str | None:
         line = "" if before is None else f"{found[1]}{before}{found[3]}"
         edited = text[: found.start()] + line + text[found.end() :]
         if edited:
-            files.write_atomically(path, edited.encode(encoding))
+            rewrite(path, edited)
         else:
             path.unlink()
     return before
@@ -76,7 +75,7 @@ def undo_promotion(project: Path) -> Path:
             raise UserError(
                 f"{path} has been edited since it was promoted; move it aside and undo again"
             )
-        files.write_atomically(path, before)
+        files.write_atomically(path, before, private=False)
     return path
 
 
@@ -96,12 +95,5 @@ def _packed(content: bytes) -> str:
     return base64.b64encode(content).decode()
 
 
-def _read(path: Path) -> tuple[str, str]:
-    """The text with its own line ends, and the encoding that writes it back."""
-    content = path.read_bytes() if path.exists() else b""
-    marks = {codecs.BOM_UTF8: "utf-8-sig", codecs.BOM_LE: "utf-16", codecs.BOM_BE: "utf-16"}
-    encoding = next((name for mark, name in marks.items() if content.startswith(mark)), "utf-8")
-    try:
-        return content.decode(encoding), encoding
-    except UnicodeDecodeError:
-        raise UserError(f"{path} is not valid UTF-8; save the file as UTF-8") from None
+def _read(path: Path) -> str:
+    return read_text(path) if path.exists() else ""

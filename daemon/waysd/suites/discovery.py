@@ -1,12 +1,14 @@
 """Finding suite files, and the skills and commands that they may be about."""
 
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
 from waysd.corpus.scan import Scan
 from waysd.corpus.way import Root
 from waysd.suites import golden
+from waysd.suites.files import SuiteError, read_text
 from waysd.suites.matrix import find_matrices
 
 SKILLS, COMMANDS = "skills/", "commands/"  # how their ids begin
@@ -37,7 +39,7 @@ def suite_files(place: Path) -> list[Path]:
         if is_golden(file)
         or file.name == TESTS_JSON
         or file.name.lower().endswith("prompts.tsv")
-        or (is_yaml(file) and (not is_shared or _mentions(file, "expected_skills")))
+        or (is_yaml(file) and (not is_shared or _holds_cases(file)))
     ]
 
 
@@ -94,8 +96,11 @@ def _files_under(folder: Path) -> list[Path]:
     return [Path(place, name) for _, place, names in walk for name in names]
 
 
-def _mentions(file: Path, key: str) -> bool:
+def _holds_cases(file: Path) -> bool:
+    """Loosely, so that a slip in the key is refused and does not hide the file."""
     try:
-        return key.encode() in file.read_bytes().replace(b"\0", b"")  # in UTF-16 too
-    except OSError:
+        return bool(
+            re.search(r"(?i)expect\w*?[-_ ]?(?:skill|absent|way)s?['\"]? *:", read_text(file))
+        )
+    except SuiteError:
         return False

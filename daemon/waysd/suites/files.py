@@ -1,12 +1,12 @@
 """Suite files as text and as rows, however Windows or a spreadsheet saved them."""
 
-import contextlib
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Protocol
 
-from hookclient.errors import MisuseError
+from hookclient import files, text
+from hookclient.errors import MisuseError, UserError
 from waysd import limits
 from waysd.corpus.reading import FileWatch
 from waysd.problems import FormatError, Problem
@@ -52,21 +52,23 @@ def read_text(path: str | Path, max_bytes: int = limits.FILE_BYTES) -> str:
     except OSError as error:
         raise SuiteError([Problem(str(path), 1, f"cannot be read: {error.strerror}")]) from None
     except FormatError as error:
-        if isinstance(error.__cause__, UnicodeDecodeError):
-            with contextlib.suppress(UnicodeDecodeError):  # what Excel saves as "tab delimited"
-                text = Path(path).read_text("cp1252")
-                from hookclient.terminal import say  # too slow for the daemon to import
-
-                say(f"{path}:{error.line}: not UTF-8, so it is read as Windows-1252", stderr=True)
-                return text
         raise SuiteError([Problem(str(path), error.line, str(error))]) from None
 
 
+def rewrite(path: Path, edited: str) -> None:
+    """Save an edit of a file that may be in a repository, keeping its other bytes."""
+    try:
+        content = text.edited(path.read_bytes() if path.exists() else b"", edited)
+    except ValueError as error:
+        raise UserError(f"{path} is left as it is: {error}") from None
+    files.write_atomically(path, content, private=False)
+
+
 def tsv_rows(
-    text: str, separator: str = "\t", *, starts_with_prose: bool = False
+    table: str, separator: str = "\t", *, starts_with_prose: bool = False
 ) -> Iterator[tuple[int, list[str]]]:
     """Each line's number and trimmed cells, less empty ones at its end. `#` starts a comment."""
-    for number, line in enumerate(text.split("\n"), 1):
+    for number, line in enumerate(table.split("\n"), 1):
         cells = [
             (quoted.replace('""', '"') or bare).replace("\xa0", " ").strip()
             for quoted, bare in re.findall(_CELL.format(separator), line)

@@ -1,6 +1,5 @@
 """Each kind of suite file to cases. The YAML and JSON kinds are those of gsd-skill-creator."""
 
-import difflib
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -8,7 +7,7 @@ from pathlib import Path
 from waysd.corpus.reading import yaml_nodes
 from waysd.frame import Frame, Lane
 from waysd.problems import FormatError, Problem
-from waysd.suites import golden, matrix
+from waysd.suites import golden, matrix, slips
 from waysd.suites.case import Case, Format
 from waysd.suites.files import repeated_ids
 from waysd.suites.records import Record, Value, from_json, from_yaml
@@ -16,9 +15,9 @@ from waysd.suites.records import Record, Value, from_json, from_yaml
 Read = tuple[list[Case], list[Problem]]
 
 SEAM = "seam"
-_REQUIRED_KEYS = ("id", "description", "context", "expected_skills")
-# Unknown keys are accepted, but a slip in one of these would switch off a check unnoticed.
-_OPTIONAL_KEYS = ("expected_absent", "min_activation_score", "weight", "tags")
+_CHECKS = ("expected_skills", "expected_absent", "min_activation_score")
+_YAML_KEYS = ("id", "description", "context", "query", *_CHECKS, "weight", "tags")
+_JSON_KEYS = ("id", "prompt", "expected", "minConfidence", "maxConfidence", "description", "tags")
 _EXPECTATIONS = ("positive", "negative", "edge-case")
 
 
@@ -29,22 +28,37 @@ def yaml_cases(text: str, path: str) -> Read:
     except FormatError as error:
         return [], [Problem(path, error.line, str(error))]
     values: list[Value] = []
+    misplaced = []
     for document in documents:
         listed = (document.fields or {}).get("test_cases", document)
+        if listed is not document:
+            misplaced += [
+                Problem(path, value.line, f"`{key}` belongs in a case of `test_cases`")
+                for key, value in (document.fields or {}).items()
+                if key in _CHECKS
+            ]
         if listed.kind != "null":
             values += listed.items if listed.kind == "list" else [listed]
     cases, problems = _each(values, path, lambda record: _yaml_case(record, path))
-    for key, value in (pair for case in values for pair in (case.fields or {}).items()):
-        if key in _REQUIRED_KEYS + _OPTIONAL_KEYS:
+    return cases, problems + misplaced + _unread_keys(values, _YAML_KEYS, path)
+
+
+def _unread_keys(cases: Iterable[Value], known: Sequence[str], path: str) -> list[Problem]:
+    problems = []
+    for key, value in (pair for case in cases for pair in (case.fields or {}).items()):
+        if key in map(str.lower, known) or slips.only_describes(key):
             continue
-        if close := difflib.get_close_matches(key, _OPTIONAL_KEYS, n=1, cutoff=0.85):
-            message = f"unknown key `{key}`; did you mean `{close[0]}`?"
-            problems.append(Problem(path, value.line, message, is_warning=True))
-    return cases, problems
+        if slips.may_assert(key, known, holds_several=bool(value.items or value.fields)):
+            problems.append(Problem(path, value.line, slips.unread(key, known)))
+        else:
+            problems.append(Problem(path, value.line, f"`{key}` has no effect", is_warning=True))
+    return problems
 
 
 def _yaml_case(record: Record, path: str) -> Case:
     is_benchmark = record.get("query") is not None and record.get("context") is None
+    uncut = record.uncut("query" if is_benchmark else "context")
+    record.uncut("expected_absent")
     if is_benchmark:
         case_id, prompt = f"{Path(path).stem}:{record.line}", record.text("query")
     else:
@@ -64,6 +78,7 @@ def _yaml_case(record: Record, path: str) -> Case:
         weight=1.0 if weight is None else weight,
         min_score=record.number("min_activation_score", 1),
         lines=expected | absent,
+        uncut=uncut,
     )
 
 
@@ -98,7 +113,8 @@ def json_cases(text: str, path: str, owner: str) -> Read:
             is_edge=expectation == "edge-case",
         )
 
-    return _each(document.items, path, read)
+    cases, problems = _each(document.items, path, read)
+    return cases, problems + _unread_keys(document.items, _JSON_KEYS, path)
 
 
 def _each(values: Iterable[Value], path: str, read: Callable[[Record], Case]) -> Read:

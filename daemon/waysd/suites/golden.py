@@ -9,13 +9,14 @@ from waysd.corpus.sidecars import parse_rows, required_text
 from waysd.corpus.way import Root
 from waysd.frame import Frame, Lane
 from waysd.problems import Problem
+from waysd.suites import slips
 from waysd.suites.files import SuiteError, read_text
 
 SIDECAR = ".golden.jsonl"
 UNRELATED_FILE = "golden-none.jsonl"
 KINDS = ("direct", "situational")
 UNRELATED = "unrelated"
-_KEYS = {"kind", "prompt", "surface"}
+_KEYS = ("kind", "prompt", "surface")
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +59,7 @@ def read_golden(folder: str) -> tuple[list[GoldenRow], list[Problem]]:
 def parse_golden(text: str, path: str, way: str) -> tuple[list[GoldenRow], list[Problem]]:
     """With no `way`, the text is that of a `golden-none.jsonl`."""
 
-    def read(row: dict[str, Any]) -> tuple[str, str, bool, list[str]]:
+    def read(row: dict[str, Any]) -> tuple[str, str, bool, dict[str, Any]]:
         prompt = required_text(row, "prompt")
         if "\t" in prompt or "\n" in prompt:
             raise ValueError("`prompt` must hold no tab or line break")
@@ -68,11 +69,15 @@ def parse_golden(text: str, path: str, way: str) -> tuple[list[GoldenRow], list[
         kind = str(row.get("kind")).strip().lower() if way else UNRELATED
         if way and kind not in KINDS:
             raise ValueError("`kind` must be `direct` or `situational`")
-        return kind, prompt, surface == "tool", sorted(row.keys() - _KEYS)
+        return kind, prompt, surface == "tool", row
 
     found, problems = parse_rows(text, path, read)
     rows = []
-    for line, (kind, prompt, on_tool, unknown) in found:
+    for line, (kind, prompt, on_tool, row) in found:
         rows.append(GoldenRow(way, kind, prompt, on_tool, path, line))
-        problems += [Problem(path, line, f"unknown key `{key}`", True) for key in unknown]
+        for key in sorted(row.keys() - _KEYS):
+            if slips.may_assert(key, _KEYS, holds_several=isinstance(row[key], list | dict)):
+                problems.append(Problem(path, line, slips.unread(key, _KEYS)))
+            else:
+                problems.append(Problem(path, line, f"unknown key `{key}`", True))
     return rows, problems

@@ -4,11 +4,14 @@ import os
 from collections import ChainMap
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from hookclient import paths
 from hookclient.errors import MisuseError
 from waysd import data
+from waysd.corpus.roots import merge, scan_root
+from waysd.corpus.way import Root
 from waysd.library.variant import Variant
 from waysd.problems import FormatError, Problem
 from waysd.scoring.client import Scorer
@@ -31,6 +34,7 @@ class Sources:
     skills: Sequence[Path] = ()
     every_root: bool = False  # look for suites beside all the ways, not only the project's
     settings: tuple[tuple[str, object], ...] = ()
+    with_labels: bool = False  # they are private, so a teammate or CI would get another result
 
 
 def load(scorer: Scorer, sources: Sources) -> Suite:
@@ -52,6 +56,8 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
             found, faults = _read(file, owners, catalog)
         except SuiteError as error:
             found, faults = [], error.problems
+        if not (found or faults):
+            faults = [Problem(str(file), 1, "it holds no case", is_warning=True)]
         written += found
         problems += faults
     problems += formats.duplicate_ids(written)
@@ -61,7 +67,11 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
     cases = []
     for case in written:
         try:
-            cases.append(names.resolved(case))
+            idle = [name for name in case.absent if _is_idle_bundled(name, names)]
+            absent = tuple(name for name in case.absent if name not in idle)
+            cases.append(names.resolved(replace(case, absent=absent)))
+            note = "`{}` is a bundled way that is not in force in this run"
+            problems += [Problem(case.file, case.line, note.format(n), True) for n in idle]
         except FormatError as error:
             problems.append(Problem(case.file, error.line, str(error)))
     if errors := [problem for problem in problems if not problem.is_warning]:
@@ -80,6 +90,15 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
     return Suite(cases, target, catalog, names, in_force, warnings)
 
 
+def _is_idle_bundled(name: str, in_force: Names) -> bool:
+    return not in_force.could_mean(name) and _bundled_names().could_mean(name)
+
+
+@cache
+def _bundled_names() -> Names:
+    return Names(merge([scan_root(Root("bundled", str(data.BUNDLED_WAYS)))]).ways, (), ())
+
+
 def _target(sources: Sources, roots: Sequence[Path]) -> Target:
     """Folders by themselves keep the project's settings, which CI has too, and not the user's."""
     own = (str(sources.project / ".claude/ways.yaml"),) if roots else ()
@@ -89,7 +108,7 @@ def _target(sources: Sources, roots: Sequence[Path]) -> Target:
         settings_files=own,
         settings=sources.settings,
     )
-    return Target(str(sources.project), variant)
+    return Target(str(sources.project), variant, taught=sources.with_labels)
 
 
 def _foreign_roots(places: Iterable[Path], catalog: Catalog) -> list[Path]:

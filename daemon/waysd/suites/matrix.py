@@ -1,5 +1,6 @@
 """`prompts.tsv`: the routing matrix of the skill-testing tool, by AgentParadise."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,6 +10,7 @@ from waysd.suites.files import SuiteError, read_text, repeated_ids, tsv_rows
 
 NONE = "NONE"
 _COLUMNS = ["id", "expected", "prompt"]
+_USUAL_ID = re.compile(r"[PNS][0-9]{2,}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,16 +52,28 @@ def _separator(text: str) -> str:
 
 
 def parse_matrix(text: str, path: str) -> tuple[list[MatrixRow], list[Problem]]:
-    rows, problems = [], []
+    rows, problems, columns = [], [], _COLUMNS
     for line, all_cells in tsv_rows(text, _separator(text)):
         cells = [cell for cell in all_cells if cell]  # tabs that only align, as the tool takes them
-        if [cell.lower() for cell in cells] == _COLUMNS:
+        if sorted(header := [cell.lower() for cell in cells]) == sorted(_COLUMNS):
+            columns = header
             continue
-        if len(cells) == len(_COLUMNS):
-            case_id, expected, prompt = cells
-            expected = NONE if expected.upper() == NONE else expected
-            rows.append(MatrixRow(case_id, expected, prompt, path, line))
-        else:
+        if len(cells) != len(columns):
             message = f"a row needs id, expected and prompt, separated by tabs; found {len(cells)}"
             problems.append(Problem(path, line, f"{message} cell{'s' * (len(cells) > 1)}"))
+            continue
+        case_id, expected, prompt = (cells[columns.index(name)] for name in _COLUMNS)
+        if _is_out_of_order(case_id, expected, prompt):
+            message = f"the columns seem out of order: write {', '.join(columns)}"
+            problems.append(Problem(path, line, f"{message}, or name your order in a header row"))
+        else:
+            expected = NONE if expected.upper() == NONE else expected
+            rows.append(MatrixRow(case_id, expected, prompt, path, line))
     return rows, problems
+
+
+def _is_out_of_order(case_id: str, expected: str, prompt: str) -> bool:
+    """The prompt stands where a word should, or the id is in another column."""
+    if " " not in prompt and " " in case_id + expected:
+        return not _USUAL_ID.match(case_id) or " " in expected
+    return not re.search(r"[0-9]", case_id) and any(map(_USUAL_ID.fullmatch, (expected, prompt)))

@@ -15,6 +15,10 @@ def is_skill(way: str) -> bool:
     return way.startswith((SKILLS, COMMANDS))
 
 
+class _Ambiguous(LookupError):
+    pass
+
+
 class Names:
     def __init__(
         self, ids: Iterable[str], bundled: Collection[str], personal: Collection[str]
@@ -38,6 +42,14 @@ class Names:
                 return way
             raise MisuseError(str(error)) from None
 
+    def could_mean(self, name: str) -> bool:
+        """Whether any way answers to it, even if several do."""
+        try:
+            self.id_of(name)
+        except LookupError as error:
+            return isinstance(error, _Ambiguous)
+        return True
+
     def id_of(self, name: str) -> str:
         """A whole id, else a command or a skill, else the end of an id. Raises LookupError."""
         bare = name.replace("\\", "/").removesuffix(".md").removesuffix("/SKILL").strip("/")
@@ -52,7 +64,7 @@ class Names:
         if len(ending) == 1:
             return ending[0]
         if ending:
-            raise LookupError(f"`{name}` could be {' or '.join(ending)}; write the whole id")
+            raise _Ambiguous(f"`{name}` could be {' or '.join(ending)}; write the whole id")
         if (skill := SKILLS + bare.removeprefix(SKILLS)) in self._personal:
             return skill
         known = {spelling for way in self._ids for spelling in (way, way.rpartition("/")[2])}

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from waysd.problems import FormatError
+from waysd.suites import slips
 
 _MAX_DEPTH = 4  # the deepest that any format goes
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}]|[^\s\[\]{},:"]+')
@@ -21,19 +22,21 @@ class Value:
     text: str = ""  # as typed, so that the id `1.10` stays that
     items: tuple["Value", ...] = ()
     fields: "dict[str, Value] | None" = None
+    comment: str = ""  # that follows a text without quotes, and may have been meant as part of it
 
 
-def from_yaml(node: Node, depth: int = 0, line: int = 0) -> Value:
-    line = line or node.start_mark.line + 1
+def from_yaml(node: Node, depth: int = 0, key: Node | None = None) -> Value:
+    line = (key or node).start_mark.line + 1
     if isinstance(node, SequenceNode):
         inner = node.value if depth < _MAX_DEPTH else []
         return Value(line, "list", items=tuple(from_yaml(item, depth + 1) for item in inner))
     if not isinstance(node, MappingNode):
         kinds = {"int": "number", "float": "number", "bool": "flag", "null": "null"}
-        return Value(line, kinds.get(str(node.tag).rpartition(":")[2], "text"), node.value)
+        kind = kinds.get(str(node.tag).rpartition(":")[2], "text")
+        return Value(line, kind, node.value, comment=slips.comment_after(node, key))
     fields: dict[str, Value] = {}
-    for key, item in node.value if depth < _MAX_DEPTH else []:
-        _put(fields, str(key.value), from_yaml(item, depth + 1, key.start_mark.line + 1))
+    for name, item in node.value if depth < _MAX_DEPTH else []:
+        _put(fields, str(name.value), from_yaml(item, depth + 1, name))
     if merged := fields.pop("<<", None):
         for defaults in merged.items or [merged]:
             fields = (defaults.fields or {}) | fields
@@ -100,6 +103,15 @@ class Record:
             state = "is empty" if present else "is missing"
             raise FormatError(present.line if present else self.line, f"`{key}` {state}")
         return value
+
+    def uncut(self, key: str) -> str:
+        """The text with the comment that follows it, if one does."""
+        value = self.fields.get(key)
+        if not (value and value.comment):
+            return ""
+        if slips.is_surely_text(value.comment):
+            raise FormatError(value.line, slips.cut(value.comment))
+        return value.text + value.comment
 
     def text(self, key: str, *, required: bool = True, or_number: bool = False) -> str:
         value = self.require(key) if required else self.get(key)

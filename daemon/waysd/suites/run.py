@@ -1,17 +1,19 @@
 """One run of `ways test`, and all that is known once it is over."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hookclient.errors import MisuseError
+from waysd.problems import Problem
 from waysd.scoring.client import Scorer
-from waysd.suites import calibration, coverage
+from waysd.suites import calibration, coverage, slips
 from waysd.suites.calibration import Calibration
 from waysd.suites.case import Case, Format
 from waysd.suites.comparison import Comparison, compare
+from waysd.suites.files import SuiteError
 from waysd.suites.grading import Grader, Result, totals
-from waysd.suites.suite import Suite
+from waysd.suites.suite import NO_TRIGGER, Suite
 from waysd.suites.verdict import Limits, Verdict, f1_breach, verdict_on
 
 
@@ -22,6 +24,7 @@ class Plan:
     ways: Sequence[str] = ()
     golden_only: bool = False
     allow_others: bool = False
+    allow_skipped: bool = False
     strict: bool = False  # gaps and leaks fail the run
     calibrate: bool = False
     candidate: tuple[str, Path] | None = None  # a way's name, and another version of it
@@ -52,10 +55,25 @@ class Run:
         elif pair := self.comparison:
             found = f1_breach(max(totals(pair.before).f1, totals(pair.after).f1), target)
         else:
-            found = list(self.verdict.breaches)
+            found = [*self.verdict.breaches, *self._unchecked()]
         if self.plan.strict:
             found += ["the suite has coverage gaps"] if self.gaps else []
             found += ["some test prompts are also examples"] if self.leaks else []
+        return found
+
+    def _unchecked(self) -> list[str]:
+        """A bundled way's rows are not this user's to answer for."""
+        ways = self.suite.catalog.ways
+        own = [
+            (way, reason)
+            for case, reason in self.skipped
+            for way in case.expected
+            if way not in ways or ways[way].root != "bundled"
+        ]
+        dead = dict.fromkeys(way for way, reason in own if reason == NO_TRIGGER)
+        found = [f"no prompt can fire {way}, which has golden rows" for way in dead]
+        if (rest := sum(reason != NO_TRIGGER for _, reason in own)) and not self.plan.allow_skipped:
+            found.append(f"{rest} row{'s' * (rest > 1)} left out, which --allow-skipped permits")
         return found
 
     @property
@@ -77,11 +95,14 @@ def run(scorer: Scorer, suite: Suite, plan: Plan) -> Run:
         raise MisuseError(cause)
     if not any(map(suite.field, cases)):
         raise MisuseError("no way or skill is in force, so these cases could not fail")
+    if all(case.is_edge for case in cases):
+        raise MisuseError("there are only edge cases, so the run could not fail")
     if plan.calibrate and not any(case.expected for case in cases):
         raise MisuseError("calibrating needs cases on which something should fire")
 
     grader = Grader(suite, plan.allow_others)
     results = grader.run(scorer, cases, thresholds=calibration.thresholds() * plan.calibrate)
+    _refuse_cut_prompts(scorer, grader, results)
     only = set(map(suite.id_of, plan.ways))
     return Run(
         plan=plan,
@@ -94,3 +115,15 @@ def run(scorer: Scorer, suite: Suite, plan: Plan) -> Run:
         calibration=calibration.calibrate(grader, results) if plan.calibrate else None,
         comparison=compare(scorer, grader, results, *plan.candidate) if plan.candidate else None,
     )
+
+
+def _refuse_cut_prompts(scorer: Scorer, grader: Grader, results: Sequence[Result]) -> None:
+    """`a # b` may be a prompt and a comment, or all prompt. It matters if the verdict differs."""
+    doubtful = [result for result in results if result.case.uncut]
+    whole = [replace(r.case, frame=replace(r.case.frame, text=r.case.uncut)) for r in doubtful]
+    if problems := [
+        Problem(cut.case.file, cut.case.line, slips.cut(cut.case.uncut[len(cut.case.frame.text) :]))
+        for cut, uncut in zip(doubtful, grader.run(scorer, whole), strict=True)
+        if cut.passed and not uncut.passed
+    ]:
+        raise SuiteError(problems)

@@ -11,6 +11,8 @@ from waysd.scoring.values import Catalog, Target
 from waysd.suites.case import Case, Format
 from waysd.suites.names import Names, default_spelling, is_skill
 
+NO_TRIGGER = "no prompt can fire its way"
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -75,7 +77,7 @@ class Suite:
         as_prose = self.catalog.settings["reads_bash_as_prose"]
         if case.frame.lane is Lane.COMMAND and not (as_prose or way.pattern_strict):
             return "descriptions of Bash calls are not matched; see `semantic_bash`"
-        return "" if way.alias or "pattern" in way.triggers else "no prompt can fire its way"
+        return "" if way.alias or "pattern" in way.triggers else NO_TRIGGER
 
     def co_owners(self, case: Case) -> set[str]:
         """The ways whose golden sidecars hold this prompt: they are meant to fire together."""

@@ -86,7 +86,9 @@ def verdict_on(results: Sequence[Result], limits: Limits) -> Verdict:
     least, most = limits.accuracy_percent, limits.false_positive_percent
     if least is not None and exceeds(least, 100 * accuracy):
         breaches.append(f"accuracy is {accuracy:.1%}, below {least:g}%")
-    if most is not None and exceeds(100 * (share := ratio(noisy, len(negatives))), most):
+    if most is not None and not negatives:
+        breaches.append("false positives cannot be measured without a negative case")
+    elif most is not None and exceeds(100 * (share := ratio(noisy, len(negatives))), most):
         breaches.append(f"something fired on {share:.1%} of the negative cases, above {most:g}%")
     return Verdict(rates, len(negatives), noisy, accuracy, failed, breaches)
 
