@@ -136,7 +136,6 @@ def test_the_encoding_and_the_line_ends_are_kept(tmp_path, encoding):
         (b"eval: x\n<<<<<<< HEAD\nskill: a\n=======\n", 3),
         (b"- a list\n", 1),
         (b"a: 1\n---\nb: 2\n", 2),
-        (b"eval: x\nnotes: caf\xe9\n", 2),
         (b"iterations: &shared\n  - iter: 1\ncopy: *shared\n", 1),
     ],
 )

@@ -145,3 +145,11 @@ def test_tasks_that_are_gone_are_refused(tmp_path, pattern):
     path.write_text(f"tasks: [tasks/*.yaml, tasks/*.yml, {pattern}]")
     with pytest.raises(MisuseError, match="gone"):
         load_suite(path)
+
+
+def test_a_pasted_task_reads_the_same(tmp_path):
+    path = write_skill(tmp_path, task("a"))
+    text = "inputs:\n\tprompt: x\ngraders:\xa0[{type: TEXT, config: {regex_match: a}}]\n"
+    write_file(path.parent / "tasks/a.yaml", text)
+    [only] = load_suite(path).tasks
+    assert (only.inputs.prompt, only.graders[0].config.regex_match) == ("x", ["a"])

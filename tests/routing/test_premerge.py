@@ -104,7 +104,9 @@ def test_for_ways_only_what_a_prompt_can_bring_is_gated(ways, plugin, commit):
     write_way(root, "notes", pattern="note")
     commit()
     write_way(root, "deploy", pattern="ship", refire="once")
-    write_file(root / "notes/notes.examples.jsonl", '{"prompt": "jot this down", "relevant": true}\n')
+    write_file(
+        root / "notes/notes.examples.jsonl", '{"prompt": "jot this down", "relevant": true}\n'
+    )
     write_way(root, "billing", pattern="invoice")
     write_way(root, "python", files="py$")
     arguments = plugin / "prompts.tsv", "--project", plugin, "--base", "HEAD", "--json"

@@ -36,6 +36,7 @@ def test_files_saved_on_windows_read_the_same(project, encoding):
         'P1,a,"""a"" café, then ""b"""\nN1,NONE,quiet\n,,\n',
         'P1;a;"a" café, then "b"\nN1;NONE;quiet\n',
         MATRIX.replace("\n", "\t\t\n") + "\t\t\n",
+        "id\texpected\tprompt\tnotes\n" + MATRIX.replace("quiet", "quiet\tnew"),
         "ID\tExpected\tPrompt\n# pairs: a, b\n\n" + MATRIX.replace("NONE", " none "),
     ],
 )

@@ -127,7 +127,7 @@ def test_private_labels_count_only_when_asked_for(project, monkeypatch):
     with closing(Store(Path(paths.store()))) as store, closing(Library()) as library:
         monkeypatch.setattr(command, "Scorer", lambda: Scorer(Answerer(library)))
         root = root_key(library.workspace(str(project.path)).corpus.ways["billing"].root)
-        label = Label("the widget looks odd", "billing", root, Need.YES, Source.USER)
+        label = Label("the widget looks odd", "billing", root, Need.MUST, Source.USER)
         Labels(store).add([label], Settings())
         project.report(expect=1)
         project.report("--with-labels")

@@ -1,5 +1,6 @@
 """YAML files to typed values, with errors that name the file and the line."""
 
+import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol, TypeVar, runtime_checkable
@@ -10,7 +11,7 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from hookclient.errors import MisuseError
 from waysd.corpus.bounded_yaml import bounded_yaml
-from waysd.corpus.reading import FileWatch, parse_yaml
+from waysd.corpus.reading import FileWatch, parse_yaml, yaml_nodes
 from waysd.problems import FormatError
 from waysd.suites import slips
 
@@ -59,8 +60,13 @@ def _unshared(value: Any) -> Any:
     return own
 
 
+def _source(path: Path) -> str:
+    """A web page may have left a no-break space after a key."""
+    return re.sub(r"(?m)^([ -]*\w+:)\xa0", r"\1 ", read_text(path))
+
+
 def load(path: Path, model: type[Model]) -> Model:
-    text = read_text(path)
+    text = _source(path)
     try:
         return model.model_validate(parse_mapping(text))
     except FormatError as error:
@@ -78,10 +84,10 @@ def load(path: Path, model: type[Model]) -> Model:
 
 def load_checks(path: Path, model: type[Model]) -> tuple[Model, list[str]]:
     """With warnings. Refuses a file in which something would pass unchecked."""
-    loaded, text = load(path, model), read_text(path)
+    loaded, text = load(path, model), _source(path)
     faults = [(line_of(text, address), cause) for address, cause in _faults(loaded, [])]
     warnings = []
-    for line, cause, is_sure in _lost_text(compose(text)):
+    for line, cause, is_sure in _lost_text(next(iter(yaml_nodes(text)), None)):
         if is_sure:
             faults.append((line, cause))
         else:

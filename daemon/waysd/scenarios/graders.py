@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from unicodedata import normalize
 
 from waysd.scenarios.outcomes import JUDGE_ERROR, Grade
 from waysd.scenarios.sandbox import Sandbox, ScriptError
@@ -25,8 +26,13 @@ class JudgeError(Exception):
 Judge = Callable[[GraderConfig, str], str]
 
 
+def _holds(output: str, text: str) -> bool:
+    """However either encodes its accents."""
+    return normalize("NFC", text) in normalize("NFC", output)
+
+
 def output_contains(wanted: Sequence[str], output: str) -> Grade:
-    missing = [text for text in wanted if text not in output]
+    missing = [text for text in wanted if not _holds(output, text)]
     score = 1 - len(missing) / len(wanted) if wanted else 1.0
     evidence = f"missing: {', '.join(missing)}" if missing else f"found all {len(wanted)}"
     return Grade(OUTPUT_CONTAINS, "text", not missing, score, evidence)
@@ -36,7 +42,7 @@ def output_lacks(unwanted: Sequence[str], output: str) -> list[Grade]:
     """No grade if there is nothing to look for, so that rates stay as waxa has them."""
     if not unwanted:
         return []
-    found = [text for text in unwanted if text in output]
+    found = [text for text in unwanted if _holds(output, text)]
     evidence = f"found, though forbidden: {', '.join(found)}" if found else "found none"
     return [Grade(OUTPUT_NOT_CONTAINS, "text", not found, 1 - len(found) / len(unwanted), evidence)]
 

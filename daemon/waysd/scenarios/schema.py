@@ -105,9 +105,10 @@ class Grader(_Section):
         """A grader that we do not have fails when it is run. It must not stop the suite loading."""
         if isinstance(value, str):
             return {"name": value}
-        if isinstance(value, dict) and value.get("type") not in GRADER_TYPES:
-            return value | {"config": {}}
-        return value
+        if not isinstance(value, dict):
+            return value
+        kind = str(value.get("type")).strip().lower()
+        return value | ({"type": kind} if kind in GRADER_TYPES else {"config": {}})
 
     def faults(self) -> Iterator[tuple[Address, str]]:
         if keys := _KEYS_BY_TYPE.get(self.type):

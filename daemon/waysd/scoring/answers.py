@@ -17,7 +17,6 @@ from waysd.claude.payload import clean
 from waysd.corpus.way import Way
 from waysd.embedding.vector_cache import VectorCache
 from waysd.frame import Frame, Lane
-from waysd.learning.learnt import NOTHING
 from waysd.library.indexer import IndexJob
 from waysd.library.library import Library
 from waysd.library.ranking import Ranked, ranking_of
@@ -56,7 +55,7 @@ class Answerer:
             first = error.errors()[0]
             raise UserError(f"`{first['loc'][0]}` cannot be set so: {first['msg']}") from None
         if not target.taught:
-            workspace = replace(workspace, learnt=NOTHING)
+            workspace = replace(workspace, learnt=Workspace.learnt)  # the default: nothing
         if target.files:
             workspace = overlaid(workspace, target.files)
             if not any(kept.job is workspace.job for kept in list(self._overlaid)):

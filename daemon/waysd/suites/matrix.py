@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from waysd.problems import Problem
+from waysd.suites import slips
 from waysd.suites.files import SuiteError, read_text, repeated_ids, tsv_rows
 
 NONE = "NONE"
@@ -55,14 +56,23 @@ def parse_matrix(text: str, path: str) -> tuple[list[MatrixRow], list[Problem]]:
     rows, problems, columns = [], [], _COLUMNS
     for line, all_cells in tsv_rows(text, _separator(text)):
         cells = [cell for cell in all_cells if cell]  # tabs that only align, as the tool takes them
-        if sorted(header := [cell.lower() for cell in cells]) == sorted(_COLUMNS):
+        if set(header := [cell.lower() for cell in cells]) >= set(_COLUMNS):
             columns = header
+            problems += [
+                Problem(path, line, slips.unread(name, _COLUMNS))
+                for name in header
+                if name not in _COLUMNS and slips.may_assert(name, _COLUMNS, holds_several=False)
+            ]
             continue
-        if len(cells) != len(columns):
-            message = f"a row needs id, expected and prompt, separated by tabs; found {len(cells)}"
-            problems.append(Problem(path, line, f"{message} cell{'s' * (len(cells) > 1)}"))
+        if len(columns) > len(_COLUMNS) and len(all_cells) <= len(columns):  # notes may be empty
+            cells = all_cells + [""] * (len(columns) - len(all_cells))
+        named = dict(zip(columns, cells, strict=False))
+        if len(cells) != len(columns) or not all(named[name] for name in _COLUMNS):
+            count = sum(map(bool, cells))
+            message = f"a row needs id, expected and prompt, separated by tabs; found {count}"
+            problems.append(Problem(path, line, f"{message} cell{'s' * (count > 1)}"))
             continue
-        case_id, expected, prompt = (cells[columns.index(name)] for name in _COLUMNS)
+        case_id, expected, prompt = (named[name] for name in _COLUMNS)
         if _is_out_of_order(case_id, expected, prompt):
             message = f"the columns seem out of order: write {', '.join(columns)}"
             problems.append(Problem(path, line, f"{message}, or name your order in a header row"))
