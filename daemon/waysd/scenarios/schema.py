@@ -108,7 +108,7 @@ class Grader(_Section):
         if not isinstance(value, dict):
             return value
         kind = str(value.get("type")).strip().lower()
-        return value | ({"type": kind} if kind in GRADER_TYPES else {"config": {}})
+        return value | {"type": kind} if kind in GRADER_TYPES else value | {"config": {}}
 
     def faults(self) -> Iterator[tuple[Address, str]]:
         if keys := _KEYS_BY_TYPE.get(self.type):
