@@ -26,6 +26,7 @@ install: setup ## Set up, add the hooks to Claude Code, start the daemon and sen
 	@$(BIN)/hookclient send "write the commit message for this"
 
 setup: .venv/.runtime ## Create .venv and fetch the model
+	@$(BIN)/python scripts/version.py
 	@$(BIN)/waysd models
 
 demo: setup ## Play a short session in a scratch home, then replay it

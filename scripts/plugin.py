@@ -1,10 +1,11 @@
-"""Write the generated files of plugin/ again, after a change of version, events or skill."""
+"""Write the generated files of plugin/ again, after a change of series, events, skill or script."""
 
 from pathlib import Path
 
-from hookclient.installer.plugin import generated_files
+from hookclient.installer.plugin import SCRIPT, generated_files
 
-for name, content in generated_files().items():
-    path = Path(__file__).resolve().parents[1] / "plugin" / name
+folder = Path(__file__).resolve().parents[1] / "plugin"
+for name, content in generated_files((folder / SCRIPT).read_bytes()).items():
+    path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)

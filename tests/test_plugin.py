@@ -33,7 +33,8 @@ def call(folder, tmp_path):
 
 
 def test_the_committed_files_are_the_generated_ones():
-    for name, content in plugin.generated_files().items():
+    script = (CHECKOUT / "plugin" / plugin.SCRIPT).read_bytes()
+    for name, content in plugin.generated_files(script).items():
         assert (CHECKOUT / "plugin" / name).read_bytes() == content, "run scripts/plugin.py"
 
 

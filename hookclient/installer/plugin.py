@@ -1,8 +1,9 @@
 """The files of the Claude Code plugin that follow from the installer's. No I/O."""
 
+import hashlib
 import json
 
-from hookclient import __version__
+from hookclient import SERIES
 from hookclient.installer import entries, skill
 from hookclient.installer.entries import Json
 from hookclient.other_tools import OWN_SKILL
@@ -16,19 +17,18 @@ def hooks() -> Json:
     return {"hooks": entries.hooks_running(_command)}
 
 
-def generated_files() -> dict[str, bytes]:
+def generated_files(script: bytes) -> dict[str, bytes]:
+    """Claude Code updates a plugin when its version differs, so that follows the content."""
+    others = {HOOKS_FILE: _json(hooks()), f"skills/{OWN_SKILL}/SKILL.md": skill.text(b"waysd")}
+    digest = hashlib.sha256(b"".join([script, *others.values()])).hexdigest()[:8]
     manifest = {
         "name": NAME,
-        "version": __version__,
+        "version": f"{SERIES}.0+{digest}",
         "description": "The right guidance at the right moment. Needs the waysd package.",
         "author": {"name": "The Ways project"},
         "keywords": ["guidance", "context", "hooks"],
     }
-    return {
-        ".claude-plugin/plugin.json": _json(manifest),
-        HOOKS_FILE: _json(hooks()),
-        f"skills/{OWN_SKILL}/SKILL.md": skill.text(b"waysd"),
-    }
+    return {".claude-plugin/plugin.json": _json(manifest), **others}
 
 
 def _command(event: str, deadline: int) -> str:

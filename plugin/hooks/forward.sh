@@ -22,6 +22,11 @@ from_command() {
   return 1
 }
 
+# So that the writer is not cut off. In the background, as the input may never end.
+discard_input() {
+  { cat <&3 >/dev/null 2>&1 & } 3<&0
+}
+
 tell_once() {
   [ -e "$data/told" ] && return
   [ -n "$data" ] && { mkdir -p "$data" && true >"$data/told"; } 2>/dev/null
@@ -30,7 +35,7 @@ tell_once() {
 
 if [ "${starting:-}" = yes ]; then
   # Each session looks afresh, as another installation may have taken the command's place.
-  from_command || from_memo || { cat >/dev/null && tell_once; }
+  from_command || from_memo || { discard_input && tell_once; }
 else
-  from_memo || from_command || cat >/dev/null
+  from_memo || from_command || discard_input
 fi

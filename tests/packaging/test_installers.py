@@ -5,7 +5,6 @@ import re
 
 import pytest
 
-from hookclient import __version__
 from tests.packaging.user import PYTHON
 from tests.support.home import eventually
 
@@ -45,22 +44,22 @@ def assert_upgraded(user, version):
 def test_a_wheel_then_a_git_url_then_an_upgrade(user, wheel, repository, install, upgrade):
     install(user, wheel)
     for program in ("hookclient", "waysd", "ways"):
-        assert user.run(program, "--version").stdout == f"{__version__}\n"
+        assert user.run(program, "--version").stdout == wheel.name.split("-")[1] + "\n"
     user.hookclient("install")
     user.start()
     assert user.is_guided_in_claude_code()
     assert user.faults() == []
 
-    repository.release("90.0")
+    version = repository.advance()
     install(user, repository.url)
-    assert_upgraded(user, "90.0")
+    assert_upgraded(user, version)
     assert "already" in user.hookclient("install")
     user.start()
     assert user.is_guided_in_claude_code()
 
-    repository.release("91.0")
+    version = repository.advance()
     upgrade(user, repository.url)
-    assert_upgraded(user, "91.0")
+    assert_upgraded(user, version)
     user.hookclient("uninstall")
     assert not user.claude_settings.exists()
     assert (user.bin / "hookclient").exists()

@@ -9,7 +9,6 @@ from pathlib import Path
 import psutil
 import pytest
 
-from hookclient import __version__
 from tests.packaging.user import ASK, BUNDLED_WAY, PYTHON
 from tests.support.home import eventually, guidance, write_file, write_way
 from tests.support.resources import CHECKOUT
@@ -46,7 +45,7 @@ def test_from_the_first_release(user, wheel, tmp_path):
 
     user.uv("pip", "install", "--python", tmp_path / "venv", wheel)
     user.reply()
-    eventually(lambda: user.status().get("version") == __version__, 90)
+    eventually(lambda: user.status().get("version") == wheel.name.split("-")[1], 90)
     user.start()
     assert user.claude_settings.read_bytes() == entries
     assert user.is_guided_in_claude_code()

@@ -45,9 +45,16 @@ class Repository:
         tool("git", "init", "-q", cwd=path)
         self._commit()
 
-    def release(self, version):
-        (self.path / "hookclient/__init__.py").write_text(f'__version__ = "{version}"\n')
+    def advance(self):
+        """One more commit, which touches no version. Returns the version that it has."""
+        with (self.path / "hookclient/paths.py").open("a") as file:
+            file.write("# changed\n")
         self._commit()
+        return self.version()
+
+    def version(self):
+        code = "import runpy; print(runpy.run_path('scripts/version.py')['derive']())"
+        return tool(sys.executable, "-c", code, cwd=self.path).strip()
 
     def _commit(self):
         tool("git", "add", "-A", cwd=self.path)

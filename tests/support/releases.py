@@ -9,7 +9,7 @@ from tests.support.resources import CHECKOUT
 def other_release(folder, version):
     """A second installation with its own interpreter. Returns its hook command."""
     shutil.copytree(CHECKOUT / "hookclient", folder / "lib/hookclient")
-    (folder / "lib/hookclient/__init__.py").write_text(f'__version__ = "{version}"\n')
+    (folder / "lib/hookclient/VERSION").write_text(version)
     (folder / "bin").mkdir()
     (folder / "bin/python").symlink_to(sys.executable)
     (folder / "pyvenv.cfg").write_text(f"home = {sys.base_prefix}/bin\n")
