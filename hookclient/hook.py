@@ -18,6 +18,8 @@ MAX_EXTENSION = 7.0  # the most that the daemon can ask for in all, in seconds
 MAX_PAYLOAD_BYTES = 32 * 1024 * 1024
 # Kept back from the deadline for starting the interpreter and for calling a rescue.
 _RESERVE = 0.15
+# What follows a call waits for nothing. This ends it if the file system does.
+_LAST_RESORT = 1.0
 
 
 class _Expired(BaseException):
@@ -55,11 +57,14 @@ def _run(arguments: list[str]) -> None:
                 variables = b"\0".join(b"=".join(pair) for pair in posix.environ.items())
                 headers, reply = _ask(payload, expires, variables + b"\0")
         finally:
-            _signal.setitimer(_signal.ITIMER_REAL, 0)
+            _set_timer(_LAST_RESORT)
+            _signal.signal(_signal.SIGALRM, _exit)
         if reply[:1] == b"{" and reply[-1:] == b"}":
+            _set_timer(max(expires - time.time(), 0) + _RESERVE)  # nobody may be reading
             while reply:
                 reply = reply[posix.write(1, reply) :]
         if wire.is_outdated(headers):
+            _set_timer(_LAST_RESORT)
             from hookclient import recovery
 
             recovery.replace_outdated_daemon()
@@ -82,6 +87,10 @@ def _set_timer(seconds: float) -> float:
 
 def _expire(signal: int, frame: object) -> None:
     raise _Expired
+
+
+def _exit(signal: int, frame: object) -> None:
+    posix._exit(0)
 
 
 def _expire_again(lost: "sys.UnraisableHookArgs") -> None:

@@ -8,6 +8,7 @@ import struct
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from io import BufferedWriter
 
 from hookclient import paths
@@ -41,13 +42,18 @@ def make_private_dir(path: str) -> None:
     os.makedirs(path, 0o700, exist_ok=True)
 
 
+def open_at_once(path: str, flags: int) -> int:
+    """Fails rather than wait, as for a named pipe or a leased file. A new file is owner-only."""
+    return os.open(path, flags | os.O_NONBLOCK, 0o600)
+
+
 def open_log(path: str) -> BufferedWriter:
     """Open a diagnostic log for appending, keeping one earlier generation."""
     make_private_dir(os.path.dirname(path))
     with contextlib.suppress(FileNotFoundError):
         if os.path.getsize(path) > _MAX_LOG_BYTES:
             os.replace(path, path + ".1")
-    return open(path, "ab", opener=lambda name, flags: os.open(name, flags, 0o600))
+    return open(path, "ab", opener=open_at_once)
 
 
 def module_command(module: str) -> list[str]:
@@ -78,6 +84,26 @@ def spawn_daemon(*, stay: bool = False) -> "subprocess.Popen[bytes]":
         )
 
 
+def watch_code() -> Callable[[], bool]:
+    """The result says whether a file of ours that this process has loaded has changed or gone."""
+    loaded: dict[str, tuple[int, int]] = {}
+
+    def has_changed() -> bool:
+        for name, module in sys.modules.copy().items():
+            if name.partition(".")[0] in ("hookclient", "waysd") and (path := module.__file__):
+                try:
+                    status = os.stat(path)
+                except OSError:
+                    return True
+                stamp = status.st_ino, status.st_mtime_ns
+                if loaded.setdefault(path, stamp) != stamp:
+                    return True
+        return False
+
+    has_changed()
+    return has_changed
+
+
 def lock_holder() -> int | None:
     """The daemon's process id, on the kernel's word. 0 if it is in another PID namespace.
 
@@ -88,7 +114,7 @@ def lock_holder() -> int | None:
     else:
         layout, query, type_at, pid_at = "hhqqi4x", (fcntl.F_WRLCK, 0, 0, 0, 0), 0, 4
     try:
-        with open(lock_file(), "rb") as file:
+        with open(lock_file(), "rb", opener=open_at_once) as file:
             answer = fcntl.fcntl(file, fcntl.F_GETLK, struct.pack(layout, *query))
     except (FileNotFoundError, NotADirectoryError):
         return None

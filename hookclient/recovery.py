@@ -54,14 +54,14 @@ def _claim(path: str, interval: float, *, grows: bool = False) -> bool:
     """Take the turn to act, unless someone took it too recently. The file's size counts turns."""
     process.make_private_dir(paths.run_dir())
     try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+        descriptor = process.open_at_once(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL)
     except FileExistsError:
         if grows:
             with contextlib.suppress(FileNotFoundError):
                 interval = min(interval * 2 ** min(os.path.getsize(path), 8), _LONGEST_BACKOFF)
         if _age(path) < interval:
             return False
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+        descriptor = process.open_at_once(path, os.O_WRONLY | os.O_CREAT)
         # Growing by a hole needs no free disk space.
         os.ftruncate(descriptor, os.fstat(descriptor).st_size + 1)
     os.close(descriptor)

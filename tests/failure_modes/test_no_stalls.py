@@ -4,13 +4,16 @@ No test here reads a clock. Each obstacle lasts for ever, so returning at all is
 """
 
 import os
+import shutil
 import subprocess
 
 import psutil
+import pytest
 
 from hookclient.installer.entries import hook_command
 from tests.support.fake_daemon import fake_daemon, reply
 from tests.support.home import write_way
+from tests.support.resources import CHECKOUT
 
 
 def hook_log(home):
@@ -117,3 +120,45 @@ def test_a_deadline_that_lands_in_a_finalizer_is_not_lost(home):
     )
     assert home.run("python", "-c", code).stderr == ""
     assert "stdin never closed" in (home.state / "hook.log").read_text()
+
+
+@pytest.mark.parametrize("name", ["hook.log", "daemon.log", "run/starting", "run/daemon.lock"])
+def test_a_named_pipe_in_the_place_of_a_file(home, name):
+    (home.state / "run").mkdir(mode=0o700, parents=True)
+    os.mkfifo(home.state / name)
+    os.utime(home.state / name, (0, 0))
+    with subprocess.Popen(hook_command(1), shell=True, stdin=subprocess.PIPE, env=home.env) as hook:
+        assert hook.wait(timeout=30) == 0
+    printed = home.session().edit("a.py")
+    if name.endswith(".log"):
+        assert "PYTHON-GUIDANCE" in printed
+    else:
+        assert "PreToolUse" in hook_log(home)
+        assert home.status()["status"] == "stopped"
+
+
+def test_a_named_pipe_in_the_place_of_the_rescue_record(home):
+    (home.state / "run").mkdir(mode=0o700, parents=True)
+    os.mkfifo(home.state / "run/rescue")
+    os.utime(home.state / "run/rescue", (0, 0))
+    with fake_daemon(home, lambda connection, stopping: stopping.wait()):
+        assert home.hook(home.session().edit_payload("a.py"), deadline=1) == ""
+
+
+def test_stdout_that_nobody_reads(home):
+    long_reply = reply(b"{" + b" " * 2_000_000 + b"}")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with (
+        fake_daemon(home, lambda connection, _: connection.sendall(long_reply)),
+        subprocess.Popen(hook_command(2), shell=True, env=home.env, **pipes) as hook,
+    ):
+        hook.stdin.write(b"{}")
+        hook.stdin.close()
+        assert hook.wait(timeout=30) == 0
+        assert hook.stdout.read(1) == b"{"
+
+
+def test_the_plugin_without_its_package_and_stdin_that_never_closes(home, tmp_path):
+    script = shutil.copy(CHECKOUT / "plugin/hooks/forward.sh", tmp_path)
+    with subprocess.Popen(["/bin/sh", script], stdin=subprocess.PIPE, env=home.env) as hook:
+        assert hook.wait(timeout=30) == 0

@@ -34,3 +34,12 @@ def test_a_daemon_that_always_says_it_is_old_causes_no_storm(home):
     eventually(log.read_text)
     assert log.read_text().count("cannot start") == 1
     (home.state / "run/daemon.lock").rmdir()
+
+
+def test_a_daemon_makes_way_for_code_that_was_pulled(home, tmp_path):
+    command = other_release(tmp_path / "checkout", "99.0.0")
+    assert home.hook(home.session().edit_payload("a.py"), command)
+    with (tmp_path / "checkout/lib/hookclient/paths.py").open("a") as file:
+        file.write("# pulled\n")
+    eventually(lambda: home.status()["status"] == "stopped")
+    assert "PYTHON-GUIDANCE" in home.hook(home.session().edit_payload("a.py"), command)
