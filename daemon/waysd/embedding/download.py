@@ -1,6 +1,9 @@
 """Getting a model's files from the hub."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
 from waysd.embedding.embedder import Embedder
 from waysd.embedding.inspection import weights_in
@@ -12,6 +15,8 @@ from waysd.embedding.model_files import (
     hub_cache,
     verify,
 )
+
+_Answer = TypeVar("_Answer")
 
 
 def complete(model: Model, folder: Path) -> None:
@@ -51,7 +56,7 @@ def _offered(model: Model) -> list[str]:
     from huggingface_hub import HfApi
 
     try:
-        info = HfApi().model_info(model.repository, revision=model.revision)
+        info = _ask(model, partial(HfApi().model_info, model.repository, revision=model.revision))
     except Exception as error:
         raise ModelUnavailableError(
             f"{model.repository} could not be looked up on the hub ({error})",
@@ -72,17 +77,32 @@ def _download(model: Model, path: str, folder: Path, *, again: bool) -> None:
     from huggingface_hub import hf_hub_download
 
     is_in_hub_cache = not model.is_named and folder == folder_of(model, None)
+    download = partial(
+        hf_hub_download,
+        model.repository,
+        path,
+        revision=model.revision,
+        cache_dir=hub_cache(),
+        local_dir=None if is_in_hub_cache else folder,
+        force_download=again,
+    )
     try:
-        hf_hub_download(
-            model.repository,
-            path,
-            revision=model.revision,
-            cache_dir=hub_cache(),
-            local_dir=None if is_in_hub_cache else folder,
-            force_download=again,
-        )
+        _ask(model, download)
     except Exception as error:  # the hub's client raises many unrelated types
         raise ModelUnavailableError(
             f"{path} could not be downloaded from {model.repository} ({error})",
             "check the network, or put the files in a folder and name it in the settings",
         ) from error
+
+
+def _ask(model: Model, request: Callable[..., _Answer]) -> _Answer:
+    """Anonymously. The user's token goes only for a private or gated model that they named."""
+    from huggingface_hub.errors import RepositoryNotFoundError
+
+    try:
+        return request(token=False)
+    except (RepositoryNotFoundError, ValueError) as error:  # a forced download wraps the cause
+        is_refused = any(isinstance(e, RepositoryNotFoundError) for e in (error, error.__cause__))
+        if not (model.is_named and is_refused):
+            raise
+        return request(token=None)
