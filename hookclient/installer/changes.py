@@ -15,6 +15,7 @@ from hookclient import files, paths, process
 from hookclient.installer import entries
 from hookclient.installer.entries import Json
 from hookclient.installer.settings_file import SettingsFile
+from hookclient.text import decode
 
 _RECEIPT_VERSION = 1
 
@@ -22,16 +23,16 @@ _RECEIPT_VERSION = 1
 @dataclass(frozen=True)
 class Change:
     file: SettingsFile
-    text: str | None  # None: the file goes, as we made it
+    saved: bytes | None  # None: the file goes, as we made it
     receipt: Json | None
     upstream_handlers: int = 0  # found by an install, or put back by an uninstall
 
     @property
     def alters_file(self) -> bool:
-        return self.text != self.file.text
+        return self.saved != self.file.saved
 
     def diff(self) -> str:
-        old, new = ((text or "").splitlines() for text in (self.file.text, self.text))
+        old, new = (decode(it).splitlines() if it else [] for it in (self.file.saved, self.saved))
         name = str(self.file.path)
         return "\n".join(difflib.unified_diff(old, new, name, name, lineterm=""))
 
@@ -45,15 +46,15 @@ def plan_install(path: Path, *, take_over: bool) -> Change:
     if take_over and upstream:
         others, taken = without_upstream, entries.put_in({"hooks": taken}, upstream)["hooks"]
     elif ours == entries.our_hooks():
-        return Change(file, file.text, earlier or None, _count(upstream))
+        return Change(file, file.saved, earlier or None, _count(upstream))
 
-    text = file.text_for(entries.put_in(others, entries.our_hooks()))
-    receipt: Json = {"settings": str(path), "installed": text, "taken_over": taken}
+    saved = file.saved_with(entries.put_in(others, entries.our_hooks()))
+    receipt: Json = {"settings": str(path), "installed": _packed(saved), "taken_over": taken}
     if _is_untouched(file, earlier):
         receipt["original"] = earlier["original"]
     elif not ours and not earlier.get("taken_over"):
-        receipt["original"] = file.text
-    return Change(file, text, receipt, _count(upstream))
+        receipt["original"] = _packed(file.saved)
+    return Change(file, saved, receipt, _count(upstream))
 
 
 def plan_uninstall(path: Path) -> Change:
@@ -61,26 +62,26 @@ def plan_uninstall(path: Path) -> Change:
     receipt = _receipt(path)
     taken = receipt.get("taken_over", {})
     if _is_untouched(file, receipt):
-        return Change(file, receipt["original"], None, _count(taken))
-    if file.text is None:
+        return Change(file, _unpacked(receipt["original"]), None, _count(taken))
+    if file.saved is None:
         return Change(file, None, None)
     others, _ = entries.take_out(file.content, entries.is_ours)
-    return Change(file, file.text_for(entries.put_in(others, taken)), None, _count(taken))
+    return Change(file, file.saved_with(entries.put_in(others, taken)), None, _count(taken))
 
 
 def apply(change: Change) -> Path | None:
     """Returns the backup, if one was made."""
     path, backup = change.file.path, None
     process.make_private_dir(str(_folder()))
-    if change.alters_file and change.file.text is not None:
+    if change.alters_file and change.file.saved is not None:
         backup = _folder() / datetime.now(UTC).strftime(f"{path.stem}-%Y%m%dT%H%M%S%fZ.backup.json")
-        files.write_atomically(backup, change.file.text.encode())
+        files.write_atomically(backup, change.file.saved)
     if change.receipt:  # first, so that hooks taken over are never only in memory
         files.write_versioned(_receipt_path(path), _RECEIPT_VERSION, change.receipt)
-    if change.text is None:
+    if change.saved is None:
         path.resolve().unlink(missing_ok=True)
     elif change.alters_file:
-        files.write_atomically(path, change.text.encode())
+        files.write_atomically(path, change.saved, private=False)
     if not change.receipt:
         _receipt_path(path).unlink(missing_ok=True)
     return backup
@@ -91,7 +92,16 @@ def any_installed() -> bool:
 
 
 def _is_untouched(file: SettingsFile, receipt: Json) -> bool:
-    return "original" in receipt and receipt.get("installed") == file.text
+    return "original" in receipt and receipt.get("installed") == _packed(file.saved)
+
+
+def _packed(saved: bytes | None) -> str | None:
+    """Any bytes, as a string for the receipt."""
+    return None if saved is None else saved.decode("utf-8", "surrogateescape")
+
+
+def _unpacked(packed: str | None) -> bytes | None:
+    return None if packed is None else packed.encode("utf-8", "surrogateescape")
 
 
 def _count(hooks: Json) -> int:

@@ -14,6 +14,7 @@ from pathlib import Path
 from hookclient import files
 from hookclient.installer import links
 from hookclient.other_tools import OWN_SKILL
+from hookclient.text import decode
 
 _TEMPLATE = Path(__file__).with_name(f"{OWN_SKILL}.md")
 _SEAL = b"<!-- Written by `hookclient install`, which leaves an edited copy alone. "
@@ -70,8 +71,8 @@ def apply(change: SkillChange) -> str:
 
 def _write(file: Path, content: bytes) -> None:
     if not file.parent.exists():
-        files.write_atomically(file.with_name(".gitignore"), _GITIGNORE)
-    files.write_atomically(file, content)
+        files.write_atomically(file.with_name(".gitignore"), _GITIGNORE, private=False)
+    files.write_atomically(file, content, private=False)
 
 
 def _remove(file: Path) -> None:
@@ -107,7 +108,8 @@ def _if_untouched(file: Path) -> bytes | None:
 
 
 def _read(file: Path) -> bytes:
+    """As we write it: to save it in another encoding, or with other line ends, is no edit."""
     with contextlib.suppress(OSError):
         if file.is_file():
-            return file.read_bytes()
+            return decode(file.read_bytes()).encode()
     return b""

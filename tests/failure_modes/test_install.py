@@ -77,7 +77,6 @@ def test_uninstall_keeps_what_the_user_changed_since(home):
         (b"[]", "not a JSON object"),
         (b'{"hooks": {"Stop": {}}}', "hooks.Stop"),
         (b'{"env": {}, "env": {"A": "1"}}', "appears twice"),
-        (b'{"model": "caf\xe9"}', "utf-8"),
     ],
 )
 def test_settings_that_cannot_be_read_stay_byte_identical(home, content, cause):
