@@ -172,3 +172,13 @@ def test_a_roots_golden_rows_outlive_a_bad_one(project):
     rows, problems = read_golden(str(project.ways))
     assert [(row.way, row.kind) for row in rows] == [("", "unrelated"), ("a", "direct")]
     assert [problem.line for problem in problems] == [2, 1]
+
+
+def test_golden_rows_are_not_read_through_a_link_out_of_an_untrusted_project(project):
+    project.ways = project.path / "clone/ways"
+    project.keyword_ways("a")
+    outside = project.write("private.jsonl", '{"kind": "direct", "prompt": "a"}')
+    (project.ways / "a/a.golden.jsonl").symlink_to(outside)
+    assert len(read_golden(str(project.ways))[0]) == 1
+    rows, problems = read_golden(str(project.ways), within=str(project.path / "clone"))
+    assert (rows, len(problems)) == ([], 1)

@@ -12,6 +12,7 @@ from typing import Any
 from hookclient import paths
 from hookclient.errors import MisuseError
 from hookclient.terminal import say
+from waysd.authoring.places import corpus_of
 from waysd.corpus import roots
 from waysd.corpus.way import Root, Way
 from waysd.engine.rendering import render
@@ -42,7 +43,7 @@ class Ways:
         if folder:
             places = [Root("extra", os.path.abspath(folder))]
         self._roots = ":".join(root.path for root in places if root.name == "extra")
-        corpus = roots.merge([roots.scan_root(root) for root in places], settings.other_language)
+        corpus = corpus_of(places, settings)
         self.problems: Sequence[Problem] = [p for p in corpus.problems if not p.is_warning]
         for problem in self.problems:
             say(f"{problem.file}:{problem.line}: {problem.message}", stderr=True)

@@ -6,11 +6,13 @@ from pathlib import Path
 
 from hookclient import paths
 from hookclient.errors import MisuseError
+from waysd.authoring.places import corpus_of
 from waysd.corpus import roots
 from waysd.corpus.way import Root, Way
 from waysd.corpus.way_file import Parsed, parse_way
 from waysd.engine.rendering import render
 from waysd.scenarios.documents import read_text
+from waysd.settings.layers import read_settings
 
 SKILL_FILE = "SKILL.md"
 
@@ -88,7 +90,7 @@ def find(name: str, folders: list[Path], project: Path) -> Guidance:
             is_id = place.as_posix().endswith(f"/{name}")  # such as delivery/commits
             return read(path, name if is_id else place.name)
     in_order = roots.roots_for(str(project), paths.claude_dir(), bundled=True, imports=())
-    if way := roots.merge([roots.scan_root(root) for root in in_order]).ways.get(name):
+    if way := corpus_of(in_order, read_settings(str(project))).ways.get(name):
         return _of_way(way)
     tried = " or ".join(dict.fromkeys(str(folder) for folder in folders))
     raise MisuseError(f"`{name}` is not a skill or a way in {tried}, nor an installed way's id")

@@ -4,13 +4,13 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from waysd.corpus.reading import FileWatch
 from waysd.corpus.scan import Scan
 from waysd.corpus.sidecars import parse_rows, required_text
 from waysd.corpus.way import Root
 from waysd.frame import Frame, Lane
 from waysd.problems import Problem
 from waysd.suites import slips
-from waysd.suites.files import SuiteError, read_text
 
 SIDECAR = ".golden.jsonl"
 UNRELATED_FILE = "golden-none.jsonl"
@@ -33,11 +33,15 @@ class GoldenRow:
         return Frame(Lane.COMMAND if self.on_tool else Lane.PROMPT, self.prompt)
 
 
-def read_golden(folder: str) -> tuple[list[GoldenRow], list[Problem]]:
-    """Every sidecar in a root of ways, and its `golden-none.jsonl`. A bad row costs only itself."""
+def read_golden(folder: str, within: str = "") -> tuple[list[GoldenRow], list[Problem]]:
+    """Every sidecar in a root of ways, and its `golden-none.jsonl`. A bad row costs only itself.
+
+    `within` is a project that is not trusted, whose links are not followed out of it.
+    """
     rows: list[GoldenRow] = []
     problems: list[Problem] = []
-    for way, place, names in Scan(Root("extra", os.path.abspath(folder))).folders():
+    scan = Scan(Root("extra", os.path.abspath(folder)), FileWatch(within))
+    for way, place, names in scan.folders():
         for name in names:
             path = f"{place}/{name}"
             if name.endswith(SIDECAR):
@@ -47,13 +51,11 @@ def read_golden(folder: str) -> tuple[list[GoldenRow], list[Problem]]:
                     continue
             elif name != UNRELATED_FILE:
                 continue
-            try:
-                found, faults = parse_golden(read_text(path), path, way * (name != UNRELATED_FILE))
-            except SuiteError as error:
-                found, faults = [], error.problems
-            rows += found
-            problems += faults
-    return rows, problems
+            if (text := scan.watch.read_or_report(path, problems)) is not None:
+                found, faults = parse_golden(text, path, way * (name != UNRELATED_FILE))
+                rows += found
+                problems += faults
+    return rows, problems + scan.problems
 
 
 def parse_golden(text: str, path: str, way: str) -> tuple[list[GoldenRow], list[Problem]]:
