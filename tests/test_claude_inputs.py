@@ -69,6 +69,9 @@ def test_the_token_count_is_that_of_the_last_real_reply(tmp_path):
     assert transcript.last_usage(write(tmp_path / "t", *rows)) == transcript.Usage(5_000, "m")
     boundary = {"subtype": "compact_boundary", "compactMetadata": {"postTokens": 40}}
     assert transcript.last_usage(write(tmp_path / "t", *rows, boundary)).tokens == 40
+    assert transcript.first_usage(write(tmp_path / "t", *rows)) == 100
+    later = boundary, assistant(700), assistant(900)
+    assert transcript.first_usage(write(tmp_path / "t", *rows, *later)) == 700
     assert transcript.last_usage(str(tmp_path / "absent")) is None
     assert transcript.last_usage(str(tmp_path)) is None
 
@@ -122,3 +125,10 @@ def test_cutting_a_long_text_does_not_part_a_secret_from_its_name():
     cleaned = payload.clean("a " * 20_000 + "PASSWORD=XYZ " + "b" * (half - 4))
     assert "XYZ" not in cleaned
     assert len(cleaned) <= payload.MAX_TEXT_CHARACTERS + 2
+
+
+@pytest.mark.parametrize("length", [9_000, 17_000, 25_000])
+def test_a_long_secret_is_not_left_in_halves(length):
+    key = "-----BEGIN PRIVATE KEY-----\n" + "XYZ\n" * (length // 4) + "-----END PRIVATE KEY-----"
+    for before in (0, 20_000, 200_000):
+        assert "XYZ" not in payload.clean("a\n" * before + key + "\nuse it")

@@ -10,6 +10,7 @@ from waysd.corpus.way import Root, Way
 from waysd.engine.cooldown import window_size
 from waysd.engine.decide import decide
 from waysd.engine.evidence import Evidence
+from waysd.engine.news import News, with_news
 from waysd.engine.rendering import BUDGET, units
 from waysd.engine.state import AgentState, with_new_context, with_position
 from waysd.frame import Lane
@@ -102,6 +103,18 @@ def test_the_cooldown_doubles():
         state = verdict.state
         fires += [(position, decision.outcome) for decision in verdict.shown]
     assert fires == [(1_000, "fired"), *((p, "redisclosed") for p in (11_001, 31_002, 71_003))]
+
+
+@pytest.mark.parametrize("start", [News(), News(reading=2_000, is_estimate=True)])
+def test_a_cooldown_that_began_before_any_reply_counts_from_the_first(start):
+    def again(state):
+        return scan(hits={"a": FILE}, state=state, ways=[way("a", refire="frequent")])
+
+    shown = again(with_news(FRESH, start)).state
+    replied = with_news(shown, News(reading=21_000))
+    assert not again(with_news(replied, News(reading=31_000))).shown
+    assert again(with_news(replied, News(reading=31_001))).shown
+    assert again(with_news(shown, News(reading=31_001, baseline=21_000))).shown
 
 
 def test_a_dip_in_the_count_keeps_the_cooldown_and_a_rewind_ends_it():

@@ -1,6 +1,6 @@
 """The moment that ways are matched against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -33,3 +33,6 @@ class Frame:
     tool: str = ""
     event: str = ""  # the hook event, on tool lanes
     project: str = ""
+    # The command before it was redacted and cut, if that changed it. For triggers, and never kept.
+    typed: str = field(default="", repr=False)
+    fingerprint: str = ""  # of a tool call: its repeats have the same, and no other call has

@@ -119,13 +119,34 @@ def test_an_interrupted_call_does_not_run_and_its_retry_meets_the_permission_che
 ):
     write_way(tmp_path / ".claude/ways", "careful", commands="^touch", interrupt="true")
     installed.run("ways", "trust", tmp_path, "--yes")
-    script = [call("Bash", command="touch first"), call("Bash", command="touch retry"), said()]
+    script = [call("Bash", command="touch ran", description=text) for text in "ab"] + [said()]
     permission = ["--allowedTools", "Bash"] if allowed else ["--permission-mode", "default"]
     requests = converse(["go on"], script, *permission)
     assert (
         counts(requests, "BODY OF careful") == counts(requests, "may repeat the call") == [0, 1, 1]
     )
-    assert ((tmp_path / "first").exists(), (tmp_path / "retry").exists()) == (False, allowed)
+    assert (tmp_path / "ran").exists() == allowed
+
+
+@pytest.mark.parametrize("program", ["echo x >>", "cat"])  # the second are run side by side
+def test_every_call_of_a_reply_is_interrupted_and_only_a_later_repeat_runs(
+    installed, converse, tmp_path, program
+):
+    write_way(tmp_path / ".claude/ways", "careful", commands="^(echo|cat)", interrupt="true")
+    installed.run("ways", "trust", tmp_path, "--yes")
+    for name in "abc":
+        write_file(tmp_path / name, f"HELD-BY-{name}")
+
+    def reply(names):
+        calls = [{"name": "Bash", "input": {"command": f"{program} {name}"}} for name in names]
+        return said() | {"tools": calls}
+
+    requests = converse(["go on"], [reply("aab"), reply("ac"), said()], "--allowedTools", "Bash")
+    assert counts(requests, "may repeat the call") == [0, 3, 4]
+    if program == "cat":
+        assert counts(requests, "HELD-BY-") == counts(requests, "HELD-BY-a") == [0, 0, 1]
+    else:
+        assert [(tmp_path / name).read_text().count("x") for name in "abc"] == [1, 0, 0]
 
 
 def test_a_macro_and_a_postcheck_run_in_the_sessions_environment(installed, converse, tmp_path):

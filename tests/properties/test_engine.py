@@ -12,6 +12,7 @@ from waysd.corpus.way import Kind, Root, StateTrigger, Way, ancestors
 from waysd.engine.decide import decide
 from waysd.engine.decision import Outcome
 from waysd.engine.evidence import Evidence
+from waysd.engine.interrupts import Attempt
 from waysd.engine.judgement import Judgement
 from waysd.engine.rendering import BUDGET, RETRY_NOTE, SEPARATOR, units
 from waysd.engine.state import AgentState, with_new_context, with_position, with_showings_undone
@@ -66,6 +67,7 @@ def some_evidence(chance, ways, checks):
         check_hits={way_id: hit() for way_id in some(0.3)},
         on_session_start=is_prompt,
         interrupting=() if is_prompt else some(0.15),
+        attempt=Attempt(chance.choice("xyz"), is_informed=True),
         verdicts={w: Judgement(chance.random(), 0.5) for w in some(0.6) if is_prompt},
     )
 
@@ -133,6 +135,10 @@ def test_a_call_that_was_stopped_goes_ahead_when_it_is_repeated(seed):
     for step, verdict in session(seed):
         stopped = {decision.way.id for decision in verdict.shown if decision.interrupts}
         assert stopped <= set(step.evidence.interrupting)
+        twin = replace(step.evidence.attempt, is_informed=False)
+        for attempt in (twin, Attempt("another", is_informed=True)):
+            other = replace(step, before=verdict.state).decide(attempt=attempt)
+            assert other.interruption or not stopped
         again = replace(step, before=verdict.state).decide()
         assert not stopped & {decision.way.id for decision in again.shown if decision.interrupts}
 

@@ -1,5 +1,6 @@
 """A hook's JSON as a typed value, with its text bounded and redacted."""
 
+import hashlib
 import json
 import os
 import re
@@ -23,7 +24,8 @@ from waysd.record.redaction import redact
 
 # A request stands at the start or the end of a paste, so the middle is what is dropped.
 MAX_TEXT_CHARACTERS = 16_000
-_MAX_COMMAND_CHARACTERS = 1_000_000
+# Redacted at each end before the cut, so that no cut parts a secret from what gives it away.
+_REDACTED_CHARACTERS = 2 * MAX_TEXT_CHARACTERS
 _MAX_REPLY_CHARACTERS = 2_000
 _MAX_NAME_CHARACTERS = 4_096
 _SLASH_COMMAND = re.compile(r"/([\w:-]{1,80})(?:\s|$)")
@@ -107,6 +109,7 @@ def news_of(event: HookEvent, usage: Usage | None) -> News:
     new_context = event.name == "SessionStart" and event.source != "resume"
     return News(
         reading=usage.tokens if usage else None,
+        is_estimate=bool(usage and usage.is_estimate),
         new_context=new_context,
         compacted=new_context and event.source == "compact",
         window=event.window,
@@ -117,13 +120,24 @@ def news_of(event: HookEvent, usage: Usage | None) -> News:
 
 
 def clean(text: str) -> str:
-    """What is matched is what is stored, so a recorded frame can be decided again."""
-    if len(text) > MAX_TEXT_CHARACTERS:
-        half = MAX_TEXT_CHARACTERS // 2
-        # Redacting a wider cut first keeps the final one from parting a secret from its name.
-        head, tail = redact(text[: 2 * half])[:half], redact(text[-2 * half :])[-half:]
-        return _encodable(f"{head}\n\n{tail}")
-    return _encodable(redact(text))
+    """Text as it may be stored, scored and shown."""
+    if len(text) > 2 * _REDACTED_CHARACTERS:
+        head, tail = text[:_REDACTED_CHARACTERS], text[-_REDACTED_CHARACTERS:]
+        # The line at each cut is broken. If there is no other, what is kept lies far from the cut.
+        head = head[: head.rfind("\n", MAX_TEXT_CHARACTERS) + 1 or None]
+        tail = tail[tail.find("\n", 0, MAX_TEXT_CHARACTERS) + 1 :]
+        text = f"{redact(_encodable(head))}\n\n{redact(_encodable(tail))}"
+    else:
+        text = redact(_encodable(text))
+    half = MAX_TEXT_CHARACTERS // 2
+    return text if len(text) <= MAX_TEXT_CHARACTERS else f"{text[:half]}\n\n{text[-half:]}"
+
+
+def with_command(frame: Frame, command: str) -> Frame:
+    typed = _encodable(command)
+    # Heredocs go first, or the cut could fall on the end of one.
+    kept = clean(without_heredocs(typed) if len(typed) > MAX_TEXT_CHARACTERS else typed)
+    return replace(frame, command=kept, typed="" if kept == typed else typed)
 
 
 def _frame(event: str, payload: dict[str, Any], cwd: str) -> Frame | None:
@@ -138,13 +152,23 @@ def _frame(event: str, payload: dict[str, Any], cwd: str) -> Frame | None:
     if event != "PreToolUse":
         return None
     if tool == "Bash" and (command := _text(arguments, "command")):
-        if len(command) > MAX_TEXT_CHARACTERS:  # or the cut could fall on the end of a heredoc
-            command = without_heredocs(command[:_MAX_COMMAND_CHARACTERS])
         description = clean(_text(arguments, "description"))
-        return replace(call, lane=Lane.COMMAND, text=description, command=clean(command))
+        key = _fingerprint(payload, cwd, command.strip())
+        call = replace(call, lane=Lane.COMMAND, text=description, fingerprint=key)
+        return with_command(call, command)
     if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
-        return replace(call, lane=Lane.FILE, path=normalised(path, cwd))
+        path = normalised(path, cwd)
+        # Another change to the same file is another call. An option at its default says nothing.
+        ignored = _PATH_KEYS[tool], "description"
+        change = {name: value for name, value in arguments.items() if value and name not in ignored}
+        key = _fingerprint(payload, tool, path, change)
+        return replace(call, lane=Lane.FILE, path=path, fingerprint=key)
     return call
+
+
+def _fingerprint(payload: dict[str, Any], *parts: object) -> str:
+    spelt = json.dumps([_name(payload, "session_id"), *parts], sort_keys=True)
+    return hashlib.sha256(spelt.encode()).hexdigest()[:16]
 
 
 def _dispatch(frame: Frame | None, payload: dict[str, Any]) -> Dispatch | None:
@@ -165,12 +189,11 @@ def _written(payload: dict[str, Any], cwd: str) -> tuple[str, ...]:
     tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
     if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
         return (normalised(path, cwd),)
-    command = _text(arguments, "command")[:_MAX_COMMAND_CHARACTERS] if tool == "Bash" else ""
+    command = _text(arguments, "command") if tool == "Bash" else ""
     # Nearly every command is spared being parsed a second time.
     if not command or not ("/ways" in command or "ways/" in command or "/ways/" in f"{cwd}/"):
         return ()
-    line = _encodable(without_heredocs(command)[:MAX_TEXT_CHARACTERS])
-    return tuple(written_files(commands_in(line), cwd))
+    return tuple(written_files(commands_in(_encodable(command)), cwd))
 
 
 def _loaded(event: str, frame: Frame | None, payload: dict[str, Any]) -> str:

@@ -24,6 +24,7 @@ _USAGE_KEYS = (
 class Usage:
     tokens: int
     model: str = ""
+    is_estimate: bool = False  # a compaction's, which leaves out the system prompt
 
 
 def last_usage(path: str) -> Usage | None:
@@ -34,9 +35,39 @@ def last_usage(path: str) -> Usage | None:
     return None
 
 
+def first_usage(path: str) -> int | None:
+    """The size of the context at its first reply."""
+    first = None
+    for row in _rows_from_end(path, _USAGE_REACH, (b'"usage"', b'"compact_boundary"')):
+        if usage := usage_in(row):
+            if usage.is_estimate:
+                break
+            first = usage.tokens
+    return first
+
+
+def follows_result(path: str, call_id: str, earlier_id: str) -> bool | None:
+    """Whether a call comes from a reply made after the result of an earlier call.
+
+    None while the transcript, which lags, does not say. True if no conversation is kept in it.
+    """
+    replies: dict[object, set[object]] = {}  # the calls of each, latest first
+    is_kept = has_result = False
+    for number, row in enumerate(_rows_from_end(path, _USAGE_REACH, (b'"assistant"', b'"user"'))):
+        blocks, message = blocks_in(row), row.get("message")
+        is_kept |= row.get("type") == "user"
+        has_result |= any(block.get("tool_use_id") == earlier_id for block in blocks)
+        if row.get("type") == "assistant" and isinstance(message, dict):
+            calls = replies.setdefault(str(message.get("id") or number), set())
+            calls.update(str(b.get("id")) for b in blocks if b.get("type") == "tool_use")
+            if earlier_id in calls:
+                return call_id not in calls and (has_result or len(replies) > 1 or None)
+    return has_result or not is_kept or None
+
+
 def usage_in(row: dict[str, Any]) -> Usage | None:
     if row.get("subtype") == "compact_boundary":
-        return Usage(_count(row.get("compactMetadata"), "postTokens"))
+        return Usage(_count(row.get("compactMetadata"), "postTokens"), is_estimate=True)
     message = row.get("message")
     if row.get("type") != "assistant" or not isinstance(message, dict):
         return None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 
 from waysd.corpus.way import ancestors
-from waysd.engine import cooldown, rendering
+from waysd.engine import cooldown, interrupts, rendering
 from waysd.engine.checks import due_checks
 from waysd.engine.decision import Decision, Outcome
 from waysd.engine.evidence import Evidence
@@ -12,9 +12,6 @@ from waysd.engine.order import in_rank_order
 from waysd.engine.state import AgentState, Mark
 from waysd.engine.state_triggers import matches_by_state
 from waysd.settings.values import Settings
-
-# Room for Claude to read why a call was stopped, think, and try again.
-_RETRY_TOKENS = 15_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +37,8 @@ class Verdict:
 
 def decide(evidence: Evidence, state: AgentState, window: int, settings: Settings) -> Verdict:
     if state.loaded:
-        unseen = [way for way in evidence.ways if way.loaded_as not in state.loaded]
+        guards = evidence.interrupting
+        unseen = [w for w in evidence.ways if w.loaded_as not in state.loaded or w.id in guards]
         evidence = replace(evidence, ways=unseen)
     found = {d.way.id: d for d in apply_fire_rule(evidence, state, settings)}
     for match in matches_by_state(evidence, state, window):
@@ -49,13 +47,19 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
     matches = in_rank_order(d for d in found.values() if d.outcome is Outcome.MATCHED)
 
     reply = _Reply(evidence, state, window, settings)
-    stopping = {match.way.id for match in matches if reply.claims_interrupt(match)}
+    offended = [
+        m.way for m in matches if m.way.id in evidence.interrupting and m.hit and m.hit.on_the_act
+    ]
+    attempt = evidence.attempt
+    stopping = {way.id for way in interrupts.objecting(offended, attempt, state, window, settings)}
     for match in sorted(matches, key=lambda match: match.way.id not in stopping):
         reply.take(reply.admit(replace(match, interrupts=match.way.id in stopping)))
     for check in due_checks(evidence, reply.state, settings):
         reply.add_check(check)
     misses = [d for d in found.values() if d.outcome is not Outcome.MATCHED]
-    return Verdict(reply.decisions + misses, reply.state)
+    stopped_by = (d.way for d in reply.decisions if d.shown and d.interrupts)
+    after = interrupts.with_attempt(reply.state, attempt, stopped_by) if offended else reply.state
+    return Verdict(reply.decisions + misses, after)
 
 
 class _Reply:
@@ -65,12 +69,11 @@ class _Reply:
         self, evidence: Evidence, state: AgentState, window: int, settings: Settings
     ) -> None:
         self._evidence, self._window, self._settings = evidence, window, settings
-        self._marks, self._interrupts = dict(state.marks), dict(state.interrupts)
+        self._marks = dict(state.marks)
         self._check_fires = dict(state.check_fires)
         self.state = replace(
             state,
             marks=self._marks,
-            interrupts=self._interrupts,
             check_fires=self._check_fires,
             epoch=state.epoch + evidence.lane.counts_as_epoch,
         )
@@ -80,20 +83,6 @@ class _Reply:
     def _is_cooling(self, match: Decision, mark: Mark) -> bool:
         quiet = cooldown.quiet_tokens(match.way, mark.fires, self._window, self._settings)
         return mark.position is not None and self.state.position - mark.position <= quiet
-
-    def claims_interrupt(self, match: Decision) -> bool:
-        """The retry after an interrupt goes ahead, however short the cooldown."""
-        way = match.way
-        if not (way.id in self._evidence.interrupting and match.hit and match.hit.on_the_act):
-            return False
-        mark = cooldown.standing_mark(way, self._interrupts)
-        is_recent = (
-            mark.position is not None and self.state.position - mark.position <= _RETRY_TOKENS
-        )
-        if is_recent and not mark.has_held:
-            self._interrupts[way.id] = replace(mark, has_held=True)
-            return False
-        return not self._is_cooling(match, mark)
 
     def admit(self, match: Decision) -> Decision:
         way, state = match.way, self.state
@@ -134,9 +123,6 @@ class _Reply:
             self._check_fires[way.id] = decision.fires
         elif decision.shown or decision.outcome is Outcome.EMPTY:
             self._marks[way.id] = Mark(way.digest, decision.fires, state.position, state.epoch)
-            if decision.interrupts and decision.shown:
-                fires = cooldown.standing_mark(way, self._interrupts).fires + 1
-                self._interrupts[way.id] = Mark(way.digest, fires, state.position, state.epoch)
         if decision.shown:
             self._room -= rendering.units(rendering.SEPARATOR + decision.text)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from waysd.corpus.way import Way
+from waysd.engine.interrupts import Attempt
 from waysd.engine.judgement import Judgement
 from waysd.frame import Lane
 from waysd.matching.scores import RegexHit, Scores
@@ -22,6 +23,7 @@ class Evidence:
     on_session_start: bool = False  # whether these two state triggers are looked at
     on_threshold: bool = False
     interrupting: Collection[str] = ()  # ways that may stop this call
+    attempt: Attempt = field(default_factory=Attempt)
     macro_output: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, Judgement] = field(default_factory=dict)  # no verdict, no veto
     corrected: Mapping[str, bool] = field(default_factory=dict)  # the user says if it must fire

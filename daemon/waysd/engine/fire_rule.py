@@ -29,6 +29,8 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
     worth_a_look = {*evidence.hits, *evidence.corrected, *scores.contenders(boosted - margin)}
     for way in (way for way in evidence.ways if way.id in worth_a_look):
         hit, chosen = evidence.hits.get(way.id), (scores.chosen or {}).get(way.id)
+        if hit and hit.is_rough and way.id not in evidence.interrupting:
+            hit = None
         p, _ = scores.best(way.id)
         above = ancestors(way.id)
         parent_shown = any(map(state.in_context, above))

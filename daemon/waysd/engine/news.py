@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, replace
 
-from waysd.engine.state import AgentState, with_new_context, with_position
+from waysd.engine.state import AgentState, with_baseline, with_new_context, with_position
 
 
 @dataclass(frozen=True, slots=True)
 class News:
     is_first: bool = False  # nothing is known of the agent
     reading: int | None = None  # tokens of context, by the transcript
+    is_estimate: bool = False  # no reply has come since the compaction that gave the reading
+    baseline: int | None = None  # the reading of this context's first reply
     new_context: bool = False
     compacted: bool = False
     window: int | None = None
@@ -25,7 +27,10 @@ def with_news(state: AgentState, news: News, briefed: AgentState | None = None) 
     if briefed and not state.is_linked:
         marks = state.marks if state.compactions else {**briefed.marks, **state.marks}
         state = replace(state, marks=marks, is_linked=True)
-    state = with_position(state, news.reading)
+    if news.reading is not None and news.reading != state.stale_position:
+        if not (state.is_measured or news.is_estimate):
+            state = with_baseline(state, min(news.baseline or news.reading, news.reading))
+        state = replace(with_position(state, news.reading), is_estimate=news.is_estimate)
     if news.new_context:
         state = with_new_context(state, news.reading, compacted=news.compacted)
     return replace(

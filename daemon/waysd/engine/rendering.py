@@ -13,7 +13,7 @@ BUDGET = 10_000
 SEPARATOR = "\n\n"
 RETRY_NOTE = (
     "This call was stopped once so that you could read the guidance above first. It has not run. "
-    "If it is still right, you may repeat the call."
+    "If it is still right, you may repeat the call unchanged."
 )
 # An excerpt leaves room for a short way beside it.
 _EXCERPT_UNITS = 8_000

@@ -23,14 +23,26 @@ class Mark:
 
 
 @dataclass(frozen=True, slots=True)
+class Stop:
+    """A call that was interrupted."""
+
+    call_id: str
+    reasons: tuple[str, ...]  # the ways that Claude was given for it, each with its digest
+    position: int  # of the stop or, once that has passed, of the first repeat
+    has_passed: bool = False
+    times: int = 1  # that it was stopped before the reason could be read
+
+
+@dataclass(frozen=True, slots=True)
 class AgentState:
     marks: Mapping[str, Mark] = field(default_factory=dict)
-    interrupts: Mapping[str, Mark] = field(default_factory=dict)  # a cooldown of their own
+    stops: Mapping[str, Stop] = field(default_factory=dict)  # by a hash of the call
     check_fires: Mapping[str, int] = field(default_factory=dict)
     loaded: tuple[str, ...] = ()  # skills and rules that Claude Code has loaded itself
     epoch: int = 0  # scans in this context window
     compactions: int = 0
     position: int = 0  # tokens of context
+    is_estimate: bool = False  # that count is of a summary, without the system prompt
     # What the transcript said at the last compaction. It goes on saying so for a moment.
     stale_position: int | None = None
     window: int | None = None  # as Claude Code last reported it
@@ -40,6 +52,11 @@ class AgentState:
     is_linked: bool = False  # a subagent has been given the marks of its brief
     suppression_logged: bool = False
     is_known: bool = False  # a call has come from it
+
+    @property
+    def is_measured(self) -> bool:
+        """Whether a reply has told the size of this context."""
+        return self.position > 0 and not self.is_estimate
 
     def in_context(self, way_id: str) -> bool:
         mark = self.marks.get(way_id)
@@ -53,6 +70,15 @@ def with_position(state: AgentState, reading: int | None) -> AgentState:
     return replace(_forgetting(state, reading / _REWOUND), position=reading, stale_position=None)
 
 
+def with_baseline(state: AgentState, baseline: int) -> AgentState:
+    """What was shown before the first reply stands where that reply does, not at nothing."""
+    marks = {
+        way: mark if mark.position is None else replace(mark, position=max(mark.position, baseline))
+        for way, mark in state.marks.items()
+    }
+    return replace(state, marks=marks)
+
+
 def with_new_context(state: AgentState, reading: int | None, *, compacted: bool) -> AgentState:
     """The context was emptied, and the guidance in it has gone."""
     return replace(
@@ -62,19 +88,19 @@ def with_new_context(state: AgentState, reading: int | None, *, compacted: bool)
         epoch=0,
         compactions=state.compactions + compacted,
         position=0,
+        is_estimate=False,
         stale_position=reading if compacted else None,
         reply=state.reply if compacted else "",
     )
 
 
 def _forgetting(state: AgentState, beyond: float) -> AgentState:
-    def kept(marks: Mapping[str, Mark]) -> dict[str, Mark]:
-        return {
-            way: Mark(mark.digest, mark.fires, None) if (mark.position or 0) > beyond else mark
-            for way, mark in marks.items()
-        }
-
-    return replace(state, marks=kept(state.marks), interrupts=kept(state.interrupts))
+    marks = {
+        way: Mark(mark.digest, mark.fires, None) if (mark.position or 0) > beyond else mark
+        for way, mark in state.marks.items()
+    }
+    stops = {call: stop for call, stop in state.stops.items() if stop.position <= beyond}
+    return replace(state, marks=marks, stops=stops)
 
 
 def with_showings_undone(now: AgentState, reserved: AgentState, earlier: AgentState) -> AgentState:
@@ -94,7 +120,7 @@ def with_showings_undone(now: AgentState, reserved: AgentState, earlier: AgentSt
     return replace(
         now,
         marks=undone(now.marks, reserved.marks, earlier.marks),
-        interrupts=undone(now.interrupts, reserved.interrupts, earlier.interrupts),
+        stops=undone(now.stops, reserved.stops, earlier.stops),
         check_fires=undone(now.check_fires, reserved.check_fires, earlier.check_fires),
     )
 

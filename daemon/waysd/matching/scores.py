@@ -12,6 +12,7 @@ class RegexHit:
     specificity: int
     needs_floor: bool = False  # counts only if the way also reaches the keyword floor
     on_the_act: bool = False  # what matched is the command or the file itself
+    is_rough: bool = False  # by skimming a command; it counts only if the way interrupts
 
 
 class Score(NamedTuple):  # one for each way on every prompt, and quicker to make than a dataclass

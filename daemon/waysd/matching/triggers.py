@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import cached_property
 
 from waysd.corpus.patterns import Pattern, Span
@@ -10,10 +11,14 @@ from waysd.facts import ABOUT_TEXT, Facts
 from waysd.frame import Frame, Lane
 from waysd.matching.project_paths import relative_path
 from waysd.matching.scores import RegexHit
-from waysd.matching.shell.programs import commands_in
+from waysd.matching.shell.programs import read
+from waysd.matching.shell.skim import Skim
+from waysd.matching.shell.syntax import Command
 from waysd.matching.shell.views import Views
 from waysd.matching.shell.written_files import written_files
 from waysd.matching.text import mask
+
+_AS_TYPED = "as typed"  # among the facts
 
 
 class Triggers:
@@ -26,14 +31,9 @@ class Triggers:
         self._frame, self._on_descriptions = frame, on_descriptions
         self._facts = facts or Facts()
         self._text = frame.text.lower().encode()
-        self._paths = [frame.path] if frame.path else []
-        self._views = None
-        if frame.lane is Lane.COMMAND:
-            commands = list(commands_in(frame.command))
-            self._views = Views(commands)
-            # Where `cp a b` writes depends on whether b is a folder.
-            if written := written_files(commands, frame.cwd, frame.project):
-                self._paths = self._facts.ask(ABOUT_TEXT + "written", lambda: written)
+        self._act = _Act(frame, frame.command, self._facts)
+        # Nothing that is found in it is kept, but which ways it sets off.
+        self._typed = _Act(frame, frame.typed, Facts()) if frame.typed else None
 
     def hits(self, ways: Iterable[Way]) -> dict[str, RegexHit]:
         if self._frame.lane.is_prose:
@@ -46,39 +46,95 @@ class Triggers:
     def _masked(self) -> bytes:
         return mask(self._frame.text.lower()).encode()
 
-    @cached_property
-    def _relative_paths(self) -> list[str]:
-        found = (relative_path(path, self._frame.project, self._frame.cwd) for path in self._paths)
-        if not self._paths:
-            return []
-        return self._facts.ask(ABOUT_TEXT + "relative", lambda: list(filter(None, found)))
-
     def _in_prose(self, way: Way) -> RegexHit | None:
         span = _search(way.pattern, self._text if way.pattern_strict else self._masked)
         return _hit(span, "keyword", needs_floor=not way.pattern_strict)
 
     def _in_tool_call(self, way: Way) -> RegexHit | None:
         frame = self._frame
-        span = self._views.search(way.commands) if self._views and way.commands else None
-        hit = _hit(span, "bash", on_the_act=True) or self._in_paths(way)
+        hit = self._on_the_act(way)
         if not hit and way.pattern and (self._on_descriptions or way.pattern_strict):
             hit = _hit(_search(way.pattern, self._text), "bash")
         if not hit and way.tool_name and frame.event in way.tool_events:
             hit = _hit(_search(way.tool_name, frame.tool.encode()), "tool")
         return hit
 
-    def _in_paths(self, way: Way) -> RegexHit | None:
+    def _on_the_act(self, way: Way) -> RegexHit | None:
+        """The command as typed decides. Where its stored form would not agree, that is noted."""
+        hit = self._act.hit(way)
+        if not (self._typed or _AS_TYPED in self._facts.answers):
+            return hit
+        sources = (each.source if each else "" for each in (way.commands, way.files, way.paths))
+        key = " ".join(map(str, (way.kind, way.id, *sources)))
+        if self._typed:
+            typed = self._typed.hit(way)
+            # Past what could be parsed, the stored end of a long command may still tell.
+            if _gist(typed) != _gist(hit) and not (hit and not hit.is_rough and self._typed.skim):
+                self._facts.answers.setdefault(_AS_TYPED, {})[key] = _gist(typed)
+        noted = self._facts.answers.get(_AS_TYPED, {})
+        if key not in noted:
+            return hit
+        if noted[key] is None:
+            return None
+        trigger, is_rough = noted[key]
+        return RegexHit(trigger, "", 0, on_the_act=True, is_rough=is_rough)
+
+
+class _Act:
+    """What a call runs and writes."""
+
+    def __init__(self, frame: Frame, command: str, facts: Facts) -> None:
+        self._frame, self._facts = frame, facts
+        self._paths = [frame.path] if frame.path else []
+        self._rough_paths: list[str] = []
+        self._views = self.skim = None
+        if frame.lane is Lane.COMMAND:
+            reading = read(command)
+            self._views = Views(reading.commands)
+            self._paths = self._written("written", reading.commands)
+            if not reading.is_whole:
+                self.skim = Skim(command)
+                self._rough_paths = self._written("skimmed", self.skim.writing_commands())
+
+    def hit(self, way: Way) -> RegexHit | None:
+        views, commands = self._views, way.commands
+        span = views.search(commands) if views and commands else None
+        hit = _hit(span, "bash", on_the_act=True) or self._in_paths(way, self._paths, "relative")
+        if hit or way.kind is Kind.CHECK:
+            return hit
+        if views and commands:
+            span = views.search_unquoted(commands) or (self.skim and self.skim.search(commands))
+        hit = _hit(span, "bash", on_the_act=True)
+        hit = hit or self._in_paths(way, self._rough_paths, "skimmed relative")
+        return hit and replace(hit, is_rough=True)
+
+    def _written(self, question: str, commands: Iterable[Command]) -> list[str]:
+        """Where `cp a b` writes depends on whether b is a folder."""
+        written = written_files(commands, self._frame.cwd, self._frame.project)
+        return self._facts.ask(ABOUT_TEXT + question, lambda: written) if written else []
+
+    def _in_paths(self, way: Way, paths: list[str], question: str) -> RegexHit | None:
+        if not paths:
+            return None
+
+        def relative() -> list[str]:
+            found = (relative_path(path, self._frame.project, self._frame.cwd) for path in paths)
+            return self._facts.ask(ABOUT_TEXT + question, lambda: list(filter(None, found)))
+
         if way.files:
-            from_project = self._relative_paths if "^" in way.files.source else []
-            for path in (*self._paths, *from_project):
+            for path in (*paths, *(relative() if "^" in way.files.source else ())):
                 if span := way.files.search(os.fsencode(path)):
                     return _hit(span, "file", on_the_act=True)
         # Claude Code loads its own rules for its file tools, and not for what Bash writes.
         if way.paths and (self._views or way.kind is not Kind.CLAUDE_RULE):
-            for path in self._relative_paths:
+            for path in relative():
                 if (specificity := way.paths.specificity(path)) is not None:
                     return RegexHit("file", path, specificity, on_the_act=True)
         return None
+
+
+def _gist(hit: RegexHit | None) -> tuple[str, bool] | None:
+    return (hit.trigger, hit.is_rough) if hit else None
 
 
 def _search(pattern: Pattern | None, text: bytes) -> Span | None:

@@ -13,6 +13,7 @@ from waysd.matching.scores import Score, Scores
 
 # Questions among the facts.
 TRUSTED, POSTCHECKS, MACROS = "trusted", "postchecks", "macros"
+ATTEMPT = "attempt"  # of a call that a way may stop: its fingerprint, and whether it is informed
 # No bar that is worth setting is lower, so lesser scores need not be kept.
 _LOWEST_KEPT = 0.05
 _FILLERS = "x\xe9\u20ac\U0001f600"  # of one to four bytes

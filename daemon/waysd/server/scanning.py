@@ -10,15 +10,16 @@ from waysd.engine import cooldown
 from waysd.engine.decide import decide
 from waysd.engine.evidence import Evidence
 from waysd.engine.fire_rule import semantic_bar
+from waysd.engine.interrupts import Attempt
 from waysd.engine.news import News, with_news
-from waysd.engine.state import AgentState
+from waysd.engine.state import AgentState, Stop
 from waysd.frame import Frame, Lane
 from waysd.judge.gate import Gate
 from waysd.library.gathering import Scene, gather
 from waysd.record import events
 from waysd.record.events import Event, Origin
 from waysd.record.frames import frame_detail, verdict_detail
-from waysd.record.inputs import Inputs, KeptScores
+from waysd.record.inputs import ATTEMPT, Inputs, KeptScores
 from waysd.server.call import Call, NeedsEnvironmentError, Reservation
 from waysd.server.call_gate import CallGate
 from waysd.server.call_scripts import CallScripts
@@ -27,6 +28,9 @@ from waysd.server.sessions import Sessions
 # Kept back from the deadline for matching, after any wait for the index.
 _MATCHING_SECONDS = 0.6
 _LONGEST_WAIT_SECONDS = 8.0  # for callers with time to spare, such as `hookclient send`
+# A reply reaches the transcript about a tenth of a second after it ends.
+_TRANSCRIPT_LAG_SECONDS = 0.3
+_MAX_BLIND_STOPS = 5  # or a transcript that is no longer written would hold a call for ever
 # Lanes on which most calls concern no way at all. Replay leaves those calls out.
 _QUIET_LANES = (Lane.TOOL, Lane.POST_TOOL)
 _UNKNOWN = AgentState()
@@ -85,7 +89,31 @@ def prepare(
     except NeedsEnvironmentError:
         judging.keep_for_second_call()
         raise
+    if evidence.interrupting:
+        is_informed = _is_informed(call, state.stops.get(frame.fingerprint))
+        scene.facts.answers[ATTEMPT] = [frame.fingerprint, is_informed]
+        attempt = Attempt(frame.fingerprint, call.event.call_id, is_informed)
+        evidence = replace(evidence, attempt=attempt)
     return Pending(receiver, frame, scene, evidence, index, judging, scripts.events)
+
+
+def _is_informed(call: Call, stop: Stop | None) -> bool:
+    """Whether Claude has read why this call was stopped, or made both in one reply."""
+    event = call.event
+    if stop is None:
+        return False
+    if stop.has_passed or not stop.call_id or stop.call_id == event.call_id:
+        return True
+    give_up = min(
+        time.time() + _TRANSCRIPT_LAG_SECONDS, call.caller.deadline - _MATCHING_SECONDS / 2
+    )
+    while (
+        found := transcript.follows_result(event.transcript, event.call_id, stop.call_id)
+    ) is None:
+        if time.time() >= give_up:
+            return stop.times >= _MAX_BLIND_STOPS
+        time.sleep(0.05)
+    return found
 
 
 def take_news(receiver: Receiver, sessions: Sessions) -> Reservation:

@@ -11,6 +11,7 @@ from waysd.corpus.way import Root, Way
 from waysd.engine import cooldown
 from waysd.engine.decide import Verdict, decide
 from waysd.engine.evidence import Evidence
+from waysd.engine.interrupts import Attempt
 from waysd.engine.news import with_news
 from waysd.engine.state import AgentState, with_showings_undone
 from waysd.facts import Facts
@@ -20,7 +21,7 @@ from waysd.library.workspace import Workspace
 from waysd.record import events
 from waysd.record.events import Origin
 from waysd.record.frames import frame_detail, verdict_detail
-from waysd.record.inputs import MACROS, POSTCHECKS, TRUSTED, filled
+from waysd.record.inputs import ATTEMPT, MACROS, POSTCHECKS, TRUSTED, filled
 from waysd.scripts.trust import Trust, needs_trust, trust_of
 from waysd.whatif.steps import Step
 
@@ -97,6 +98,9 @@ def _decided(
     scores = inputs.scores.restored() if inputs.scores else None
     outside = Recalled(scene.facts, workspace)
     evidence = gather(workspace, frame, scene, before, window, outside, scores)
+    unrecorded = frame.fingerprint or f"{frame.cwd} {frame.command or frame.path}", None
+    key, is_informed = scene.facts.answers.get(ATTEMPT, unrecorded)
+    evidence = replace(evidence, attempt=Attempt(key, is_informed=is_informed))
     verdict = decide(evidence, before, window, workspace.settings)
 
     logged = list(events.scan_events(origin, verdict, evidence.scores, window))

@@ -9,33 +9,50 @@ from itertools import islice
 
 _OPENING = re.compile(r"""(?<!<)<<(-?)[ \t]*(['"]?)\\?([A-Za-z_][\w.-]*)\2""")
 _QUOTED = re.compile(r"""\\.|"(?:[^"\\]|\\.)*+"|'[^']*+'""")
+_FEEDS_A_SHELL = re.compile(
+    r"(?:^|[\s|;&(/])(?:ba|z|da)?sh(?:[ \t]+-\S*){0,8}[ \t]*(?:<<|[;&|)]|$)"
+)
+_SUBSTITUTION = re.compile(r"\\.|(\$\([^()]*+\)|`[^`]*+`)")
 _MAX_ON_A_LINE = 8
 _MAX_OPENINGS = 1_000
 
 
-def without_heredocs(text: str) -> str:
+def without_heredocs(text: str, *, keep_unclosed: bool = False) -> str:
+    """What a heredoc runs stays: its substitutions, or all of it if a shell reads it."""
     if "<<" not in text:
         return text
     lines = text.split("\n")
     closers = {line.lstrip("\t") for line in lines}
     kept: list[str] = []
     awaited: list[re.Match[str]] = []
+    body: list[str] = []
     seen = 0
     for line in lines:
         if awaited:
             dash, _, delimiter = awaited[0].groups()
             if (line.lstrip("\t") if dash else line) == delimiter:
-                del awaited[0]
+                kept += _run_by(awaited.pop(0), body)
+                body = []
+            else:
+                body.append(line)
             continue
-        if seen >= _MAX_OPENINGS:
-            break
-        openings = list(islice(_OPENING.finditer(line), _MAX_ON_A_LINE))
-        seen += len(openings)
-        awaited = [opening for opening in openings if _is_heredoc(opening, closers)]
-        for opening in reversed(awaited):
-            line = line[: opening.start()] + line[opening.end() :]
+        if seen < _MAX_OPENINGS and "<<" in line:
+            openings = list(islice(_OPENING.finditer(line), _MAX_ON_A_LINE))
+            seen += len(openings)
+            awaited = [opening for opening in openings if _is_heredoc(opening, closers)]
+            for opening in reversed(awaited):
+                line = line[: opening.start()] + line[opening.end() :]
         kept.append(line)
-    return "\n".join(kept)
+    return "\n".join([*kept, *body] if keep_unclosed else kept)
+
+
+def _run_by(opening: re.Match[str], body: list[str]) -> list[str]:
+    if _FEEDS_A_SHELL.search(opening.string):
+        return ["(", *body, ")"] if body else []
+    if opening[2] or "\\" in opening[0]:
+        return []
+    lines = (line for line in body if "$(" in line or "`" in line)
+    return [f": {found}" for line in lines for found in _SUBSTITUTION.findall(line) if found]
 
 
 def _is_heredoc(opening: re.Match[str], closers: set[str]) -> bool:

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import pairwise
 
-from waysd.matching.shell.syntax import MAX_COMMANDS, Command, Word, parse
+from waysd.matching.shell.syntax import MAX_COMMANDS, Command, Reading, Word, parse
 
 # Programs that run the rest of the line, each with those of its options that take a value.
 _WRAPPERS = {
@@ -33,7 +33,7 @@ _WRAPPERS = {
     "python3 -m": "",
 }
 # Options that may stand between a program and its subcommand, and take a value.
-_LEADING_OPTIONS = {
+LEADING_OPTIONS = {
     "git": "-C -c --git-dir --work-tree",
     "npm": "--prefix -w --workspace",
     "pnpm": "-C --dir -F --filter",
@@ -48,6 +48,9 @@ _LEADING_OPTIONS = {
 }
 _NOT_A_PROGRAM = re.compile(r"[-+].*|\w+=.*|[\d.]+[smhd]?", re.DOTALL)
 _SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
+_RUNNING_TEXT = frozenset(
+    "ssh su runuser eval trap flock script parallel tmux screen fish ksh".split()  # noqa: SIM905
+)
 _MAX_NESTING = 3
 _MAX_WRAPPERS = 4
 
@@ -78,8 +81,8 @@ def plain_form(words: list[Word]) -> list[Word]:
     """As its manual would spell it: `/usr/bin/git -C x commit` is `git commit`."""
     name = program(words)
     rest = words[1:]
-    if name in _LEADING_OPTIONS:
-        rest = _without_options(rest, _LEADING_OPTIONS[name])
+    if name in LEADING_OPTIONS:
+        rest = _without_options(rest, LEADING_OPTIONS[name])
     if name in ("npm", "pnpm", "yarn", "bun") and rest[1:] and rest[0].text == "run":
         rest = rest[1:] if rest[1].text.partition(":")[0] == "test" else rest
     return [Word(name, name), *rest]
@@ -92,17 +95,38 @@ def _without_options(words: list[Word], taking_values: str) -> list[Word]:
     return words[at:]
 
 
-def commands_in(line: str) -> Iterator[Command]:
-    """With those of any quoted script that is handed to a shell."""
-    return islice(_with_scripts(line, 0), MAX_COMMANDS)
+def commands_in(line: str) -> list[Command]:
+    return read(line).commands
 
 
-def _with_scripts(line: str, depth: int) -> Iterator[Command]:
-    for number, command in enumerate(parse(line)):
-        yield command
-        if depth < _MAX_NESTING and (script := _script(command.words)):
-            for inner in _with_scripts(script, depth + 1):
-                yield replace(inner, subshells=(*command.subshells, -number - 1, *inner.subshells))
+def read(line: str, depth: int = 0, room: int = MAX_COMMANDS) -> Reading:
+    """With the commands of any quoted script that is handed to a shell."""
+    parsed = parse(line)
+    commands: list[Command] = []
+    is_whole = parsed.is_whole
+    for number, command in enumerate(parsed.commands):
+        if len(commands) >= room:
+            return Reading(commands, is_whole=False)
+        commands.append(command)
+        if not (script := _script(command.words)):
+            is_whole &= not _may_run_text(command.words)
+        elif depth < _MAX_NESTING:
+            inner = read(script, depth + 1, room - len(commands))
+            around = *command.subshells, -number - 1
+            commands += (replace(c, subshells=(*around, *c.subshells)) for c in inner.commands)
+            is_whole &= inner.is_whole
+        else:
+            is_whole = False
+    return Reading(commands, is_whole)
+
+
+def _may_run_text(words: list[Word]) -> bool:
+    """As `echo ... | sh` and `ssh host '...'` do, and a wrapper that could not be seen through."""
+    forms = list(unwrapped(words))
+    name, rest = program(forms[-1]), forms[-1][1:]
+    if name in _SHELLS:
+        return all(word.text.startswith("-") for word in rest)
+    return name in _RUNNING_TEXT or name in _WRAPPERS or any(map(str.isspace, name))
 
 
 def verbs_of(line: str) -> str:
@@ -118,5 +142,7 @@ def _script(words: list[Word]) -> str:
         return ""
     # The shell may come late, as in `docker exec web sh -c "..."`.
     shell = next((at for at, word in enumerate(words) if program([word]) in _SHELLS), len(words))
-    following = pairwise(words[shell + 1 :])
-    return next((text.text for flag, text in following if re.fullmatch(r"-[a-z]*c", flag.text)), "")
+    following = pairwise(word for word in words[shell + 1 :] if word.text != "--")
+    return next(
+        (text.text for flag, text in following if re.fullmatch(r"-[a-z]*c[a-z]*", flag.text)), ""
+    )

@@ -14,6 +14,8 @@ from waysd.matching.shell.heredocs import without_heredocs
 _BASH = Language(tree_sitter_bash.language())
 _QUOTED = frozenset({"string", "raw_string", "ansi_c_string", "translated_string"})
 _NESTED = frozenset({"command_substitution", "process_substitution"})
+# A word that goes on over a line's end, and backticks within backticks.
+_MISREAD = re.compile(r"\S\\\n\S|`[^`\n]{0,200}\\`[^`\n]{0,200}\\``")
 MAX_COMMANDS = 200
 MAX_WORDS = 1_000  # of one command
 
@@ -39,16 +41,30 @@ class Command:
     redirects: list[Redirect] = field(default_factory=list)
 
 
-def parse(line: str) -> list[Command]:
+@dataclass(slots=True)
+class Reading:
+    commands: list[Command]
+    is_whole: bool  # nothing that may run was passed over
+
+
+def parse(line: str) -> Reading:
     """In the order written, those in `$(...)` included. Comments and heredoc text are left out."""
-    source = affordable(without_heredocs(line).encode(), _BASH)
+    bare = without_heredocs(line)
+    source = affordable(whole := bare.encode(), _BASH)
     root = Parser(_BASH).parse(source).root_node
+    is_whole = (
+        source == whole
+        and not root.has_error
+        and not _MISREAD.search(bare)
+        and bare == without_heredocs(line, keep_unclosed=True)
+    )
     if root.has_error and (broken := _first_error(root)):
         # Once a quote is left open, its text would be read as commands.
         opening = re.compile(rb"""["'`]|<<""").search(source, broken.start_byte)
         if opening:
             root = Parser(_BASH).parse(source[: opening.start()]).root_node
-    return _commands(root, source)
+    reading = _commands(root, source)
+    return Reading(reading.commands, reading.is_whole and is_whole)
 
 
 def _first_error(root: Node) -> Node | None:
@@ -61,14 +77,15 @@ def _first_error(root: Node) -> Node | None:
     return node
 
 
-def _commands(root: Node, source: bytes) -> list[Command]:
+def _commands(root: Node, source: bytes) -> Reading:
     commands: list[Command] = []
-    joiner = ";"
+    joiner, is_whole = ";", True
     # Not recursive: a long chain of && is as deep as it is long.
     stack: list[tuple[Node, tuple[int, ...], Command | None]] = [(root, (), None)]
     ended: dict[int, Command] = {}  # by the byte at which each ends
     while stack and len(commands) < MAX_COMMANDS:
         node, subshells, owner = stack.pop()
+        is_whole &= node.child_count <= MAX_WORDS
         if node.type in ("|", "|&", "&&", "||"):
             joiner = node.type.replace("|&", "|")
         elif node.type in ("command", "declaration_command", "unset_command"):
@@ -87,7 +104,7 @@ def _commands(root: Node, source: bytes) -> list[Command]:
         elif node.type == "subshell" or node.type in _NESTED:
             subshells, owner = (*subshells, node.start_byte), None
         stack += [(child, subshells, owner) for child in reversed(node.children)]
-    return commands
+    return Reading(commands, is_whole and not stack)
 
 
 def _redirected(

@@ -35,6 +35,7 @@ class Views:
     def __init__(self, commands: Sequence[Command]) -> None:
         anywhere: dict[str, None] = {}
         from_program: dict[str, None] = {}
+        unquoted: dict[str, None] = {}
         pipelines: list[list[str]] = []
         line = []
         for command in commands:
@@ -45,6 +46,7 @@ class Views:
                 for form in (words, plain_form(words)):
                     from_program[_spell(_with_quoted_arguments(form), routed)] = None
                     anywhere[_spell(_without_text(form), routed)] = None
+                    unquoted[_spell(_without_text(_unquoted(form)), routed)] = None
             if command.joiner != "|" or not pipelines:
                 pipelines.append([])
             pipelines[-1].append(whole)
@@ -52,6 +54,7 @@ class Views:
         anywhere |= {" | ".join(pipeline): None for pipeline in pipelines}
         self._anywhere = [view.encode() for view in anywhere]
         self._from_program = [view.encode() for view in from_program if view not in anywhere]
+        self._unquoted = [view.encode() for view in unquoted if view not in anywhere]
         self._line = " ".join(line[1:]).replace(" ; ", "; ").encode()
 
     def search(self, pattern: Pattern) -> Span | None:
@@ -62,6 +65,19 @@ class Views:
             if (span := pattern.search(view)) and span.start == 0:
                 return span
         return pattern.search(self._line) if _ABOUT_THE_LINE.search(pattern.source) else None
+
+    def search_unquoted(self, pattern: Pattern) -> Span | None:
+        """With single words out of their quotes, as in `git push "--force"`."""
+        return next(filter(None, map(pattern.search, self._unquoted)), None)
+
+
+def _unquoted(words: list[Word]) -> list[Word]:
+    shown = zip(words, _with_quoted_arguments(words), strict=True)
+    befores = ["", *(word.text for word in words)]
+    return [
+        word if " " in opened.bare or _MESSAGE_OPTION.fullmatch(before) else opened
+        for (word, opened), before in zip(shown, befores, strict=False)
+    ]
 
 
 def _only_silences(redirect: Redirect) -> bool:

@@ -1,0 +1,63 @@
+"""Which calls are stopped: each offending one, until it is repeated with the reason read."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+from waysd.corpus.way import Way
+from waysd.engine import cooldown
+from waysd.engine.state import AgentState, Stop
+from waysd.settings.values import Settings
+
+_REMEMBERED_CALLS = 100
+
+
+@dataclass(frozen=True, slots=True)
+class Attempt:
+    """A tool call that a way may stop."""
+
+    key: str = ""  # the same for its repeats
+    call_id: str = ""
+    is_informed: bool | None = None  # made after its last stop was read; None if not looked into
+
+
+def objecting(
+    ways: Sequence[Way], attempt: Attempt, state: AgentState, window: int, settings: Settings
+) -> list[Way]:
+    """Those of the ways that stop the call."""
+    stop = _answered_stop(attempt, state)
+
+    def is_answered(way: Way) -> bool:
+        if stop is None or _reason(way) not in stop.reasons:
+            return False
+        quiet = cooldown.quiet_tokens(way, 1, window, settings)
+        return not stop.has_passed or state.position - stop.position <= quiet
+
+    return [way for way in ways if not is_answered(way)]
+
+
+def with_attempt(state: AgentState, attempt: Attempt, stopped_by: Iterable[Way]) -> AgentState:
+    earlier, answered = state.stops.get(attempt.key), _answered_stop(attempt, state)
+    reasons = tuple(map(_reason, stopped_by))
+    if not reasons:
+        if not answered or answered.has_passed:
+            return state
+        stop = replace(answered, has_passed=True, position=state.position)
+    elif earlier and not answered:  # a twin in the same reply
+        stop = replace(earlier, times=earlier.times + 1)
+    else:
+        reasons = tuple(dict.fromkeys((*answered.reasons, *reasons))) if answered else reasons
+        stop = Stop(attempt.call_id, reasons, state.position)
+    others = [pair for pair in state.stops.items() if pair[0] != attempt.key]
+    return replace(state, stops=dict([*others, (attempt.key, stop)][-_REMEMBERED_CALLS:]))
+
+
+def _answered_stop(attempt: Attempt, state: AgentState) -> Stop | None:
+    stop = state.stops.get(attempt.key)
+    if stop is None or attempt.is_informed is not None:
+        return stop if attempt.is_informed else None
+    # The calls of one reply share its token count.
+    return stop if stop.has_passed or not 0 < state.position == stop.position else None
+
+
+def _reason(way: Way) -> str:
+    return f"{way.id} {way.digest}"
