@@ -1,5 +1,7 @@
 """What a project's files can reach, and replace, before it is trusted."""
 
+from types import SimpleNamespace
+
 import pytest
 
 from hookclient.other_tools import KINDS
@@ -8,6 +10,7 @@ from waysd.authoring.lint.run import lint
 from waysd.authoring.places import locate
 from waysd.corpus.roots import merge, project_root, roots_for, scan_root
 from waysd.corpus.way import Root
+from waysd.why.files import from_files
 
 PRIVATE = "---\ndescription: PRIVATE\npaths: a.py\n---\nPRIVATE"
 WAY = ".claude/ways/w/w.md"
@@ -101,3 +104,12 @@ def test_only_a_trusted_project_replaces_the_users_own(tmp_path, trusted):
     assert corpus.ways["stop"].root == (project if trusted else bundled)
     assert ("slip" in corpus.ways) is not trusted
     assert sum("`ways trust`" in p.message for p in corpus.problems) == (0 if trusted else 4)
+
+
+def test_why_names_trust_as_the_remedy(tmp_path):
+    roots = project_root(str(tmp_path / "p")), Root("user", str(tmp_path / "user"))
+    theirs, _ = (write_way(tmp_path / root.path, "w", files="x") for root in roots)
+    scans = [scan_root(root) for root in roots]
+    (found,) = from_files("w", SimpleNamespace(scans=scans, corpus=merge(scans)))
+    assert (found.cause, found.figures) == ("shadowed", {"file": str(theirs)})
+    assert "ways trust" in found.remedy

@@ -5,7 +5,9 @@ import re
 
 import pytest
 
+from waysd.authoring.lint.fix import fix_file
 from waysd.corpus.patterns import Pattern
+from waysd.corpus.reading import FileWatch
 from waysd.corpus.roots import merge, scan_root
 from waysd.corpus.sidecars import parse_examples
 from waysd.corpus.way import Example, Root
@@ -272,3 +274,11 @@ def test_examples_as_they_are_pasted(text, line):
     examples, problems = parse_examples(text % rows, "")
     assert (examples, [problem.line for problem in problems]) == ((Example("a", True),), [line])
     assert parse_examples(rows[0].replace("}", ", }"), "") == (examples, [])
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_mending_keeps_every_other_byte(tmp_path, encoding):
+    text = "---\r\npattern: café\n%s---\r\n5 €\r\nNo line end"
+    (path := tmp_path / "w.md").write_bytes((text % "").encode(encoding))
+    assert fix_file(str(path), FileWatch()) == ["added `refire`"]
+    assert path.read_bytes() == (text % "refire: 0.15\r\n").encode(encoding)

@@ -58,8 +58,10 @@ def corpus_of(roots: Sequence[Root], settings: Settings) -> Corpus:
     """As the daemon reads and combines them."""
     trusted = is_trusted(roots)
     scans = [scan_root(root, trusted=trusted) for root in roots]
-    guarded = settings.interrupt.__contains__
-    return merge(scans, settings.other_language, trusted=trusted, guarded=guarded)
+    named = tuple(f"/{name}" for name in settings.interrupt)  # each an id, or the end of one
+    return merge(
+        scans, settings.other_language, trusted=trusted, guarded=lambda at: f"/{at}".endswith(named)
+    )
 
 
 def locate(typed: str, roots: Sequence[Root]) -> Part:

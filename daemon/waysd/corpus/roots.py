@@ -12,7 +12,7 @@ from waysd.corpus.way import Kind, Root, Way
 from waysd.corpus.way_folders import scan_ways
 from waysd.problems import Problem
 
-_OUTRANKED = "not loaded: it would replace what you have set up yourself; `ways trust` allows it"
+UNTIL_TRUSTED = "not loaded: it would replace what you set up yourself; `ways trust` allows it"
 
 
 def project_root(project: str) -> Root:
@@ -85,7 +85,7 @@ def merge(
         taken = {*winners, *failed, *reserved} if is_stranger else set()
         for way in ways:
             if (slot := _slot(way)) in taken:
-                problems.append(Problem(way.path, 1, _OUTRANKED))
+                problems.append(Problem(way.path, 1, UNTIL_TRUSTED))
                 continue
             if slot in failed:
                 continue
@@ -99,7 +99,7 @@ def merge(
         for way_id, found in scan.postchecks.items():
             first = postchecks.setdefault(way_id, found)
             if is_stranger and os.path.realpath(first.path) != os.path.realpath(found.path):
-                problems.append(Problem(found.path, 1, _OUTRANKED))
+                problems.append(Problem(found.path, 1, UNTIL_TRUSTED))
     chosen = [_in_language(way, language) for _, way in sorted(winners.items())]
     checks = {way.id: way for way in chosen if way.kind is Kind.CHECK}
     others = {way.id: way for way in chosen if way.kind is not Kind.CHECK}

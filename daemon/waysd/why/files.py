@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from hookclient.errors import UserError
 from hookclient.wording import full_id
 from waysd import data
-from waysd.corpus.roots import scan_root
+from waysd.corpus.reading import LINK_REFUSED
+from waysd.corpus.roots import UNTIL_TRUSTED, scan_root
 from waysd.corpus.way import Kind, Root, Way
 from waysd.library.workspace import Workspace
 from waysd.problems import Problem
@@ -38,6 +39,14 @@ def from_files(way_id: str, workspace: Workspace) -> Iterator[Finding]:
     way = workspace.corpus.ways.get(way_id)
     problems = [problem for about, problem in _problems(workspace) if about == way_id]
     for problem in (p for p in problems if not p.is_warning or way is None):
+        if problem.message.startswith((UNTIL_TRUSTED, LINK_REFUSED)):
+            yield Finding(
+                "shadowed" if way else "not_loaded",
+                f"{problem.file}: {problem.message}.",
+                "if you trust this project, run `ways trust`",
+                {"file": problem.file},
+            )
+            continue
         yield Finding(
             "parse_error",
             f"Its file has an error: {problem.file}:{problem.line}: {problem.message}.",
@@ -45,6 +54,8 @@ def from_files(way_id: str, workspace: Workspace) -> Iterator[Finding]:
             {"file": problem.file, "line": problem.line},
         )
     for other in _shadowed(way, workspace) if way else ():
+        if any(p.file == other.path and p.message == UNTIL_TRUSTED for p in problems):
+            continue
         yield Finding(
             "shadowed",
             f"{other.path} is shadowed: a way of the same id in a higher root is used instead, "
