@@ -151,6 +151,17 @@ def test_text_that_a_reader_keeps_on_the_disk_goes_when_it_leaves(store, path):
     assert b"quagga" not in on_disk(path)
 
 
+def test_what_another_process_could_not_erase_is_erased_later(store, path):
+    turn(store, "a", text="quagga")
+    store.mend()
+    with closing(sqlite3.connect(path)) as other, other:
+        other.execute("PRAGMA secure_delete = ON")
+        other.execute("DELETE FROM frames")
+    assert b"quagga" in on_disk(path)
+    store.mend()
+    assert b"quagga" not in on_disk(path)
+
+
 def test_a_store_over_its_size_loses_its_oldest_rows_of_any_kind(store, path, monkeypatch):
     monkeypatch.setattr(store_module, "_MAX_BYTES", 500_000)
     with store.transaction() as db:

@@ -14,7 +14,7 @@ import typer
 from hookclient import control, wire
 from hookclient.erasing import purge as erasing
 from hookclient.record_formats import TIME_FORMAT
-from hookclient.replay import sessions
+from hookclient.replay import sessions, stored
 from hookclient.terminal import JsonOption, print_json, say
 from hookclient.wording import some
 
@@ -39,7 +39,7 @@ def purge(
         raise typer.BadParameter("--session is empty")
     cutoff = time.gmtime(time.time() - (older_than or 0) * 86_400)
     selection = erasing.Selection(
-        session=sessions.choose(session, None) if session else "",
+        session=_session(session) if session else "",
         project=os.path.abspath(project) if project else "",
         before="" if older_than is None else time.strftime(TIME_FORMAT, cutoff),
         labels=not keep_labels,
@@ -65,6 +65,18 @@ def purge(
         print_json({"dry_run": dry_run, **{f"{noun}s": counts[noun] for noun in _NOUNS}})
     else:
         say(f"{'Would erase' if dry_run else 'Erased'} {_listed(counts)}.")
+
+
+def _session(prefix: str) -> str:
+    try:
+        return sessions.choose(prefix, None)
+    except sessions.NoSessionError:  # its labels outlive its turns
+        found = stored.query(
+            "SELECT DISTINCT session FROM labels WHERE instr(session, ?) = 1", prefix
+        )
+        if len(found) != 1:
+            raise
+        return str(found[0][0])
 
 
 def _daemon_forgets(selection: erasing.Selection) -> bool:

@@ -59,6 +59,8 @@ def purge(selection: Selection, *, dry_run: bool) -> Counter[str]:
             yield
         except (OSError, sqlite3.Error) as error:
             left.append(f"{path} cannot be purged ({error}){remedy}")
+        except UserError as error:
+            left.append(str(error))
 
     def is_chosen_event(line: bytes) -> bool:
         if not (event := log.parse(line)):
@@ -219,5 +221,8 @@ def _purge_tables(db: sqlite3.Connection, selection: Selection) -> None:
     give_up = time.monotonic() + _PATIENCE_SECONDS
     while not journal.empty(db):  # it does not wait for the daemon's own checkpoint
         if time.monotonic() > give_up:
-            raise sqlite3.Error("another program is reading it, which keeps the text on the disk")
+            raise UserError(
+                f"another program is reading {paths.store()}, which keeps the text on the disk;"
+                " once it is closed, a running daemon (`hookclient start`) erases the rest"
+            )
         time.sleep(0.1)

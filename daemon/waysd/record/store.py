@@ -75,7 +75,8 @@ class Store:
         self._unsaved: deque[_Turn] = deque()
         self._unsaved_lock = threading.Lock()
         self._unsaved_bytes = self._lost = 0
-        self._is_scrubbed = False  # an earlier process may have left deleted text in the log
+        self._is_scrubbed = False
+        self._edition: int | None = None  # changes with another process's write
         self._lingering: float | None = None  # since when a reader has kept such text there
         with suppress(StoreError), self._connection():
             pass
@@ -112,7 +113,7 @@ class Store:
             patience = 0 if self._failure and seconds >= 0 else self._patience
             if self._db is None:
                 self._db = store_file.migrated(self._path, patience)
-                self._inodes = store_file.inodes(self._path)
+                self._inodes, self._edition = store_file.inodes(self._path), None
             self._db.execute(f"PRAGMA busy_timeout = {int(1000 * patience)}")
             yield self._db
         except (OSError, sqlite3.Error, store_file.NewerSchemaError) as error:
@@ -257,6 +258,16 @@ class Store:
                 except (OSError, sqlite3.Error, store_file.NewerSchemaError) as error:
                     self._note(error)
         self.flush()
+        with suppress(StoreError):
+            self._finish_erasing()
+
+    def _finish_erasing(self) -> None:
+        """Another process's too: a reader may have been in the way of a purge."""
+        with self._connection() as db:
+            edition = db.execute("PRAGMA data_version").fetchone()[0]
+        if edition != self._edition or not self._is_scrubbed:
+            self._edition = edition
+            self.scrub()
 
     def _start_anew(self) -> None:
         aside = store_file.set_aside(self._path)
@@ -280,8 +291,8 @@ class Store:
                 dropped = _drop_oldest(db, cutoff) + _drop_judges_labels(db, cutoff)
             if dropped:
                 self._is_scrubbed = False
-            elif not self._is_scrubbed:
-                self.scrub()
+            else:
+                self._finish_erasing()
             return bool(dropped)
         return False
 
