@@ -6,10 +6,12 @@ import pytest
 
 from hookclient.other_tools import KINDS
 from tests.support.home import write_way
+from waysd.authoring.golden_rows import golden_probes
 from waysd.authoring.lint.run import lint
 from waysd.authoring.places import locate
 from waysd.corpus.roots import merge, project_root, roots_for, scan_root
 from waysd.corpus.way import Root
+from waysd.suites.files import SuiteError
 from waysd.why.files import from_files
 
 PRIVATE = "---\ndescription: PRIVATE\npaths: a.py\n---\nPRIVATE"
@@ -74,6 +76,13 @@ def test_lint_reads_and_mends_nothing_through_a_link(tmp_path, name):
     linted = lint(locate(str(project), []), [], [])
     assert ["`ways trust`" in f.message for f in linted.findings if f.level != "note"] == [True]
     assert str(project / link) not in linted.files
+
+
+def test_golden_rows_are_not_read_through_a_link(tmp_path):
+    link = ".claude/ways/w/w.golden.jsonl"
+    project = link_out(tmp_path, link, link, '{"prompt": "PRIVATE", "kind": "direct"}')
+    with pytest.raises(SuiteError, match="ways trust"):
+        golden_probes([project_root(str(project))])
 
 
 def test_lint_after_an_edit_reads_nothing_through_a_link(tmp_path, session):

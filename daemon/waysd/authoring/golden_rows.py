@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from waysd.authoring.places import is_trusted
 from waysd.authoring.tree import parent_folder
 from waysd.corpus.way import Root, ancestors
 from waysd.frame import Frame, Lane
@@ -41,7 +42,7 @@ def golden_probes(roots: Sequence[Root]) -> list[Probe]:
     """
     rows: list[GoldenRow] = []
     for root in roots:
-        found, problems = read_golden(root.path)
+        found, problems = read_golden(root.path, "" if is_trusted([root]) else root.project)
         if faults := [problem for problem in problems if not problem.is_warning]:
             raise SuiteError(faults)
         shadowed = {row.way for row in rows if row.way}
