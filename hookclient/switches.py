@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hookclient import files, paths
 from hookclient.errors import UserError
+from hookclient.project import enclosing
 
 EVERYWHERE = "*"
 _FORMAT_VERSION = 1
@@ -31,13 +32,12 @@ class Switches:
         oldest = time.time() - _SESSION_SWITCH_SECONDS
         return {session: at for session, at in self.subagents_off_since.items() if at > oldest}
 
-    def in_force(self, project: str) -> Silence:
-        """A project's switches also cover the projects beneath it."""
-        found = [
-            silence
-            for place, silence in self.places.items()
-            if place == EVERYWHERE or f"{project}/".startswith(place.rstrip("/") + "/")
-        ]
+    def in_force(self, project: str, cwd: str = "") -> Silence:
+        """A folder's switches also cover the folders beneath it, and its worktrees."""
+        places = [EVERYWHERE, "/"]
+        if self.places.keys() - places:
+            places += enclosing(project, cwd)
+        found = [self.places[place] for place in places if place in self.places]
         return Silence(any(s.paused for s in found), frozenset().union(*(s.muted for s in found)))
 
     def as_json(self) -> dict[str, object]:

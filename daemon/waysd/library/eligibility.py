@@ -11,6 +11,9 @@ from waysd.corpus.way import Way
 from waysd.facts import Facts
 from waysd.settings.values import Settings
 
+# Among a receiver's scopes: an untrusted project keeps ways from subagents, as far as it may.
+USERS_WAYS_ONLY = "the user's ways only"
+
 
 class Obstacle(StrEnum):
     DISABLED = "disabled"
@@ -18,8 +21,15 @@ class Obstacle(StrEnum):
     MUTED = "muted"
     DOMAIN_OFF = "domain_off"
     SWITCHED_OFF = "switched_off"
+    NOT_FOR_SUBAGENTS = "not_for_subagents"
     OUT_OF_SCOPE = "out_of_scope"
     CONDITION = "condition"
+
+
+def switched_off(way: Way, settings: Settings) -> Obstacle | None:
+    if way.domain in settings.disabled_domains:
+        return Obstacle.DOMAIN_OFF
+    return None if toggles.is_on(way.id, settings.ways) else Obstacle.SWITCHED_OFF
 
 
 class Eligibility:
@@ -39,17 +49,18 @@ class Eligibility:
 
     def switch(self, way: Way, silence: Silence, scopes: frozenset[str]) -> Obstacle | None:
         """The obstacles that do not depend on the disk."""
-        settings = self._settings
-        if not settings.enabled:
+        everyones = self._settings
+        own, settings = everyones.users_own, everyones.of(way)
+        if not (own if everyones.is_users_interrupt(way) else everyones).enabled:
             return Obstacle.DISABLED
         if silence.paused:
             return Obstacle.PAUSED
         if way.id in silence.muted:
             return Obstacle.MUTED
-        if way.domain in settings.disabled_domains:
-            return Obstacle.DOMAIN_OFF
-        if not toggles.is_on(way.id, settings.ways):
-            return Obstacle.SWITCHED_OFF
+        if found := switched_off(way, own) or switched_off(way, settings):
+            return found
+        if USERS_WAYS_ONLY in scopes and not settings.subagents:
+            return Obstacle.NOT_FOR_SUBAGENTS
         if scopes.isdisjoint(way.scope or settings.default_scope):
             return Obstacle.OUT_OF_SCOPE
         return None

@@ -2,17 +2,22 @@
 
 import os
 import threading
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import islice
 
 from hookclient import paths, switches
 from hookclient.errors import UserError
 from hookclient.switches import Silence, Switches
+from waysd import limits
 from waysd.corpus import roots
 from waysd.corpus.reading import FileWatch
+from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
-from waysd.corpus.way import Root
+from waysd.corpus.way import Root, Way
 from waysd.embedding import model_files
 from waysd.learning.learnt import LearntReader
+from waysd.library.fitting import fit
 from waysd.library.indexer import Indexer
 from waysd.library.recent import Recent
 from waysd.library.variant import IN_FORCE, Variant
@@ -20,9 +25,11 @@ from waysd.library.workspace import Place, Workspace
 from waysd.matching.choice import matcher_for
 from waysd.matching.multilingual import MultilingualMatcher
 from waysd.problems import Problem
+from waysd.scripts import trust
 from waysd.settings import layers
-from waysd.settings.layers import Layer
-from waysd.settings.values import Settings
+from waysd.settings.layers import SettingsFile
+from waysd.settings.reading import Layer
+from waysd.settings.values import Settings, merged
 
 _WARM_PROJECTS = 32
 
@@ -30,11 +37,13 @@ _WARM_PROJECTS = 32
 class Library:
     def __init__(self) -> None:
         self._switches_lock = threading.Lock()
-        self._layers: Recent[str, Layer] = Recent(8 * _WARM_PROJECTS)
-        self._scans: Recent[Root, Scan] = Recent(8 * _WARM_PROJECTS)
+        self._layers: Recent[tuple[SettingsFile, bool], Layer] = Recent(8 * _WARM_PROJECTS)
+        self._scans: Recent[tuple[Root, bool], Scan] = Recent(8 * _WARM_PROJECTS)
+        self._trust: Recent[tuple[str, str], tuple[FileWatch, bool]] = Recent(2 * _WARM_PROJECTS)
         self._workspaces: Recent[Place, Workspace] = Recent(_WARM_PROJECTS)
         self._switches: tuple[FileWatch, Switches] | None = None
         self.switches_problem: Problem | None = None
+        self._unread_switches: tuple[Layer, ...] = ()  # they may hold a pause
         self._learnt = LearntReader()
         self.indexer = Indexer(*model_files.chosen("en", layers.read_settings()))
         self._multilingual: Indexer | None = None
@@ -56,33 +65,58 @@ class Library:
         return [place for place in self._workspaces.known_keys() if place.variant == IN_FORCE]
 
     def workspace(
-        self, project: str, claude_dir: str = "", variant: Variant = IN_FORCE
+        self, project: str, claude_dir: str = "", variant: Variant = IN_FORCE, cwd: str = ""
     ) -> Workspace:
-        place = Place(project, claude_dir or paths.claude_dir(), variant)
-        return self._workspaces.refresh(place, lambda known: self._current(place, known))
+        """`cwd` is where the work is done, whose privacy settings hold as well."""
+        claude_dir = claude_dir or paths.claude_dir()
+        files = [] if variant.alone else layers.files_for(project, claude_dir)
+        place = Place(project, claude_dir, variant)
+        if cwd and cwd != project and (more := layers.files_for(project, claude_dir, cwd)) != files:
+            files, place = more, replace(place, cwd=cwd)
+        return self._workspaces.refresh(place, lambda known: self._current(place, files, known))
 
-    def _current(self, place: Place, known: Workspace | None) -> Workspace:
-        variant = place.variant
-        files = [] if variant.alone else layers.files_for(place.project, place.claude_dir)
-        files += [(path, False) for path in variant.settings_files]
-        found = tuple(self._layer(path, trusted=trusted) for path, trusted in files)
-        if known and known.layers == found:
-            settings = known.settings
-        else:
-            known, settings = None, layers.combine(*found, overrides=dict(variant.settings))
+    def _current(
+        self, place: Place, files: Sequence[SettingsFile], known: Workspace | None
+    ) -> Workspace:
+        variant, claude_dir = place.variant, place.claude_dir
+        trusted = bool(place.project) and self._is_trusted(place.project, claude_dir)
+        in_force = [
+            self._layer(
+                file, trusted=not file.project or self._is_trusted(file.project, claude_dir)
+            )
+            for file in files
+        ]
+        if variant == IN_FORCE:
+            self.switches()
+            in_force += self._unread_switches
+        tried = [self._layer(SettingsFile(path), trusted=False) for path in variant.settings_files]
+        found = (*in_force, *tried)
+
+        def combined() -> Settings:
+            overrides = merged([*(layer.values for layer in tried), dict(variant.settings)])
+            return layers.combine(*in_force, overrides=overrides)
+
+        if known and (known.layers, known.trusted) != (found, trusted):
+            known = None
+        settings = known.settings if known else combined()
         in_order = roots.roots_for(
             place.project,
-            place.claude_dir,
-            bundled=settings.bundled,
+            claude_dir,
+            bundled=settings.bundled or (settings.users_own.bundled and bool(settings.interrupt)),
             imports=settings.imports,
             listed=variant.ways_roots,
         )
         varied = in_order if variant == IN_FORCE else _varied(in_order, variant)
-        scans = tuple(map(self._scan, varied))
+        scans = tuple(self._scan(root, trusted=trusted) for root in varied)
         learnt = self._learnt.read(variant)
         if known and known.scans == scans:
             return known if known.learnt is learnt else replace(known, learnt=learnt)
-        corpus = roots.merge(scans, settings.other_language)
+        asked = combined()
+        corpus = _corpus(scans, asked, trusted=trusted)
+        fitted = fit(asked, in_force, [*corpus.ways.values(), *corpus.checks.values()])
+        settings = fitted.settings
+        if settings.other_language != asked.other_language:
+            corpus = _corpus(scans, settings, trusted=trusted)
         semantic = [way for way in corpus.ways.values() if way.alias]
         job = self.indexer.job_for(matcher_for(settings), semantic)
         multilingual = None
@@ -91,9 +125,14 @@ class Library:
             multilingual = self._multilingual_indexer(settings).job_for(matcher, semantic)
         installed = None
         if varied != in_order and not variant.alone:
-            installed = roots.merge([self._scan(root) for root in in_order]).ways
-        jobs = job, multilingual
-        return Workspace(place, found, scans, settings, corpus, *jobs, learnt, installed)
+            on_disk = [self._scan(root, trusted=trusted) for root in in_order]
+            installed = roots.merge(on_disk, trusted=trusted).ways
+        return Workspace(
+            *(place, found, scans, settings, corpus, job, multilingual, learnt, installed),
+            trusted=trusted,
+            misnamed=fitted.problems,
+            disregarded=fitted.disregarded,
+        )
 
     def _multilingual_indexer(self, settings: Settings) -> Indexer:
         """Made when first needed, as its model is several times the size of the English one."""
@@ -116,31 +155,79 @@ class Library:
                 except (UserError, OSError) as error:
                     self._switches = watch, Switches()
                     self.switches_problem = Problem(path, 1, str(error))
+                doubts = (self.switches_problem,) if self.switches_problem else ()
+                unread = Layer(path, {}, doubts, doubts, watch, is_users=False)
+                self._unread_switches = (unread,) if doubts else ()
             return self._switches[1]
 
-    def silence(self, project: str) -> Silence:
-        found = self.switches()
-        return found.in_force(os.path.realpath(project) if found.places and project else "")
+    def silence(self, project: str, cwd: str = "") -> Silence:
+        return self.switches().in_force(project, cwd)
 
-    def _layer(self, path: str, *, trusted: bool) -> Layer:
+    def _layer(self, file: SettingsFile, *, trusted: bool) -> Layer:
         def renew(known: Layer | None) -> Layer:
+            return known if known and not known.watch.changed() else file.read(trusted=trusted)
+
+        return self._layers.refresh((file, trusted), renew)
+
+    def _scan(self, root: Root, *, trusted: bool) -> Scan:
+        def renew(known: Scan | None) -> Scan:
             if known and not known.watch.changed():
                 return known
-            return layers.read_layer(path, trusted=trusted)
+            return roots.scan_root(root, known, trusted=trusted)
 
-        return self._layers.refresh(path, renew)
+        return self._scans.refresh((root, trusted and bool(root.project)), renew)
 
-    def _scan(self, root: Root) -> Scan:
-        def renew(known: Scan | None) -> Scan:
-            return known if known and not known.watch.changed() else roots.scan_root(root, known)
+    def _is_trusted(self, project: str, claude_dir: str) -> bool:
+        """Asking hashes files, so the answer is kept until one that it rests on changes."""
 
-        return self._scans.refresh(root, renew)
+        def renew(known: tuple[FileWatch, bool] | None) -> tuple[FileWatch, bool]:
+            if known and not known[0].changed():
+                return known
+            watch = FileWatch()
+            watch.add(str(trust.location()))
+            watch.add(trust.upstream_file(claude_dir))
+            if trust.trust_of(project, claude_dir) is trust.Trust.NEVER_GIVEN:
+                return watch, False
+            _watch_tree(watch, roots.project_root(project).path)
+            return watch, trust.trust_of(project, claude_dir) is trust.Trust.GRANTED
+
+        return self._trust.refresh((project, claude_dir), renew)[1]
+
+
+def _watch_tree(watch: FileWatch, top: str) -> None:
+    watch.add_folder(top)
+    for folder, children, names in islice(os.walk(top, followlinks=True), limits.FOLDERS):
+        children[:] = [name for name in children if name != ".git"]
+        for name in children:
+            watch.add_folder(f"{folder}/{name}")
+        for name in names:
+            watch.add(f"{folder}/{name}")
+
+
+def _corpus(scans: Sequence[Scan], settings: Settings, *, trusted: bool) -> Corpus:
+    def is_interrupt(way_id: str) -> bool:
+        return any(f"/{way_id}".endswith(f"/{name}") for name in settings.interrupt)
+
+    corpus = roots.merge(scans, settings.other_language, trusted=trusted, guarded=is_interrupt)
+    if settings.bundled or not settings.users_own.bundled:
+        return corpus
+
+    def wanted(ways: dict[str, Way]) -> dict[str, Way]:
+        """An untrusted project's `bundled: false` leaves the user's interrupts."""
+        return {
+            at: way for at, way in ways.items() if way.root.name != "bundled" or is_interrupt(at)
+        }
+
+    return replace(corpus, ways=wanted(corpus.ways), checks=wanted(corpus.checks))
 
 
 def _varied(in_force: list[Root], variant: Variant) -> list[Root]:
     """A folder that is a root already keeps its name, which is part of what Claude is shown."""
     copies = dict(variant.replaced)
-    in_force = [Root(root.name, copies.get(root.path, root.path)) for root in in_force]
+    in_force = [
+        Root(root.name, copy, root.project and copy) if (copy := copies.get(root.path)) else root
+        for root in in_force
+    ]
     known = {os.path.realpath(root.path): root for root in in_force}
     top = [known.get(os.path.realpath(path), Root("extra", path)) for path in variant.roots]
     return top if variant.alone else list(dict.fromkeys([*top, *in_force]))

@@ -22,10 +22,11 @@ from waysd.matching.scores import RegexHit, Scores
 from waysd.matching.text import is_machine_made
 from waysd.matching.triggers import Triggers
 from waysd.problems import Fault, Problem
-from waysd.settings.layers import Layer
+from waysd.settings.reading import Layer
 from waysd.settings.values import Settings
 
 AGENT = frozenset({"agent"})
+_ACTS = (Lane.COMMAND, Lane.FILE)
 DECIDING_SETTINGS = {
     *("enabled", "bundled", "disabled_domains", "ways", "default_scope"),
     *("matcher", "semantic_bash", "semantic_fire_probability"),
@@ -37,6 +38,7 @@ class Place:
     project: str  # empty: the shared ways alone
     claude_dir: str
     variant: Variant = IN_FORCE
+    cwd: str = ""  # set only where it brings settings that the project's own folder does not
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +53,16 @@ class Workspace:
     learnt: Learnt = NOTHING
     # Under a variant, the installed ways. An edit of one is tried with what that one was taught.
     installed: Mapping[str, Way] | None = None
+    trusted: bool = False  # said of the project
+    misnamed: tuple[Problem, ...] = ()  # ids in the settings that are not those of one way
+    disregarded: tuple[Problem, ...] = ()  # settings of an untrusted project
 
     def problems(self) -> list[Problem]:
         presets = self.settings.refire_presets
         return [
             *(problem for layer in self.layers for problem in layer.problems),
+            *self.misnamed,
+            *self.disregarded,
             *self.corpus.problems,
             *(
                 Problem(way.path, way.refire_line, f"unknown preset `{way.refire}`; 0.15 is used")
@@ -63,6 +70,25 @@ class Workspace:
                 if isinstance(way.refire, str) and way.refire not in presets
             ),
         ]
+
+    @cached_property
+    def doubts(self) -> list[Problem]:
+        """While there is one, no text is stored."""
+        return [problem for layer in self.layers for problem in layer.doubts]
+
+    @cached_property
+    def losses(self) -> list[Problem]:
+        """The other problems by which something that was written does not hold."""
+        errors = [problem for problem in self.problems() if not problem.is_warning]
+        doubts = set(self.doubts)
+        return [each for each in dict.fromkeys([*errors, *self.disregarded]) if each not in doubts]
+
+    @cached_property
+    def only_interrupts(self) -> bool:
+        """An untrusted project has switched ways off, which leaves the user's interrupts."""
+        settings = self.settings
+        is_off_here = settings.users_own.enabled and not settings.enabled
+        return is_off_here and any(map(settings.is_users_interrupt, self.corpus.ways.values()))
 
     @property
     def jobs(self) -> list[IndexJob]:
@@ -123,6 +149,8 @@ class Workspace:
         return frame.lane in (Lane.TOOL, Lane.POST_TOOL) and not self.listens_to_tools
 
     def uses_index(self, frame: Frame) -> bool:
+        if self.only_interrupts:
+            return False
         if frame.lane is Lane.FILE:
             for_checks = any(check.alias for check in self.corpus.checks.values())
             return for_checks and self.settings.reads_bash_as_prose
@@ -141,6 +169,10 @@ class Workspace:
         """Every caller that wants to know what matches comes through here."""
         lane, facts = frame.lane, facts or Facts()
         ways = self._ways.eligible(silence, scopes, facts)
+        if self.only_interrupts:
+            hits = Triggers(frame, facts=facts).hits(ways) if lane in _ACTS else {}
+            hits = {way: hit for way, hit in hits.items() if hit.on_the_act}
+            return Evidence(lane, [way for way in ways if way.id in hits], hits)
         if lane is Lane.TASK:
             ways = [way for way in ways if not way.state_trigger]
         if lane is Lane.STATE or (lane.is_prose and not frame.text.strip()):
@@ -150,7 +182,7 @@ class Workspace:
         triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose, facts=facts)
         hits = triggers.hits(ways)
         checks: Sequence[Way] = ()
-        if lane in (Lane.COMMAND, Lane.FILE):
+        if lane in _ACTS:
             checks = self._checks.eligible(silence, scopes, facts)
         if scores is None:
             scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()

@@ -1,22 +1,27 @@
 """From a hook's payload to its reply, and the record of both."""
 
 import json
-import os
 import threading
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
+from hookclient.project import resolve
 from hookclient.record_formats import DISPATCH_PREFIX, MAIN_AGENT, TIME_FORMAT
 from hookclient.switches import Silence
+from hookclient.wording import one_line
 from waysd.claude import payload, subagents, transcript
 from waysd.claude.payload import Dispatch, news_of
+from waysd.corpus.scan import printable
 from waysd.engine.news import News
 from waysd.engine.rendering import SEPARATOR
 from waysd.engine.state import with_showings_undone
 from waysd.frame import Lane
 from waysd.judge.gate import Gate
+from waysd.library.eligibility import USERS_WAYS_ONLY
 from waysd.library.library import Library
+from waysd.problems import Problem
 from waysd.record import events
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
@@ -27,7 +32,11 @@ from waysd.server.scanning import Receiver
 from waysd.server.sessions import Sessions
 
 _BRIEF_HEADING = "\n\n---\nGuidance that applies to this task:\n\n"
-_MAX_NOTICES_REMEMBERED = 10_000
+_MAX_NOTICES_REMEMBERED = 50_000
+_MOST_NAMED = 5
+_NOTICE_CHARACTERS = 400
+
+_Subject = TypeVar("_Subject", bound=Hashable)
 
 
 class HookHandler:
@@ -61,7 +70,11 @@ class HookHandler:
         for receiver, frame in wanted:
             if switch and receiver.origin.scope != "agent":
                 logged += self._suppress(receiver, frame.lane, switch)
-                receiver = replace(receiver, scopes=frozenset())
+                is_users_wish = (
+                    switch == "session" or not call.workspace.settings.users_own.subagents
+                )
+                scopes = frozenset() if is_users_wish else receiver.scopes | {USERS_WAYS_ONLY}
+                receiver = replace(receiver, scopes=scopes)
             scans.append(scanning.prepare(call, receiver, frame, self.sessions, self._gate))
 
         if own.news.new_context:
@@ -110,9 +123,8 @@ class HookHandler:
         event = payload.parse(body)
         if not (event.frame or event.loaded or event.name == "Stop"):
             return None
-        project = caller.project or event.cwd
-        project = os.path.normpath(project) if os.path.isabs(project) else ""
-        workspace = self._library.workspace(project, caller.claude_dir)
+        project = resolve(event.cwd, caller.project).key
+        workspace = self._library.workspace(project, caller.claude_dir, cwd=event.cwd)
         if not workspace.settings.imports:
             event = replace(event, loaded="")
         faulty = edit_lint.lint_edits(event.written, workspace)
@@ -120,8 +132,11 @@ class HookHandler:
             event = replace(event, frame=None)
         if not (event.frame or event.dispatch or event.loaded or event.name == "Stop"):
             return None
-        silence = self._library.silence(project) if workspace.settings.enabled else Silence(True)
-        if silence.paused:  # whoever pauses expects their text to go unrecorded too
+        is_act = bool(event.frame and event.frame.lane in (Lane.COMMAND, Lane.FILE))
+        is_on = workspace.settings.enabled or (is_act and workspace.only_interrupts)
+        silence = self._library.silence(project, event.cwd) if is_on else Silence(True)
+        if silence.paused or not workspace.settings.enabled:
+            # Whoever pauses expects their text to go unrecorded too.
             event, faulty = replace(event, reply=""), []
         usage = transcript.last_usage(event.transcript)
         return Call(body, event, caller, workspace, silence, usage, faulty)
@@ -193,17 +208,9 @@ class HookHandler:
         if output:
             reply["hookSpecificOutput"] = {"hookEventName": event.name, **output}
 
-        if event.name == "UserPromptSubmit" and not call.silence.paused:
-            for fault in call.workspace.faults:
-                call.notices[fault] = (
-                    f"Ways cannot be matched by meaning: {fault.reason}; {fault.remedy}."
-                )
-        if len(self._announced) > _MAX_NOTICES_REMEMBERED:
-            self._announced.clear()
-        news = [key for key in call.notices if key not in self._announced]
-        self._announced.update(news)
-        if news:
-            reply["systemMessage"] = " ".join(call.notices[key] for key in news)
+        news, message = self._notices(call)
+        if message:
+            reply["systemMessage"] = message
         # Not orjson: a brief must go back as it came, even with half a surrogate pair in it.
         body = (
             json.dumps(reply, ensure_ascii=False).encode("utf-8", "backslashreplace")
@@ -211,3 +218,42 @@ class HookHandler:
             else b""
         )
         return Answer(call.workspace.settings, reservations, body, news)
+
+    def _notices(self, call: Call) -> tuple[list[Hashable], str]:
+        """What this session has not yet been told: the keys to remember it by, and the words."""
+        event, workspace = call.event, call.workspace
+        if event.name == "UserPromptSubmit" and not call.silence.paused:
+            for fault in workspace.faults:
+                call.notices[fault] = (
+                    f"Ways cannot be matched by meaning: {fault.reason}; {fault.remedy}."
+                )
+        if len(self._announced) > _MAX_NOTICES_REMEMBERED:
+            self._announced.clear()
+        news: list[Hashable] = []
+
+        def untold(subjects: Iterable[_Subject]) -> list[_Subject]:
+            found = [each for each in subjects if (event.session, each) not in self._announced]
+            news.extend((event.session, each) for each in found)
+            return found
+
+        lines = [call.notices[key] for key in untold(call.notices)]
+        # A reply to a subagent, or at the end of a turn, may never be shown.
+        if event.frame and event.agent == MAIN_AGENT:
+            if doubts := untold(workspace.doubts):
+                kept = "" if workspace.settings.may_prune else " and prunes nothing"
+                heading = f"Ways stores no text{kept} until this is mended"
+                lines.append(_listed(heading, doubts))
+            if not call.silence.paused and (losses := untold(workspace.losses)):
+                lines.append(_listed("Ways has left something out", losses))
+        self._announced.update(news)
+        return news, "\n".join(lines)
+
+
+def _listed(heading: str, problems: Sequence[Problem]) -> str:
+    lines = [
+        one_line(f"{printable(each.file)}:{each.line}: {each.message}", _NOTICE_CHARACTERS)
+        for each in problems[:_MOST_NAMED]
+    ]
+    if more := len(problems) - len(lines):
+        lines.append(f"and {more} more, which `hookclient status` lists")
+    return "\n  ".join([heading + ":", *lines])

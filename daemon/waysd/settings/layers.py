@@ -1,163 +1,106 @@
-"""The settings files. A bad value is reported with its line, and the rest still apply."""
+"""Which settings files hold in a folder, and what they come to together."""
 
-import difflib
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
-
-from pydantic import ValidationError
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from hookclient import paths
-from waysd import limits
-from waysd.corpus.bounded_yaml import YamlLimitError
-from waysd.corpus.frontmatter import Entry, read_entries
-from waysd.corpus.reading import FileWatch, parse_yaml
-from waysd.problems import FormatError, Problem
-from waysd.settings.values import USER_ONLY, Settings
+from hookclient.project import enclosing
+from waysd.scripts.trust import Trust, trust_of
+from waysd.settings.reading import Layer, read_layer
+from waysd.settings.values import PRIVACY, Settings, merged
 
-_FORMAT_VERSION = "1"
-_OLDER_NAMES = {"disabled": "disabled_domains", "output_language": "language"}
-_RETIRED = ("default_embed_threshold", "default_multi_embed_threshold", "keyword_gate_fraction")
-_MAPS = ("ways", "refire_presets")  # merged entry by entry, and checked so too
-# A toggle such as `*/docs: false` would be read as a YAML alias.
-_STARRED_KEY = re.compile(r"(^ +|[{,] *)(\*[^\s:]*)(?= *:)", re.MULTILINE)
-_ONE_LINE = re.compile(r"\s*(?:#|$|[^:]+:\s*[^\s#])")
+_ENDINGS = (".yml.txt", ".yaml.txt", ".yml", ".yaml")  # lowest first
 
 
-@dataclass(frozen=True, eq=False)
-class Layer:
-    """One settings file as it was when read."""
+class SettingsFile(NamedTuple):
+    path: str
+    project: str = ""  # that it came with; empty for the user's own
+    is_outer: bool = False  # of an enclosing folder, which has a say on privacy alone
 
-    values: dict[str, Any]
-    problems: tuple[Problem, ...]
-    watch: FileWatch
+    def read(self, *, trusted: bool) -> Layer:
+        layer = read_layer(self.path, trusted=trusted, project=self.project)
+        if not self.is_outer:
+            return layer
+        return replace(layer, values=_refusals(layer), problems=layer.doubts)
 
 
 def user_file() -> str:
     return paths.config_home() + "/agent-ways/config.yaml"
 
 
-def user_files(claude_dir: str) -> list[str]:
+def files_for(project: str, claude_dir: str, cwd: str = "") -> list[SettingsFile]:
     """Lowest first. The first two are where older installs of agent-ways keep theirs."""
     config = paths.config_home()
     keys = os.path.basename(claude_dir).lstrip("."), re.sub(r"[^A-Za-z0-9]", "-", claude_dir)
-    targets = [f"{config}/agent-ways/targets/{key}/config.yaml" for key in keys]
-    return [f"{claude_dir}/ways.json", f"{config}/ways/config.yaml", user_file(), *targets]
+    folders = ["ways", "agent-ways", *(f"agent-ways/targets/{key}" for key in keys)]
+    found = [SettingsFile(f"{claude_dir}/ways.json")]
+    found += [SettingsFile(path) for at in folders for path in _named(f"{config}/{at}", "config")]
+    if not project:
+        return found
+    found += [SettingsFile(path, project) for path in _named(project + "/.claude", "ways")]
+    for folder in enclosing(project, cwd):
+        for path in _named(folder + "/.claude", "ways") if folder != project else ():
+            if os.path.realpath(folder) != os.path.realpath(project):
+                found.append(SettingsFile(path, folder, is_outer=True))
+    return found
 
 
-def files_for(project: str, claude_dir: str) -> list[tuple[str, bool]]:
-    """Each file, lowest first, and whether it is the user's own."""
-    own = [(path, True) for path in user_files(claude_dir)]
-    return [*own, (project + "/.claude/ways.yaml", False)] if project else own
+def _named(folder: str, stem: str) -> Iterator[str]:
+    """The settings files in a folder, under any name that people and their editors give them."""
+    try:
+        names = os.listdir(folder)
+    except PermissionError:  # one that cannot be listed may yet be read
+        names = [stem + end for end in _ENDINGS if os.path.lexists(f"{folder}/{stem}{end}")]
+    except (OSError, ValueError):
+        return
+    alike = sorted(name for name in names if name.lower().startswith(stem + "."))
+    for ending in _ENDINGS:
+        yield from (f"{folder}/{name}" for name in alike if name.lower() == stem + ending)
 
 
 def read_settings(project: str = "") -> Settings:
-    files = files_for(project, paths.claude_dir())
-    return combine(*(read_layer(path, trusted=trusted) for path, trusted in files))
-
-
-def read_layer(path: str, *, trusted: bool) -> Layer:
-    watch = FileWatch()
-    watch.add(path)
-    problems: list[Problem] = []
-    accepted = []
-    text = os.path.lexists(path) and watch.read_or_report(path, problems, limits.SETTINGS_BYTES)
-    document, faults = _document(text or "")
-    problems += [Problem(path, fault.line, f"{fault}; that setting is ignored") for fault in faults]
-    for written, key, value in _entries(document):
-        if len(problems) - len(faults) > limits.KEYS:
-            message = f"more than {limits.KEYS} faults; the settings from here on are ignored"
-            problems.append(Problem(path, _line_of(written, text or ""), message))
-            break
-        if complaint := _complaint(key, value, trusted):
-            is_idle = key != "version" and key not in Settings.model_fields
-            line = _line_of(written, text or "")
-            problems.append(Problem(path, line, complaint, is_warning=is_idle))
-        elif key != "version":
-            accepted.append({key: value})
-    return Layer(_merged(accepted), tuple(problems), watch)
+    claude_dir = paths.claude_dir()
+    return combine(
+        *(
+            file.read(
+                trusted=not file.project or trust_of(file.project, claude_dir) is Trust.GRANTED
+            )
+            for file in files_for(project, claude_dir)
+        )
+    )
 
 
 def combine(*layers: Layer, overrides: dict[str, Any] | None = None) -> Settings:
-    """Later layers win."""
-    return Settings.model_validate(_merged([*(layer.values for layer in layers), overrides or {}]))
+    """Later layers win, but the stricter privacy always does, and a stranger undoes no switch."""
+    may_prune = not any(layer.doubts for layer in layers if layer.is_users)
+
+    def of(chosen: list[Layer], kept: dict[str, Any]) -> Settings:
+        values = merged(layer.values for layer in chosen)
+        mine = merged(layer.values for layer in chosen if layer.is_users)
+        values |= {key: mine.get(key, True) for key in PRIVACY if key in values}
+        for layer in (layer for layer in chosen if not layer.is_users):
+            values |= _refusals(layer)
+        values = merged([values, kept, unstored, overrides or {}])
+        return Settings.model_validate(values).qualified(may_prune=may_prune, users_own=None)
+
+    # The user's interrupts may outlast a project's `enabled: false`, but not with their text.
+    is_private = any(layer.doubts or (not layer.is_users and _refusals(layer)) for layer in layers)
+    unstored = {"store_text": False} if is_private else {}
+    own = of([layer for layer in layers if layer.trusted], {})
+    if not any(layer.values for layer in layers if not layer.trusted):
+        return own
+    asked = of(list(layers), {})
+    kept: dict[str, Any] = {key: False for key in ("subagents", "bundled") if not getattr(own, key)}
+    for key in ("disabled_domains", "imports"):
+        kept[key] = getattr(own, key) | getattr(asked, key)
+    return of(list(layers), kept).qualified(may_prune=may_prune, users_own=own)
 
 
-def _merged(sources: list[dict[str, Any]]) -> dict[str, Any]:
-    values: dict[str, Any] = {}
-    for source in sources:
-        for key, value in source.items():
-            values[key] = values.get(key, {}) | value if key in _MAPS else value
-    return values
-
-
-def _document(text: str) -> tuple[dict[Any, Any], list[FormatError]]:
-    """If the whole is not YAML, each key is read by itself: one slip must not undo the rest."""
-    text = _STARRED_KEY.sub(r"\1'\2'", re.sub(r"[\t\xa0]", "  ", text))
-    excess = None
-    try:
-        if isinstance(whole := parse_yaml(text) or {}, dict):
-            return whole, []
-    except FormatError as error:
-        excess = error if isinstance(error, YamlLimitError) else None
-    lines = ["" if line.strip() in ("---", "...") else line for line in text.split("\n")]
-    entries, faults = read_entries(lines, 1)
-    document: dict[str, Any] = {}
-    for key, entry in entries.items():
-        parts = [entry]
-        if key in _MAPS and not entry.bare and all(_ONE_LINE.match(x) for x in entry.continuation):
-            parts = [
-                Entry(key, at, "", (x,)) for at, x in enumerate(entry.continuation, entry.line)
-            ]
-        for part in parts:
-            try:
-                value = part.value()
-            except FormatError as error:
-                faults.append(error)
-            else:
-                if value and part is entry:
-                    document[key] = value
-                elif isinstance(value, dict):
-                    document[key] = document.get(key, {}) | value
-                elif value:
-                    faults.append(FormatError(part.line + 1, "expected `key: value`"))
-    if excess:  # read by itself, a key that uses another's anchor would give a lesser cause
-        faults = [excess, *(fault for fault in faults if fault.line != excess.line)]
-    return document, faults
-
-
-def _line_of(key: object, text: str) -> int:
-    found = re.search(rf"^[ \t'\"{{]*{re.escape(str(key))}['\"]?\s*:", text, re.MULTILINE)
-    return text.count("\n", 0, found.start() if found else 0) + 1
-
-
-def _entries(document: dict[Any, Any]) -> Iterator[tuple[object, str, Any]]:
-    """Each key as it was written, its setting, and the value."""
-    for key, value in document.items():
-        name = _OLDER_NAMES.get(key, str(key).lower())
-        if name in _MAPS and isinstance(value, dict):
-            yield from ((inner, name, {inner: item}) for inner, item in value.items())
-        elif value not in ("", "null", "~"):
-            yield key, name, value
-
-
-def _complaint(key: str, value: Any, trusted: bool) -> str | None:
-    if key == "version":
-        return None if value == _FORMAT_VERSION else f"version {value} is not known here"
-    if key in ("gate", "profiles"):
-        return f"`{key}` is ignored here: a judge is set only in your own agent.yaml"
-    if key in _RETIRED:
-        return f"`{key}` is retired and ignored"
-    if key not in Settings.model_fields:
-        close = difflib.get_close_matches(key, Settings.model_fields, n=1, cutoff=0.75)
-        return f"unknown setting `{key}`" + (f"; did you mean `{close[0]}`?" if close else "")
-    if key in USER_ONLY and not trusted:
-        return f"`{key}` can be set only in {user_file()}"
-    try:
-        Settings.model_validate({key: value})
-    except ValidationError as error:
-        first = error.errors()[0]
-        return f"`{'.'.join(map(str, first['loc']))}` is ignored: {first['msg']}"
-    return None
+def _refusals(layer: Layer) -> dict[str, Any]:
+    asked = Settings.model_validate(
+        {key: layer.values[key] for key in PRIVACY & layer.values.keys()}
+    )
+    return {key: False for key in PRIVACY if not getattr(asked, key)}

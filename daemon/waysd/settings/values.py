@@ -1,7 +1,8 @@
 """Every setting, with its default and what it accepts."""
 
 import re
-from typing import Annotated, Any, Literal
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -12,6 +13,8 @@ from pydantic import (
     PrivateAttr,
     field_validator,
 )
+
+from waysd.corpus.way import Way
 
 _PRESETS = {"once": 1.0, "rare": 0.4, "normal": 0.15, "frequent": 0.05}
 _ENGLISH = re.compile(r"auto|en(-.*|glish)?|")
@@ -38,6 +41,14 @@ def _as_flag(value: object) -> object:
     return value.get("enabled") if isinstance(value, dict) else value
 
 
+def _ungrouped(value: object) -> object:
+    """Read as 3, a European's `3.000` would erase most of the record."""
+    if isinstance(value, str) and re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", value):
+        raise ValueError(f"`{value}` is ambiguous; write it with no separator")
+    return value
+
+
+_Ungrouped = BeforeValidator(_ungrouped)
 _Listed, _AnyCase = BeforeValidator(_as_list), BeforeValidator(_lower)
 _Probability = Annotated[float, Field(ge=0, le=1)]
 _Domain = Annotated[str, _shaped(r"[^/*]+", "a domain; for part of one, use `ways`")]
@@ -59,7 +70,7 @@ class Curve(BaseModel, frozen=True):
 class Settings(BaseModel):
     model_config = ConfigDict(frozen=True, protected_namespaces=())
 
-    enabled: bool = Field(default=True, description="`false` injects nothing")
+    enabled: bool = Field(default=True, description="`false` injects nothing and stores no text")
     subagents: bool = Field(default=True, description="`false` keeps all ways from subagents")
     bundled: bool = Field(default=True, description="Whether the bundled ways are loaded")
     imports: Annotated[frozenset[_Import], _Listed] = Field(
@@ -139,14 +150,21 @@ class Settings(BaseModel):
         default=None, ge=1, le=65535, description="A loopback port for `/health` and `/metrics`"
     )
     store_text: bool = Field(default=True, description="`false` writes no prompt, command or reply")
-    event_retention_days: int = Field(
+    event_retention_days: Annotated[int, _Ungrouped] = Field(
         default=365, ge=1, description="How long events and turns are kept"
     )
-    event_log_max_mb: float = Field(
+    event_log_max_mb: Annotated[float, _Ungrouped] = Field(
         default=32, gt=0, allow_inf_nan=False, description="The size at which the log is rotated"
     )
 
     _may_prune: bool = PrivateAttr(default=True)
+    _users_own: "Settings | None" = PrivateAttr(default=None)
+
+    def qualified(self, *, may_prune: bool, users_own: "Settings | None") -> Self:
+        """A copy that also knows what no file can set."""
+        copy = self.model_copy()
+        copy._may_prune, copy._users_own = may_prune, users_own
+        return copy
 
     @field_validator("refire_presets")
     @classmethod
@@ -157,6 +175,19 @@ class Settings(BaseModel):
     def may_prune(self) -> bool:
         """False while the user's retention may have been misread."""
         return self._may_prune
+
+    @property
+    def users_own(self) -> "Settings":
+        """The settings without those of an untrusted project."""
+        return self._users_own or self
+
+    def of(self, way: Way) -> "Settings":
+        """An untrusted project has no say over the user's own ways and interrupts."""
+        own = self._users_own
+        return own if own and (is_users(way) or self.is_users_interrupt(way)) else self
+
+    def is_users_interrupt(self, way: Way) -> bool:
+        return not way.root.project and (way.interrupt or way.id in self.interrupt)
 
     @property
     def reads_bash_as_prose(self) -> bool:
@@ -175,7 +206,23 @@ class Settings(BaseModel):
 
 # A cloned repository must not choose a model, make ways interrupt, or shorten the record.
 USER_ONLY = frozenset(
-    {"interrupt", "store_text", "event_retention_days", "event_log_max_mb"}
+    {"interrupt", "event_retention_days", "event_log_max_mb"}
     | {"monitor_port"}
     | {name for name in Settings.model_fields if "model" in name}
 )
+PRIVACY = frozenset({"enabled", "store_text"})  # `false` in any file holds
+RETENTION = frozenset({"event_retention_days", "event_log_max_mb"})
+MAPS = ("ways", "refire_presets")  # merged entry by entry, and checked so too
+
+
+def is_users(way: Way) -> bool:
+    return not way.root.project and way.root.name != "bundled"
+
+
+def merged(sources: Iterable[dict[str, Any]]) -> dict[str, Any]:
+    """Later values win."""
+    values: dict[str, Any] = {}
+    for source in sources:
+        for key, value in source.items():
+            values[key] = values.get(key, {}) | value if key in MAPS else value
+    return values
