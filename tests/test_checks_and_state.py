@@ -55,12 +55,14 @@ def test_a_check_is_shadowed_apart_from_its_way_and_switched_off_with_it(session
     write_check(session.ways, "python", "files: txt")
     assert "PYTHON-GUIDANCE" in session.edit("a.txt")
     session.configure("ways:\n  python: false\n")
+    session.trust()
     assert session.edit("a.txt") == ""
 
 
 def test_a_semantic_check_borrows_its_ways_probability(warm, session):
     write_check(session.ways, "data/migrations", "description: a\nvocabulary: b")
     session.configure(REFERENCE)
+    session.trust()
     session.prompt("hello")  # waits for the index
     assert "REMINDER" not in session.bash("ls")
     assert "REMINDER" in session.edit("database/migration/alter_table_backfill_column.txt")

@@ -21,7 +21,7 @@ from waysd.matching.shell import bounds, syntax
 from waysd.matching.shell.programs import commands_in, program
 from waysd.problems import FormatError
 from waysd.scenarios import ledger
-from waysd.settings.layers import read_layer
+from waysd.settings.reading import read_layer
 from waysd.suites.formats import yaml_cases
 
 

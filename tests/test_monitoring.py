@@ -15,7 +15,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.home import BIN, eventually, write_file
 from tests.support.resources import CHECKOUT
 from tests.support.sample_ways import sample_home
-from waysd.settings.layers import read_layer
+from waysd.settings.reading import read_layer
 
 IMPATIENT = (
     "from waysd.server import lifecycle, runner;"

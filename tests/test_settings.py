@@ -2,7 +2,8 @@ import pytest
 
 from tests.support.home import write_file, write_way
 from waysd.corpus.toggles import is_on
-from waysd.settings.layers import combine, read_layer
+from waysd.settings.layers import combine
+from waysd.settings.reading import read_layer
 
 
 def layer(tmp_path, text, *, trusted=True):
@@ -13,7 +14,7 @@ def layer(tmp_path, text, *, trusted=True):
 
 def test_later_layers_win_and_presets_add_to_the_built_in_ones(tmp_path):
     user = layer(tmp_path, "version: 1\nbody_rank: off\nbundled: No\nrefire_presets: {slow: 2}\n")
-    settings = combine(user, layer(tmp_path, "bundled: TRUE\nadmission:\n", trusted=False))
+    settings = combine(user, layer(tmp_path, "bundled: TRUE\nadmission:\n"))
     assert (settings.body_rank, settings.bundled, user.problems) == ("off", True, ())
     assert (settings.refire_presets["slow"], settings.refire_presets["rare"]) == (2, 0.4)
 
@@ -118,4 +119,68 @@ def test_every_layer_in_order(home):
         assert fired() == expected
     assert fired(CLAUDE_CONFIG_DIR=str(home.path / ".claude-work")) == "abde"
     write_file(home.path / "project/.claude/ways.yaml", "disabled_domains: [e]")
+    assert fired() == "abce"
+    home.session(home.path / "project").trust()
     assert fired() == "abcd"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "store-text: false",
+        "Store Text: No",
+        "storeText: off",
+        "store_text = false",
+        "store_text:false",
+        "store_text: \u201cfalse\u201d",
+        "\u2018store_text\u2019: false # r\xe9glages",
+    ],
+)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "windows-1252"])
+def test_what_is_plainly_meant_is_taken(tmp_path, text, encoding):
+    path = tmp_path / "config.yaml"
+    path.write_text(f"bundled: false\n{text}\nevent-retention-days: 3650\n", encoding=encoding)
+    found = read_layer(str(path), trusted=True)
+    settings = combine(found)
+    assert (found.problems, settings.store_text, settings.may_prune) == ((), False, True)
+    assert settings.event_retention_days == 3650
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "store_text: flase",
+        "store_text:",
+        "stroe_text: false",
+        "store_text false",
+        "save_prompts: false",
+        "enable: false",
+        "ways: off",
+        "general:\n  store_text: false",
+        "ways:\n  a: false\n  store_text: false",
+        "bundled: false\n  store_text: false",
+        "store_text: true\nstore-text: false",
+        "retention: 3650",
+        "event_retention_days: 10 years",
+        "event_retention_days: 3.000",
+        "event_log_max_mb: 1 GB",
+        "version: 2",
+        "#" * 200_000,
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_slip_that_may_be_about_the_record_stops_text_and_pruning(tmp_path, text):
+    found = layer(tmp_path, text)
+    assert (combine(found).store_text, combine(found).may_prune) == (False, False)
+    assert [doubt.is_warning for doubt in found.doubts] == [False]
+
+
+@pytest.mark.parametrize("text", ["bundeld: no", "matcher: psychic", "context_colour: red"])
+def test_other_slips_leave_the_record_alone(tmp_path, text):
+    settings = combine(layer(tmp_path, text))
+    assert (settings.store_text, settings.may_prune) == (True, True)
+
+
+def test_a_projects_slip_stops_its_text_but_not_the_users_pruning(tmp_path):
+    settings = combine(layer(tmp_path, "store_text: flase", trusted=False))
+    assert (settings.store_text, settings.may_prune) == (False, True)

@@ -43,6 +43,7 @@ def localized(tmp_path_factory, multilingual_model_dir):
 def session_in(home, settings, project=None):
     session = home.session(project)
     session.configure(settings)
+    session.trust()
     assert home.start(cwd=session.project)["status"] == "ok"
     return session
 

@@ -11,7 +11,8 @@ from waysd.corpus.roots import merge, scan_root
 from waysd.corpus.way import Root
 from waysd.engine.cooldown import quiet_tokens
 from waysd.engine.rendering import BUDGET, render, units
-from waysd.settings.layers import combine, read_layer
+from waysd.settings.layers import combine
+from waysd.settings.reading import read_layer
 from waysd.settings.values import USER_ONLY, Settings
 
 FRAGMENTS = [

@@ -7,7 +7,8 @@ import orjson
 from tests.support.home import write_file
 from waysd.claude import subagents
 from waysd.claude.history import read_history
-from waysd.settings.layers import combine, read_layer
+from waysd.settings.layers import combine
+from waysd.settings.reading import read_layer
 
 
 def layer_of(tmp_path, text):

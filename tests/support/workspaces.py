@@ -25,7 +25,8 @@ class Bench:
         (project / ".claude").mkdir()
         (project / ".claude/ways").symlink_to(ways)
         (project / ".claude/ways.yaml").write_text("bundled: false\n" + settings)
-        return self._indexed(self.library.workspace(os.fspath(project)))
+        (project / "trusted-project-macros").write_text(f"{project}\n")  # for the link's sake
+        return self._indexed(self.library.workspace(os.fspath(project), os.fspath(project)))
 
     def reindex(self, loaded, matcher, ways, *, alone=False):
         """The same project, scored with other weights or other examples."""
