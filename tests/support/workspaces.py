@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -22,11 +23,9 @@ class Bench:
     def load(self, ways, settings=""):
         """A project that has the ways of one folder and no others, fully indexed."""
         project = Path(tempfile.mkdtemp(dir=self._scratch))
-        (project / ".claude").mkdir()
-        (project / ".claude/ways").symlink_to(ways)
+        shutil.copytree(ways, project / ".claude/ways")
         (project / ".claude/ways.yaml").write_text("bundled: false\n" + settings)
-        (project / "trusted-project-macros").write_text(f"{project}\n")  # for the link's sake
-        return self._indexed(self.library.workspace(os.fspath(project), os.fspath(project)))
+        return self._indexed(self.library.workspace(os.fspath(project)))
 
     def reindex(self, loaded, matcher, ways, *, alone=False):
         """The same project, scored with other weights or other examples."""

@@ -4,12 +4,10 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import islice
 
 from hookclient import paths, switches
 from hookclient.errors import UserError
 from hookclient.switches import Silence, Switches
-from waysd import limits
 from waysd.corpus import roots
 from waysd.corpus.reading import FileWatch
 from waysd.corpus.roots import Corpus
@@ -25,7 +23,7 @@ from waysd.library.workspace import Place, Workspace
 from waysd.matching.choice import matcher_for
 from waysd.matching.multilingual import MultilingualMatcher
 from waysd.problems import Problem
-from waysd.scripts import trust
+from waysd.scripts.trust import Trust, trust_of
 from waysd.settings import layers
 from waysd.settings.layers import SettingsFile
 from waysd.settings.reading import Layer
@@ -184,24 +182,9 @@ class Library:
             if known and not known[0].changed():
                 return known
             watch = FileWatch()
-            watch.add(str(trust.location()))
-            watch.add(trust.upstream_file(claude_dir))
-            if trust.trust_of(project, claude_dir) is trust.Trust.NEVER_GIVEN:
-                return watch, False
-            _watch_tree(watch, roots.project_root(project).path)
-            return watch, trust.trust_of(project, claude_dir) is trust.Trust.GRANTED
+            return watch, trust_of(project, claude_dir, watch) is Trust.GRANTED
 
         return self._trust.refresh((project, claude_dir), renew)[1]
-
-
-def _watch_tree(watch: FileWatch, top: str) -> None:
-    watch.add_folder(top)
-    for folder, children, names in islice(os.walk(top, followlinks=True), limits.FOLDERS):
-        children[:] = [name for name in children if name != ".git"]
-        for name in children:
-            watch.add_folder(f"{folder}/{name}")
-        for name in names:
-            watch.add(f"{folder}/{name}")
 
 
 def _corpus(scans: Sequence[Scan], settings: Settings, *, trusted: bool) -> Corpus:

@@ -61,6 +61,8 @@ class Call:
 
     @cached_property
     def trust(self) -> Trust:
+        if self.workspace.trusted:
+            return Trust.GRANTED
         return trust_of(self.workspace.place.project, self.workspace.place.claude_dir)
 
 
