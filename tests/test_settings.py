@@ -132,6 +132,7 @@ def test_every_layer_in_order(home):
         "storeText: off",
         "store_text = false",
         "store_text:false",
+        "```yaml\nstore_text: false\n```",
         "store_text: \u201cfalse\u201d",
         "\u2018store_text\u2019: false # r\xe9glages",
     ],

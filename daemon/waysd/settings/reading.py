@@ -34,6 +34,7 @@ _PRIVACY_WORD = re.compile(
 _STARRED_KEY = re.compile(r"(^ +|[{,] *)(\*[^\s:]*)(?= *:)", re.MULTILINE)
 _CURLY_QUOTED = re.compile(r"(?<![^\s:=\[{,])[\u2018-\u201f]([^\u2018-\u201f\n]*)[\u2018-\u201f]")
 _OTHER_COLON = re.compile(r"^( *[\w./*-]+) *[=\uff1a] *", re.MULTILINE)
+_FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
 _ONE_LINE = re.compile(r"\s*(?:#|$|[^:]+:\s*[^\s#])")
 
 
@@ -91,6 +92,7 @@ def read_layer(path: str, *, trusted: bool, project: str = "") -> Layer:
 def _as_meant(text: str) -> str:
     """Plain YAML, from what word processors and other formats lead people to type."""
     text = re.sub(r"[\u200b\u2060\ufeff]", "", re.sub(r"[\t\xa0\u202f\u3000]", "  ", text))
+    text = _FENCE.sub("", text)
     text = _OTHER_COLON.sub(r"\1: ", _CURLY_QUOTED.sub(r'"\1"', text))
     return _STARRED_KEY.sub(r"\1'\2'", text)
 

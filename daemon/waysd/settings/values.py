@@ -1,6 +1,7 @@
 """Every setting, with its default and what it accepts."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
@@ -25,7 +26,7 @@ def _as_list(value: object) -> object:
 
 
 def _lower(value: object) -> object:
-    return value.lower() if isinstance(value, str) else value
+    return unicodedata.normalize("NFKC", value).lower() if isinstance(value, str) else value
 
 
 def _shaped(pattern: str, expected: str) -> AfterValidator:
@@ -89,7 +90,7 @@ class Settings(BaseModel):
     interrupt: Annotated[frozenset[_WayId], _Listed] = Field(
         default=frozenset(), description="Ids of ways that stop a call"
     )
-    language: Annotated[str, _AnyCase] = Field(
+    language: Annotated[str, _AnyCase, _shaped(r"[\w-]*", "a language's code")] = Field(
         default="auto", description="A code such as `es` adds the multilingual lane"
     )
 
