@@ -146,7 +146,7 @@ def test_no_project_undoes_the_users_privacy(new):
 def test_each_session_is_told_once_of_a_slip_and_of_a_broken_way(new):
     first = new()
     first.home.configure("bundled: false\nretention: 3650\n")
-    write_way(first.ways, "broken", pattern="(?!a)")
+    write_way(first.ways, "broken", pattern="a(b")
     for session in (first, new(first.project)):
         message = told(session)
         assert "stores no text and prunes nothing" in message
