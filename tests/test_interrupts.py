@@ -131,9 +131,9 @@ def test_another_change_to_a_guarded_file_is_another_call(guarded):
     assert [stopped("b"), stopped("c"), stopped("b", replace_all=False)] == [True, True, False]
 
 
-@pytest.mark.parametrize("is_written", [True, False])
-def test_the_same_call_twice_in_one_reply_is_stopped_twice(guarded, is_written):
-    uses = [{"type": "tool_use", "id": name} for name in "ab"]
+@pytest.mark.parametrize(("is_written", "order"), [(True, "ab"), (True, "ba"), (False, "ab")])
+def test_the_same_call_twice_in_one_reply_is_stopped_twice(guarded, is_written, order):
+    uses = [{"type": "tool_use", "id": name} for name in order]
     results = [{"type": "tool_result", "tool_use_id": name} for name in "ab"]
     record(guarded, "user", None, {"type": "text", "text": "go"})
     assert is_stopped(guarded, tool_use_id="a")

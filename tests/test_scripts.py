@@ -115,7 +115,7 @@ def test_postchecks_run_together_on_the_payload(session):
 
 def test_an_untrusted_projects_scripts_do_not_run(home):
     session, proof = home.session(), home.path / "proof"
-    write_postcheck(home.ways, f"touch {proof}")  # shadowed, so it does not run either
+    write_postcheck(home.ways, "true", "mine")
     write_postcheck(session.ways, f"touch {proof}")
     write_macro(session, f"touch {proof}")
     session.configure(f"trusted: true\ntrust: [{session.project}]\n")
@@ -123,15 +123,13 @@ def test_an_untrusted_projects_scripts_do_not_run(home):
     assert "waysd trust" in reply["systemMessage"]
     assert "macro was not run" in reply["hookSpecificOutput"]["additionalContext"]
     assert "trust" not in reply["hookSpecificOutput"]["additionalContext"]
-    assert after(session) == ""
+    assert after(session).endswith("BODY OF mine.")  # the user's own need no trust
     assert not proof.exists()
-    assert "BODY OF p" in after(home.session())  # the user's own need no trust
     write_way(home.ways, "own", macro="append", files="rst")
     write_file(home.ways / "own/macro.sh", 'echo "TOOL=$WAYS_ADR_TOOL."')
     write_file(session.project / "tools/adr", "", executable=True)
     assert "TOOL=." in session.edit("a.rst")  # which it would run
 
-    proof.unlink()
     write_file(home.path / ".claude/trusted-project-macros", f"/other\r\n {session.project} \r\n")
     assert "BODY OF p" in after(session)
     assert proof.exists()

@@ -11,6 +11,7 @@ import orjson
 _FIRST_READ = 32 * 1024
 # Screenshots and tool results can put megabytes after the last reply.
 _USAGE_REACH = 16 * 1024 * 1024
+_RESULT_REACH = 2 * 1024 * 1024
 _PROSE_REACH = 64 * 1024
 _USAGE_KEYS = (
     "input_tokens",
@@ -51,18 +52,23 @@ def follows_result(path: str, call_id: str, earlier_id: str) -> bool | None:
 
     None while the transcript, which lags, does not say. True if no conversation is kept in it.
     """
-    replies: dict[object, set[object]] = {}  # the calls of each, latest first
+    replies: dict[str, set[str]] = {}  # the calls of each, latest first
+    earlier_reply = None
     is_kept = has_result = False
-    for number, row in enumerate(_rows_from_end(path, _USAGE_REACH, (b'"assistant"', b'"user"'))):
+    for number, row in enumerate(_rows_from_end(path, _RESULT_REACH, (b'"assistant"', b'"user"'))):
         blocks, message = blocks_in(row), row.get("message")
         is_kept |= row.get("type") == "user"
         has_result |= any(block.get("tool_use_id") == earlier_id for block in blocks)
         if row.get("type") == "assistant" and isinstance(message, dict):
-            calls = replies.setdefault(str(message.get("id") or number), set())
+            reply = str(message.get("id") or number)  # each of its blocks is a row
+            if earlier_reply not in (None, reply):
+                break
+            calls = replies.setdefault(reply, set())
             calls.update(str(b.get("id")) for b in blocks if b.get("type") == "tool_use")
-            if earlier_id in calls:
-                return call_id not in calls and (has_result or len(replies) > 1 or None)
-    return has_result or not is_kept or None
+            earlier_reply = reply if earlier_id in calls else None
+    if earlier_reply is None:
+        return has_result or not is_kept or None
+    return call_id not in replies[earlier_reply] and (has_result or len(replies) > 1 or None)
 
 
 def usage_in(row: dict[str, Any]) -> Usage | None:

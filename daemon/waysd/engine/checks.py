@@ -23,7 +23,7 @@ def due_checks(evidence: Evidence, state: AgentState, settings: Settings) -> Ite
         elif check.alias:  # a check is not indexed, and borrows its way's probability
             match, trigger = evidence.scores.best(check.id)
             if match < semantic_bar(
-                settings, boosted=any(map(state.in_context, ancestors(check.id)))
+                settings.of(check), boosted=any(map(state.in_context, ancestors(check.id)))
             ):
                 continue
         else:

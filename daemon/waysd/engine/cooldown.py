@@ -21,7 +21,7 @@ def window_size(state: AgentState, override: int | None) -> int:
 
 def quiet_tokens(way: Way, fires: int, window: int, settings: Settings) -> int:
     """More tokens than this must pass after a way's nth fire."""
-    fraction = way.refire
+    fraction, settings = way.refire, settings.of(way)
     if isinstance(fraction, str):
         fraction = settings.refire_presets.get(fraction, DEFAULT_REFIRE)
     base = max(1, round(fraction * window))

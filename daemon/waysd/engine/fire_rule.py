@@ -22,12 +22,15 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
     lane = evidence.lane
     # A path's meaning is read for the sake of checks alone.
     scores = Scores() if lane is Lane.FILE else evidence.scores
-    plain, boosted = semantic_bar(settings, boosted=False), semantic_bar(settings, boosted=True)
-    floor, margin = settings.keyword_floor_probability, settings.near_miss_margin
+    lowest = min(semantic_bar(each, boosted=True) for each in (settings, settings.users_own))
+    margin = settings.near_miss_margin
     decisions: list[Decision] = []
     matched: set[str] = set()
-    worth_a_look = {*evidence.hits, *evidence.corrected, *scores.contenders(boosted - margin)}
+    worth_a_look = {*evidence.hits, *evidence.corrected, *scores.contenders(lowest - margin)}
     for way in (way for way in evidence.ways if way.id in worth_a_look):
+        own = settings.of(way)
+        plain, boosted = semantic_bar(own, boosted=False), semantic_bar(own, boosted=True)
+        floor = own.keyword_floor_probability
         hit, chosen = evidence.hits.get(way.id), (scores.chosen or {}).get(way.id)
         if hit and hit.is_rough and way.id not in evidence.interrupting:
             hit = None

@@ -43,7 +43,7 @@ def with_attempt(state: AgentState, attempt: Attempt, stopped_by: Iterable[Way])
             return state
         stop = replace(answered, has_passed=True, position=state.position)
     elif earlier and not answered:  # a twin in the same reply
-        stop = replace(earlier, times=earlier.times + 1)
+        stop = replace(earlier, call_id=attempt.call_id, times=earlier.times + 1)
     else:
         reasons = tuple(dict.fromkeys((*answered.reasons, *reasons))) if answered else reasons
         stop = Stop(attempt.call_id, reasons, state.position)

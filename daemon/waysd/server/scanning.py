@@ -156,7 +156,8 @@ def commit(call: Call, scan: Pending, sessions: Sessions) -> tuple[Reservation, 
 def _inputs(call: Call, scan: Pending, order: int, news: News) -> Inputs:
     evidence, settings, kept = scan.evidence, call.workspace.settings, None
     if scan.index != "complete" and call.workspace.uses_index(scan.frame):
-        lowest = semantic_bar(settings, boosted=True) - settings.near_miss_margin
+        bar = min(semantic_bar(each, boosted=True) for each in (settings, settings.users_own))
+        lowest = bar - settings.near_miss_margin
         kept = KeptScores.of(evidence.scores, evidence.hits, lowest)
     return Inputs(
         order=order,

@@ -126,7 +126,7 @@ def _may_run_text(words: list[Word]) -> bool:
     name, rest = program(forms[-1]), forms[-1][1:]
     if name in _SHELLS:
         return all(word.text.startswith("-") for word in rest)
-    return name in _RUNNING_TEXT or name in _WRAPPERS or any(map(str.isspace, name))
+    return name in _RUNNING_TEXT or len(forms) == _MAX_WRAPPERS or " " in name
 
 
 def verbs_of(line: str) -> str:
