@@ -152,6 +152,8 @@ class HookHandler:
         """The agent that made the call."""
         event, origin = call.event, self._origin(call, call.event.agent)
         news, briefed = news_of(event, call.usage), None
+        if call.usage and not self.sessions.get(origin).is_measured:
+            news = replace(news, baseline=transcript.first_usage(event.transcript))
         if event.agent != MAIN_AGENT:
             state = self.sessions.get(origin)
             call_id = None if state.is_linked else subagents.dispatching_call(event.transcript)
