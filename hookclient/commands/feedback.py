@@ -11,7 +11,7 @@ from hookclient import delegation, paths, wire
 from hookclient.commands.options import SessionOption, SessionProjectOption, way_ids
 from hookclient.errors import UserError
 from hookclient.replay import sessions
-from hookclient.replay.session import Turn, is_showing
+from hookclient.replay.session import Session, Turn, is_showing
 from hookclient.terminal import JsonOption, errors_as_json, print_json, say
 from hookclient.wording import full_id, one_line
 
@@ -33,7 +33,7 @@ def feedback(
     ] = None,
     session: SessionOption = None,
     turn: Annotated[
-        int | None, typer.Option(help="As replay numbers them. Default: the last prompt.")
+        int | None, typer.Option(help="As replay numbers them. Default: the last prompt of work.")
     ] = None,
     project: SessionProjectOption = None,
     as_json: JsonOption = False,
@@ -42,16 +42,18 @@ def feedback(
     if verdict == "missed" and not way:
         raise typer.BadParameter("say which way should have fired")
     with errors_as_json(as_json):
-        found = sessions.find(session, os.path.abspath(project) if project else None)
-        turns = found.last_exchange() if turn is None else [found.turn(turn)]
-        if not turns:
+        found = sessions.find_own(session, os.path.abspath(project) if project else None)
+        if not found.turns:
             raise UserError(f"session {found.id} has no turns")
+        turns = _meant(found, verdict, way) if turn is None else [found.turn(turn)]
         chosen, name, trigger = (turns[0], way, "") if verdict == "missed" else _fire(turns, way)
+        inputs = chosen.detail.get("inputs", {})
         request: dict[str, object] = {
             "verdict": verdict,
             "way": name,
             "project": found.project,
-            "claude_dir": chosen.detail.get("inputs", {}).get("claude_dir") or paths.claude_dir(),
+            "claude_dir": inputs.get("claude_dir") or paths.claude_dir(),
+            "ways_roots": inputs.get("ways_roots", "") if inputs else None,
             "session": found.id,
             "agent": chosen.agent,
             "frame": chosen.frame,
@@ -61,13 +63,25 @@ def feedback(
         }
         answer = _send(request)
     if as_json:
-        print_json(answer | {"session": found.id, "turn": chosen.number})
+        print_json(answer | {"session": found.id, "project": found.project, "turn": chosen.number})
     elif answer["labelled"]:
         prompt = one_line(chosen.detail["text"], 80)
         say((answer["way"], "bold"), f' {_EFFECTS[verdict]} "{prompt}" and its near twins.')
+        say((f"Turn {chosen.number} of session {found.id}, in {found.project}.", "dim"))
     else:
         say(f"Logged {answer['way']} as {verdict} on turn {chosen.number}, for the reports.")
         say(("Nothing is learnt: ", "yellow"), f"{answer['note']}.")
+
+
+def _meant(session: Session, verdict: str, way: str | None) -> list[Turn]:
+    name = way and full_id(way, {event["way"] for event in session.events if is_showing(event)})
+    sought = None if verdict == "missed" else lambda event: name in (None, event["way"])
+    if turns := session.meant(sought):
+        return turns
+    raise UserError(
+        f"the prompts of session {session.id} are about guidance itself;"
+        " `hookclient replay` numbers turns for --turn"
+    )
 
 
 def _fire(turns: list[Turn], way: str | None) -> tuple[Turn, str, str]:

@@ -10,6 +10,7 @@ import typer
 from hookclient import control, switches
 from hookclient.commands.options import project_or_current
 from hookclient.installer.entries import hook_command
+from hookclient.replay.session import TRIAL_PREFIX
 from hookclient.sending import send_prompt
 from hookclient.terminal import JsonOption, print_json, say
 
@@ -24,7 +25,7 @@ def send(
     as_json: JsonOption = False,
 ) -> None:
     """Send a prompt through the real hook, as a new session, and print what Claude would get."""
-    folder, session = project_or_current(project), f"send-{uuid.uuid4().hex[:8]}"
+    folder, session = project_or_current(project), TRIAL_PREFIX + uuid.uuid4().hex[:8]
     guidance, _ = send_prompt(hook_command(_DEADLINE), prompt, session, folder)
     if as_json:
         print_json({"session": session, "guidance": guidance})

@@ -7,13 +7,22 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from hookclient import paths
 from hookclient.errors import UserError
 from hookclient.record_formats import MAIN_AGENT
 from hookclient.replay import catalog, log, stored
 from hookclient.replay.catalog import Catalog, Trace
-from hookclient.replay.session import Session, Turn, is_showing, numbered, without_undelivered
+from hookclient.replay.session import (
+    TRIAL_PREFIX,
+    Session,
+    Turn,
+    is_showing,
+    numbered,
+    without_undelivered,
+)
 
 _LIVE_SECONDS = 120
+_AT_WORK_SECONDS = 3600  # a session this recent is meant, and not a trial prompt sent since
 
 
 class NoSessionError(UserError):
@@ -34,6 +43,52 @@ class Listed:
 
 def find(prefix: str | None, project: str | None, *, anywhere: bool = False) -> Session:
     return load(choose(prefix, project, anywhere=anywhere))
+
+
+def find_own(prefix: str | None, project: str | None) -> Session:
+    """The one that a remark is about: unless it is named, never another project's."""
+    if prefix:
+        return find(prefix, project)
+    here = _real(project or ".")
+
+    @cache
+    def is_own(where: str) -> bool:
+        return (
+            _real(where).is_relative_to(here) if project else _is_same_project(here, _real(where))
+        )
+
+    def own(known: Catalog) -> list[Trace]:
+        traces = _newest_first(known)
+        # A session that no daemon ever answered has no project, and may well be this one's.
+        unplaced = [trace for trace in traces[:1] if not (trace.project or project)]
+        return unplaced + [trace for trace in traces if trace.project and is_own(trace.project)]
+
+    traces = own({log.files()[-1]: catalog.recent()}) or own(catalog.read())
+    if not traces:
+        raise NoSessionError(f"no session is recorded for {here}; --session names another's")
+    since = log.seconds(traces[0].ts) - _AT_WORK_SECONDS
+    real = (t for t in traces if not t.session.startswith(TRIAL_PREFIX))
+    return load(next((t for t in real if log.seconds(t.ts) >= since), traces[0]).session)
+
+
+def _is_same_project(here: Path, other: Path) -> bool:
+    """From a folder that is in no project, any beneath it counts."""
+    if top := _top(here):
+        return top == _top(other)
+    return other.is_relative_to(here) or (
+        here.is_relative_to(other) and other not in _not_projects()
+    )
+
+
+def _top(folder: Path) -> Path | None:
+    around = [each for each in (folder, *folder.parents) if each not in _not_projects()]
+    marked = (f for mark in (".git", ".claude/ways") for f in around if os.path.exists(f / mark))
+    return next(marked, None)
+
+
+def _not_projects() -> list[Path]:
+    home = _real(paths.home())
+    return [home, *home.parents]
 
 
 def choose(prefix: str | None, project: str | None, *, anywhere: bool = False) -> str:

@@ -36,7 +36,7 @@ def test_a_key_alone_switches_nothing_on(scratch):
 
 def test_switching_on_says_what_leaves_and_where_to(mock):
     said = ways("judge", "on", "ollama", "--url", mock.url, "--model", "small", "--cap", "2")
-    for fact in (f"small at {mock.url}", "last 1,200 characters", "10% of prompts", "$2.00"):
+    for fact in (f"small at {mock.url}", "up to 1,200 characters", "10% of prompts", "$2.00"):
         assert fact in said
     report = json.loads(ways("judge", "status", "--json"))
     assert (report["mode"], report["state"], report["cap"]["usd"]) == ("enforce", "ready", 2)
@@ -62,6 +62,31 @@ def test_a_file_typed_with_tabs_and_capitals_can_be_switched_off(scratch):
     assert read_setup(FileWatch()).gate.mode == "shadow"
     ways("judge", "off")
     assert read_setup(FileWatch()) is None
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_an_edit_keeps_the_encoding_and_the_layout(scratch, encoding):
+    text = "---\r\n# réglages\r\nother:   [ 1,2 ]\r\nlist:\r\n  - a\r\ngate:\r\n  mode: shadow\r\n"
+    scratch.write_bytes(text.encode(encoding))
+    ways("judge", "off")
+    assert scratch.read_bytes() == text.replace("shadow", "off").encode(encoding)
+
+
+@pytest.mark.parametrize(
+    "slip",
+    [
+        "daily_cap_usd: 0.1",
+        "daily-cap-calls: 5",
+        "mode: off",
+        "profile: {anthropic: {base_url: 'http://localhost'}}",
+        "profiles: {antropic: {base_url: 'http://localhost'}}",
+        "profiles: {base_url: 'http://localhost'}",
+    ],
+)
+def test_a_cap_or_address_out_of_place_keeps_the_judge_off(scratch, slip):
+    scratch.write_text(f"gate: {{mode: enforce}}\n{slip}\n")
+    problem = read_setup(FileWatch())
+    assert (problem.line, problem.message.endswith("the judge is off")) == (2, True)
 
 
 def test_a_file_of_comments_keeps_them(scratch, mock):

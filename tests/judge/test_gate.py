@@ -191,7 +191,15 @@ def test_shadow_mode_replies_before_the_judge_does(session, mock, configure):
     (verdict,) = eventually(lambda: session.events(event="way_judged"))
     assert (verdict["verdict"], verdict["mode"]) == ("would_block", "shadow")
     assert verdict["frame"] == session.events(event="way_fired")[0]["frame"]
-    eventually(lambda: labels(session) == {COMMITS: "no"})
+
+
+def test_a_judge_on_trial_teaches_nothing_and_takes_no_sample(session, mock, configure):
+    configure(mode="shadow", gate="sample: 1")
+    session.prompt("what is the weather like on the coast")
+    session.prompt(ASK)
+    session.prompt(BOTH)  # its verdict comes after all that the others led to
+    eventually(lambda: session.events(event="way_judged", way=MIGRATIONS))
+    assert (labels(session), session.events(purpose="learning")) == ({}, [])
 
 
 def test_a_silent_prompt_is_sampled_for_labels_alone(session, mock, configure):
@@ -204,7 +212,7 @@ def test_a_silent_prompt_is_sampled_for_labels_alone(session, mock, configure):
 
 
 def test_with_no_text_stored_the_gate_works_and_learns_nothing(session, mock, configure):
-    configure(mode="shadow", gate="sample: 1")
+    configure(gate="sample: 1")
     session.home.configure("bundled: false\nstore_text: false\n")
     try:
         session.prompt("what is the weather like in Quuxville")

@@ -23,13 +23,22 @@ def row(name, relevant=True, confidence=0.8):
     return {"id": name, "relevant": relevant, "confidence": confidence}
 
 
-def test_it_holds_the_id_the_description_and_the_prompts_tail():
+def test_it_holds_the_id_the_description_and_the_prompt():
     ways = [way("git/commits", "THE BODY", description="Wording\na commit")]
-    assert text_for("a long   prompt", ways, "Done.", max_turn_chars=11) == (
+    assert text_for("a long   prompt", ways, "Done.", max_turn_chars=13) == (
         '<guidance id="g1">\ngit \u203a commits\nWording a commit\n</guidance>\n'
-        "<conversation>\nUser: long prompt\n</conversation>"
+        "<conversation>\nUser: a long prompt\n</conversation>"
     )
     assert "\nAssistant: Done.\nUser: next\n" in text_for("next", ways, "Done.", turns=2)
+
+
+@pytest.mark.parametrize("layout", ["{ask}\n{log}", "{log}\n{ask}", "{log}\n{ask}\n{log}"])
+def test_the_request_is_sent_wherever_it_stands_in_a_paste(layout):
+    ask = "the refund on this invoice is off by a cent, fix it."
+    log = "\n".join(f"2026-01-05T10:00:{n:02} INFO worker[{n}] job={n} ms=12" for n in range(40))
+    sent = text_for(layout.format(ask=ask, log=log), []).split("\n")[1].removeprefix("User: ")
+    assert ask in sent
+    assert len(sent) <= 1200
 
 
 def test_no_text_can_pose_as_a_candidate_or_a_turn():

@@ -10,9 +10,10 @@ from typer.testing import CliRunner
 from hookclient import delegation
 from hookclient.commands.app import app
 from hookclient.erasing.purge import Selection, purge
+from hookclient.replay.session import Session, Turn
 from hookclient.switches import Silence
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
-from tests.support.home import eventually, write_way
+from tests.support.home import eventually, write_file, write_way
 from tests.support.workspaces import Loaded, fired
 from waysd.engine.judgement import Judgement
 from waysd.frame import Frame, Lane
@@ -22,6 +23,7 @@ from waysd.library.library import Library
 from waysd.library.ranking import ranking_of
 from waysd.library.waiting import wait_until_indexed
 from waysd.record.store import Store
+from waysd.reports.selection import Selection as Events
 from waysd.settings.values import Settings
 from waysd.whatif.rerun import rerun
 
@@ -50,6 +52,13 @@ def test_a_correction_holds_for_near_twins_even_against_a_pattern(room, matcher)
     assert fires("commit this", room.new_project("other"))
     say(room, WRONG, COMMITS, Need.MUST)
     assert all(map(fires, twins))
+
+
+def test_the_latest_word_on_a_prompt_or_its_twin_stands(room):
+    say(room, "commit this", COMMITS, Need.NO)
+    say(room, "Commit this!", COMMITS, Need.MUST)
+    say(room, "commit this", COMMITS, Need.NO)
+    assert COMMITS not in fired(room.loaded().prompt("commit this"))
 
 
 def test_a_correction_outranks_the_judge(room):
@@ -90,6 +99,63 @@ def test_feedback_reaches_the_hook_at_once(direct, monkeypatch):
     assert direct.events(event="way_suppressed", reason="feedback", way="own/gizmos")
 
 
+def typed(text, *ways):
+    events = [{"event": "way_fired", "way": way} for way in ways]
+    return Turn("", "main", "prompt", {"text": text}, events)
+
+
+ASKS = Turn("", "main", "bash", {"command": "cd x && hookclient feedback wrong billing"})
+WORK = typed("add a discount to the invoice", "billing")
+
+
+@pytest.mark.parametrize(
+    "turns",
+    [
+        [WORK, typed("that billing guidance about invoices was wrong, tell ways", "billing")],
+        [WORK, typed("none of that invoice stuff applied"), ASKS],
+        [WORK, typed("why did you get that guidance?"), ASKS, typed("so report it"), ASKS],
+        [WORK, typed("go on"), typed("the billing way misfired earlier")],
+        [WORK, typed("<task-notification>done</task-notification>")],
+        [typed("refund it", "billing"), typed("go on"), WORK, ASKS],
+        [typed("write the guidance page"), WORK],
+    ],
+)
+def test_a_remark_is_about_the_work_before_it(turns):
+    assert Session("", "", turns).meant(lambda event: event["way"] == "billing")[0] is WORK
+
+
+def test_feedback_and_why_find_the_prompt_that_was_meant(direct, monkeypatch, tmp_path):
+    write_way(direct.ways, "gizmos", pattern="gizmo", pattern_strict="true")
+    assert direct.prompt("polish the gizmo")
+    direct.prompt("that gizmo guidance was wrong, tell ways")
+    trial = direct.home.session(direct.project)
+    trial.id = f"send-{trial.id}"
+    trial.prompt("what time is it, gizmo")
+    eventually(lambda: "what time" in hookclient("replay", "--session", trial.id))
+
+    monkeypatch.chdir(tmp_path)
+    assert "no session is recorded" in feedback("wrong", expect=1)["error"]
+    monkeypatch.chdir(direct.project)
+    assert json.loads(hookclient("why", "gizmos", "--json"))["cause"] == "fired"
+    for said in (feedback("wrong", "gizmos"), feedback("missed", "migrations")):
+        assert (said["session"], said["turn"]) == (direct.id, 1)
+    assert {line.session for line in Events(str(direct.project)).events()} == {direct.id}
+
+
+def test_labels_are_of_the_roots_that_fired_whatever_this_shell_has(home):
+    write_way(
+        roots := home.path / "team", "zoo", description="zebras", vocabulary="hay", pattern="zebra"
+    )
+    home.start(WAYS_ROOTS=str(roots))
+    assert home.session().prompt("feed the zebra some hay")
+    eventually(lambda: "feed the zebra" in home.hookclient("replay"))
+    file = write_file(home.path / "rows.jsonl", '{"prompt": "stripes", "must": ["zoo"]}')
+    assert "1 row" in home.run("ways", "learn", "--from", file).stdout
+    home.hookclient("stop")
+    home.hookclient("feedback", "wrong")
+    assert "Added 2 examples" in home.run("ways", "learn", "export").stdout
+
+
 def test_a_background_fit_outlives_the_daemon_and_is_replayed_until_purged(home, monkeypatch):
     home.state.mkdir(mode=0o700, parents=True)
     labels = [
@@ -102,6 +168,7 @@ def test_a_background_fit_outlives_the_daemon_and_is_replayed_until_purged(home,
     home.start()
     eventually(lambda: "fit 1 is adopted" in (home.state / "daemon.log").read_text(), 120)
     session = home.session()
+    monkeypatch.chdir(session.project)
     assert "COMMIT-GUIDANCE" in session.prompt(UNSEEN)
     monkeypatch.setenv("HOME", str(home.path))
     eventually(lambda: "[fit 1]" in hookclient("replay"))

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from hookclient.text import decode
 from tests.learning.prompts import COMMITS, MIGRATIONS
 from tests.support.home import write_file
 from waysd.corpus.way import Example
@@ -66,6 +67,49 @@ def test_export_adds_to_the_examples_that_are_there_and_changes_none(room):
     assert (
         "alter it" in (room.folder / "out" / MIGRATIONS / "migrations.examples.jsonl").read_text()
     )
+
+
+def test_a_row_in_two_files_lasts_until_both_are_forgotten(room):
+    for name in "ab":
+        rows = [Labelled(prompt="ship it", must=[COMMITS])]
+        importing.keep(rows, str(room.folder / name), room.loaded().workspace, room.labels)
+    room.run("forget", "--from", room.folder / "a")
+    assert [(Path(it.file).name, it.need) for it in room.labels.read()] == [
+        ("b", Need.MUST),
+        ("b", Need.NO),
+    ]
+
+
+def exported(room, prompt):
+    way = room.loaded().workspace.corpus.ways[COMMITS]
+    label = Label(prompt, COMMITS, root_key(way.root), Need.MUST, Source.USER)
+    return exporting.export([label], {COMMITS: way}, None, dry_run=False)[0]
+
+
+CAFE = '{"prompt": "café", "relevant": true}\r\n'
+
+
+@pytest.mark.parametrize(
+    "old",
+    [*map(CAFE.encode, ["utf-8-sig", "utf-16", "cp1252"]), CAFE.encode() + b"# na\xefve\n"],
+)
+def test_export_keeps_the_bytes_that_are_there(room, old):
+    (file := room.ways / COMMITS / "commits.examples.jsonl").write_bytes(old)
+    exported(room, "保存 TOKEN=abc123")
+    assert file.read_bytes().startswith(old)
+    assert (
+        json.loads(decode(file.read_bytes()).splitlines()[-1])["prompt"] == "保存 TOKEN=[redacted]"
+    )
+
+
+def test_a_new_export_follows_the_umask_and_no_link(room):
+    usual = write_file(room.folder / "elsewhere", "")
+    file = Path(exported(room, "ship it").file)
+    assert file.stat().st_mode == usual.stat().st_mode
+    file.unlink()
+    file.symlink_to(usual)
+    assert "is a link" in exported(room, "ship it").skipped
+    assert usual.read_text() == ""
 
 
 def test_export_keeps_the_examples_that_a_way_inherits(room):

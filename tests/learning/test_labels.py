@@ -2,12 +2,13 @@ import sqlite3
 from contextlib import closing
 from pathlib import Path
 
+import orjson
 import pytest
 
 from waysd.corpus.way import Root, Way
 from waysd.learning.labels import Label, Labels, Need, Source
 from waysd.record.events import Origin
-from waysd.record.store import Store, StoreError
+from waysd.record.store import _MIGRATIONS, Store, StoreError
 from waysd.settings.values import Settings
 
 ORIGIN = Origin("2026-01-05T10:00:00Z", "0647a1b2c3d4e5", "/project", "s1", "main")
@@ -38,18 +39,54 @@ def test_a_store_of_version_1_opens_whole_and_takes_labels(tmp_path):
     assert content() == before
 
 
-def test_verdicts_are_kept_redacted_once_and_outlive_retention(store):
+def test_verdicts_are_kept_redacted_and_once(store):
     labels = Labels(store)
     added = [
         labels.record_verdicts(ORIGIN, "commit PASSWORD=hunter2", [(WAY, p_yes)], 0.5, Settings())
         for p_yes in (0.9, 0.8, 0.1)
     ]
-    store.prune(retention_days=-1)
     assert added == [1, 0, 1]
     assert [(it.prompt, it.root, it.need, it.p_yes) for it in labels.read(Source.JUDGE)] == [
         ("commit PASSWORD=[redacted]", "/project/.claude/ways", Need.MUST, 0.9),
         ("commit PASSWORD=[redacted]", "/project/.claude/ways", Need.NO, 0.1),
     ]
+
+
+def test_only_a_judges_labels_expire(store):
+    old = {"ts": "2001-01-01T00:00:00Z"}
+    said = [Label("old", WAY.id, "bundled", Need.NO, source, **old) for source in Source]
+    labels = Labels(store)
+    labels.add([*said, Label("new", WAY.id, "bundled", Need.NO, Source.JUDGE)], Settings())
+    store.prune(retention_days=7)
+    left = [(it.prompt, it.source) for it in labels.read()]
+    assert left == [("old", Source.FILE), ("old", Source.USER), ("new", Source.JUDGE)]
+
+
+def test_an_upgrade_sets_aside_what_a_judge_on_trial_taught(tmp_path):
+    path = tmp_path / "store.sqlite3"
+    fired = {"decisions": [{"way": WAY.id, "outcome": "fired"}]}
+    turns = {
+        "shadowed": ("trial", fired),
+        "sampled on trial": ("trial", {}),
+        "enforced": ("real", fired | {"inputs": {"facts": {"verdicts": {WAY.id: [0.9, 0.3]}}}}),
+        "sampled": ("real", {}),
+    }
+    with closing(sqlite3.connect(path)) as db, db:
+        db.executescript("".join(_MIGRATIONS[:2]) + "PRAGMA user_version = 2")
+        for name, (session, detail) in turns.items():
+            frame = name, session, orjson.dumps(detail).decode()
+            db.execute("INSERT INTO frames VALUES (?, '', ?, '', '', 'prompt', ?)", frame)
+            db.execute(
+                "INSERT INTO labels VALUES"
+                " (NULL, '', 'judge', '', ?2, ?1, '', '', ?1, ?1, ?3, '', 'must', 0.9, 0)",
+                (name, session, WAY.id),
+            )
+        db.execute("INSERT INTO heads VALUES (1, '[1, 3]', ''), (2, '[3, 4]', '')")
+    with closing(Store(path)) as store:
+        aside = {label.prompt: bool(label.aside) for label in Labels(store).read()}
+        assert aside == {name: session == "trial" for name, (session, _) in turns.items()}
+        with store.transaction() as db:
+            assert db.execute("SELECT id FROM heads").fetchall() == [(2,)]
 
 
 def test_a_label_that_cannot_be_written_is_an_error(tmp_path):

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from hookclient.erasing.purge import Selection, purge
 from hookclient.errors import UserError
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
 from tests.support.home import write_file, write_way
@@ -89,6 +90,33 @@ def test_forgetting_takes_the_text_and_what_was_learnt(room):
         room.loaded(fit=1)
     room.run("forget", "--all")
     assert (room.loaded().workspace.fit, chances(room.loaded())) == (None, untaught)
+
+
+def test_undo_after_a_forget_goes_back_to_the_earlier_labels(room):
+    room.learn(ROWS)
+    room.run("forget", 1)
+    assert room.json("undo")["set_aside"] == 0
+    assert fired(room.loaded().prompt(UNSEEN)) == {COMMITS}
+    assert room.json("undo")["fit"] is None
+
+
+def test_a_refused_file_costs_no_other_label_and_teaches_no_other_root(room, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(room.folder))
+    write_way(room.folder / "agent-ways/ways", "zoo", description="zebras", vocabulary="hay")
+    root = root_key(room.loaded().workspace.corpus.ways[COMMITS].root)
+    room.labels.add(
+        [Label("save it", COMMITS, root, Need.MUST, Source.USER, session="s1")], Settings()
+    )
+    room.learn(ROWS)
+    purge(Selection(session="s1"), dry_run=False)
+    chance = random.Random(0)
+    noise = [
+        {"prompt": f"handle ticket {n}", "must": [chance.choice([COMMITS, MIGRATIONS])]}
+        for n in range(200)
+    ]
+    assert room.learn(noise, "noise.jsonl", expect=1)["state"] == "refused"
+    assert all(bool(it.aside) == ("ticket" in it.prompt) for it in room.labels.read())
+    assert fired(room.loaded().prompt(UNSEEN)) == {COMMITS}
 
 
 def test_a_judges_verdicts_teach_only_the_ways_that_it_was_asked_about(room):

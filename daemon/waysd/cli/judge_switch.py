@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 import typer
 
+from hookclient import text
 from hookclient.errors import UserError
 from hookclient.terminal import say
 from waysd.corpus.reading import parse_yaml
@@ -68,7 +69,7 @@ def store_key(name: str) -> None:
     if sys.stdin.isatty():
         key = typer.prompt(f"API key for {name}", hide_input=True)
     else:
-        key = sys.stdin.buffer.read().decode("utf-8-sig", "replace")
+        key = text.decode(sys.stdin.buffer.read())
     say(f"The key is stored in {keys.write_key(name, key.strip())}.")
 
 
@@ -109,9 +110,9 @@ def _say_what_leaves(setup: Setup) -> None:
     say("The judge is ", (profile.model, "bold"), " at ", (profile.destination, "bold"), where, ".")
     say("When a prompt matches a way, in any project, it is sent:")
     reply = ", and as much of Claude's reply before it" if profile.turns > 1 else ""
-    say(f"  - the last {profile.max_turn_chars:,} characters of the prompt{reply}")
+    say(f"  - up to {profile.max_turn_chars:,} characters of the prompt{reply}")
     say("  - the id and description of each such way, never its body")
-    if gate.learn and gate.sample:
+    if gate.learn and gate.sample and gate.mode == "enforce":
         share = f"{100 * gate.sample:g}%"
         say(f"To learn what was missed, so are {share} of prompts that match nothing or nearly do.")
     say("What looks like a secret is redacted first; a password in a plain sentence may not be.")

@@ -16,8 +16,9 @@ from hookclient.wording import full_id, one_line, some
 from waysd.cli.learning_report import describe, show_fit, show_status
 from waysd.learning import exporting, importing
 from waysd.learning.fits import Fit, State
-from waysd.learning.labels import Label, Source, standing
+from waysd.learning.labels import Label, Source, require_text, root_key, standing
 from waysd.learning.learner import Learner, opened
+from waysd.record.redaction import redact
 
 _FITS_SHOWN = 10
 
@@ -77,28 +78,37 @@ def learn_from(file: Path, project: str, *, as_json: bool) -> None:
     rows = importing.read_rows(file)
     with opened() as learner:
         workspace = learner.workspace_of(project)
+        learner.restore()  # the file is measured against what was learnt before
         imported = importing.keep(rows, os.path.realpath(file), workspace, learner.labels)
         if unknown := imported.unknown_ways:
             listed = one_line(", ".join(unknown), 200)
             say(("warning: ", "yellow"), f"no way here has these ids: {listed}", stderr=True)
         if not as_json:
             say(f"Read {some(imported.rows, 'row')}: {some(imported.new_labels, 'new label')}.")
-        _conclude(learner.refit(), asdict(imported), as_json=as_json)
+        ways = workspace.corpus.ways
+        named = {way for row in rows for way in row.must | row.ok if way in ways}
+        about = {root_key(root) for root in {ways[way].root for way in named}}
+        _conclude(learner.refit(), asdict(imported), about, as_json=as_json)
 
 
 def refit(*, as_json: bool) -> None:
     with opened() as learner:
-        _conclude(learner.refit(), {}, as_json=as_json)
+        _conclude(learner.refit(), {}, (), as_json=as_json)
 
 
-def _conclude(fit: Fit | None, facts: dict[str, Any], *, as_json: bool) -> None:
+def _conclude(
+    fit: Fit | None, facts: dict[str, Any], about: Collection[str], *, as_json: bool
+) -> None:
+    """It fails if every root is refused, or any of those that it is `about`."""
     if as_json:
         print_json(facts | (describe(fit) if fit else {"fit": None, "state": "unchanged"}))
     elif fit:
         show_fit(fit)
     else:
         say("There is nothing new to learn.")
-    if fit and fit.state is State.REFUSED:
+    if fit and (
+        fit.state is State.REFUSED or any(t.refusal for t in fit.trials if t.root in about)
+    ):
         raise typer.Exit(1)
 
 
@@ -124,6 +134,7 @@ def list_labels(choice: Choice, limit: int, *, as_json: bool) -> None:
     ]
     for row in rows:
         del row["aside"]
+        row["prompt"] = redact(row["prompt"])  # it may have been stored under fewer rules
     if as_json:
         print_json({"total": len(chosen), "labels": rows})
     elif rows:
@@ -155,7 +166,9 @@ def forget(choice: Choice, *, as_json: bool) -> None:
 def export(choice: Choice, project: str, out: Path | None, *, dry_run: bool, as_json: bool) -> None:
     with opened(exclusive=False) as learner:
         every = [it for it in learner.labels.read() if not it.aside or it.source is Source.USER]
-        ways = learner.workspace_of(project).corpus.ways
+        workspace = learner.workspace_of(project)
+    require_text(workspace.settings)
+    ways = workspace.corpus.ways
     files = exporting.export(choice.among(standing(every)), ways, out, dry_run=dry_run)
     if as_json:
         print_json({"files": files})

@@ -10,7 +10,12 @@ from hookclient.wording import some
 from waysd.learning.figures import Standing, Trial
 from waysd.learning.fits import Fit, State
 
-_STYLES = {State.ADOPTED: "green", State.REFUSED: "red", State.UNDONE: "yellow"}
+_STYLES = {
+    State.ADOPTED: "green",
+    State.REFUSED: "red",
+    State.UNDONE: "yellow",
+    State.REMADE: "dim",
+}
 
 
 def describe(fit: Fit) -> dict[str, Any]:

@@ -1,5 +1,7 @@
 """Changing `agent.yaml`, with its comments and other keys left as they are."""
 
+import contextlib
+import difflib
 import io
 import os
 import re
@@ -12,7 +14,7 @@ from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 from ruamel.yaml.util import load_yaml_guess_indent
 
-from hookclient import files
+from hookclient import files, text
 from hookclient.errors import UserError
 from waysd.corpus.reading import FileWatch, parse_yaml
 from waysd.judge.settings import FORMAT_VERSION, settings_file
@@ -34,34 +36,62 @@ def current_text() -> str:
     return FileWatch().read(path) if os.path.lexists(path) else ""
 
 
-def edited(text: str, changes: Changes) -> str:
+def edited(written: str, changes: Changes) -> str:
     """Raises FormatError."""
-    if not isinstance(parse_yaml(text) or {}, dict):
+    if not isinstance(parse_yaml(written) or {}, dict):
         raise FormatError(1, "the file must be a map of settings")
-    text = re.sub(r"(?m)^\t+", lambda tabs: tabs[0].expandtabs(2), text)  # as it is read
-    yaml, output = YAML(), io.StringIO()
+    source = re.sub(r"(?m)^\t+", lambda tabs: tabs[0].expandtabs(2), written)  # as it is read
+    yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
     try:
-        document = yaml.load(text)
-        yaml.indent(mapping=load_yaml_guess_indent(text)[1] or 2)
+        document = yaml.load(source)
+        yaml.indent(mapping=load_yaml_guess_indent(source)[1] or 2)
     except (YAMLError, ValueError):
         raise FormatError(1, "it cannot be edited safely; change it by hand") from None
-    if document is None:  # the library keeps no comment of a file that holds nothing else
-        output.write(text if text.endswith("\n") or not text else text + "\n")
-        document = {"version": int(FORMAT_VERSION)}
+
+    def dumped() -> str:
+        yaml.dump(document, output := io.StringIO())
+        return output.getvalue()
+
+    ended = written if written.endswith("\n") or not written else written + "\n"
+    before = "" if document is None else dumped()
+    document = {"version": int(FORMAT_VERSION)} if document is None else document
     for (*sections, key), value in changes.items():
         _section(document, sections)[key] = value
-    yaml.dump(document, output)
-    return output.getvalue()
+    if not before:  # the library keeps no comment of a file that holds nothing else
+        return ended + dumped()
+    with contextlib.suppress(KeyError, FormatError):
+        patched = _patched(ended, before, dumped())
+        if parse_yaml(patched) == parse_yaml(dumped()):
+            return patched
+    return dumped()
 
 
-def save(text: str, replacing: str) -> None:
+def _patched(written: str, before: str, after: str) -> str:
+    """The library lays out every line its own way, so only those that it changed are taken."""
+    lines, old, new = (each.split("\n") for each in (written, before, after))
+    bare = (["".join(line.split()) for line in each] for each in (old, lines))
+    blocks = difflib.SequenceMatcher(None, next(bare), next(bare)).get_matching_blocks()
+    place = {at + n: there + n for at, there, count in blocks for n in range(count)}
+    for change, start, end, *taken in reversed(
+        difflib.SequenceMatcher(None, old, new).get_opcodes()
+    ):
+        if change != "equal":
+            stop = place[end - 1] + 1
+            lines[place[start] if end > start else stop : stop] = new[slice(*taken)]
+    return "\n".join(lines)
+
+
+def save(new: str, replacing: str) -> None:
     path = Path(settings_file())
     with files.exclusive_edit():
         if current_text() != replacing:
             raise UserError(f"{path} was changed meanwhile; nothing was written")
-        uses_crlf = path.exists() and b"\r" in path.read_bytes()
-        files.write_atomically(path, (text.replace("\n", "\r\n") if uses_crlf else text).encode())
+        try:
+            content = text.edited(path.read_bytes() if path.exists() else b"", new)
+        except ValueError as error:
+            raise UserError(f"{path} was not changed: {error}") from None
+        files.write_atomically(path, content)
 
 
 def _section(document: Any, keys: list[str]) -> Any:

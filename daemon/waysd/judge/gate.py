@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hookclient.errors import UserError
+from hookclient.replay.session import TRIAL_PREFIX
 from waysd.corpus.reading import FileWatch
 from waysd.corpus.way import Way
 from waysd.engine.decision import Decision
@@ -102,7 +103,9 @@ class Gate:
             return
         decisions, gate = case.decide({}), judge.setup.gate
         shadowed = selection.candidates(decisions) if gate.mode == "shadow" and not ruling else []
-        learns = gate.learn and case.settings.store_text
+        # Neither a judge on trial nor a trial prompt may change what later prompts get.
+        is_trial = gate.mode != "enforce" or case.origin.session.startswith(TRIAL_PREFIX)
+        learns = gate.learn and case.settings.store_text and not is_trial
         rate = gate.sample if learns else 0
         sample = selection.sampled(case.frame.text, case.evidence, decisions, rate)
 

@@ -9,11 +9,12 @@ from waysd.corpus.way import Way
 from waysd.frame import Frame
 from waysd.judge.failure import JudgeError
 from waysd.judge.settings import Profile
+from waysd.matching.fused.cutting import cut
 from waysd.matching.text import collapse
 from waysd.record.redaction import redact
 
 _MAX_DESCRIPTION = 600
-_ANGLE, _SEPARATOR = "\u2039", " \u203a "
+_ANGLE, _SEPARATOR, _GAP = "\u2039", " \u203a ", " \u2026 "
 
 TOOL = "record_judgements"
 TOOL_PURPOSE = "Record one judgement for each piece of guidance."
@@ -71,13 +72,25 @@ class Question:
 
 def conversation_of(frame: Frame, profile: Profile) -> str:
     turns = [("Assistant", frame.context), ("User", frame.text)][-profile.turns :]
-    quoted = ((who, _quoted(text)[-profile.max_turn_chars :]) for who, text in turns)
+    quoted = ((who, _excerpt(text, profile.max_turn_chars)) for who, text in turns)
     return "\n".join(f"{who}: {text}" for who, text in quoted if text)
 
 
 def candidate_of(way: Way) -> str:
     name = _quoted(way.id).replace("/", _SEPARATOR)
     return f"{name}\n{_quoted(way.description)[:_MAX_DESCRIPTION]}".strip()
+
+
+def _excerpt(text: str, limit: int) -> str:
+    """Of a long turn: its start, what the matcher took for the request, and its end."""
+    whole = _quoted(text)
+    if len(whole) <= limit:
+        return whole
+    request = _quoted(cut(redact(text)).embedded)[: limit // 3]
+    room = limit - len(request) - 2 * len(_GAP)
+    if room < len(_GAP):
+        return whole[:limit]
+    return _GAP.join([whole[: room - room // 2], request, whole[-(room // 2) :]])
 
 
 def _quoted(text: str) -> str:

@@ -55,7 +55,7 @@ class GateSettings(_Section):
     )
     daily_cap_usd: _Dollars = Field(default=1.0, description="For each UTC day")
     daily_cap_calls: int = Field(default=1000, ge=0, description="For each UTC day")
-    learn: bool = Field(default=True, description="Keep verdicts as labels")
+    learn: bool = Field(default=True, description="Keep enforced verdicts as labels")
     sample: _Share = Field(
         default=0.1, description="The share of silent and near-miss prompts judged for labels alone"
     )
@@ -178,6 +178,7 @@ def parse_setup(text: str) -> Setup | None:
         return None
     gate = _validated(GateSettings, written | {"mode": mode}, text, "gate")
     profiles = _mapping(text, document.get("profiles"), "profiles")
+    _refuse_strays(text, document, profiles, gate.engine)
     if gate.engine not in PRESETS | profiles:
         known = ", ".join(PRESETS | profiles)
         raise FormatError(_line(text, "gate", "engine"), f"`gate.engine` must be one of {known}")
@@ -189,6 +190,22 @@ def parse_setup(text: str) -> Setup | None:
         slow = "claude-code is too slow to hold a prompt for, and takes only `mode: shadow`"
         raise FormatError(_line(text, "gate", "mode"), slow)
     return Setup(gate, profile)
+
+
+def _refuse_strays(
+    text: str, document: dict[str, Any], profiles: dict[str, Any], engine: str
+) -> None:
+    """Keys of other tools are let be, but not a cap or an address that has missed its place."""
+    ours = ["gate", "profiles", *GateSettings.model_fields, *Profile.model_fields]
+    for key in sorted(document.keys() - {"version", "gate", "profiles"}):
+        if difflib.get_close_matches(key.lower(), ours, cutoff=0.8):
+            raise FormatError(_line(text, key), f"`{key}` is misspelt, or not in its section")
+    for name, own in profiles.items():
+        is_engine = name in PRESETS or (isinstance(own, dict) and "provider" in own)
+        is_like = difflib.get_close_matches(name.lower(), [engine], cutoff=0.8)
+        if name != engine and not is_engine and (is_like or not isinstance(own, dict)):
+            message = f"`profiles.{name}` is no profile; did you mean to put it under `{engine}`?"
+            raise FormatError(_line(text, "profiles", name), message)
 
 
 def _mapping(text: str, value: object, *keys: str) -> dict[str, Any]:

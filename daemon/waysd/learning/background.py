@@ -50,8 +50,9 @@ class Background:
             new, users = db.execute(
                 "SELECT count(*), total(source = ?) FROM labels WHERE id > ?", (Source.USER, since)
             ).fetchone()
+            kept = {row for (row,) in db.execute("SELECT id FROM heads")}
         are_purged = count > 0 and count - new < old
-        if count and last and last[0].is_outdated:
+        if count and last and (last[0].is_outdated or not kept >= {*last[0].heads.values()}):
             return True
         return bool(are_purged or users or new >= max(_FEWEST_NEW, _NEW_SHARE * old))
 

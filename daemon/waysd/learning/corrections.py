@@ -11,6 +11,7 @@ from waysd.embedding.embedder import Embedder, Vectors
 from waysd.learning.labels import Label, Need
 from waysd.matching.fused.cutting import cut
 from waysd.matching.words import distinct_stems
+from waysd.record.redaction import redact
 
 # A twin is this close in meaning, or nearly so with much the same words.
 _TWIN_COSINE = 0.9
@@ -47,8 +48,10 @@ class _Prompt:
         return shared / (len(self.stems) + len(other.stems) - shared or 1)
 
 
-# Each new label has all of them read again, on a hook's path.
-_corrected_prompt = lru_cache(maxsize=4096)(_Prompt.of)
+@lru_cache(maxsize=4096)  # each new label has all of them read again, on a hook's path
+def _corrected_prompt(text: str) -> _Prompt:
+    """Redacted by today's rules, as the prompts that it is compared with are."""
+    return _Prompt.of(redact(text))
 
 
 class Corrections:

@@ -6,10 +6,13 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from hookclient import text
+from hookclient.errors import UserError
 from hookclient.files import write_atomically
 from waysd.corpus.sidecars import parse_examples
 from waysd.corpus.way import Kind, Way
 from waysd.learning.labels import Label, Need, root_key
+from waysd.record.redaction import redact
 from waysd.suites.files import read_text
 
 
@@ -28,7 +31,7 @@ def export(
     by_way: defaultdict[str, dict[str, Need]] = defaultdict(dict)
     for label in labels:
         if (way := ways.get(label.way)) and root_key(way.root) == label.root:
-            by_way[way.id][label.prompt.replace("\xa0", " ").strip()] = label.need
+            by_way[way.id][redact(label.prompt).replace("\xa0", " ").strip()] = label.need
     done = []
     for name, needs in sorted(by_way.items()):
         wanted = {prompt: need is Need.MUST for prompt, need in needs.items() if need != Need.OK}
@@ -44,18 +47,34 @@ def _export(way: Way, wanted: dict[str, bool], out: Path | None, *, dry_run: boo
         return Exported(way.id, "", 0, "an upgrade replaces the bundled ways; give --out")
     source = Path(way.path)
     path = (out / way.id if out else source.parent) / f"{source.stem}.examples.jsonl"
-    text = read_text(path) if path.exists() else ""
-    if not (text or out):  # a file of its own would end what the way inherits from a bundled one
-        text = "".join(_line(it.prompt, it.relevant) for it in way.examples)
-    known = {it.prompt: it.relevant for it in parse_examples(text, str(path))[0]}
-    lines = [_line(prompt, relevant) for prompt, relevant in wanted.items() if prompt not in known]
-    if lines and not dry_run:
-        ending = "\n" if text and not text.endswith("\n") else ""
-        write_atomically(path, (text + ending + "".join(lines)).encode())
+    folders = source.resolve().parent, Path(way.root.path).resolve()
+    if not (out or any(map(path.resolve().is_relative_to, folders))):
+        return Exported(way.id, "", 0, f"{path} is a link to a file elsewhere; give --out")
+    old = read_text(path) if path.exists() else ""
+    if not (old or out):  # a file of its own would end what the way inherits from a bundled one
+        old = _lines({it.prompt: it.relevant for it in way.examples})
+    known = {it.prompt: it.relevant for it in parse_examples(old, str(path))[0]}
+    new = {prompt: relevant for prompt, relevant in wanted.items() if prompt not in known}
+    if new:
+        try:
+            content = _extended(path.read_bytes() if path.exists() else b"", old, new)
+        except ValueError as error:
+            raise UserError(f"{path} was not changed: {error}") from None
+        if not dry_run:
+            write_atomically(path, content, private=False)
     disputed = sum(known.get(prompt, relevant) != relevant for prompt, relevant in wanted.items())
     why = f"the file says otherwise of {disputed}, and stands" if disputed else ""
-    return Exported(way.id, str(path), len(lines), why)
+    return Exported(way.id, str(path), len(new), why)
 
 
-def _line(prompt: str, relevant: bool) -> str:
-    return json.dumps({"prompt": prompt, "relevant": relevant}, ensure_ascii=False) + "\n"
+def _extended(content: bytes, old: str, rows: Mapping[str, bool]) -> bytes:
+    old += "\n" if old and not old.endswith("\n") else ""
+    try:
+        return text.edited(content, old + _lines(rows))
+    except ValueError:  # JSON can spell what the file's encoding cannot
+        return text.edited(content, old + _lines(rows, in_ascii=True))
+
+
+def _lines(rows: Mapping[str, bool], *, in_ascii: bool = False) -> str:
+    objects = ({"prompt": prompt, "relevant": relevant} for prompt, relevant in rows.items())
+    return "".join(json.dumps(row, ensure_ascii=in_ascii) + "\n" for row in objects)

@@ -14,6 +14,7 @@ from hookclient.wording import full_id
 from waysd.corpus.way import Way
 from waysd.learning.labels import Label, Labels, Need, NoTextError, Source, now, root_key
 from waysd.library.library import Library
+from waysd.library.variant import IN_FORCE, Variant
 from waysd.record.event_log import EventLog
 from waysd.record.events import Origin
 from waysd.record.store import Store
@@ -25,6 +26,7 @@ class Feedback(BaseModel):
     # The turn that it is about.
     project: str
     claude_dir: str
+    ways_roots: str | None = None  # the daemon's WAYS_ROOTS then, if the turn is stored
     session: str
     agent: str
     frame: str
@@ -35,7 +37,9 @@ class Feedback(BaseModel):
 
 def take(given: Feedback, library: Library, labels: Labels, log: EventLog) -> dict[str, object]:
     """Log it and, where a label can change anything, keep one. `note` says why if not."""
-    workspace = library.workspace(given.project, given.claude_dir)
+    is_as_now = given.ways_roots in (None, paths.variable("WAYS_ROOTS"))
+    variant = IN_FORCE if is_as_now else Variant(ways_roots=given.ways_roots)
+    workspace = library.workspace(given.project, given.claude_dir, variant)
     ways, settings = workspace.corpus.ways, workspace.settings
     name = full_id(given.way, ways)
     way = ways.get(name)

@@ -27,6 +27,7 @@ class State(StrEnum):
     ADOPTED = "adopted"
     REFUSED = "refused"
     UNDONE = "undone"
+    REMADE = "remade"  # it lost heads, and the next fit took its place
 
 
 @cache
@@ -85,6 +86,17 @@ class Fits:
             found = read_fits(db, "WHERE state = ? ORDER BY id DESC LIMIT 1", State.ADOPTED)
         return found[0] if found else None
 
+    def newest_accepted(self) -> dict[str, int]:
+        """By root, the id up to which its labels have been adopted. This outlasts the heads."""
+        with self._store.transaction() as db:
+            adopted = reversed(read_fits(db, "WHERE state = ?", State.ADOPTED))
+        newest: dict[str, int] = {}
+        for fit in adopted:
+            # Heads that it kept may come from a fit that was remade.
+            newest = dict.fromkeys(fit.heads, fit.newest_label) | newest
+            newest |= {trial.root: fit.newest_label for trial in fit.trials if not trial.refusal}
+        return newest
+
     def content(self, heads: int) -> bytes:
         with self._store.transaction() as db:
             return read_heads(db, heads)
@@ -114,9 +126,9 @@ class Fits:
             _trim(db, spared=heads.values())
         return replace(fit, id=number or 0)
 
-    def mark_undone(self, fit: Fit) -> None:
+    def mark(self, fit: Fit, state: State) -> None:
         with self._store.transaction() as db:
-            db.execute("UPDATE fits SET state = ? WHERE id = ?", (State.UNDONE, fit.id))
+            db.execute("UPDATE fits SET state = ? WHERE id = ?", (state, fit.id))
 
 
 def _trim(db: sqlite3.Connection, spared: Collection[int]) -> None:

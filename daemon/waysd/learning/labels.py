@@ -18,11 +18,20 @@ from waysd.record.store import Store
 from waysd.settings.values import Settings
 
 _ROSTER = "*/"
+# A repeat is dropped only if it has the same owner, who alone may remove it, and nothing has
+# contradicted it since. The user's word on a prompt may be contradicted on its twin.
 _INSERT_IF_NEW = """
     INSERT INTO labels
         (pair, verdict, ts, source, project, session, frame, file, batch, prompt, way, root, p_yes)
     SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, ?12, ?13
-    WHERE (?2, 0) IS NOT (SELECT verdict, aside FROM labels WHERE pair = ?1 ORDER BY id DESC)
+    WHERE NOT EXISTS (
+        SELECT 1 FROM labels AS said
+        WHERE (pair, verdict, project, session, file, aside) = (?1, ?2, ?5, ?6, ?8, 0)
+        AND NOT EXISTS (SELECT 1 FROM labels WHERE pair = ?1 AND id > said.id AND verdict != ?2)
+        AND NOT (?4 = 'user' AND EXISTS (
+            SELECT 1 FROM labels WHERE source = ?4 AND id > said.id AND way = ?11 AND verdict != ?2
+        ))
+    )
 """
 _ROWS_AT_ONCE = 500  # in one transaction, so that a long file never keeps a hook waiting
 

@@ -5,11 +5,13 @@ import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from hookclient import paths, process
+from hookclient import control, paths, process
 from hookclient.errors import UserError
+from hookclient.replay import stored
 from waysd.embedding.vector_cache import VectorCache
 from waysd.learning import trial
 from waysd.learning.exams import Examiner
@@ -46,44 +48,75 @@ class Learner:
         for label in (label for label in every if not label.aside):
             by_root[label.root].append(label)
 
+        accepted = self.fits.newest_accepted()
+        fresh = {
+            root: [it for it in labels if it.id > accepted.get(root, 0)]
+            for root, labels in by_root.items()
+        }
+
+        # A file says "no" to every way that it leaves out. A root of which it says no more than
+        # that shares the fate of the roots that it is about, so those are tried first.
+        bystanders = {root for root, new in fresh.items() if new and all(x.is_roster for x in new)}
+        passed: set[str] = set()  # files
+        refused: dict[str, bool] = {}  # by file, whether it is harmful
         trials, new_heads = [], {}
-        for root, labels in by_root.items():
-            ids = {label.id for label in labels}
+        for root in sorted(by_root, key=bystanders.__contains__):
+            ids = {label.id for label in by_root[root]}
+            from_files = [it for it in fresh[root] if it.source is Source.FILE]
+            files = {it.file for it in from_files}
+            if root in bystanders and files <= refused.keys() - passed:
+                self.labels.set_aside([it.id for it in from_files if refused[it.file]])
+                continue
             incumbent = self._incumbent(kept[root], learnt[root]) if root in kept else None
             if incumbent and incumbent.labels == ids:
                 continue
-            if not (tried := self._try(root, labels, incumbent)):
+            if not (tried := self._try(root, by_root[root], incumbent)):
                 continue
-            trials.append(tried[0])
-            if not tried[0].refusal:
-                new_heads[root] = tried[1].to_bytes(), ids
-            elif tried[0].is_harmful:  # they would block every later fit of the root
-                fresh = ids - learnt.get(root, frozenset())
-                self.labels.set_aside(
-                    [it.id for it in labels if it.id in fresh and it.source is Source.FILE]
-                )
+            outcome, heads = tried
+            trials.append(outcome)
+            if not outcome.refusal:
+                new_heads[root] = heads.to_bytes(), ids
+                passed |= files
+                continue
+            if root not in bystanders:
+                refused |= dict.fromkeys(files, outcome.is_harmful)
+            if outcome.is_harmful:  # they would block every later fit of the root
+                self.labels.set_aside([it.id for it in from_files])
         if not trials:
             return None
         state = State.ADOPTED if new_heads else State.REFUSED
         return self.fits.add(Fit(kept, trials, every[-1].id, len(every), state), new_heads)
 
+    def restore(self) -> None:
+        """Make the fit in force again, in its place, if it has lost heads."""
+        fit = self.fits.in_force()
+        if fit and fit.heads.keys() - self.fits.labels_of(fit).keys():
+            again = self.refit()
+            if again and again.state is State.ADOPTED:
+                self.fits.mark(fit, State.REMADE)
+
     def undo(self) -> tuple[Fit, int]:
         """Go back one fit. Returns it, and how many labels only it had: those are set aside."""
         if not (fit := self.fits.in_force()):
             raise UserError("no fit is in force, so there is nothing to undo")
-        own = self.fits.labels_of(fit)
-        self.fits.mark_undone(fit)
-        earlier = self.fits.labels_of(self.fits.in_force())
-        added = set().union(*own.values()).difference(*earlier.values())
+        until = self.fits.newest_accepted()
+        self.fits.mark(fit, State.UNDONE)
+        since = self.fits.newest_accepted()
+        added = [
+            it.id
+            for it in self.labels.read()
+            if not it.aside and since.get(it.root, 0) < it.id <= until.get(it.root, 0)
+        ]
         self.labels.set_aside(added)
+        self.restore()
         return fit, len(added)
 
     def forget(self, chosen: Collection[Label]) -> None:
         """And all that was learnt from them. A refit then learns again from the rest."""
         every, ids = self.labels.read(), {label.id for label in chosen}
         # Left alone, "no other way" would come to cover the way whose label is gone.
-        rows = {(label.prompt, label.root) for label in chosen if label.source is Source.FILE}
-        ids |= {it.id for it in every if it.is_roster and (it.prompt, it.root) in rows}
+        rows = {(it.file, it.prompt, it.root) for it in chosen if it.source is Source.FILE}
+        ids |= {it.id for it in every if it.is_roster and (it.file, it.prompt, it.root) in rows}
         self.labels.forget(ids)
 
     def _incumbent(self, row: int, labels: frozenset[int]) -> trial.Incumbent | None:
@@ -132,4 +165,15 @@ def opened(*, exclusive: bool = True) -> Iterator[Learner]:
         def library() -> Library:  # it loads the model, which not every command needs
             return stack.enter_context(closing(Library()))
 
-        yield Learner(store, lambda project: library().workspace(project, variant=UNLEARNT))
+        variant = cache(lambda: replace(UNLEARNT, ways_roots=_roots_that_fire()))
+        yield Learner(store, lambda project: library().workspace(project, variant=variant()))
+
+
+def _roots_that_fire() -> str:
+    """A session may have given the daemon a WAYS_ROOTS that this shell lacks."""
+    if own := paths.variable("WAYS_ROOTS"):
+        return own
+    if (running := control.ways_roots()) is not None:
+        return running
+    last = "SELECT json_extract(detail, '$.inputs.ways_roots') FROM frames ORDER BY id DESC LIMIT 1"
+    return next((str(roots) for (roots,) in stored.query(last) if roots), "")

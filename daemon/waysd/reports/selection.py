@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hookclient.record_formats import TIME_FORMAT
 from hookclient.replay.log import Skipped
+from hookclient.replay.session import TRIAL_PREFIX
 from hookclient.wording import some
 from waysd.reports import lines
 from waysd.reports.lines import Line
@@ -46,10 +47,14 @@ class Selection:
         return itertools.chain.from_iterable(self.batches())
 
     def batches(self) -> Iterator[list[Line]]:
-        """Showings that never reached Claude come as DISCARDED or TAKEN_BACK."""
+        """Showings that never reached Claude come as DISCARDED or TAKEN_BACK.
+
+        Trial prompts are left out.
+        """
         covers, since = cache(self.covers), self.since
         waiting: list[Line] = []
         for batch in lines.batches(self.skipped):
+            batch = [line for line in batch if not line.session.startswith(TRIAL_PREFIX)]
             if since or self.project:
                 batch = [line for line in batch if line.ts >= since and covers(line.project)]
             waiting += batch

@@ -1,13 +1,15 @@
 """One question put to `why`, from choosing its turns to the answer."""
 
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
 from hookclient import control
 from hookclient.replay import sessions, stored
-from hookclient.replay.session import UNANSWERED, Session, Turn
+from hookclient.replay.session import UNANSWERED, Session, Turn, is_showing
 from hookclient.replay.story import SHOWINGS, Told, tell
+from hookclient.wording import full_id
 from waysd.corpus.way import Way
 from waysd.library.gathering import Scene
 from waysd.library.library import Library
@@ -27,6 +29,7 @@ _REMARKS = (
 )
 # True of many a call in passing, so any other cause says more.
 _SLIGHT = ("no_match", "no_trigger", "out_of_scope")
+_WHY_NOT = re.compile(r"n['\u2019]t\b|\b(?:not?|didnt|never|miss\w*|should)\b", re.IGNORECASE)
 
 
 def inquire(
@@ -39,12 +42,12 @@ def inquire(
 ) -> dict[str, object]:
     """`session` and `project` choose a session; without one, the ways are those of `here`."""
     try:
-        found = sessions.find(session, project)
+        found = sessions.find_own(session, project)
     except sessions.NoSessionError:
         if session or turn is not None:
             raise
         found = Session("", here, [])
-    asked = [found.turn(turn)] if turn is not None else found.last_exchange()
+    asked = [found.turn(turn)] if turn is not None else _meant(found, way)
     workspace = _workspace(library, found, asked, found.project or here)
     told = tell(found)
     way_id = files.identify(
@@ -76,6 +79,14 @@ def inquire(
         "cause": main.cause if main else "not_recorded",
         "findings": [replace(f, remedy=f.remedy.replace("{way}", way_id)) for f in findings],
     }
+
+
+def _meant(session: Session, way: str) -> list[Turn]:
+    """A question put to Claude is about what came before it."""
+    last = session.exchanges()[0]
+    name = full_id(way, {event["way"] for event in session.events if is_showing(event)})
+    is_of_silence = bool(last and _WHY_NOT.search(last[0].detail.get("text", "")))
+    return session.meant(lambda event: event["way"] == name, far=not is_of_silence) or last
 
 
 def _workspace(library: Library, session: Session, asked: list[Turn], project: str) -> Workspace:
@@ -146,7 +157,7 @@ def _without_session(way: Way | None, workspace: Workspace, library: Library) ->
         yield from down
     yield Finding(
         "no_session",
-        "No session is recorded, so no hook has reached the daemon yet.",
+        "No session is recorded here, so no hook has reached the daemon from this project.",
         "`hookclient doctor` checks the hooks; WAYS_OFF=1 also keeps a session out of the record",
     )
 
