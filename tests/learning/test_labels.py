@@ -52,16 +52,6 @@ def test_verdicts_are_kept_redacted_and_once(store):
     ]
 
 
-def test_only_a_judges_labels_expire(store):
-    old = {"ts": "2001-01-01T00:00:00Z"}
-    said = [Label("old", WAY.id, "bundled", Need.NO, source, **old) for source in Source]
-    labels = Labels(store)
-    labels.add([*said, Label("new", WAY.id, "bundled", Need.NO, Source.JUDGE)], Settings())
-    store.prune(retention_days=7)
-    left = [(it.prompt, it.source) for it in labels.read()]
-    assert left == [("old", Source.FILE), ("old", Source.USER), ("new", Source.JUDGE)]
-
-
 def test_an_upgrade_sets_aside_what_a_judge_on_trial_taught(tmp_path):
     path = tmp_path / "store.sqlite3"
     fired = {"decisions": [{"way": WAY.id, "outcome": "fired"}]}

@@ -12,7 +12,6 @@ from typing import Any
 
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
-from ruamel.yaml.util import load_yaml_guess_indent
 
 from hookclient import files, text
 from hookclient.errors import UserError
@@ -21,6 +20,7 @@ from waysd.judge.settings import FORMAT_VERSION, settings_file
 from waysd.problems import FormatError
 
 Changes = Mapping[tuple[str, ...], object]  # by the path of keys
+_INDENT = re.compile(r"^(?:gate|profiles):.*\n(?: *(?:#.*)?\n)*( +)\S", re.MULTILINE)
 
 
 @contextmanager
@@ -43,9 +43,9 @@ def edited(written: str, changes: Changes) -> str:
     source = re.sub(r"(?m)^\t+", lambda tabs: tabs[0].expandtabs(2), written)  # as it is read
     yaml = YAML()
     yaml.preserve_quotes, yaml.width = True, 4096
+    yaml.indent(mapping=len(indented[1]) if (indented := _INDENT.search(source)) else 2)
     try:
         document = yaml.load(source)
-        yaml.indent(mapping=load_yaml_guess_indent(source)[1] or 2)
     except (YAMLError, ValueError):
         raise FormatError(1, "it cannot be edited safely; change it by hand") from None
 

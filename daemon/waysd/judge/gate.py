@@ -68,6 +68,10 @@ class Gate:
                     self._current = Judge(found, self._providers)
             return self._current
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._backlog.size
+
     def seconds_on_path(self) -> float:
         """How long a prompt may be held for the judge."""
         judge = self.current()

@@ -199,7 +199,9 @@ def _refuse_strays(
     ours = ["gate", "profiles", *GateSettings.model_fields, *Profile.model_fields]
     for key in sorted(document.keys() - {"version", "gate", "profiles"}):
         if difflib.get_close_matches(key.lower(), ours, cutoff=0.8):
-            raise FormatError(_line(text, key), f"`{key}` is misspelt, or not in its section")
+            at = re.search(rf"(?m)^{re.escape(key)}", text)
+            line = text.count("\n", 0, at.start()) + 1 if at else _line(text, key)
+            raise FormatError(line, f"`{key}` is misspelt, or not in its section")
     for name, own in profiles.items():
         is_engine = name in PRESETS or (isinstance(own, dict) and "provider" in own)
         is_like = difflib.get_close_matches(name.lower(), [engine], cutoff=0.8)

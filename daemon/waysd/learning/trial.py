@@ -48,7 +48,7 @@ def run(
     after = exam.fires(trained.held_back * heads.strength)
     was_likely = (exam.reading.logits > 0) | exam.reading.keyword
     teaches = (sheet.says(Need.MUST) | (sheet.says(Need.NO) & was_likely)).sum(axis=0)
-    forgets = False
+    forgets, tested = False, [sheet]
     if incumbent:
         # It has seen some of these labels, so it too is measured as if it had not.
         own = [label for label in labels if label.id in incumbent.labels]
@@ -58,6 +58,9 @@ def run(
         own += [label for label in labels if label.source is Source.USER]
         earlier = sheets.fill(own, prompts, ways, rosters)
         forgets = _is_clearly_worse(figures(before, earlier), figures(after, earlier))
+        # Or the labels that it has learnt would vouch for a file of noise.
+        new = (it for it in labels if it.source is Source.FILE and it.id not in incumbent.labels)
+        tested.append(sheets.fill(new, prompts, ways, rosters))
     else:
         before = exam.fires()
 
@@ -69,7 +72,7 @@ def run(
         refusal = "the labels contradict the ways' golden prompts or descriptions"
     elif forgets:
         refusal = "it is worse on the labels of the fit in force"
-    elif _is_guesswork(after, sheet):
+    elif any(_is_guesswork(after, each) for each in tested):
         refusal = "the labels follow no pattern: held back, they cannot be foretold"
     elif now.wrong > max(was.wrong, now.found + now.harmless):  # whatever recall that buys
         refusal = "it adds wrong fires on held-back labels, where most of its fires are wrong"
