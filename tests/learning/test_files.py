@@ -1,5 +1,4 @@
 import json
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -7,7 +6,6 @@ import pytest
 from hookclient.text import decode
 from tests.learning.prompts import COMMITS, MIGRATIONS
 from tests.support.home import write_file
-from waysd.corpus.way import Example
 from waysd.evaluation.labelled import Labelled
 from waysd.learning import exporting, importing
 from waysd.learning.labels import Label, Need, Source, root_key
@@ -110,11 +108,3 @@ def test_a_new_export_follows_the_umask_and_no_link(room):
     file.symlink_to(usual)
     assert "is a link" in exported(room, "ship it").skipped
     assert usual.read_text() == ""
-
-
-def test_export_keeps_the_examples_that_a_way_inherits(room):
-    way = replace(room.loaded().workspace.corpus.ways[COMMITS], examples=(Example("old", True),))
-    label = Label("new", COMMITS, root_key(way.root), Need.NO, Source.USER)
-    (done,) = exporting.export([label], {COMMITS: way}, None, dry_run=False)
-    rows = map(json.loads, Path(done.file).read_text().splitlines())
-    assert [(row["prompt"], row["relevant"]) for row in rows] == [("old", True), ("new", False)]

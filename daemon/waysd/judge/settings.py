@@ -55,7 +55,7 @@ class GateSettings(_Section):
     )
     daily_cap_usd: _Dollars = Field(default=1.0, description="For each UTC day")
     daily_cap_calls: int = Field(default=1000, ge=0, description="For each UTC day")
-    learn: bool = Field(default=True, description="Keep enforced verdicts as labels")
+    learn: bool = Field(default=True, description="Keep verdicts as labels")
     sample: _Share = Field(
         default=0.1, description="The share of silent and near-miss prompts judged for labels alone"
     )

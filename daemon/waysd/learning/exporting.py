@@ -51,8 +51,6 @@ def _export(way: Way, wanted: dict[str, bool], out: Path | None, *, dry_run: boo
     if not (out or any(map(path.resolve().is_relative_to, folders))):
         return Exported(way.id, "", 0, f"{path} is a link to a file elsewhere; give --out")
     old = read_text(path) if path.exists() else ""
-    if not (old or out):  # a file of its own would end what the way inherits from a bundled one
-        old = _lines({it.prompt: it.relevant for it in way.examples})
     known = {it.prompt: it.relevant for it in parse_examples(old, str(path))[0]}
     new = {prompt: relevant for prompt, relevant in wanted.items() if prompt not in known}
     if new:

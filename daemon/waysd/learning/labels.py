@@ -175,8 +175,7 @@ class Labels:
         with self._store.transaction() as db:
             db.executemany("DELETE FROM labels WHERE id = ?", [[at] for at in ids])
             db.execute(DROP_STALE_HEADS)
-        with self._store.transaction() as db:
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")  # the log has the text too
+        self._store.scrub()
 
 
 def read_labels(db: sqlite3.Connection, source: Source | None = None) -> list[Label]:

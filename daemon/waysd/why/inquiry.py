@@ -87,7 +87,9 @@ def _meant(session: Session, way: str) -> list[Turn]:
     name = full_id(way, {event["way"] for event in session.events if is_showing(event)})
     is_of_silence = bool(last and _WHY_NOT.search(last[0].detail.get("text", "")))
     turns = session.meant(lambda event: event["way"] == name, far=not is_of_silence) or last
-    if turns == last and not any(is_showing(e) and e["way"] == name for t in last for e in t.events):
+    if turns == last and not any(
+        is_showing(e) and e["way"] == name for t in last for e in t.events
+    ):
         # Unlike feedback, it can be asked of a notification.
         return last[max((at for at, t in enumerate(last) if t.kind == "prompt"), default=0) :]
     return turns

@@ -49,8 +49,8 @@ def could_fire_on(way: Way, lane: Lane, workspace: Workspace) -> bool:
 def settings_then(step: Step, workspace: Workspace) -> Settings:
     if "inputs" not in step.turn.detail:
         return workspace.settings
-    others = workspace.settings.model_dump(exclude=DECIDING_SETTINGS)
-    return Settings.model_validate(others | step.turn.detail.get("settings", {}))
+    then = Settings.model_validate(step.turn.detail.get("settings", {}))
+    return workspace.settings.model_copy(update={k: getattr(then, k) for k in DECIDING_SETTINGS})
 
 
 def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Finding | None:
