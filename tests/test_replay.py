@@ -20,6 +20,7 @@ def played(warm):
     session = warm.session()
     write_way(session.ways, "python/typing", files=r"\.pyi?$")
     session.configure(REFERENCE)
+    session.trust()
     session.begin()
     session.reach(2_000)
     session.edit("a.py")

@@ -76,6 +76,7 @@ def test_scores(direct, why):
     assert "the threshold is 0.50" in why("migrations")["below_threshold"]
     assert "It fires on `files: " in why("python")["no_trigger"]
     direct.configure("semantic_fire_probability: 1\nnear_miss_margin: 0.9\n")
+    direct.trust()
     direct.indexed().prompt("squash and amend the staged git changes")
     assert "needed 1.00" in why("commits")["near_miss"]
     direct.prompt("<task-notification>commit</task-notification>")
@@ -109,6 +110,7 @@ def test_files_that_are_broken_shadowed_or_new(direct, why):
     broken = write_file(direct.ways / "broken/broken.md", "---\nfiles: txt\n")
     shadowing = write_way(direct.ways, "python", files="txt")
     backdate(shadowing)
+    direct.trust()
     direct.edit("a.py")
     assert f"{broken}:1: " in why("broken")["parse_error"]
     found = why(str(direct.home.ways / "python/python.md"))
@@ -130,6 +132,7 @@ def test_the_cause_is_the_one_that_answers_the_question(direct, library):
     write_way(direct.ways, "python", files="py")
     write_way(direct.ways, "gardens", description="pruning roses", vocabulary="roses", files="rose")
     write_file(direct.ways / "data/migrations/migrations.md", "---\nfiles: txt\n")
+    direct.trust()
     direct.indexed().prompt("hello there")
     direct.edit("a.py")
     direct.edit("b.py")

@@ -8,7 +8,8 @@ import pytest
 from waysd.corpus.way import Root, Way
 from waysd.learning.labels import Label, Labels, Need, Source
 from waysd.record.events import Origin
-from waysd.record.store import _MIGRATIONS, Store, StoreError
+from waysd.record.store import Store, StoreError
+from waysd.record.store_file import _MIGRATIONS
 from waysd.settings.values import Settings
 
 ORIGIN = Origin("2026-01-05T10:00:00Z", "0647a1b2c3d4e5", "/project", "s1", "main")

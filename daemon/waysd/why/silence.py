@@ -54,12 +54,12 @@ def settings_then(step: Step, workspace: Workspace) -> Settings:
 
 
 def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Finding | None:
-    if not scene.scopes:
-        remedy = "run `ways session subagents on`, or remove `subagents: false` from the settings"
-        return Finding("switched_off", "Ways for subagents were switched off.", remedy)
     obstacle = Eligibility(settings, project).obstacle(
         way, scene.silence, scene.scopes, scene.facts
     )
+    if not scene.scopes or obstacle is Obstacle.NOT_FOR_SUBAGENTS:
+        remedy = "run `ways session subagents on`, or remove `subagents: false` from the settings"
+        return Finding("switched_off", "Ways for subagents were switched off.", remedy)
     own, wanted = (
         ", ".join(sorted(way.scope or settings.default_scope)),
         " or ".join(sorted(scene.scopes)),
