@@ -12,7 +12,7 @@ from collections.abc import Callable
 import uvicorn
 import uvloop
 
-from hookclient import __version__, paths
+from hookclient import __version__, paths, process
 from waysd.library.library import Library
 from waysd.server import pages
 from waysd.server.app import create_app
@@ -47,7 +47,7 @@ def run(
     # uvicorn raises the signal again once it has shut down, which would skip our own clean-up.
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, server.handle_exit)
-    address, code = _identity(paths.socket()), _identity(__file__)
+    address, has_new_code = _identity(paths.socket()), process.watch_code()
 
     async def watch() -> None:
         while not server.should_exit:
@@ -55,7 +55,7 @@ def run(
             if _identity(paths.socket()) != address:
                 _log.info("exiting: the socket was removed, so no hook can reach this daemon")
                 server.should_exit = True
-            elif _identity(__file__) != code:
+            elif has_new_code():
                 _log.info("exiting: this installation was moved, replaced or removed")
                 server.should_exit = True
             elif service.idle_seconds() > IDLE_SECONDS:
