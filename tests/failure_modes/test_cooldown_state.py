@@ -38,7 +38,9 @@ def test_the_count_left_over_from_before_a_compaction_is_no_baseline(session):
     assert session.edit("a.py")  # the transcript still says 190,000
     session.reach(20_000)
     assert session.edit("a.py") == ""
-    session.reach(31_000)
+    session.reach(50_000)
+    assert session.edit("a.py") == ""
+    session.reach(50_001)
     assert session.edit("a.py")
 
 
@@ -51,17 +53,18 @@ def test_subagents_and_other_sessions_have_their_own(warm, session):
     session.begin("compact", agent_id="a1")
     assert session.edit("a.py") == ""
     assert session.edit("a.py", agent_id="a1")
+    session.reach(5_000, agent="a1")
     session.reach(70_000, agent="a1")
     assert session.edit("a.py") == ""
     assert session.edit("a.py", agent_id="a1")
 
 
 def test_changing_a_ways_text_resets_it(session):
-    write_way(session.ways, "python", "First.", files=r"\.py$")
-    assert session.edit("a.py").endswith("First.")
-    write_way(session.ways, "python", "Other.", files=r"\.py$")
-    assert session.edit("a.py").endswith("Other.")
-    assert session.edit("a.py") == ""
+    write_way(session.ways, "notes", "First.", files=r"\.txt$")
+    assert session.edit("a.txt").endswith("First.")
+    write_way(session.ways, "notes", "Other.", files=r"\.txt$")
+    assert session.edit("a.txt").endswith("Other.")
+    assert session.edit("a.txt") == ""
 
 
 def test_the_window_comes_from_the_model_the_payload_or_the_environment(warm):

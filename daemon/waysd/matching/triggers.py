@@ -103,7 +103,8 @@ class _Act:
         if hit or way.kind is Kind.CHECK:
             return hit
         if views and commands:
-            span = views.search_unquoted(commands) or (self.skim and self.skim.search(commands))
+            span = views.search_unquoted(commands)
+            span = span or (self.skim.search(commands) if self.skim else None)
         hit = _hit(span, "bash", on_the_act=True)
         hit = hit or self._in_paths(way, self._rough_paths, "skimmed relative")
         return hit and replace(hit, is_rough=True)

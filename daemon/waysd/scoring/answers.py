@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from hookclient.errors import UserError
 from hookclient.other_tools import KINDS
 from hookclient.switches import Silence
-from waysd.claude.payload import clean
+from waysd.claude.payload import clean, with_command
 from waysd.corpus.way import Way
 from waysd.embedding.vector_cache import VectorCache
 from waysd.frame import Frame, Lane
@@ -144,10 +144,10 @@ def _rank(
 
 def _frame(fields: dict[str, str], project: str) -> Frame:
     """As the hook's payload would give it."""
-    typed = {name: clean(fields[name]) for name in ("text", "command", "context")}
+    typed = {name: clean(fields[name]) for name in ("text", "context")}
     placed = {name: fields[name] or project for name in ("cwd", "project")}
     texts = {name: value for name, value in fields.items() if name != "lane"}
-    return Frame(Lane(fields["lane"]), **texts | typed | placed)
+    return with_command(Frame(Lane(fields["lane"]), **texts | typed | placed), fields["command"])
 
 
 def _explanation(workspace: Workspace, row: Ranked, chunks: list[str]) -> list[Any]:

@@ -93,7 +93,8 @@ def simulate(
 def _decided(
     step: Step, frame: Frame, origin: Origin, before: AgentState, workspace: Workspace
 ) -> tuple[Turn, Verdict]:
-    inputs, scene = step.inputs, scene_of(step, origin, subagents=workspace.settings.subagents)
+    inputs = step.inputs
+    scene = scene_of(step, origin, subagents=workspace.settings.users_own.subagents)
     window = cooldown.window_size(before, inputs.window)
     scores = inputs.scores.restored() if inputs.scores else None
     outside = Recalled(scene.facts, workspace)

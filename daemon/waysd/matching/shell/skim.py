@@ -15,9 +15,7 @@ from waysd.matching.shell.syntax import Command, Redirect, Word
 
 MAX_SKIMMED_CHARACTERS = 2_000_000
 MAX_WRITING_COMMANDS = 500
-_BREAKS = str.maketrans(
-    dict.fromkeys(";&()`", "\n") | dict.fromkeys("\"'\\") | {"\t": " "}  # type: ignore[arg-type]
-)
+_BREAKS = str.maketrans(dict.fromkeys(";&()`", "\n") | dict.fromkeys("\"'\\") | {"\t": " "})
 _TAKING_VALUES = "|".join(sorted(set(" ".join(LEADING_OPTIONS.values()).split())))
 _LEADING = re.compile(
     rf"({'|'.join(LEADING_OPTIONS)})(?: (?:{_TAKING_VALUES}) \S+| -\S+){{1,16}}+(?= )"
