@@ -79,7 +79,7 @@ class Service:
 
     def forget(self, selection: purge.Selection) -> bool:
         """Leave nothing of it in memory, for a purge. False if only a restart can."""
-        if not (self.event_log.flush(self._log_bytes())):
+        if not (self.gate.is_idle and self.event_log.flush(self._log_bytes())):
             return False
         try:
             with self.store.transaction() as db:
