@@ -14,10 +14,15 @@ class Project:
     packages: tuple[str, ...] = ()  # from the working folder up to the top
 
 
+def key_of(cwd: str, declared: str = "") -> str:
+    """`declared` is the folder that the host calls the project. The disk is not asked."""
+    folder = declared or cwd
+    return os.path.normpath(folder) if os.path.isabs(folder) else ""
+
+
 def resolve(cwd: str, declared: str = "") -> Project:
-    """`declared` is the folder that the host calls the project."""
-    key = declared or cwd
-    if not os.path.isabs(key) or "\0" in key + cwd:
+    key = key_of(cwd, declared)
+    if not key or "\0" in key + cwd:
         return Project("")
     upwards = _upwards(os.path.realpath(key))
     top = next((folder for folder in upwards if os.path.lexists(folder + "/.git")), upwards[0])
@@ -25,7 +30,7 @@ def resolve(cwd: str, declared: str = "") -> Project:
         from_cwd = _upwards(os.path.realpath(cwd))
         upwards = from_cwd if top in from_cwd else upwards
     packages = tuple(upwards[: upwards.index(top) + 1])
-    return Project(os.path.normpath(key), top, _main_checkout(top), packages)
+    return Project(key, top, _main_checkout(top), packages)
 
 
 def enclosing(*folders: str) -> list[str]:

@@ -225,6 +225,7 @@ def test_a_strangers_tuning_spares_the_users_ways(new, setting):
 def test_a_strangers_cooldowns_spare_the_users_ways(new):
     session = new()
     session.configure("refire_presets: {frequent: 10}")
+    session.reach(1_000)
     assert session.prompt("zebra")
     session.reach(20_000)
     assert session.prompt("zebra")

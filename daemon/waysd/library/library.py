@@ -31,10 +31,13 @@ from waysd.settings.values import Settings, merged
 
 _WARM_PROJECTS = 32
 
+_Listing = tuple[FileWatch, list[SettingsFile]]
+
 
 class Library:
     def __init__(self) -> None:
         self._switches_lock = threading.Lock()
+        self._listings: Recent[tuple[str, str, str], _Listing] = Recent(8 * _WARM_PROJECTS)
         self._layers: Recent[tuple[SettingsFile, bool], Layer] = Recent(8 * _WARM_PROJECTS)
         self._scans: Recent[tuple[Root, bool], Scan] = Recent(8 * _WARM_PROJECTS)
         self._trust: Recent[tuple[str, str], tuple[FileWatch, bool]] = Recent(2 * _WARM_PROJECTS)
@@ -67,10 +70,11 @@ class Library:
     ) -> Workspace:
         """`cwd` is where the work is done, whose privacy settings hold as well."""
         claude_dir = claude_dir or paths.claude_dir()
-        files = [] if variant.alone else layers.files_for(project, claude_dir)
-        place = Place(project, claude_dir, variant)
-        if cwd and cwd != project and (more := layers.files_for(project, claude_dir, cwd)) != files:
-            files, place = more, replace(place, cwd=cwd)
+        cwd = "" if cwd == project else cwd
+        files = [] if variant.alone else self._files(project, claude_dir, cwd)
+        if cwd and files == self._files(project, claude_dir, ""):
+            cwd = ""
+        place = Place(project, claude_dir, variant, cwd)
         return self._workspaces.refresh(place, lambda known: self._current(place, files, known))
 
     def _current(
@@ -78,12 +82,9 @@ class Library:
     ) -> Workspace:
         variant, claude_dir = place.variant, place.claude_dir
         trusted = bool(place.project) and self._is_trusted(place.project, claude_dir)
-        in_force = [
-            self._layer(
-                file, trusted=not file.project or self._is_trusted(file.project, claude_dir)
-            )
-            for file in files
-        ]
+        say = {place.project: trusted, "": True}
+        say |= {f.project: self._is_trusted(f.project, claude_dir) for f in files if f.is_outer}
+        in_force = [self._layer(file, trusted=say[file.project]) for file in files]
         if variant == IN_FORCE:
             self.switches()
             in_force += self._unread_switches
@@ -160,6 +161,15 @@ class Library:
 
     def silence(self, project: str, cwd: str = "") -> Silence:
         return self.switches().in_force(project, cwd)
+
+    def _files(self, project: str, claude_dir: str, cwd: str) -> list[SettingsFile]:
+        def renew(known: _Listing | None) -> _Listing:
+            if known and not known[0].changed():
+                return known
+            watch = FileWatch()
+            return watch, layers.files_for(project, claude_dir, cwd, watch)
+
+        return self._listings.refresh((project, claude_dir, cwd), renew)[1]
 
     def _layer(self, file: SettingsFile, *, trusted: bool) -> Layer:
         def renew(known: Layer | None) -> Layer:

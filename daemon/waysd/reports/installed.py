@@ -1,12 +1,13 @@
 """The ways on disk today, read with no daemon and no model."""
 
-import os
 from dataclasses import dataclass
 
 from hookclient import paths, switches
 from waysd.authoring.places import corpus_of
-from waysd.corpus import roots, toggles
+from waysd.corpus import roots
 from waysd.corpus.roots import Corpus
+from waysd.library.eligibility import switched_off
+from waysd.library.fitting import fit
 from waysd.settings.layers import read_settings
 
 
@@ -22,9 +23,10 @@ def read(project: str) -> Installed:
         project, paths.claude_dir(), bundled=settings.bundled, imports=settings.imports
     )
     corpus = corpus_of(places, settings)
+    settings = fit(settings, (), corpus.ways.values()).settings
     off = {
         way.id
         for way in corpus.ways.values()
-        if way.domain in settings.disabled_domains or not toggles.is_on(way.id, settings.ways)
+        if switched_off(way, settings.users_own) or switched_off(way, settings.of(way))
     }
-    return Installed(corpus, switches.load().in_force(os.path.realpath(project)).muted | off)
+    return Installed(corpus, switches.load().in_force(project).muted | off)

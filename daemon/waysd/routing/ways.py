@@ -53,7 +53,8 @@ class Ways:
         self.files: Mapping[str, Path] = {
             way.id: Path(way.path)
             for way in corpus.ways.values()
-            if (way.alias or way.pattern) and "agent" in (way.scope or settings.default_scope)
+            if (way.alias or way.pattern)
+            and "agent" in (way.scope or settings.of(way).default_scope)
         }
         self.dormant: Mapping[str, Path] = {
             way.id: Path(way.path) for way in corpus.ways.values() if way.id not in self.files

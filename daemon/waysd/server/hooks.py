@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from hookclient.project import resolve
+from hookclient.project import key_of
 from hookclient.record_formats import DISPATCH_PREFIX, MAIN_AGENT, TIME_FORMAT
 from hookclient.switches import Silence
 from hookclient.wording import one_line
@@ -123,7 +123,7 @@ class HookHandler:
         event = payload.parse(body)
         if not (event.frame or event.loaded or event.name == "Stop"):
             return None
-        project = resolve(event.cwd, caller.project).key
+        project = key_of(event.cwd, caller.project)
         workspace = self._library.workspace(project, caller.claude_dir, cwd=event.cwd)
         if not workspace.settings.imports:
             event = replace(event, loaded="")

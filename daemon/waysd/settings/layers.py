@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from hookclient import paths
 from hookclient.project import enclosing
+from waysd.corpus.reading import FileWatch
 from waysd.scripts.trust import Trust, trust_of
 from waysd.settings.reading import Layer, read_layer
 from waysd.settings.values import PRIVACY, Settings, merged
@@ -31,29 +32,42 @@ def user_file() -> str:
     return paths.config_home() + "/agent-ways/config.yaml"
 
 
-def files_for(project: str, claude_dir: str, cwd: str = "") -> list[SettingsFile]:
-    """Lowest first. The first two are where older installs of agent-ways keep theirs."""
-    config = paths.config_home()
-    keys = os.path.basename(claude_dir).lstrip("."), re.sub(r"[^A-Za-z0-9]", "-", claude_dir)
-    folders = ["ways", "agent-ways", *(f"agent-ways/targets/{key}" for key in keys)]
-    found = [SettingsFile(f"{claude_dir}/ways.json")]
-    found += [SettingsFile(path) for at in folders for path in _named(f"{config}/{at}", "config")]
+def files_for(
+    project: str, claude_dir: str, cwd: str = "", watch: FileWatch | None = None
+) -> list[SettingsFile]:
+    """Lowest first. The list stands until `watch` has changed."""
+    config, watch = paths.config_home(), watch or FileWatch()
+    # Where older installs of agent-ways keep theirs.
+    own = [f"{claude_dir}/ways.json", *_named(config + "/ways", "config", watch)]
+    own += _named(config + "/agent-ways", "config", watch)
+    if os.path.lexists(targets := config + "/agent-ways/targets"):
+        for key in (
+            os.path.basename(claude_dir).lstrip("."),
+            re.sub(r"[^A-Za-z0-9]", "-", claude_dir),
+        ):
+            own += _named(f"{targets}/{key}", "config", watch)
+    found = [SettingsFile(path) for path in own]
     if not project:
         return found
-    found += [SettingsFile(path, project) for path in _named(project + "/.claude", "ways")]
+    for folder in filter(None, {project, cwd}):
+        watch.add(folder)  # it may become another folder, or a worktree
+    found += [SettingsFile(path, project) for path in _named(project + "/.claude", "ways", watch)]
     for folder in enclosing(project, cwd):
-        for path in _named(folder + "/.claude", "ways") if folder != project else ():
-            if os.path.realpath(folder) != os.path.realpath(project):
-                found.append(SettingsFile(path, folder, is_outer=True))
+        if os.path.isfile(folder + "/.git"):
+            watch.add(folder + "/.git")  # it names the main checkout
+        if os.path.realpath(folder) != os.path.realpath(project):
+            above = _named(folder + "/.claude", "ways", watch)
+            found += [SettingsFile(path, folder, is_outer=True) for path in above]
     return found
 
 
-def _named(folder: str, stem: str) -> Iterator[str]:
+def _named(folder: str, stem: str, watch: FileWatch) -> Iterator[str]:
     """The settings files in a folder, under any name that people and their editors give them."""
+    watch.add(folder)
     try:
         names = os.listdir(folder)
-    except PermissionError:  # one that cannot be listed may yet be read
-        names = [stem + end for end in _ENDINGS if os.path.lexists(f"{folder}/{stem}{end}")]
+    except PermissionError:  # reading will tell. Another person's folder above is no concern
+        names = [stem + ".yaml"] if stem == "config" or os.access(folder, os.X_OK) else []
     except (OSError, ValueError):
         return
     alike = sorted(name for name in names if name.lower().startswith(stem + "."))

@@ -58,7 +58,7 @@ def read_layer(path: str, *, trusted: bool, project: str = "") -> Layer:
     watch = FileWatch(within="" if trusted else project)
     watch.add(path)
     problems: list[Problem] = []
-    text = os.path.lexists(path) and watch.read_or_report(path, problems, limits.SETTINGS_BYTES)
+    text = _may_exist(path) and watch.read_or_report(path, problems, limits.SETTINGS_BYTES)
     text = _as_meant(text or "")
     document, faults = _document(text)
     problems += [Problem(path, fault.line, f"{fault}; that setting is ignored") for fault in faults]
@@ -87,6 +87,15 @@ def read_layer(path: str, *, trusted: bool, project: str = "") -> Layer:
             lines[f"ways.{written}".strip("/") if key == "ways" else key] = line
     values = merged(accepted)
     return Layer(path, values, tuple(problems), tuple(doubts), watch, trusted, is_users, lines)
+
+
+def _may_exist(path: str) -> bool:
+    """A dangling link does, and so does a file in a folder that cannot be entered."""
+    try:
+        os.lstat(path)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True
 
 
 def _as_meant(text: str) -> str:
