@@ -108,7 +108,9 @@ def act(session, name, *arguments):
 
 
 BRIEFED = ("edit", "a.txt", False, {"agent_id": "one"})
+HIDDEN = ("bash", "sh -c 'PASSWORD=\"a\"'; echo '-----BEGIN PRIVATE KEY-----'; rm -rf a", {})
 EACH_INPUT = [
+    *(HIDDEN, ("bash", "rm -rf b", {}), HIDDEN),
     *(("dispatch",), BRIEFED, ("reset",), BRIEFED),
     *(("silence", "mute"), ("edit", "a.py", False, {}), ("silence", "unmute")),
     *(("silence", "pause"), ("begin", "compact", {}), ("silence", "resume")),

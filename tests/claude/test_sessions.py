@@ -44,8 +44,8 @@ def test_a_way_arrives_for_an_edit_and_for_a_bash_call_once_each(converse, tmp_p
 
 
 def test_it_returns_after_enough_tokens_and_not_before(converse):
-    """The cooldown is 0.15 of 200,000 tokens."""
-    script = [said(10_000), said(25_000), said(35_000), said(35_500), said(36_000), said()]
+    """The cooldown is 0.15 of 200,000 tokens, from the first reply."""
+    script = [said(10_000), said(25_000), said(39_500), said(40_500), said(41_000), said()]
     requests = converse([ASK, ASK, ASK, "thanks", ASK, ASK], script)
     assert counts(requests, COMMITS) == [1, 1, 1, 1, 2, 2]
 
