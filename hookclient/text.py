@@ -5,6 +5,8 @@ import re
 from itertools import chain
 
 _LINE_END = re.compile(r"\r\n?|\n")
+# The library warns of an empty file, and takes a UTF-16 mark with nothing after it for two letters.
+_EMPTY = {b"": "utf-8", b"\xff\xfe": "utf-16-le", b"\xfe\xff": "utf-16-be"}
 
 
 def decode(content: bytes) -> str:
@@ -39,8 +41,8 @@ def edited(content: bytes, text: str) -> bytes:
 
 
 def _decoded(content: bytes) -> tuple[str, str]:
-    if not content:  # which the library would warn of
-        return "", "utf-8"
+    if content in _EMPTY:
+        return "", _EMPTY[content]
     from bs4.dammit import UnicodeDammit  # 80 ms, which a command that reads no file is spared
 
     found = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"])

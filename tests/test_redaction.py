@@ -73,6 +73,9 @@ PREFIXES = (
     "whsec_ SG.§. pypi- ya29. xapp-1- dop_v1_ shpat_ hvs. dckr_pat_ GOCSPX- gsk_ AGE-SECRET-KEY-1"
 )
 ORDINARY = [
+    "set DB_PASSWORD before the tests run",
+    "git config --global credential.helper store",
+    "kubectl create configmap c --from-literal=mode=fast",
     "fix the password reset page",
     "the token: it expires too early, and the key is missing",
     "add a password field to src/auth/login.tsx, hashed with sha256",
@@ -102,7 +105,24 @@ def test_a_secret_is_hidden_where_it_is_usually_put(form):
 
 @pytest.mark.parametrize(
     "form",
-    ["the db password is §, go ahead", "password: §", "jwt.sign({ id }, '§')", "PASS=§ make"],
+    [
+        "the db password is §, go ahead",
+        "password: §",
+        "jwt.sign({ id }, '§')",
+        "PASS=§ make",
+        "ENV DB_PASSWORD §",
+        "setx API_KEY §",
+        "set -gx API_TOKEN §",
+        "setenv DB_PASSWORD §",
+        "aws configure set aws_secret_access_key §",
+        "npm config set //example.com/:_authToken §",
+        "git config --global github.token §",
+        'dotnet user-secrets set "Db:Password" "§"',
+        "twine upload -u __token__ -p §",
+        "create user app with encrypted password '§';",
+        "alter role app password '§';",
+        "kubectl create secret generic s --from-literal=db=§ --from-literal='mq=§' -n prod",
+    ],
 )
 def test_a_password_of_plain_words_is_hidden_too(form):
     assert redact(form.replace("§", "bluegiraffe")) == form.replace("§", MASK)

@@ -25,9 +25,10 @@ def test_a_file_reads_the_same_and_keeps_its_form_however_it_was_saved(mark, enc
     assert text.edited(saved(SAMPLE), SAMPLE + "café: 1\n") == saved(SAMPLE + "café: 1\n")
 
 
-@pytest.mark.parametrize("content", [b"", codecs.BOM_UTF8])
-def test_an_empty_file_is_empty(content):
-    assert text.decode(content) == ""
+@pytest.mark.parametrize(("mark", "encoding"), SAVED)
+def test_an_empty_file_is_empty(mark, encoding):
+    assert text.decode(mark) == ""
+    assert text.edited(mark, "a: 1\n") == mark + "a: 1\n".encode(encoding)
 
 
 def test_untouched_lines_keep_their_own_ends_and_bytes():

@@ -42,7 +42,7 @@ _RULES = {
     "snmpwalk snmpget snmpset snmpbulkwalk": (_option("c"), _option("A"), _option("X")),
     "security": (rf" (?:add|unlock|create|import){_option('[wpP]')}",),
     "ssh-keygen": (_option("N"), _option("P")),
-    "useradd usermod": (_option("p"),),
+    "useradd usermod twine": (_option("p"),),
     "nuget": (_option("k"), _after(" (?i:setapikey)")),
     "openssl": (_option("[kK](?= )"), _after(r" passwd(?: -\w+)?(?: -salt \S+)?")),
     "curl http https xh wget ab etcdctl lftp smbclient rpcclient smbcacls net": (
@@ -76,6 +76,7 @@ _RULES = {
     "IDENTIFIED": (rf" (?:WITH \S+ )?BY (?:PASSWORD )?{VALUE}",),
     "identified": (rf" (?:with \S+ )?by (?=['\"]|\S{{0,40}}\d\S*;){VALUE}",),
     "PASSWORD password": (rf"(?<![a-z] password) {QUOTED}",),
+    "create alter": (rf" (?:user|role) \S{{1,100}}(?: [a-z]++){{0,6}}? password {QUOTED}",),
     "machine": (rf" \S+\s++login \S+\s++password {VALUE}",),
     "echo printf": (
         rf"""(?: -n| ['"]%s(?:\\n)?['"])? ["']?[\w.-]+:{_PASSWORD}["']? ?\| ?"""

@@ -58,6 +58,11 @@ _ABOUT = re.compile(
 )
 
 _DIRECTIVES = ("requirepass", "masterauth", "rootpw", "bindpw", "auth_pass")
+# Commands that take a name and then its value.
+_SETTER = re.compile(
+    r"\b(?:ENV|setx|setenv|set -[gUxl]{1,3}|(?:config|configure|user-secrets) set|git config)"
+    r"(?: --\w++)? \S*+\Z"
+)
 
 _CLOSE = r"""(?:\\?["'`]|\*\*)?[\])]?"""
 _TYPE = r"(?:\??:[ \t]*+[\w&'.<>\[\]| ]{1,40}?|[ \t]++(?i:string|text)|\[\d*\])"
@@ -164,9 +169,12 @@ def _values(text: str, start: int, end: int, sign: _Sign) -> Iterator[Span]:
             yield from _bare(text, start, assigned)
         else:
             yield from plausible(assigned, whatever=is_sure)
+    elif not name.startswith("-") and _SETTER.search(text, max(start - 80, 0), start):
+        is_quoted = text.startswith(('"', "'"), end)
+        yield from plausible(_PASSED.match(text, end + is_quoted), whatever=is_sure)
     elif name.startswith(("-", *_DIRECTIVES)) or (text[start:end].isupper() and "_" in name):
         is_option = name.startswith("-") and not name.startswith("--no-")
-        is_set = text[max(start - 4, 0) : start] == "ENV " or name in _DIRECTIVES
+        is_set = name in _DIRECTIVES
         yield from plausible(_PASSED.match(text, end), whatever=is_sure and (is_option or is_set))
     for form in _OTHERWISE_GIVEN:
         found = form.match(text, end)

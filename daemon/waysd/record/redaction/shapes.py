@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from waysd.record.redaction.values import Span, spans
+from waysd.record.redaction.values import VALUE, Span, spans
 
 _PREFIXES = r"""
     sk- sk_ rk_(?:live|test)_ whsec_ gh[pousr]_ github_pat_ gl(?:pat|rt|dt|ptt|sa|c)[-_]
@@ -35,6 +35,10 @@ _SHAPES = tuple(
         ("hooks.zapier.com", r"hooks\.zapier\.com/hooks/catch/(?P<w>[\w/]+)"),
         ("://", r"://\S{1,200}?(?:reset|invite|verify|confirm|magic)[\w-]*/(?P<w>[\w-]{24,})"),
         ("kind: Secret", r"(?m)(?<=\n)(?:stringD|d)ata:\n +(?P<w>.+(?:\n +.+)*)"),
+        (
+            "create secret",
+            r"""--from-literal[= ](?:(["'])[\w.-]++=(?P<q>[^"'\n]++)|[\w.-]++=""" + VALUE + ")",
+        ),
         ("5432:", r"(?<=[\w*]):5432:[\w*-]+:[\w*-]+:(?P<w>\S+)"),
         ("pass:", r"(?<=\s)pass:(?P<w>[^\s\"']+)"),
         ("$", r"(?P<w>\$(?:2[aby]|apr1|[156y]|argon2\w+|pbkdf2[\w-]*)\$[\w./$=,+-]{12,})"),
