@@ -85,6 +85,8 @@ def test_a_yaml_file_holds_a_case_a_list_or_several_documents(project):
         (CASE + "must_not: [a]", "5: `must_not` is not read"),
         (CASE + "expect_absent: a", "5: `expect_absent` is not read"),
         (CASE + "hush: [a]", "5: `hush` is not read"),
+        (CASE + "noFire: a", "5: `nofire` is not read"),
+        (CASE + "doNotLoad: a", "5: `donotload` is not read"),
         (CASE.replace("café", "#12 café"), "3: YAML drops `#12 café`"),
         ("expected_absent: [a]\ntest_cases: []", "1: `expected_absent` belongs in a case"),
         (CASE + "tags: [", "5: invalid YAML"),

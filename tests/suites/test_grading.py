@@ -151,6 +151,13 @@ def test_a_folder_with_no_suite_of_its_own_runs_the_projects(project):
     assert verdicts(project.report("--ways", "draft")) == [True]
 
 
+def test_a_folder_by_itself_keeps_the_projects_settings_under_any_name(project):
+    write_way(project.path / "draft", "a", pattern="word")
+    project.cases({"context": "word", "expected_skills": ["a"]})
+    project.write(".claude/ways.yml", "semantic_fire_probability: 0.9")
+    assert project.report("--ways", "draft")["suite_summary"]["threshold_used"] == 0.9
+
+
 def test_tests_json(project):
     project.keyword_ways("a", "b")
     rows = [

@@ -44,7 +44,7 @@ class Measurement:
 
 def read_groups(text: str) -> dict[str, list[str]]:
     try:
-        content = json.loads(text.removeprefix("\ufeff"))
+        content = json.loads(text)
     except ValueError as error:
         raise MisuseError(f"standard input is not JSON: {error}") from None
     is_sound = isinstance(content, dict) and all(

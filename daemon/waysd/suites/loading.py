@@ -16,6 +16,7 @@ from waysd.library.variant import Variant
 from waysd.problems import FormatError, Problem
 from waysd.scoring.client import Scorer
 from waysd.scoring.values import Catalog, Target
+from waysd.settings.layers import files_for
 from waysd.suites import discovery, formats, golden
 from waysd.suites.case import Case
 from waysd.suites.files import SuiteError, located, read_text
@@ -101,7 +102,8 @@ def _bundled_names() -> Names:
 
 def _target(sources: Sources, roots: Sequence[Path]) -> Target:
     """Folders by themselves keep the project's settings, which CI has too, and not the user's."""
-    own = (str(sources.project / ".claude/ways.yaml"),) if roots else ()
+    found = files_for(str(sources.project), paths.claude_dir()) if roots else []
+    own = tuple(file.path for file in found if file.project and not file.is_outer)
     variant = Variant(
         roots=tuple(map(str, roots)),
         alone=bool(roots),

@@ -9,7 +9,8 @@ from ruamel.yaml.nodes import Node, ScalarNode
 _ASSERTING = re.compile(
     r"expect|assert|forbid|absen|exclu|contain|match|regex|rubric|grader|activat|trigger|thresh"
     r"|confidence|score|silen|prohibit|allow|reject|requir|verif|valida|skills|negativ|criteri"
-    r"|\b(?:must|should|not?\b|dont|never|without|min|max|fire|deny|ban|block|avoid|quiet|check"
+    r"|fire|invok|donot"
+    r"|\b(?:must|should|not?\b|dont|never|without|min|max|deny|ban|block|avoid|quiet|check"
     r"|includ|equal|only|want|unwant|ways|pass|fail)"
 )
 _DESCRIBING = re.compile(
