@@ -82,3 +82,9 @@ def require_private(directory: str) -> None:
         raise PermissionError(f"{directory} belongs to another user; remove it")
     if status.st_mode & 0o170077 != 0o040000:
         raise PermissionError(f"{directory} is not an owner-only directory; run chmod 700 on it")
+
+
+def settings_among(names: list[str], stem: str) -> list[str]:
+    """`config` or `ways`, under any name that people and their editors give it. Lowest first."""
+    endings = ".yml.txt", ".yaml.txt", ".yml", ".yaml"
+    return [name for end in endings for name in sorted(names) if name.lower() == stem + end]

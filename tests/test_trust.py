@@ -118,7 +118,15 @@ def test_bytecode_of_other_source_never_runs(session):
     assert "macro was not run" in shown()
 
 
-@pytest.mark.parametrize("name", [".claude/ways/m/more.md", ".github/copilot-instructions.md"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        ".claude/ways/m/more.md",
+        ".github/copilot-instructions.md",
+        ".claude/ways.yaml",
+        ".claude/Ways.yml",
+    ],
+)
 def test_trust_lapses_when_a_link_leads_somewhere_new(project, name):
     link = project.path / name
     link.parent.mkdir(exist_ok=True)

@@ -188,8 +188,11 @@ def test_edited_ways_and_settings(played, library, tmp_path):
     shutil.rmtree(copy / "docs")
     assert changes(library, played, copy) == [(3, "docs", "lost")]
 
-    write_file(tmp_path / "settings/config.yaml", "disabled_domains: [delivery]")
-    assert changes(library, played, tmp_path / "settings") == [(4, "delivery/commits", "lost")]
+    for number, name in enumerate(["config.yaml", "config.yml", ".claude/Ways.yaml.txt"]):
+        write_file(
+            (folder := tmp_path / f"settings{number}") / name, "disabled_domains: [delivery]"
+        )
+        assert changes(library, played, folder) == [(4, "delivery/commits", "lost")]
 
 
 def test_the_command_shows_the_difference_and_changes_nothing(played, tmp_path):

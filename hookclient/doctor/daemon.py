@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from hookclient import __version__, wire
+from hookclient import __version__, paths, wire
 from hookclient.control import Health
 from hookclient.doctor.finding import Finding, Level
 from hookclient.wording import some
@@ -82,4 +82,6 @@ def _ways(report: Health) -> Iterator[Finding]:
 
 
 def _is_settings(file: str) -> bool:
-    return file.endswith(("/config.yaml", "/ways.yaml", "/ways.json", "/switches.json"))
+    name = file.rpartition("/")[2]
+    is_yaml = any(paths.settings_among([name], stem) for stem in ("config", "ways"))
+    return is_yaml or name in ("ways.json", "switches.json")

@@ -126,3 +126,13 @@ def test_a_way_that_is_silenced_or_broken_does_not_slip_past(ways, plugin, commi
     write_way(root, "deploy", pattern="ship")
     write_way(root, "billing", pattern="(invoice")
     assert "billing.md:" in ways(*arguments, expect=2).err
+
+
+def test_a_deleted_skill_is_gated_while_rows_expect_it(ways, faults, claude, plugin, commit):
+    (plugin / "skills/deploy/SKILL.md").unlink()
+    assert "the matrix is as it was" in faults()["covered"]
+    commit(*ROWS, ("N2", "NONE", "hello again"))
+    claude.script({"when": "ship"}, {"when": "hello"})
+    assert "P1 expects deploy and got NONE" in faults()["rows"]
+    commit(ROWS[2])
+    assert "No skill is new" in ways("premerge").out

@@ -1,5 +1,7 @@
 """Suite files: the forms that read alike, and those that are refused."""
 
+import shutil
+
 import pytest
 
 from tests.support import resources
@@ -157,9 +159,11 @@ def test_nothing_to_run_is_no_success(project):
     project.write(".claude/tests/empty.yaml", "# later\n")
     assert "holds no case" in project.refusal()
     project.cases({"context": "quiet", "expected_skills": []})
+    assert "empty.yaml:1: it holds no case" in project.refusal()
+    (project.path / ".claude/tests/empty.yaml").unlink()
     assert "could not fail" in project.refusal()
     project.keyword_ways("a")
-    project.cases()
+    shutil.rmtree(project.path / ".claude/tests")
     project.write(".claude/ways/a/tests.json", TESTS_JSON.replace("positive", "edge-case"))
     assert "only edge cases" in project.refusal()
     project.write(".claude/ways/a/tests.json", TESTS_JSON)

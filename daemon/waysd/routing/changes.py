@@ -71,6 +71,14 @@ class Branch:
                 found.append(Change(name, before is None, (path, *filter(Path.exists, sidecars))))
         return found
 
+    def deleted_skills(self, folder: Path) -> set[str]:
+        """By name. Commands count, as Claude invokes them alike."""
+        options = "--name-only", "-z", "--no-renames", "--diff-filter=D"
+        listed = self._line("diff", *options, self._fork, "--", self._name(folder)) or ""
+        gone = [self.top / name for name in listed.split("\0")]
+        skills = {path.parent.name for path in gone if path.name == "SKILL.md"}
+        return skills | {path.stem for path in gone if path.match("commands/*.md")}
+
     def _is_ignored(self, path: Path) -> bool:
         return self._git("check-ignore", "-q", "--", self._name(path)) is not None
 

@@ -115,7 +115,9 @@ class Command:
             if branch.holds(Path(p.file)) and branch.touches(Path(p.file))
         ]:
             raise SuiteError(broken)
-        for name in map(subject.resolve, named):
+        deleted = branch.deleted_skills(subject.folder) - {*subject.files, *subject.dormant}
+        orphaned = sorted(deleted & {row.expected for row in rows})
+        for name in (*orphaned, *map(subject.resolve, named)):
             changes.setdefault(name, Change(name, False, ()))
         gate = gating.check_files(branch, list(changes.values()), rows, recorded)
         if not (changes and gate.passed):

@@ -4,11 +4,13 @@ import hashlib
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from hookclient import other_tools, text
 from hookclient.errors import UserError
+from hookclient.paths import settings_among
 from waysd import limits
 from waysd.corpus.reading import FileWatch
 from waysd.corpus.roots import project_root
@@ -65,7 +67,11 @@ def current_pins(project: str, claude_dir: str, watch: FileWatch) -> Pins:
     own = [place for place in imported if place.startswith(project + "/")]
     for place in own:
         paths += _walk(place, watch)
-    for name in (".claude/ways.yaml", ".github/copilot-instructions.md"):
+    watch.add(f"{project}/.claude")
+    settings = ["ways.yaml"]
+    with suppress(OSError):
+        settings = settings_among(os.listdir(f"{project}/.claude"), "ways")
+    for name in (*(f".claude/{it}" for it in settings), ".github/copilot-instructions.md"):
         own.append(f"{project}/{name}")
         watch.add(own[-1])
     for path in {*paths, *running, *own}:

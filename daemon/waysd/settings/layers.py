@@ -13,8 +13,6 @@ from waysd.scripts.trust import Trust, trust_of
 from waysd.settings.reading import Layer, read_layer
 from waysd.settings.values import PRIVACY, Settings, merged
 
-_ENDINGS = (".yml.txt", ".yaml.txt", ".yml", ".yaml")  # lowest first
-
 
 class SettingsFile(NamedTuple):
     path: str
@@ -62,7 +60,7 @@ def files_for(
 
 
 def _named(folder: str, stem: str, watch: FileWatch) -> Iterator[str]:
-    """The settings files in a folder, under any name that people and their editors give them."""
+    """The settings files in a folder."""
     watch.add(folder)
     try:
         names = os.listdir(folder)
@@ -70,9 +68,7 @@ def _named(folder: str, stem: str, watch: FileWatch) -> Iterator[str]:
         names = [stem + ".yaml"] if stem == "config" or os.access(folder, os.X_OK) else []
     except (OSError, ValueError):
         return
-    alike = sorted(name for name in names if name.lower().startswith(stem + "."))
-    for ending in _ENDINGS:
-        yield from (f"{folder}/{name}" for name in alike if name.lower() == stem + ending)
+    yield from (f"{folder}/{name}" for name in paths.settings_among(names, stem))
 
 
 def read_settings(project: str = "") -> Settings:

@@ -58,7 +58,7 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
         except SuiteError as error:
             found, faults = [], error.problems
         if not (found or faults):
-            faults = [Problem(str(file), 1, "it holds no case", is_warning=True)]
+            faults = [Problem(str(file), 1, "it holds no case; write one, or delete the file")]
         written += found
         problems += faults
     problems += formats.duplicate_ids(written)

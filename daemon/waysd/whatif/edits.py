@@ -1,8 +1,10 @@
 """What `--against` names: edited ways, settings, or both."""
 
 import filecmp
+from collections.abc import Iterator
 from pathlib import Path
 
+from hookclient.paths import settings_among
 from waysd.corpus.roots import scan_root
 from waysd.corpus.scan import Scan
 from waysd.corpus.way import Root
@@ -16,7 +18,7 @@ def variant_for(against: Path, in_force: Workspace) -> tuple[Variant, list[str]]
     """With notes that say how it was read."""
     if against.is_file():
         return Variant(settings_files=(str(against),)), []
-    settings = tuple(str(against / name) for name in _SETTINGS if (against / name).is_file())
+    settings = tuple(str(file) for file in _settings_in(against) if file.is_file())
     # A project, or a copy of `.claude` or of the user's agent-ways folder, holds its ways deeper.
     deeper = (against / name for name in (".claude/ways", "ways"))
     folder = next((at for at in deeper if at.is_dir() and not any(at.glob("ways*.md"))), against)
@@ -35,6 +37,12 @@ def variant_for(against: Path, in_force: Workspace) -> tuple[Variant, list[str]]
                 note
             ]
     return Variant(roots=(str(folder),), settings_files=settings), []
+
+
+def _settings_in(folder: Path) -> Iterator[Path]:
+    for usual in (folder / name for name in _SETTINGS):
+        names = [file.name for file in usual.parent.glob("*")]
+        yield from map(usual.with_name, settings_among(names, usual.stem))
 
 
 def _files_by_id(scan: Scan) -> dict[tuple[str, str], str]:
