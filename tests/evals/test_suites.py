@@ -153,3 +153,14 @@ def test_a_pasted_task_reads_the_same(tmp_path):
     write_file(path.parent / "tasks/a.yaml", text)
     [only] = load_suite(path).tasks
     assert (only.inputs.prompt, only.graders[0].config.regex_match) == ("x", ["a"])
+
+
+def test_a_glob_that_matches_nothing_is_harmless_only_as_another_ending(tmp_path):
+    path = write_skill(tmp_path, task("a"))
+    write_file(path.parent / "more/b.yml", "inputs: {prompt: x}\n")
+    path.write_text("tasks: [tasks/*.yaml, tasks/*.yml]\n")
+    assert len(load_suite(path).tasks) == 1
+    for idle in ("more/*.yaml", "tasks/security-*.yaml"):
+        path.write_text(f"tasks: [tasks/*.yaml, {idle}]\n")
+        with pytest.raises(MisuseError, match="matches no file"):
+            load_suite(path)

@@ -10,9 +10,11 @@ from tests.support.home import write_way
 from tests.support.plugins import read_table, write_matrix, write_plugin, write_skill
 from waysd.live.reply import Reply
 from waysd.routing import request
-from waysd.routing.outcome import Attempt
+from waysd.routing.history import History
+from waysd.routing.outcome import Attempt, Outcome
 from waysd.routing.plugin import Plugin
 from waysd.routing.subject import Answer
+from waysd.routing.ways import Ways
 from waysd.suites.matrix import MatrixRow, read_matrices
 
 SHIP, BUCKET = ("P1", "deploy", "ship it"), ("P2", "s3", "-a bucket")
@@ -240,3 +242,18 @@ def test_recording_keeps_other_bytes_and_follows_the_umask(ways, claude, matrix)
         "P1\tdeploy\tNONE\tFAIL", "N1\tNONE\tNONE\tPASS\r\nP1\tdeploy\tdeploy\tPASS"
     )
     assert path.read_bytes() == after.encode("utf-16")
+
+
+def test_a_pass_lapses_with_the_settings(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    project = tmp_path / "shop"
+    write_way(project / ".claude/ways", "deploy", pattern="ship")
+    (row,) = read_matrices([write_matrix(project / "prompts.tsv", SHIP)])
+
+    def history(settings):
+        (project / ".claude/ways.yaml").write_text(f"bundled: false\n{settings}\n")
+        return History(tmp_path, Ways(str(project)), None)
+
+    history("disabled_domains: [a, b]").add([Outcome(Attempt(row, Reply(), Answer()))])
+    assert not history("disabled_domains: [b, a]").is_outdated(row)
+    assert history("disabled_domains: [deploy]").is_outdated(row)

@@ -31,7 +31,7 @@ class History:
             path.with_suffix(end) for path in subject.files.values() for end in (".md", *SIDECARS)
         ]
         read = [(str(path), triggers(path.read_bytes())) for path in own if path.is_file()]
-        self._conditions = digest_of(ascii([model, read]))
+        self._conditions = digest_of(ascii([model, subject.settings, read]))
 
     def results(self, rows: Sequence[MatrixRow] | None = None) -> dict[str, Result]:
         """All, or those that were for these rows as they are worded now."""

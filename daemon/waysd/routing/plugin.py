@@ -20,6 +20,7 @@ from waysd.suites.files import SuiteError, read_text
 
 class Plugin:
     noun = "skill"
+    settings = ""
     problems: Sequence[Problem] = ()  # Claude Code is the judge of a skill
 
     def __init__(self, folder: Path, name: str | None = None) -> None:

@@ -27,6 +27,7 @@ class Subject(Protocol):
     folder: Path  # where its matrix usually is
     files: Mapping[str, Path]  # of those that a prompt can bring, by name
     dormant: Mapping[str, Path]  # of the others
+    settings: str  # of ours, in a form that is the same while they are
     problems: Sequence[Problem]  # that keep a file from being read as it was meant
 
     def resolve(self, name: str) -> str:

@@ -37,6 +37,8 @@ class Ways:
         own = Path(roots.project_root(project or "").path)
         self.folder = folder or (own if find_matrices(own) else Path(project or ""))
         settings = read_settings(project or "")
+        chosen = settings.model_dump(exclude_defaults=True)
+        self.settings = json.dumps(chosen, sort_keys=True, default=sorted)
         places = roots.roots_for(
             project or "", paths.claude_dir(), bundled=settings.bundled, imports=settings.imports
         )

@@ -86,7 +86,8 @@ def load_suite(given: Path, instead: str | None = None) -> Suite:
     for pattern in (pattern for pattern, found in files.items() if not found):
         warnings.append(f"`{pattern}` in `tasks` matches no file")
         # `tasks/*.yml` beside `tasks/*.yaml` is harmless. A file or a folder that is gone is not.
-        if not ("*" in pattern and _matches(os.path.join(os.path.dirname(pattern), "*"), path)):
+        alike = _matches(os.path.splitext(pattern)[0] + ".*", path) if "*" in pattern else []
+        if not any(twin in found for twin in alike for found in files.values()):
             raise MisuseError(f"{path}: {warnings[-1]}")
     config, defaults = file.config, marker.defaults
     parallel = defaults.parallel if config.parallel is None else config.parallel
