@@ -165,3 +165,16 @@ def test_retention_reaches_a_log_that_never_fills(tmp_path):
     log.prune(1 << 20, retention_days=30)
     assert list(map(json.loads, path.read_text().splitlines())) == [upstreams, recent]
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_partly_damaged_archive_is_kept_whole_until_all_of_it_is_to_go(state):
+    line = b'{"ts":"2020-01-01T00:00:00Z","event":"way_fired","session":"s1","v":"1"}\n'
+    content = gzip.compress(line) + b"damage" + gzip.compress(line.replace(b"s1", b"s2"))
+    recent, old = (state / f"events-{y}0101T000000000000Z.jsonl.gz" for y in (2999, 2020))
+    for archive in (recent, old):
+        archive.write_bytes(content)
+    with pytest.raises(UserError, match=recent.name):
+        hookclient("purge", "--session", "s1", "--yes")
+    assert old.read_bytes() == content
+    EventLog(state / "events.jsonl").prune(1 << 20, 7)
+    assert (recent.read_bytes(), old.exists()) == (content, False)

@@ -199,3 +199,25 @@ def test_events_wait_until_the_log_can_be_written(tmp_path, obstruct):
     log.append([{"n": "2"}], 1 << 20)
     assert [json.loads(line)["n"] for line in path.read_text().splitlines()] == ["1", "2"]
     assert log.fault is None
+
+
+def test_a_lock_shows_before_a_turn_has_met_it(store, path):
+    with closing(sqlite3.connect(path)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        store.probe()
+        assert "locked" in store.fault.reason
+    store.probe()
+    assert store.fault is None
+
+
+@pytest.mark.parametrize("while_open", [False, True])
+def test_an_emptied_store_does_not_pass_for_a_new_one(store, path, while_open):
+    label(store, "mine")
+    store.scrub() if while_open else store.close()
+    time.sleep(0.02)  # a tick of the file system's clock
+    os.truncate(path, 0)
+    turn(store, "a")
+    assert "damaged" in store.fault.reason
+    store.mend()
+    assert "labels that could not be read from it are missing" in store.fault.reason
+    assert column(path) == ["a"]

@@ -51,6 +51,7 @@ def _store_fault(path: Path) -> Finding | None:
             verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
     except sqlite3.Error as error:
         verdict = str(error)
+    verdict = verdict if path.stat().st_size else "the file is empty"
     remedy = "run `hookclient stop`, then `hookclient start`, which saves what it can of it"
     return None if verdict == "ok" else Finding("store", "error", f"{path}: {verdict}", remedy)
 

@@ -14,20 +14,23 @@ _APPEND_SECONDS = 0.05
 
 
 def drop_lines(path: Path, unwanted: Callable[[bytes], bool], *, dry_run: bool = False) -> int:
-    """Returns how many. It takes no lock, as a hook must never wait for one."""
+    """Returns how many. It takes no lock, as a hook must never wait for one.
+
+    A damaged archive is left as it is, since rewriting it would lose all that follows the damage.
+    """
     if not path.is_file():  # a pipe would never open
         return 0
     try:
         with path.open("rb") as old:
-            packed = path.suffix == ".gz"
-            lines = io.BytesIO(b"".join(log.blocks(path, log.Skipped())) if packed else old.read())
+            packed, skipped = path.suffix == ".gz", log.Skipped()
+            lines = io.BytesIO(b"".join(log.blocks(path, skipped)) if packed else old.read())
             kept, dropped = bytearray(), 0
             for line in lines:
                 if unwanted(line):
                     dropped += 1
                 else:
                     kept += line
-            if dropped and not dry_run:
+            if dropped and not (dry_run or skipped.damaged_files):
                 _replace(path, gzip.compress(kept, 6) if packed and kept else bytes(kept), old)
             return dropped
     except FileNotFoundError:

@@ -123,12 +123,7 @@ def _damaged(state: Path, selection: Selection) -> Iterator[Path]:
     for copy in state.glob(DAMAGED_STORES):
         if not selection.session or selection.session.encode() in copy.read_bytes():
             yield copy
-    for archive in state.glob("events*.jsonl.gz"):
-        skipped = log.Skipped()
-        for _ in log.blocks(archive, skipped):
-            pass
-        if skipped.damaged_files:
-            yield archive
+    yield from filter(log.is_damaged, state.glob("events*.jsonl.gz"))
 
 
 def _empty_daemon_log() -> None:

@@ -86,6 +86,13 @@ def blocks(path: Path, skipped: Skipped) -> Iterator[bytes]:
         yield rest + b"\n"
 
 
+def is_damaged(path: Path) -> bool:
+    skipped = Skipped()
+    for _ in blocks(path, skipped):
+        pass
+    return bool(skipped.damaged_files)
+
+
 def _inflated(packed: bytes) -> Iterator[bytes]:
     """Not `gzip.open`, which is slower and gives up the whole of a read that meets damage."""
     while packed:

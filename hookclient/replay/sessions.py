@@ -46,9 +46,13 @@ def find(prefix: str | None, project: str | None, *, anywhere: bool = False) -> 
 
 
 def find_own(prefix: str | None, project: str | None) -> Session:
-    """The one that a remark is about: unless it is named, never another project's."""
+    return load(choose_own(prefix, project))
+
+
+def choose_own(prefix: str | None, project: str | None, *, trials: bool = True) -> str:
+    """The one that a remark or an act is about: unless it is named, never another project's."""
     if prefix:
-        return find(prefix, project)
+        return choose(prefix, project)
     here = _real(project or ".")
 
     @cache
@@ -59,6 +63,7 @@ def find_own(prefix: str | None, project: str | None) -> Session:
 
     def own(known: Catalog) -> list[Trace]:
         traces = _newest_first(known)
+        traces = [t for t in traces if trials or not t.session.startswith(TRIAL_PREFIX)]
         # A session that no daemon ever answered has no project, and may well be this one's.
         unplaced = [trace for trace in traces[:1] if not (trace.project or project)]
         return unplaced + [trace for trace in traces if trace.project and is_own(trace.project)]
@@ -68,7 +73,7 @@ def find_own(prefix: str | None, project: str | None) -> Session:
         raise NoSessionError(f"no session is recorded for {here}; --session names another's")
     since = log.seconds(traces[0].ts) - _AT_WORK_SECONDS
     real = (t for t in traces if not t.session.startswith(TRIAL_PREFIX))
-    return load(next((t for t in real if log.seconds(t.ts) >= since), traces[0]).session)
+    return next((t for t in real if log.seconds(t.ts) >= since), traces[0]).session
 
 
 def _is_same_project(here: Path, other: Path) -> bool:

@@ -7,6 +7,7 @@ import typer
 
 from hookclient import switches, terminal
 from hookclient.commands.replay import replay
+from hookclient.replay import sessions
 from waysd.cli import session_reports
 
 app = typer.Typer(help="Look at a session, or act on one.", no_args_is_help=True)
@@ -28,9 +29,12 @@ def subagents(
     ] = None,
 ) -> None:
     """Keep ways from one session's subagents, for up to 30 days, or let them through again."""
-    from hookclient.replay.sessions import choose
-
-    chosen = session or choose(None, None)
+    try:
+        chosen = sessions.choose_own(session, None, trials=False)
+    except sessions.NoSessionError:
+        if not session:
+            raise
+        chosen = session  # it has not been recorded yet
     with switches.editing() as edited:
         edited.subagents_off_since.pop(chosen, None)
         if switch == "off":

@@ -10,6 +10,7 @@ import typer
 from hookclient.commands.options import SessionOption, SessionProjectOption
 from hookclient.commands.replay import replay
 from hookclient.replay import sessions
+from hookclient.replay.session import Session
 from hookclient.tables import Column, CsvOption, write_csv
 from hookclient.terminal import JsonOption, errors_as_json, print_json, say
 from hookclient.wording import some
@@ -30,6 +31,15 @@ def _wanted(session: str | None, project: Path | None) -> tuple[str | None, str 
     return session or os.environ.get("CLAUDE_CODE_SESSION_ID"), None
 
 
+def _reported(session: str | None, project: Path | None) -> Session:
+    """This project's own if it has one, or else the latest of any."""
+    wanted = _wanted(session, project)
+    try:
+        return sessions.find_own(*wanted)
+    except sessions.NoSessionError:
+        return sessions.find(*wanted)
+
+
 def ways(
     session: SessionOption = None,
     project: SessionProjectOption = None,
@@ -43,7 +53,7 @@ def ways(
     """List the ways in the present context window, and how far each cooldown has run."""
     output = Output(as_json, as_csv)
     with errors_as_json(as_json):
-        found = sessions.find(*_wanted(session, project))
+        found = _reported(session, project)
     report = in_session.ways(found, matched=matched)
     report["ways"].sort(key=lambda row: row[_SORT_KEYS[sort]], reverse=sort == "distance")
     if as_json:
@@ -92,8 +102,9 @@ def fires(
     """List a session's fires by meaning, lowest score first."""
     output = Output(as_json, as_csv)
     with errors_as_json(as_json):
-        wanted = (session, None) if anywhere else _wanted(session, project)
-        found = sessions.find(*wanted, anywhere=anywhere)
+        found = (
+            sessions.find(session, None, anywhere=True) if anywhere else _reported(session, project)
+        )
     every = in_session.semantic_fires(found)
     rows = [row for row in every if max_score is None or row["score"] <= max_score][:limit]
     if as_json:
@@ -156,7 +167,7 @@ def reset(
     if every and (session or project):
         raise typer.BadParameter("--all goes with neither --session nor --project")
     with errors_as_json(as_json):
-        chosen = None if every else sessions.choose(*_wanted(session, project))
+        chosen = None if every else sessions.choose_own(*_wanted(session, project), trials=False)
         held = cooldowns.by_session(chosen)
         if confirm:
             cooldowns.clear(chosen)

@@ -133,14 +133,13 @@ class EventLog:
 
         dropped = 0
         for archive in self._path.parent.glob(_ARCHIVES + ".gz"):
-            skipped = log.Skipped()
-            # Lines come in order, so an archive's start tells whether it is worth reading.
-            start = next(filter(None, log.blocks(archive, skipped)), b"")
-            if _has_older(start, day):
-                dropped += drop_lines(archive, is_expired)
             # What cannot be read is no newer than the rotation that named the file.
-            if skipped.damaged_files and archive.name < f"events-{cutoff:%Y%m%d}":
+            if archive.name < f"events-{cutoff:%Y%m%d}" and log.is_damaged(archive):
                 archive.unlink(missing_ok=True)
+                dropped += 1
+            # Lines come in order, so an archive's start tells whether it is worth reading.
+            elif _has_older(next(filter(None, log.blocks(archive, log.Skipped())), b""), day):
+                dropped += drop_lines(archive, is_expired)
         if self._path.is_file():
             blocks = log.blocks(self._path, log.Skipped())
             if any(_has_older(block, day) for block in blocks):

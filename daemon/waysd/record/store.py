@@ -218,6 +218,13 @@ class Store:
             return not self._failure
         return False
 
+    def probe(self) -> None:
+        """Bring `fault` up to date, so that a lock shows before any turn has met it."""
+        if self.flush(0):
+            with suppress(StoreError), self._connection(0) as db:
+                db.execute("BEGIN IMMEDIATE")
+                db.rollback()
+
     def _write_unsaved(self, db: sqlite3.Connection) -> None:
         while self._unsaved:
             with self._unsaved_lock:

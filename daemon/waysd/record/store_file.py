@@ -80,10 +80,33 @@ class NewerSchemaError(Exception):
     pass
 
 
-def migrated(path: Path, patience: float) -> sqlite3.Connection:
+class _EmptiedError(sqlite3.DatabaseError):
+    sqlite_errorcode = sqlite3.SQLITE_NOTADB
+
+
+def _create(path: Path) -> None:
+    """With a first page, so that a file of no bytes is one that has lost its content.
+
+    SQLite's other files copy its mode.
+    """
+    with closing(sqlite3.connect(":memory:")) as db:
+        db.execute("PRAGMA user_version = 0")
+        blank = db.serialize()
     # Only a new file: closing one drops the locks of this process's other connections to it.
+    descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    try:
+        with open(descriptor, "wb") as file:
+            file.write(blank)
+    except OSError:
+        path.unlink()
+        raise
+
+
+def migrated(path: Path, patience: float) -> sqlite3.Connection:
     with suppress(FileExistsError):
-        os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o600))  # SQLite's other files copy the mode
+        _create(path)
+    if path.is_file() and not path.stat().st_size:  # SQLite would take it for a new one
+        raise _EmptiedError("the file is empty")
     db = sqlite3.connect(path, timeout=patience, check_same_thread=False)
     try:
         version = _version(db)

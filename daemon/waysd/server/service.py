@@ -72,7 +72,7 @@ class Service:
 
     def record_faults(self) -> list[tuple[str, Fault]]:
         """Each with its part. What waits is tried again first, so that the answer is fresh."""
-        self.store.flush(0)
+        self.store.probe()
         self.event_log.flush(self._log_bytes())
         own = (("log", self.event_log.fault), ("store", self.store.fault))
         return [(part, fault) for part, fault in own if fault] + [*self._failed_chores.values()]
