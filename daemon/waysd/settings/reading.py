@@ -34,6 +34,7 @@ _PRIVACY_WORD = re.compile(
 _STARRED_KEY = re.compile(r"(^ +|[{,] *)(\*[^\s:]*)(?= *:)", re.MULTILINE)
 _CURLY_QUOTED = re.compile(r"(?<![^\s:=\[{,])[\u2018-\u201f]([^\u2018-\u201f\n]*)[\u2018-\u201f]")
 _OTHER_COLON = re.compile(r"^( *[\w./*-]+) *[=\uff1a] *", re.MULTILINE)
+_KEY_IN_TEXT = re.compile(r"(?<![\w-])([\w-]++)['\"]? *+[:=]")
 _FENCE = re.compile(r"^```\w* *$", re.MULTILINE)
 _ONE_LINE = re.compile(r"\s*(?:#|$|[^:]+:\s*[^\s#])")
 
@@ -183,6 +184,8 @@ def _complaint(key: str, value: Any) -> str | None:
         return f"unknown setting `{key}`" + (f"; did you mean `{close}`?" if close else "")
     if key in MAPS and (inner := _guarded_within(value, depth=1)):
         return f"`{inner}` is ignored under `{key}`; start it at the left margin"
+    if key not in MAPS and (inner := _guarded_in_text(value)):
+        return f"`{key}` is ignored, with the `{inner}` in it; give each a line of its own"
     try:
         Settings.model_validate({key: value})
     except ValidationError as error:
@@ -201,9 +204,17 @@ def _may_guard(key: str, value: Any) -> bool:
         return bool(_guarded_within(value, depth=1))
     if key == "version" or key in _GUARDED or _guarded_within(value, depth=3):
         return True
+    if _guarded_in_text(value):
+        return True
     if key in Settings.model_fields:
         return key == "ways" and isinstance(value, str)  # as in `ways: off`
     return _closest(key) in _GUARDED or bool(_PRIVACY_WORD.search(key))
+
+
+def _guarded_in_text(value: Any) -> str:
+    """A setting about privacy or retention that has run into another's line or list."""
+    names = map(_name, _KEY_IN_TEXT.findall(str(value)))
+    return next((name for name in names if name in _GUARDED), "")
 
 
 def _guarded_within(value: Any, *, depth: int) -> str:
