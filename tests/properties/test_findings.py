@@ -36,4 +36,8 @@ def test_half_a_surrogate_pair_in_the_name_of_a_model(tmp_path):
         {"type": "user", "message": {"content": "hello"}},
     ]
     history = read_history(write_file(tmp_path / "s.jsonl", "\n".join(map(json.dumps, rows))))
-    assert orjson.loads(orjson.dumps(history.calls[-1].usage)) == {"tokens": 5, "model": "m?"}
+    assert orjson.loads(orjson.dumps(history.calls[-1].usage)) == {
+        "tokens": 5,
+        "model": "m?",
+        "is_estimate": False,
+    }
