@@ -131,6 +131,7 @@ def test_examples_teach_prompts_that_are_not_among_them(bench, folder):
 
 def test_editing_examples_takes_effect_and_keeps_the_cooldown(session):
     write_sample_ways(session.ways)
+    session.trust()
     assert session.prompt("write the commit message")
     teach(session.ways, COMMITS, ("save what we have so far", True))
     assert session.prompt("save what we have so far") == ""
