@@ -10,7 +10,7 @@ import pytest
 
 from tests.support.home import eventually
 from tests.support.stand_in import StandIn
-from waysd.live.call import Call
+from waysd.live.call import ClaudeCall
 from waysd.live.client import ClaudeMissing, Client
 from waysd.live.purse import Purse
 from waysd.live.reply import Failure, is_locked_out, read_reply
@@ -27,7 +27,7 @@ def test_a_plain_call_has_no_tools_and_no_hooks_and_reports_its_cost(claude, cap
     claude.script({"text": "héllo", "cost": 0.25})
     with Runner(str(claude.path)) as runner:
         runner.announce("Greeting", 1, 0.5)
-        reply = runner.call(Call("--hi ✓", budget=0.5), "first")
+        reply = runner.call(ClaudeCall("--hi ✓", budget=0.5), "first")
     assert (reply.failure, reply.text, reply.cost, runner.spent) == (None, "héllo", 0.25, 0.25)
     [call] = claude.calls
     options = call["options"]
@@ -59,7 +59,9 @@ def test_a_plain_call_has_no_tools_and_no_hooks_and_reports_its_cost(claude, cap
 )
 def test_each_failure_has_its_type_and_no_text(claude, rule, failure):
     claude.script(rule)
-    reply = Client(str(claude.path)).ask(Call("hi", timeout=0.3 if "hang" in str(rule) else 60))
+    reply = Client(str(claude.path)).ask(
+        ClaudeCall("hi", timeout=0.3 if "hang" in str(rule) else 60)
+    )
     assert (reply.failure, reply.text) == (failure, "")
     assert not any(psutil.pid_exists(call["pid"]) for call in claude.calls)
 
@@ -67,7 +69,7 @@ def test_each_failure_has_its_type_and_no_text(claude, rule, failure):
 def test_a_missing_claude_is_named(tmp_path):
     with pytest.raises(ClaudeMissing, match="absent"):
         Runner(str(tmp_path / "absent"))
-    assert Client(str(tmp_path / "absent")).ask(Call("hi")).failure is Failure.MISSING
+    assert Client(str(tmp_path / "absent")).ask(ClaudeCall("hi")).failure is Failure.MISSING
 
 
 def test_lines_of_other_shapes_are_skipped():
@@ -91,7 +93,7 @@ def test_retries_with_a_refused_key_are_signed_out_and_no_timeout():
 
 def test_a_key_that_is_refused_again_and_again_does_not_wait_for_the_timeout(claude):
     claude.script({"fail": "refused-key"})
-    reply = Client(str(claude.path)).ask(Call("hi", timeout=50))
+    reply = Client(str(claude.path)).ask(ClaudeCall("hi", timeout=50))
     assert (reply.failure, reply.seconds < 50) == (Failure.SIGNED_OUT, True)
     assert not is_locked_out(reply.stream.splitlines()[-1])  # a token may only need renewing
 
@@ -123,7 +125,7 @@ def test_signed_out_is_recognised_on_stderr():
 def test_signed_out_ends_the_run(claude):
     claude.script({"fail": "signed-out"})
     with Runner(str(claude.path)) as runner:
-        replies = runner.map(runner.call, [Call("hi")] * 3, workers=1)
+        replies = runner.map(runner.call, [ClaudeCall("hi")] * 3, workers=1)
     assert {reply.failure for reply in replies} == {Failure.SIGNED_OUT}
     assert (len(claude.calls), runner.exit_code(0)) == (1, 1)
 
@@ -131,7 +133,7 @@ def test_signed_out_ends_the_run(claude):
 def test_parallel_calls_stay_under_the_cap(claude):
     claude.script({"cost": 0.3})
     with Runner(str(claude.path), cap=1.0) as runner:
-        replies = runner.map(runner.call, [Call("hi", budget=0.4)] * 6, workers=6)
+        replies = runner.map(runner.call, [ClaudeCall("hi", budget=0.4)] * 6, workers=6)
     assert (len(claude.calls), runner.spent) == (3, 0.9)
     assert [reply.failure for reply in replies if reply.cut_short] == [Failure.CAPPED] * 3
 
@@ -151,7 +153,7 @@ def test_an_interrupt_kills_the_children_and_keeps_what_finished(claude):
 
     with Runner(str(claude.path)) as runner:
         threading.Thread(target=interrupt).start()
-        replies = runner.map(runner.call, map(Call, ["quick", "slow", "never"]), workers=1)
+        replies = runner.map(runner.call, map(ClaudeCall, ["quick", "slow", "never"]), workers=1)
     assert [reply.failure for reply in replies] == [None, *[Failure.INTERRUPTED] * 2]
     assert (len(claude.calls), runner.exit_code(0)) == (2, 130)
     assert not psutil.pid_exists(claude.calls[1]["pid"])

@@ -15,7 +15,7 @@ from hookclient.errors import UserError
 from tests.support.direct import DirectSession, hookclient
 from tests.support.home import write_file
 from waysd.engine.state import AgentState
-from waysd.learning.labels import Label, Labels, Need, Source
+from waysd.learning.labels import Label, Labeller, Labels, Need
 from waysd.record.event_log import EventLog
 from waysd.record.events import Origin
 from waysd.record.store import Store
@@ -89,7 +89,7 @@ def test_purge_fails_while_a_reader_keeps_the_text_on_the_disk(home, state, monk
 
 def test_a_session_that_has_only_labels_left_can_be_purged(home, state):
     with closing(Store(state / "store.sqlite3")) as store:
-        said = Label("okapi", "way", "bundled", Need.NO, Source.USER, session="expired")
+        said = Label("okapi", "way", "bundled", Need.NO, Labeller.USER, session="expired")
         Labels(store).add([said], Settings())
     assert "1 label" in hookclient("purge", "--session", "exp", "--yes")
     assert b"okapi" not in on_disk(home)

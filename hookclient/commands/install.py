@@ -93,7 +93,7 @@ def uninstall(
         say("The daemon has stopped.")
 
 
-def _preview(hooks: changes.Change, of_skill: skill.SkillChange) -> None:
+def _preview(hooks: changes.SettingsChange, of_skill: skill.SkillChange) -> None:
     verdict = hooks.diff() or ("" if of_skill.file else "Nothing would change.")
     say("\n".join(filter(None, [verdict, of_skill.preview])))
 

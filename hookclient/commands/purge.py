@@ -38,7 +38,7 @@ def purge(
     if session == "":  # an unset shell variable must not mean every session
         raise typer.BadParameter("--session is empty")
     cutoff = time.gmtime(time.time() - (older_than or 0) * 86_400)
-    selection = erasing.Selection(
+    selection = erasing.PurgeSelection(
         session=_session(session) if session else "",
         project=os.path.abspath(project) if project else "",
         before="" if older_than is None else time.strftime(TIME_FORMAT, cutoff),
@@ -79,7 +79,7 @@ def _session(prefix: str) -> str:
         return str(found[0][0])
 
 
-def _daemon_forgets(selection: erasing.Selection) -> bool:
+def _daemon_forgets(selection: erasing.PurgeSelection) -> bool:
     body, headers = json.dumps(asdict(selection)).encode(), {"Content-Type": "application/json"}
     try:
         return wire.exchange(wire.connect(10), "POST /internal/forget", headers, body)[1] == b"true"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hookclient import control, paths, switches
 from hookclient.doctor import daemon, hooks, plugin, probe, record
-from hookclient.doctor.finding import Finding
+from hookclient.doctor.finding import CheckResult
 from hookclient.errors import UserError
 from hookclient.switches import EVERYWHERE
 
@@ -15,7 +15,9 @@ _ORDER = ("hooks", "plugin", "interpreter", "daemon", "port", "model", "judge", 
 _INDEX_PATIENCE_SECONDS = 5
 
 
-def run(project: str, settings: Path | None, plugin_folder: Path | None = None) -> list[Finding]:
+def run(
+    project: str, settings: Path | None, plugin_folder: Path | None = None
+) -> list[CheckResult]:
     places = hooks.sources(project, settings)
     plugin_folder = plugin_folder or hooks.enabled_plugin(places)
     findings, handlers = hooks.examine(places, plugin_folder)
@@ -26,11 +28,11 @@ def run(project: str, settings: Path | None, plugin_folder: Path | None = None) 
     if plugin_folder and not command:
         command = plugin.command_to_try(plugin_folder)
     if command is None:
-        frame = Finding("frame", "skipped", "there is no hook of ours to send it through")
+        frame = CheckResult("frame", "skipped", "there is no hook of ours to send it through")
     elif daemon.is_outdated(before):
-        frame = Finding("frame", "skipped", "the daemon is too old for it")
+        frame = CheckResult("frame", "skipped", "the daemon is too old for it")
     elif is_silent_everywhere or before.get("enabled") is False:
-        frame = Finding("frame", "skipped", "ways are switched off")
+        frame = CheckResult("frame", "skipped", "ways are switched off")
     else:
         frame = probe.send(command)
 
@@ -38,9 +40,9 @@ def run(project: str, settings: Path | None, plugin_folder: Path | None = None) 
     if report.get("enabled") is False:
         why = "`enabled: false` is in force here, so nothing is injected"
         files = f"{paths.config_home()}/agent-ways/config.yaml or {project}/.claude/ways.yaml"
-        silences.append(Finding("settings", "warning", why, f"remove it from {files}"))
+        silences.append(CheckResult("settings", "warning", why, f"remove it from {files}"))
         if frame.level == "error" and _health("").get("enabled") is False:
-            frame = Finding("frame", "skipped", "ways are switched off")
+            frame = CheckResult("frame", "skipped", "ways are switched off")
     findings += [*daemon.examine(report), *silences]
     return [*_tidied(findings), frame]
 
@@ -60,23 +62,23 @@ def _health(project: str) -> control.Health:
         return {"reasons": [{"reason": str(error), "remedy": remedy}]}
 
 
-def _silences(project: str) -> tuple[list[Finding], bool]:
+def _silences(project: str) -> tuple[list[CheckResult], bool]:
     """What keeps every way from this project, and whether it would stop the probe too."""
     found = []
     if is_off := paths.variable("WAYS_OFF") not in ("", "0"):
         why = "WAYS_OFF is set, so a session started from this shell gets no ways"
-        found.append(Finding("settings", "warning", why, "unset it"))
+        found.append(CheckResult("settings", "warning", why, "unset it"))
     try:
         silenced = switches.load()
     except (UserError, OSError):
         return found, is_off  # the daemon's report names the file
     if silenced.in_force(os.path.realpath(project)).paused:
         remedy = "run `hookclient resume`, with the same --project as the pause"
-        found.append(Finding("settings", "warning", "all ways are paused here", remedy))
+        found.append(CheckResult("settings", "warning", "all ways are paused here", remedy))
     return found, is_off or silenced.places.get(EVERYWHERE, switches.Silence()).paused
 
 
-def _tidied(findings: list[Finding]) -> Iterator[Finding]:
+def _tidied(findings: list[CheckResult]) -> Iterator[CheckResult]:
     """Grouped by check, without repeats, and with no `ok` for a file that has an error."""
     failed = {finding.check for finding in findings if finding.level == "error"} & {"log", "store"}
     for check in dict.fromkeys([*_ORDER, *(finding.check for finding in findings)]):

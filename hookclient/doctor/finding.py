@@ -5,7 +5,7 @@ Level = Literal["ok", "warning", "error", "skipped"]
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class CheckResult:
     check: str
     level: Level
     message: str

@@ -10,18 +10,18 @@ from pathlib import Path
 
 from hookclient import paths
 from hookclient.doctor import plugin
-from hookclient.doctor.finding import Finding
+from hookclient.doctor.finding import CheckResult
 from hookclient.errors import UserError
 from hookclient.installer import entries
 from hookclient.installer.entries import Json
-from hookclient.installer.settings_file import SettingsFile
+from hookclient.installer.settings_file import ClaudeSettings
 
 _INSTALL = "run `hookclient install`; if you load the plugin with --plugin-dir, give that here too"
 _REBUILD = "in a checkout that has moved, delete .venv and run `make install`"
 
 
 @dataclass(frozen=True)
-class Source:
+class HookSource:
     """One settings file, lowest first."""
 
     path: Path
@@ -31,7 +31,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Handler:
-    source: Source
+    source: HookSource
     event: str
     command: str
 
@@ -57,41 +57,41 @@ def _expanded(script: str) -> str:
     return min(map(str, matches), default=script)
 
 
-def sources(project: str, settings: Path | None) -> list[Source]:
+def sources(project: str, settings: Path | None) -> list[HookSource]:
     def install(option: str, path: Path | str) -> str:
         return shlex.join(["hookclient", "install", option, str(path)])
 
     shared = Path(project, ".claude/settings.json")
     found = [
-        Source(Path(paths.claude_dir(), "settings.json"), "hookclient install", True),
-        Source(shared, install("--settings", shared), False),
-        Source(shared.with_name("settings.local.json"), install("--project", project), False),
-        *([Source(settings, install("--settings", settings), True)] if settings else []),
+        HookSource(Path(paths.claude_dir(), "settings.json"), "hookclient install", True),
+        HookSource(shared, install("--settings", shared), False),
+        HookSource(shared.with_name("settings.local.json"), install("--project", project), False),
+        *([HookSource(settings, install("--settings", settings), True)] if settings else []),
     ]
     # In the home directory, the project's file is the user's.
     return [s for at, s in enumerate(found) if s.path not in (seen.path for seen in found[:at])]
 
 
-def enabled_plugin(places: list[Source]) -> Path | None:
+def enabled_plugin(places: list[HookSource]) -> Path | None:
     enabled: Json = {}
     for source in places:
         with contextlib.suppress(UserError, OSError, TypeError, ValueError):  # see `examine`
-            enabled.update(SettingsFile.read(source.path).content.get("enabledPlugins", {}))
+            enabled.update(ClaudeSettings.read(source.path).content.get("enabledPlugins", {}))
     return plugin.enabled_folder(enabled)
 
 
 def examine(
-    places: list[Source], plugin_folder: Path | None = None
-) -> tuple[list[Finding], list[Handler]]:
-    findings: list[Finding] = []
+    places: list[HookSource], plugin_folder: Path | None = None
+) -> tuple[list[CheckResult], list[Handler]]:
+    findings: list[CheckResult] = []
     handlers: list[Handler] = []
     disabled_by = None
     for source in places:
         try:
-            content = SettingsFile.read(source.path).content
+            content = ClaudeSettings.read(source.path).content
         except (UserError, OSError) as error:
             why = f"{source.path} cannot be read: {error.__cause__ or error}"
-            findings.append(Finding("hooks", "error", why, "mend that file"))
+            findings.append(CheckResult("hooks", "error", why, "mend that file"))
             continue
         if "disableAllHooks" in content:
             disabled_by = source.path if content["disableAllHooks"] else None
@@ -104,19 +104,21 @@ def examine(
         )
         if entries.take_out(others, entries.is_upstream)[1]:
             why = f"agent-ways has hooks in {source.path}; beside ours, ways arrive twice"
-            findings.append(Finding("hooks", "warning", why, f"run `{source.install} --takeover`"))
+            findings.append(
+                CheckResult("hooks", "warning", why, f"run `{source.install} --takeover`")
+            )
         if ours:
             findings += _completeness(source, ours)
     if disabled_by:
         why = f"{disabled_by} sets disableAllHooks, so no hook runs"
-        findings.append(Finding("hooks", "error", why, "remove that key"))
+        findings.append(CheckResult("hooks", "error", why, "remove that key"))
     if plugin_folder:
         installs = dict.fromkeys(handler.source.install for handler in handlers)
         uninstalls = [command.replace(" install", " uninstall", 1) for command in installs]
         findings += plugin.examine(plugin_folder, uninstalls)
     elif not handlers:
         why = "ours are not in " + " or ".join(str(source.path) for source in places)
-        findings.append(Finding("hooks", "error", why, _INSTALL))
+        findings.append(CheckResult("hooks", "error", why, _INSTALL))
     return [*findings, *_duplicates(handlers), *_programs(handlers)], handlers
 
 
@@ -124,10 +126,10 @@ def _commands(hooks: Json) -> dict[str, str]:
     return {event: groups[0]["hooks"][0]["command"] for event, groups in hooks.items()}
 
 
-def _completeness(source: Source, ours: Json) -> Iterator[Finding]:
+def _completeness(source: HookSource, ours: Json) -> Iterator[CheckResult]:
     expected, remedy = entries.our_hooks(), f"run `{source.install}`"
     if missing := [event for event in expected if event not in ours]:
-        yield Finding(
+        yield CheckResult(
             "hooks", "error", f"{source.path} lacks ours for {', '.join(missing)}", remedy
         )
     elif changed := [
@@ -136,12 +138,12 @@ def _completeness(source: Source, ours: Json) -> Iterator[Finding]:
         if all(group.get("matcher") != found.get("matcher") for found in ours[event])
     ]:
         why = f"{source.path} names other tools than we do for {', '.join(changed)}"
-        yield Finding("hooks", "warning", why, remedy)
+        yield CheckResult("hooks", "warning", why, remedy)
     else:
-        yield Finding("hooks", "ok", f"{len(expected)} events in {source.path}")
+        yield CheckResult("hooks", "ok", f"{len(expected)} events in {source.path}")
 
 
-def _duplicates(handlers: list[Handler]) -> Iterator[Finding]:
+def _duplicates(handlers: list[Handler]) -> Iterator[CheckResult]:
     """Claude Code runs identical commands once, so only those that differ do harm."""
     twice = [h for h in handlers for o in handlers if h.event == o.event and h.command != o.command]
     places = list(dict.fromkeys(handler.source for handler in twice))
@@ -149,24 +151,24 @@ def _duplicates(handlers: list[Handler]) -> Iterator[Finding]:
         files = " and ".join(str(source.path) for source in places)
         remedy = " and ".join(f"`{source.install}`" for source in places)
         why = f"different copies of ours are in {files}, so calls are handled twice"
-        yield Finding("hooks", "error", why, f"run {remedy}")
+        yield CheckResult("hooks", "error", why, f"run {remedy}")
 
 
-def _programs(handlers: list[Handler]) -> Iterator[Finding]:
+def _programs(handlers: list[Handler]) -> Iterator[CheckResult]:
     for handler in {(h.source, h.program): h for h in handlers}.values():
         where, remedy = handler.source.path, f"run `{handler.source.install}`"
         if not handler.program:
-            yield Finding("interpreter", "warning", f"a command in {where} was edited", remedy)
+            yield CheckResult("interpreter", "warning", f"a command in {where} was edited", remedy)
             continue
         python, script = handler.program
         if not os.path.isfile(script):
             why = f"{script}, named in {where}, has gone: it was moved, upgraded or deleted"
-            yield Finding("interpreter", "error", why, f"{remedy}; {_REBUILD}")
+            yield CheckResult("interpreter", "error", why, f"{remedy}; {_REBUILD}")
         elif not (os.path.isfile(python) and os.access(python, os.X_OK)):
             why = f"{python}, named in {where}, has gone or cannot be run"
-            yield Finding("interpreter", "error", why, f"{remedy}; {_REBUILD}")
+            yield CheckResult("interpreter", "error", why, f"{remedy}; {_REBUILD}")
         elif (Path(python).parent, Path(script)) != (Path(sys.executable).parent, entries.SCRIPT):
             why = f"{where} runs another installation: {python} {script}"
-            yield Finding("interpreter", "warning", why, f"to use this one, {remedy}")
+            yield CheckResult("interpreter", "warning", why, f"to use this one, {remedy}")
         else:
-            yield Finding("interpreter", "ok", python)
+            yield CheckResult("interpreter", "ok", python)

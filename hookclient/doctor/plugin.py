@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from hookclient import paths
-from hookclient.doctor.finding import Finding
+from hookclient.doctor.finding import CheckResult
 from hookclient.installer import plugin
 from hookclient.installer.entries import Json
 
@@ -25,23 +25,25 @@ def enabled_folder(enabled: Json) -> Path | None:
     return next((folder for folder in folders if (folder / plugin.SCRIPT).is_file()), None)
 
 
-def examine(folder: Path, uninstalls: list[str]) -> Iterator[Finding]:
+def examine(folder: Path, uninstalls: list[str]) -> Iterator[CheckResult]:
     """`uninstalls` are the commands that remove our hooks from the settings that have them."""
     try:
         hooks = json.loads((folder / plugin.HOOKS_FILE).read_bytes())
         (folder / plugin.SCRIPT).stat()
     except (OSError, ValueError) as error:
         why = f"{folder} does not hold our plugin whole: {error}"
-        yield Finding("plugin", "error", why, "install the plugin again, or name its folder")
+        yield CheckResult("plugin", "error", why, "install the plugin again, or name its folder")
         return
     if hooks == plugin.hooks():
-        yield Finding("plugin", "ok", f"{len(hooks['hooks'])} events in {folder}")
+        yield CheckResult("plugin", "ok", f"{len(hooks['hooks'])} events in {folder}")
     else:
-        yield Finding("plugin", "warning", f"the hooks in {folder} are another version's", _UPDATE)
+        yield CheckResult(
+            "plugin", "warning", f"the hooks in {folder} are another version's", _UPDATE
+        )
     if uninstalls:
         why = "the hooks are installed as well: ways arrive once, but each call starts two hooks"
         remedy = " and ".join(f"`{command}`" for command in uninstalls)
-        yield Finding("plugin", "warning", why, f"disable the plugin, or run {remedy}")
+        yield CheckResult("plugin", "warning", why, f"disable the plugin, or run {remedy}")
 
 
 def command_to_try(folder: Path) -> str:

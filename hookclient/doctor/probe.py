@@ -9,7 +9,7 @@ import uuid
 from pathlib import Path
 
 from hookclient import paths
-from hookclient.doctor.finding import Finding
+from hookclient.doctor.finding import CheckResult
 from hookclient.doctor.hooks import Handler
 from hookclient.record_formats import PROBE_PREFIX
 from hookclient.sending import send_prompt
@@ -29,7 +29,7 @@ def command_to_try(handlers: list[Handler]) -> str | None:
     return next((h.command for h in prompts if h.source.is_users or h.is_this_installation), None)
 
 
-def send(command: str) -> Finding:
+def send(command: str) -> CheckResult:
     with tempfile.TemporaryDirectory(prefix="ways-doctor-") as project:
         way = Path(project, ".claude/ways", _WORD, f"{_WORD}.md")
         way.parent.mkdir(parents=True)
@@ -43,10 +43,12 @@ def send(command: str) -> Finding:
                 guidance, said = "", f"{type(error).__name__} from the command"
             if _ANSWER in guidance:
                 elapsed = 1000 * (time.monotonic() - started)
-                return Finding("frame", "ok", f"a prompt brought its guidance in {elapsed:.0f} ms")
+                return CheckResult(
+                    "frame", "ok", f"a prompt brought its guidance in {elapsed:.0f} ms"
+                )
     why = said.strip().rpartition("\n")[2] or _hooks_note(session) or "no reason was given"
     remedy = f"mend the other errors first; else see {paths.daemon_log()}"
-    return Finding("frame", "error", f"a prompt brought no guidance: {why}", remedy)
+    return CheckResult("frame", "error", f"a prompt brought no guidance: {why}", remedy)
 
 
 def _hooks_note(session: str) -> str:

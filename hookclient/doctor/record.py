@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from hookclient import paths
-from hookclient.doctor.finding import Finding
+from hookclient.doctor.finding import CheckResult
 from hookclient.record_formats import DAMAGED_STORES, STORE_VERSION, TIME_FORMAT
 from hookclient.replay import stored
 from hookclient.wording import some
@@ -18,34 +18,38 @@ _LOW_DISK_BYTES = 50 * 1024 * 1024
 _DAY_SECONDS = 86_400
 
 
-def examine() -> Iterator[Finding]:
+def examine() -> Iterator[CheckResult]:
     for check, path in (("log", Path(paths.event_log())), ("store", Path(paths.store()))):
         nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
         if nearest.is_dir() == (nearest == path):
             kind = "file" if nearest == path else "folder"
-            yield Finding(check, "error", f"{nearest} is not a {kind}", "move it away")
+            yield CheckResult(check, "error", f"{nearest} is not a {kind}", "move it away")
         elif not os.access(nearest, os.R_OK | os.W_OK):
-            yield Finding(check, "error", f"{nearest} cannot be written", "mend its permissions")
+            yield CheckResult(
+                check, "error", f"{nearest} cannot be written", "mend its permissions"
+            )
         elif shutil.disk_usage(nearest).free < _LOW_DISK_BYTES:
-            yield Finding(check, "warning", f"the disk of {path} is nearly full", "free some space")
+            yield CheckResult(
+                check, "warning", f"the disk of {path} is nearly full", "free some space"
+            )
         elif nearest != path:
-            yield Finding(check, "ok", f"{path} has not been needed yet")
+            yield CheckResult(check, "ok", f"{path} has not been needed yet")
         elif check == "store" and (fault := _store_fault(path)):
             yield fault
         elif path.stat().st_mode & 0o077:
-            yield Finding(check, "warning", f"others may read {path}", "run `chmod 600` on it")
+            yield CheckResult(check, "warning", f"others may read {path}", "run `chmod 600` on it")
         else:
-            yield Finding(check, "ok", f"{path}, {path.stat().st_size / 2**20:.1f} MB")
+            yield CheckResult(check, "ok", f"{path}, {path.stat().st_size / 2**20:.1f} MB")
     if copies := sorted(Path(paths.state_dir()).glob(DAMAGED_STORES)):
-        yield Finding("store", "error", *stored.damage_report(copies[0]))
+        yield CheckResult("store", "error", *stored.damage_report(copies[0]))
     yield from _unanswered()
 
 
-def _store_fault(path: Path) -> Finding | None:
+def _store_fault(path: Path) -> CheckResult | None:
     try:
         with closing(sqlite3.connect(path.as_uri() + "?mode=ro", uri=True)) as db:
             if db.execute("PRAGMA user_version").fetchone()[0] > STORE_VERSION:
-                return Finding(
+                return CheckResult(
                     "store", "error", f"{path} was written by a newer version", "upgrade"
                 )
             verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
@@ -53,13 +57,13 @@ def _store_fault(path: Path) -> Finding | None:
         verdict = str(error)
     verdict = verdict if path.stat().st_size else "the file is empty"
     remedy = "run `hookclient stop`, then `hookclient start`, which saves what it can of it"
-    return None if verdict == "ok" else Finding("store", "error", f"{path}: {verdict}", remedy)
+    return None if verdict == "ok" else CheckResult("store", "error", f"{path}: {verdict}", remedy)
 
 
-def _unanswered() -> Iterator[Finding]:
+def _unanswered() -> Iterator[CheckResult]:
     since = time.strftime(TIME_FORMAT, time.gmtime(time.time() - _DAY_SECONDS))
     if recent := [call for _, call in stored.unanswered() if call.ts > since]:
         last = f"the last, at {recent[-1].ts}: {recent[-1].detail['reason']}"
         why = f"{some(len(recent), 'call')} went unanswered in the last day; {last}"
         remedy = f"a few are usual while the daemon starts; for more, see {paths.daemon_log()}"
-        yield Finding("daemon", "warning", why, remedy)
+        yield CheckResult("daemon", "warning", why, remedy)

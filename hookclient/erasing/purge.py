@@ -24,7 +24,7 @@ _real = cache(lambda path: os.path.realpath(path.replace("\0", "")).rstrip("/") 
 
 
 @dataclass(frozen=True)
-class Selection:
+class PurgeSelection:
     """All that meets every condition given."""
 
     session: str = ""
@@ -47,7 +47,7 @@ class Selection:
         )
 
 
-def purge(selection: Selection, *, dry_run: bool) -> Counter[str]:
+def purge(selection: PurgeSelection, *, dry_run: bool) -> Counter[str]:
     """How many of each kind of thing went, or would. Raises UserError if any is left."""
     counts, left = Counter[str](), list[str]()
     sessions = {selection.session} - {""} if not selection.project else set()
@@ -119,7 +119,7 @@ def _leftovers(state: Path) -> list[Path]:
     return found
 
 
-def _damaged(state: Path, selection: Selection) -> Iterator[Path]:
+def _damaged(state: Path, selection: PurgeSelection) -> Iterator[Path]:
     for copy in state.glob(DAMAGED_STORES):
         if not selection.session or selection.session.encode() in copy.read_bytes():
             yield copy
@@ -170,7 +170,7 @@ def drop_notes(before: str, sessions: Collection[str] | None = None) -> None:
             path.rmdir()
 
 
-def _tables(db: sqlite3.Connection, selection: Selection) -> dict[str, str]:
+def _tables(db: sqlite3.Connection, selection: PurgeSelection) -> dict[str, str]:
     """Those to purge that this version of the store has, and what a row of each is."""
     if db.execute("PRAGMA user_version").fetchone()[0] > STORE_VERSION:
         raise sqlite3.Error("a newer version wrote it")
@@ -180,7 +180,9 @@ def _tables(db: sqlite3.Connection, selection: Selection) -> dict[str, str]:
     return {table: noun for table, noun in wanted.items() if table in present}
 
 
-def _count_rows(db: sqlite3.Connection, selection: Selection, sessions: set[str]) -> Counter[str]:
+def _count_rows(
+    db: sqlite3.Connection, selection: PurgeSelection, sessions: set[str]
+) -> Counter[str]:
     """Their sessions are added to `sessions`."""
     counts = Counter[str]()
     for table, noun in _tables(db, selection).items():
@@ -191,7 +193,7 @@ def _count_rows(db: sqlite3.Connection, selection: Selection, sessions: set[str]
     return counts
 
 
-def drop_agents(db: sqlite3.Connection, selection: Selection) -> list[tuple[str, str]]:
+def drop_agents(db: sqlite3.Connection, selection: PurgeSelection) -> list[tuple[str, str]]:
     """Returns each one's session and id. Their state holds the start of Claude's last reply."""
     db.create_function("chosen", 3, selection.covers)
     agents = db.execute(
@@ -203,7 +205,7 @@ def drop_agents(db: sqlite3.Connection, selection: Selection) -> list[tuple[str,
     return agents
 
 
-def _purge_tables(db: sqlite3.Connection, selection: Selection) -> None:
+def _purge_tables(db: sqlite3.Connection, selection: PurgeSelection) -> None:
     if not (tables := _tables(db, selection)):
         return
     with db:

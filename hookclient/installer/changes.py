@@ -14,15 +14,15 @@ from pathlib import Path
 from hookclient import files, paths, process
 from hookclient.installer import entries
 from hookclient.installer.entries import Json
-from hookclient.installer.settings_file import SettingsFile
+from hookclient.installer.settings_file import ClaudeSettings
 from hookclient.text import decode
 
 _RECEIPT_VERSION = 1
 
 
 @dataclass(frozen=True)
-class Change:
-    file: SettingsFile
+class SettingsChange:
+    file: ClaudeSettings
     saved: bytes | None  # None: the file goes, as we made it
     receipt: Json | None
     upstream_handlers: int = 0  # found by an install, or put back by an uninstall
@@ -37,8 +37,8 @@ class Change:
         return "\n".join(difflib.unified_diff(old, new, name, name, lineterm=""))
 
 
-def plan_install(path: Path, *, take_over: bool) -> Change:
-    file = SettingsFile.read(path)
+def plan_install(path: Path, *, take_over: bool) -> SettingsChange:
+    file = ClaudeSettings.read(path)
     earlier = _receipt(path)
     others, ours = entries.take_out(file.content, entries.is_ours)
     without_upstream, upstream = entries.take_out(others, entries.is_upstream)
@@ -46,7 +46,7 @@ def plan_install(path: Path, *, take_over: bool) -> Change:
     if take_over and upstream:
         others, taken = without_upstream, entries.put_in({"hooks": taken}, upstream)["hooks"]
     elif ours == entries.our_hooks():
-        return Change(file, file.saved, earlier or None, _count(upstream))
+        return SettingsChange(file, file.saved, earlier or None, _count(upstream))
 
     saved = file.saved_with(entries.put_in(others, entries.our_hooks()))
     receipt: Json = {"settings": str(path), "installed": _packed(saved), "taken_over": taken}
@@ -54,22 +54,22 @@ def plan_install(path: Path, *, take_over: bool) -> Change:
         receipt["original"] = earlier["original"]
     elif not ours and not earlier.get("taken_over"):
         receipt["original"] = _packed(file.saved)
-    return Change(file, saved, receipt, _count(upstream))
+    return SettingsChange(file, saved, receipt, _count(upstream))
 
 
-def plan_uninstall(path: Path) -> Change:
-    file = SettingsFile.read(path)
+def plan_uninstall(path: Path) -> SettingsChange:
+    file = ClaudeSettings.read(path)
     receipt = _receipt(path)
     taken = receipt.get("taken_over", {})
     if _is_untouched(file, receipt):
-        return Change(file, _unpacked(receipt["original"]), None, _count(taken))
+        return SettingsChange(file, _unpacked(receipt["original"]), None, _count(taken))
     if file.saved is None:
-        return Change(file, None, None)
+        return SettingsChange(file, None, None)
     others, _ = entries.take_out(file.content, entries.is_ours)
-    return Change(file, file.saved_with(entries.put_in(others, taken)), None, _count(taken))
+    return SettingsChange(file, file.saved_with(entries.put_in(others, taken)), None, _count(taken))
 
 
-def apply(change: Change) -> Path | None:
+def apply(change: SettingsChange) -> Path | None:
     """Returns the backup, if one was made."""
     path, backup = change.file.path, None
     process.make_private_dir(str(_folder()))
@@ -91,7 +91,7 @@ def any_installed() -> bool:
     return any(_folder().glob("?" * 16 + ".json"))
 
 
-def _is_untouched(file: SettingsFile, receipt: Json) -> bool:
+def _is_untouched(file: ClaudeSettings, receipt: Json) -> bool:
     return "original" in receipt and receipt.get("installed") == _packed(file.saved)
 
 

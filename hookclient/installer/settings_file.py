@@ -17,13 +17,13 @@ _COLON = re.compile(r"\s*:\s*")
 
 
 @dataclass(frozen=True)
-class SettingsFile:
+class ClaudeSettings:
     path: Path
     saved: bytes | None  # None: there is no such file
     content: Json
 
     @classmethod
-    def read(cls, path: Path) -> "SettingsFile":
+    def read(cls, path: Path) -> "ClaudeSettings":
         try:
             saved = path.read_bytes()
             content = json.loads(_source(saved), object_pairs_hook=_refuse_repeats)

@@ -17,7 +17,7 @@ from tests.claude import rig
 from tests.support.plugins import write_matrix, write_plugin
 from tests.support.resources import CHECKOUT
 from tests.support.sample_ways import sample_home
-from waysd.live.call import Call
+from waysd.live.call import ClaudeCall
 
 ROWS, BATCH, ROUNDS = 40, 5, 1
 NO_CLAUDE = "needs Claude Code, which `make bench` installs if npm is there"
@@ -61,7 +61,9 @@ def measure(claude, folder, count, rounds):
 
         def bare(kind):
             def call(row):
-                arguments = Call(row[2], hooks={}, on_stdin=False, **kinds[kind][1]).arguments()
+                arguments = ClaudeCall(
+                    row[2], hooks={}, on_stdin=False, **kinds[kind][1]
+                ).arguments()
                 quiet = {"stdin": subprocess.DEVNULL, "stdout": subprocess.DEVNULL}
                 subprocess.run([claude, *arguments], env=api.env, cwd=folder, check=True, **quiet)
 

@@ -8,13 +8,13 @@ from hookclient.errors import UserError
 from tests.support.eval_suites import answer, grader
 from waysd.scenarios import graders, self_report
 from waysd.scenarios.sandbox import ScriptError, require_engine
-from waysd.scenarios.schema import Grader
+from waysd.scenarios.schema import GraderSpec
 
 
 @pytest.fixture
 def grade(sandbox):
     def grade(type, output, says="", **config):
-        parsed = Grader.model_validate(grader("g", type, **config))
+        parsed = GraderSpec.model_validate(grader("g", type, **config))
         return graders.grade(parsed, output, self_report.parse(output), sandbox, lambda *_: says)
 
     return grade

@@ -12,8 +12,8 @@ from hookclient.errors import MisuseError
 from tests.support.eval_suites import answer
 from waysd.problems import FormatError
 from waysd.scenarios import ledger, self_report
-from waysd.scenarios.iteration import Verdict, record, verdict_on
-from waysd.scenarios.ledger import Ledger, Past
+from waysd.scenarios.iteration import Progress, record, verdict_on
+from waysd.scenarios.ledger import Ledger, PastIteration
 from waysd.scenarios.outcomes import Grade, Side, TaskResult, Trial
 from waysd.scenarios.self_report import UnclearPoint
 
@@ -77,7 +77,7 @@ def test_a_new_ledger_has_the_tool_written_shape():
 
 def test_a_hand_written_ledger_is_read_and_only_added_to():
     book = Ledger(BY_HAND)
-    assert book.history == [Past(0, 0, counts=False), Past(4, 1, counts=True)]
+    assert book.history == [PastIteration(0, 0, counts=False), PastIteration(4, 1, counts=True)]
     entry = record(book, side(answer("x", "name the place in full.", "Check the moon."))).entry
     assert (entry["iter"], entry["new_rules"], entry["reseen_count"]) == (5, ["Check the moon."], 1)
     assert only_added_to(BY_HAND, book.text)
@@ -153,13 +153,13 @@ def test_a_ledger_that_cannot_be_used_is_refused_and_untouched(tmp_path, content
     ("new_rules", "verdict"),
     [
         ([0], None),
-        ([2, 0, 0], Verdict.CONVERGED),
+        ([2, 0, 0], Progress.CONVERGED),
         ([0, 0, 1], None),
         ([0, "0"], None),
         (["0", 0], None),
-        ([0, "0", 0], Verdict.CONVERGED),
+        ([0, "0", 0], Progress.CONVERGED),
         ([0, "1", 0], None),
-        ([2, 1, 2], Verdict.DIVERGING),
+        ([2, 1, 2], Progress.DIVERGING),
         ([3, 2, 1], None),
         ([1, 0, 1], None),
         ([1, "1", 1], None),
@@ -167,7 +167,7 @@ def test_a_ledger_that_cannot_be_used_is_refused_and_untouched(tmp_path, content
 )
 def test_stopping_rules(new_rules, verdict):
     """A count in quotes is that of an iteration with errors."""
-    history = [Past(i, int(n), counts=isinstance(n, int)) for i, n in enumerate(new_rules)]
+    history = [PastIteration(i, int(n), counts=isinstance(n, int)) for i, n in enumerate(new_rules)]
     assert verdict_on(history) is verdict
 
 
@@ -187,7 +187,7 @@ NO_TOOLS = answer("x", "R", issue="I have no network access to check the tide ta
 def test_converged_is_recorded_only_without_a_blocking_residual(last, status, kinds):
     book = Ledger("patterns: [{rule: r}]\niterations: [{iter: 1, overall_pass_rate: 1}]\n")
     turn = record(book, last)
-    assert (turn.verdict, book.status) == (Verdict.CONVERGED, status)
+    assert (turn.verdict, book.status) == (Progress.CONVERGED, status)
     assert [residual.kind for residual in turn.residuals] == kinds
 
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 
 from hookclient import delegation
 from hookclient.commands.app import app
-from hookclient.erasing.purge import Selection, purge
+from hookclient.erasing.purge import PurgeSelection, purge
 from hookclient.replay.session import Session, Turn
 from hookclient.switches import Silence
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
@@ -18,7 +18,7 @@ from tests.support.workspaces import Loaded, fired
 from waysd.engine.judgement import Judgement
 from waysd.frame import Frame, Lane
 from waysd.learning import learner
-from waysd.learning.labels import Label, Labels, Need, Source, root_key
+from waysd.learning.labels import Label, Labeller, Labels, Need, root_key
 from waysd.library.library import Library
 from waysd.library.ranking import ranking_of
 from waysd.library.waiting import wait_until_indexed
@@ -32,7 +32,7 @@ WRONG = "the commit hash in the footer is cut off"
 
 def say(room, prompt, way, need):
     root = root_key(room.loaded().workspace.corpus.ways[way].root)
-    room.labels.add([Label(prompt, way, root, need, Source.USER)], Settings())
+    room.labels.add([Label(prompt, way, root, need, Labeller.USER)], Settings())
 
 
 @pytest.mark.parametrize("matcher", ["fused", "reference"])
@@ -159,7 +159,7 @@ def test_labels_are_of_the_roots_that_fired_whatever_this_shell_has(home):
 def test_a_background_fit_outlives_the_daemon_and_is_replayed_until_purged(home, monkeypatch):
     home.state.mkdir(mode=0o700, parents=True)
     labels = [
-        Label(row["prompt"], COMMITS, str(home.ways.resolve()), need, Source.JUDGE)
+        Label(row["prompt"], COMMITS, str(home.ways.resolve()), need, Labeller.JUDGE)
         for row in ROWS
         for need in [Need.MUST if COMMITS in row["must"] else Need.NO]
     ]
@@ -183,7 +183,7 @@ def test_a_background_fit_outlives_the_daemon_and_is_replayed_until_purged(home,
         (turn,) = rerun(library, session.id, None, copy, None)[1].turns
         assert [e["way"] for e in turn.events if e["event"] == "way_fired"] == [COMMITS]
 
-        purge(Selection(), dry_run=False)
+        purge(PurgeSelection(), dry_run=False)
         assert opened.fits.content(1) == b""
     with closing(sqlite3.connect(home.state / "store.sqlite3")) as db:
         assert db.execute("SELECT count(*) FROM label_vectors").fetchone() == (0,)

@@ -8,7 +8,7 @@ from tests.learning.prompts import COMMITS, MIGRATIONS
 from tests.support.home import write_file
 from waysd.evaluation.labelled import Labelled
 from waysd.learning import exporting, importing
-from waysd.learning.labels import Label, Need, Source, root_key
+from waysd.learning.labels import Label, Labeller, Need, root_key
 
 
 def keep(room, *rows):
@@ -80,7 +80,7 @@ def test_a_row_in_two_files_lasts_until_both_are_forgotten(room):
 
 def exported(room, prompt):
     way = room.loaded().workspace.corpus.ways[COMMITS]
-    label = Label(prompt, COMMITS, root_key(way.root), Need.MUST, Source.USER)
+    label = Label(prompt, COMMITS, root_key(way.root), Need.MUST, Labeller.USER)
     return exporting.export([label], {COMMITS: way}, None, dry_run=False)[0]
 
 

@@ -6,7 +6,7 @@ import orjson
 import pytest
 
 from waysd.corpus.way import Root, Way
-from waysd.learning.labels import Label, Labels, Need, Source
+from waysd.learning.labels import Label, Labeller, Labels, Need
 from waysd.record.events import Origin
 from waysd.record.store import Store, StoreError
 from waysd.record.store_file import _MIGRATIONS
@@ -47,7 +47,7 @@ def test_verdicts_are_kept_redacted_and_once(store):
         for p_yes in (0.9, 0.8, 0.1)
     ]
     assert added == [1, 0, 1]
-    assert [(it.prompt, it.root, it.need, it.p_yes) for it in labels.read(Source.JUDGE)] == [
+    assert [(it.prompt, it.root, it.need, it.p_yes) for it in labels.read(Labeller.JUDGE)] == [
         ("commit PASSWORD=[redacted]", "/project/.claude/ways", Need.MUST, 0.9),
         ("commit PASSWORD=[redacted]", "/project/.claude/ways", Need.NO, 0.1),
     ]
@@ -83,4 +83,4 @@ def test_an_upgrade_sets_aside_what_a_judge_on_trial_taught(tmp_path):
 def test_a_label_that_cannot_be_written_is_an_error(tmp_path):
     labels = Labels(Store(tmp_path / "no such folder/store.sqlite3"))
     with pytest.raises(StoreError, match="no such folder"):
-        labels.add([Label("commit", WAY.id, "bundled", Need.NO, Source.USER)], Settings())
+        labels.add([Label("commit", WAY.id, "bundled", Need.NO, Labeller.USER)], Settings())

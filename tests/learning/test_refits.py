@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hookclient.erasing.purge import Selection, purge
+from hookclient.erasing.purge import PurgeSelection, purge
 from hookclient.errors import UserError
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
 from tests.support.home import write_file, write_way
 from tests.support.workspaces import fired, row_of
 from waysd.learning import fits, sheet
-from waysd.learning.labels import Label, Need, Source, root_key
+from waysd.learning.labels import Label, Labeller, Need, root_key
 from waysd.record.events import Origin
 from waysd.settings.values import Settings
 
@@ -105,10 +105,10 @@ def test_a_refused_file_costs_no_other_label_and_teaches_no_other_root(room, mon
     write_way(room.folder / "agent-ways/ways", "zoo", description="zebras", vocabulary="hay")
     root = root_key(room.loaded().workspace.corpus.ways[COMMITS].root)
     room.labels.add(
-        [Label("save it", COMMITS, root, Need.MUST, Source.USER, session="s1")], Settings()
+        [Label("save it", COMMITS, root, Need.MUST, Labeller.USER, session="s1")], Settings()
     )
     room.learn(ROWS)
-    purge(Selection(session="s1"), dry_run=False)
+    purge(PurgeSelection(session="s1"), dry_run=False)
     chance = random.Random(0)
     noise = [
         {"prompt": f"handle ticket {n}", "must": [chance.choice([COMMITS, MIGRATIONS])]}
@@ -139,7 +139,7 @@ def test_a_judges_verdicts_teach_only_the_ways_that_it_was_asked_about(room):
 def test_one_correction_moves_like_prompts_and_no_others(room):
     before = room.loaded()
     root = root_key(before.workspace.corpus.ways[COMMITS].root)
-    label = Label("checkpoint the login work", COMMITS, root, Need.MUST, Source.USER)
+    label = Label("checkpoint the login work", COMMITS, root, Need.MUST, Labeller.USER)
     room.labels.add([replace(label, project=str(room.project))], Settings())
     assert room.json("refit")["state"] == "adopted"
     moved = {
@@ -151,10 +151,10 @@ def test_one_correction_moves_like_prompts_and_no_others(room):
 
 def test_the_users_word_outranks_a_later_judges_and_a_roster_only_fills_gaps():
     said = [
-        ("a", Need.NO, Source.USER),
-        ("a", Need.MUST, Source.JUDGE),
-        ("b", Need.MUST, Source.FILE),
-        ("*/r", Need.NO, Source.FILE),
+        ("a", Need.NO, Labeller.USER),
+        ("a", Need.MUST, Labeller.JUDGE),
+        ("b", Need.MUST, Labeller.FILE),
+        ("*/r", Need.NO, Labeller.FILE),
     ]
     labels = [Label("p", way, "", need, by, id=at) for at, (way, need, by) in enumerate(said)]
     filled = sheet.fill(labels, ["p"], ["a", "b", "c", "later"], {"*/r": ["a", "b", "c", "gone"]})

@@ -10,10 +10,10 @@ from tests.support.home import write_way
 from tests.support.plugins import read_table, write_matrix, write_plugin, write_skill
 from waysd.live.reply import Reply
 from waysd.routing import request
-from waysd.routing.history import History
-from waysd.routing.outcome import Attempt, Outcome
+from waysd.routing.history import LastResults
+from waysd.routing.outcome import RowOutcome, RowRun
 from waysd.routing.plugin import Plugin
-from waysd.routing.subject import Answer
+from waysd.routing.subject import Delivery
 from waysd.routing.ways import Ways
 from waysd.suites.matrix import MatrixRow, read_matrices
 
@@ -104,15 +104,15 @@ def test_each_failure_is_retried_once_and_logged(ways, claude, matrix, out):
 @pytest.mark.parametrize(
     ("expected", "reply", "answer", "shape"),
     [
-        ("s3", Reply(text="Use a bucket policy."), Answer(), "declined-to-invoke"),
-        ("s3", Reply(text="I would invoke the s3 skill."), Answer(), "meta-routing-table"),
-        ("s3", Reply(cold_cache=True), Answer(), "cold-cache"),
-        ("s3", Reply(), Answer(foreign=("aws:s3",)), "different-plugin"),
-        ("NONE", Reply(), Answer(("s3",)), "over-triggered"),
+        ("s3", Reply(text="Use a bucket policy."), Delivery(), "declined-to-invoke"),
+        ("s3", Reply(text="I would invoke the s3 skill."), Delivery(), "meta-routing-table"),
+        ("s3", Reply(cold_cache=True), Delivery(), "cold-cache"),
+        ("s3", Reply(), Delivery(foreign=("aws:s3",)), "different-plugin"),
+        ("NONE", Reply(), Delivery(("s3",)), "over-triggered"),
     ],
 )
 def test_the_shapes_of_a_miss(expected, reply, answer, shape):
-    attempt = Attempt(MatrixRow("P1", expected, "x", "", 1), reply, answer)
+    attempt = RowRun(MatrixRow("P1", expected, "x", "", 1), reply, answer)
     assert (attempt.passed, attempt.shape("skill", opens_the_run=True)) == (False, shape)
 
 
@@ -252,8 +252,8 @@ def test_a_pass_lapses_with_the_settings(tmp_path, monkeypatch):
 
     def history(settings):
         (project / ".claude/ways.yaml").write_text(f"bundled: false\n{settings}\n")
-        return History(tmp_path, Ways(str(project)), None)
+        return LastResults(tmp_path, Ways(str(project)), None)
 
-    history("disabled_domains: [a, b]").add([Outcome(Attempt(row, Reply(), Answer()))])
+    history("disabled_domains: [a, b]").add([RowOutcome(RowRun(row, Reply(), Delivery()))])
     assert not history("disabled_domains: [b, a]").is_outdated(row)
     assert history("disabled_domains: [deploy]").is_outdated(row)

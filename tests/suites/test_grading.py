@@ -10,7 +10,7 @@ import pytest
 from hookclient import paths, process
 from tests.support.home import write_way
 from tests.support.sample_ways import write_sample_ways
-from waysd.learning.labels import Label, Labels, Need, Source, root_key
+from waysd.learning.labels import Label, Labeller, Labels, Need, root_key
 from waysd.library.library import Library
 from waysd.record.store import Store
 from waysd.scoring.answers import Answerer
@@ -127,7 +127,7 @@ def test_private_labels_count_only_when_asked_for(project, monkeypatch):
     with closing(Store(Path(paths.store()))) as store, closing(Library()) as library:
         monkeypatch.setattr(command, "Scorer", lambda: Scorer(Answerer(library)))
         root = root_key(library.workspace(str(project.path)).corpus.ways["billing"].root)
-        label = Label("the widget looks odd", "billing", root, Need.MUST, Source.USER)
+        label = Label("the widget looks odd", "billing", root, Need.MUST, Labeller.USER)
         Labels(store).add([label], Settings())
         project.report(expect=1)
         project.report("--with-labels")

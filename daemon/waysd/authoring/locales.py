@@ -17,7 +17,7 @@ class Confuser:
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class LocaleEntry:
     way: str
     lang: str
     min_peer: float  # its fidelity: the lowest cosine with the way's other aliases
@@ -34,7 +34,7 @@ class Entry:
 class Audit:
     fidelity_threshold: float
     discrimination_threshold: float
-    entries: list[Entry]
+    entries: list[LocaleEntry]
 
 
 def _aliases(ways: Iterable[WayInfo], language: str) -> list[tuple[str, str, str]]:
@@ -66,7 +66,7 @@ def audit(
         gap = min(peers) - top.score if top else None
         strays, blurs = min(peers) < fidelity, gap is not None and gap < gap_bar
         figures = min(peers), fmean(peers), len(peers)
-        entries.append(Entry(way, lang, *figures, top, gap, strays, blurs, strays or blurs))
+        entries.append(LocaleEntry(way, lang, *figures, top, gap, strays, blurs, strays or blurs))
     return Audit(fidelity, gap_bar, entries)
 
 

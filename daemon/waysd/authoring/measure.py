@@ -15,7 +15,7 @@ GROUPS = ("intent", "noise")
 
 
 @dataclass(frozen=True, slots=True)
-class Reading:
+class Measurement:
     group: str
     prompt: str
     cosine: float  # with the alias
@@ -34,7 +34,7 @@ class Measurement:
     # The fused matcher weighs more than a cosine, so it has none of these.
     cosine_at_tau_s: float | None
     cosine_at_tau_k: float | None
-    prompts: list[Reading]
+    prompts: list[Measurement]
     median_intent: float | None
     median_noise: float | None
     intents_over_tau_s: float | None  # a fraction
@@ -67,7 +67,7 @@ def measure(
         if (row := scored.row(way)) is None:
             raise MisuseError(f"{way} is switched off here; `--ways DIR` ignores the settings")
         g, cosine = row.probability, row.signals.get("cosine", 0.0)
-        readings.append(Reading(group, prompt, cosine, g, g >= tau_s, g >= tau_k, row.fired))
+        readings.append(Measurement(group, prompt, cosine, g, g >= tau_s, g >= tau_k, row.fired))
     intent, noise = ([r.g for r in readings if r.group == name] for name in GROUPS)
     curve = catalog.models["en"].get("calibration", {})
 

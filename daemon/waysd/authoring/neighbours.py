@@ -18,7 +18,7 @@ Cosines = Mapping[str, Mapping[str, float]]
 
 
 @dataclass(frozen=True, slots=True)
-class Pair:
+class Neighbours:
     way_a: str
     way_b: str
     cosine: float  # of their aliases
@@ -38,7 +38,7 @@ class Member:
 @dataclass(frozen=True, slots=True)
 class Group:
     ways: list[Member]
-    pairs: list[Pair]
+    pairs: list[Neighbours]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +56,9 @@ def semantic_way(typed: str, catalog: Catalog) -> str:
     return way
 
 
-def siblings(way: str | None, cosines: Cosines, catalog: Catalog, threshold: float) -> list[Pair]:
+def siblings(
+    way: str | None, cosines: Cosines, catalog: Catalog, threshold: float
+) -> list[Neighbours]:
     """With no `way`, every pair. Highest first."""
     pairs = [(way, other) for other in cosines if other != way] if way else combinations(cosines, 2)
     near = (_pair(a, b, cosines, catalog) for a, b in pairs if cosines[a][b] >= threshold)
@@ -81,12 +83,12 @@ def crowding(
     return Crowding(within, bool(groups and groups[0].pairs), scored.fired, groups)
 
 
-def _pair(a: str, b: str, cosines: Cosines, catalog: Catalog) -> Pair:
+def _pair(a: str, b: str, cosines: Cosines, catalog: Catalog) -> Neighbours:
     jaccard, shared = shared_words(catalog.ways[a].vocabulary, catalog.ways[b].vocabulary)
-    return Pair(a, b, cosines[a][b], jaccard, shared, cosines[a][b] > OVERLAP)
+    return Neighbours(a, b, cosines[a][b], jaccard, shared, cosines[a][b] > OVERLAP)
 
 
-def show_pairs(pairs: list[Pair]) -> None:
+def show_pairs(pairs: list[Neighbours]) -> None:
     names = [Column("way_a", "way"), Column("way_b", "neighbour")]
     figures = [Column("cosine", format=".4f"), Column("jaccard", format=".2f")]
     rows = [

@@ -19,14 +19,14 @@ _MODELS: tuple[ModelLane, ...] = ("en", "multi")
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
+class SignalPrompt:
     prompt: str
     lang: str
     expected_way: str | None  # None: nothing should match
 
 
 @dataclass(frozen=True, slots=True)
-class Score:
+class Cosine:
     prompt: str
     lang: str
     expected_way: str | None
@@ -36,7 +36,7 @@ class Score:
 
 
 @dataclass(frozen=True, slots=True)
-class Gap:
+class SignalGap:
     prompt: str
     model: str
     expected_way: str | None
@@ -46,17 +46,17 @@ class Gap:
     gap: float | None
 
 
-def read_prompts(path: Path | None, ways: Collection[str]) -> list[Labelled]:
+def read_prompts(path: Path | None, ways: Collection[str]) -> list[SignalPrompt]:
     """Of the built-in prompts, those whose way is not here are left out. Raises SuiteError."""
 
-    def read(row: dict[str, Any]) -> Labelled:
+    def read(row: dict[str, Any]) -> SignalPrompt:
         if "expected_way" not in row:
             raise ValueError("`expected_way` is missing; null means that nothing should match")
         way = None if row["expected_way"] in (None, "") else required_text(row, "expected_way")
         if way and way not in ways:
             raise ValueError(f"no way `{way}` is matched by meaning here")
         lang = required_text(row, "lang").lower() if row.get("lang") else "en"
-        return Labelled(required_text(row, "prompt"), lang, way)
+        return SignalPrompt(required_text(row, "prompt"), lang, way)
 
     rows, problems = parse_rows(read_text(path or _BUILT_IN), str(path), read)
     if problems and path:
@@ -65,8 +65,8 @@ def read_prompts(path: Path | None, ways: Collection[str]) -> list[Labelled]:
 
 
 def score_all(
-    prompts: Sequence[Labelled], scorer: Scorer, target: Target, catalog: Catalog
-) -> list[list[Score]]:
+    prompts: Sequence[SignalPrompt], scorer: Scorer, target: Target, catalog: Catalog
+) -> list[list[Cosine]]:
     """A list for each model and prompt. To the multilingual model, a way is its best alias."""
     ways = [way for way in catalog.ways.values() if way.alias]
     found = []
@@ -81,11 +81,11 @@ def score_all(
                 (way.id, max(of[way.alias], of.get(way.locales.get(row.lang, ""), -1.0)))
                 for way in ways
             )
-            found.append([Score(**asdict(row), way_id=w, model=model, score=s) for w, s in best])
+            found.append([Cosine(**asdict(row), way_id=w, model=model, score=s) for w, s in best])
     return found
 
 
-def gap_of(scores: Sequence[Score]) -> Gap:
+def gap_of(scores: Sequence[Cosine]) -> SignalGap:
     """`scores` are those of one prompt and one model."""
     first = scores[0]
     own = next((s.score for s in scores if s.way_id == first.expected_way), None)
@@ -93,11 +93,11 @@ def gap_of(scores: Sequence[Score]) -> Gap:
     rival = max(others, key=lambda s: s.score, default=None)
     gap = own - rival.score if rival and own is not None else None
     name, figure = (rival.way_id, rival.score) if rival else (None, None)
-    return Gap(first.prompt, first.model, first.expected_way, own, name, figure, gap)
+    return SignalGap(first.prompt, first.model, first.expected_way, own, name, figure, gap)
 
 
-def write_scores(scores: Sequence[Score], path: Path) -> None:
+def write_scores(scores: Sequence[Cosine], path: Path) -> None:
     text = StringIO()
     rows = (asdict(score) | {"score": round(score.score, 4)} for score in scores)
-    write_csv([field.name for field in fields(Score)], rows, text)
+    write_csv([field.name for field in fields(Cosine)], rows, text)
     files.write_atomically(path, text.getvalue().encode(), private=False)

@@ -7,14 +7,14 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from hookclient.terminal import plain
-from waysd.authoring.signal import Gap, Score
+from waysd.authoring.signal import Cosine, SignalGap
 
 _EXPECTED, _OTHERS = "tab:blue", "tab:orange"
 _MAX_BARS = 60  # for each model; past that, those with the worst gaps
 _LABEL_CHARACTERS = 50
 
 
-def distributions(scores: Sequence[Score], path: Path) -> None:
+def distributions(scores: Sequence[Cosine], path: Path) -> None:
     models = list(dict.fromkeys(score.model for score in scores))
     figure = Figure(figsize=(9, 4 * len(models)), layout="constrained")
     for axes, model in zip(figure.subplots(len(models), squeeze=False).flat, models, strict=True):
@@ -39,7 +39,7 @@ def distributions(scores: Sequence[Score], path: Path) -> None:
     _save(figure, path)
 
 
-def gaps(found: Sequence[Gap], path: Path) -> None:
+def gaps(found: Sequence[SignalGap], path: Path) -> None:
     models = list(dict.fromkeys(gap.model for gap in found))
     bars = min(len(found) // len(models), _MAX_BARS)
     figure = Figure(figsize=(11, (1.5 + 0.32 * bars) * len(models)), layout="constrained")

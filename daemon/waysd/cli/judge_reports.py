@@ -16,7 +16,7 @@ from waysd.judge import status
 from waysd.judge.cost_report import TOKENS, summarise
 from waysd.judge.judge import Judge
 from waysd.judge.providers.choice import Providers
-from waysd.judge.settings import Setup, read_setup, settings_file
+from waysd.judge.settings import JudgeSetup, read_setup, settings_file
 from waysd.problems import Problem
 
 _TEST_PROMPT = "User: write the commit message for these changes"
@@ -39,7 +39,9 @@ def show_status(as_json: bool) -> None:
     report = None if process.lock_holder() is None else control.health("").get("judge")
     if report is None:
         found = read_setup(FileWatch())
-        report = status.report(Judge(found, Providers()) if isinstance(found, Setup) else found)
+        report = status.report(
+            Judge(found, Providers()) if isinstance(found, JudgeSetup) else found
+        )
     if as_json:
         print_json(report | {"settings": settings_file()})
     else:

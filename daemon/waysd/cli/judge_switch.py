@@ -18,7 +18,7 @@ from waysd.judge.settings import (
     ENGINE_NAME,
     PRESETS,
     GateSettings,
-    Setup,
+    JudgeSetup,
     parse_setup,
     settings_file,
 )
@@ -104,7 +104,7 @@ def _changes(
     return {path: value for path, value in changes.items() if value is not None}
 
 
-def _say_what_leaves(setup: Setup) -> None:
+def _say_what_leaves(setup: JudgeSetup) -> None:
     gate, profile = setup.gate, setup.profile
     where = " (a server on this machine)" if profile.is_loopback else ""
     say("The judge is ", (profile.model, "bold"), " at ", (profile.destination, "bold"), where, ".")

@@ -16,7 +16,7 @@ from hookclient.wording import full_id, one_line, some
 from waysd.cli.learning_report import describe, show_fit, show_status
 from waysd.learning import exporting, importing
 from waysd.learning.fits import Fit, State
-from waysd.learning.labels import Label, Source, require_text, root_key, standing
+from waysd.learning.labels import Label, Labeller, require_text, root_key, standing
 from waysd.learning.learner import Learner, opened
 from waysd.record.redaction import redact
 
@@ -51,7 +51,7 @@ def status(*, as_json: bool) -> None:
         learnt = _learnt_by(in_force, learner)
         history = learner.fits.history(_FITS_SHOWN)
     sources = []
-    for source in reversed(Source):
+    for source in reversed(Labeller):
         own = [label for label in labels if label.source is source]
         states = Counter(_state(label, learnt) for label in own)
         sources.append(
@@ -165,7 +165,7 @@ def forget(choice: Choice, *, as_json: bool) -> None:
 
 def export(choice: Choice, project: str, out: Path | None, *, dry_run: bool, as_json: bool) -> None:
     with opened(exclusive=False) as learner:
-        every = [it for it in learner.labels.read() if not it.aside or it.source is Source.USER]
+        every = [it for it in learner.labels.read() if not it.aside or it.source is Labeller.USER]
         workspace = learner.workspace_of(project)
     require_text(workspace.settings)
     ways = workspace.corpus.ways

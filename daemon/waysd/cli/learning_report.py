@@ -7,7 +7,7 @@ from typing import Any
 from hookclient.tables import Column, Row, print_table
 from hookclient.terminal import say
 from hookclient.wording import some
-from waysd.learning.figures import Standing, Trial
+from waysd.learning.figures import RootTrial, Standing
 from waysd.learning.fits import Fit, State
 
 _STYLES = {
@@ -57,13 +57,13 @@ def show_fit(fit: Fit) -> None:
             say((f"Moved less, to keep golden prompts passing: {ways}, named in --json.", "dim"))
 
 
-def _sequel(trial: Trial) -> str:
+def _sequel(trial: RootTrial) -> str:
     if trial.is_harmful:
         return "Any new labels from files are set aside."
     return "The labels wait, and are tried again with the next ones."
 
 
-def _measures(trial: Trial) -> Iterator[Row]:
+def _measures(trial: RootTrial) -> Iterator[Row]:
     before, after = _cells(trial.before), _cells(trial.after)
     for name in before:
         if before[name] or after[name]:

@@ -82,7 +82,7 @@ def precision(
     as_csv: CsvOption = False,
 ) -> None:
     """Find ways that fire in sessions about something else, or that judge or user rejects."""
-    from waysd.reports.precision import Row, build
+    from waysd.reports.precision import PrecisionRow, build
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere=not project)
     every = [r for r in build(selection.events(), min_sessions, flag_threshold) if way in r.way]
@@ -90,7 +90,7 @@ def precision(
     if output.as_json:
         print_json(rows)
     elif output.as_csv:
-        write_csv([field.name for field in fields(Row)], map(asdict, rows))
+        write_csv([field.name for field in fields(PrecisionRow)], map(asdict, rows))
     else:
         flagged = [asdict(row) | {"advice": row.advice} for row in rows if row.advice]
         few = sum(row.flag == "low-n" and not row.verdict for row in rows)

@@ -13,7 +13,7 @@ from waysd.live.options import BudgetOption, CapOption, ClaudeOption, above_zero
 from waysd.routing import DEFAULT_OUT_DIR
 
 if TYPE_CHECKING:
-    from waysd.routing.commands import Command
+    from waysd.routing.commands import LiveCommand
 
 _BUDGET, _TIMEOUT, _BATCH = 0.30, 300.0, 5
 
@@ -43,20 +43,22 @@ Timeout = Annotated[float, Option(callback=above_zero, help="Seconds for each ca
 
 
 @contextlib.contextmanager
-def _command(context: typer.Context) -> Iterator["Command"]:
+def _command(context: typer.Context) -> Iterator["LiveCommand"]:
     """Reads the options that the three commands share."""
-    from waysd.live.call import Call
-    from waysd.routing.commands import Command
+    from waysd.live.call import ClaudeCall
+    from waysd.routing.commands import LiveCommand
     from waysd.routing.request import choose_subject
     from waysd.routing.run import Setup
 
     given = context.params
     plugin, ways, project = (given[k] and Path(given[k]) for k in ("plugin_dir", "ways", "project"))
-    limits = Call("", budget=given["max_budget"], timeout=given["timeout"], model=given["model"])
+    limits = ClaudeCall(
+        "", budget=given["max_budget"], timeout=given["timeout"], model=given["model"]
+    )
     with errors_as_json(given["as_json"]):
         subject = choose_subject(plugin, given["plugin_name"], ways, project)
         setup = Setup(subject, limits, Path(given["out_dir"]), given.get("batch", 1))
-        yield Command(setup, given["claude"], given["max_cost"], given["as_json"])
+        yield LiveCommand(setup, given["claude"], given["max_cost"], given["as_json"])
 
 
 def route(

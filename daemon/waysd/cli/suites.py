@@ -147,7 +147,7 @@ def run_suites(
         calibrate=calibrate,
         candidate=None if compare is None else _candidate(compare),
     )
-    output = command.Output(as_json, verbose, export, junit)
+    output = command.SuiteOutput(as_json, verbose, export, junit)
     with errors_as_json(as_json):
         if rollback or undo:
             command.take_back(sources.project, threshold=rollback, as_json=as_json)

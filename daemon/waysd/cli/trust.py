@@ -10,7 +10,7 @@ from hookclient.terminal import say
 from waysd.corpus.reading import FileWatch
 from waysd.scripts import trust
 from waysd.scripts.pins import LINK, current_pins
-from waysd.scripts.trust import Given, Record
+from waysd.scripts.trust import Given, TrustRecord
 
 _GRANTS = (
     "run its scripts as you",
@@ -40,11 +40,11 @@ def grant(project: str, *, ask: bool) -> None:
                 "--yes is for their own scripts, and not for an agent."
             )
         typer.confirm("Trust it as it is now?", abort=True)
-    trust.set_record(project, Record(Given.BY_COMMAND, pins))
+    trust.set_record(project, TrustRecord(Given.BY_COMMAND, pins))
     say("Trusted. If a script or link changes, or one is added, you will be asked again.")
 
 
 def revoke(project: str) -> None:
     is_listed = trust.is_listed(project, paths.claude_dir(), FileWatch())
-    trust.set_record(project, Record(Given.REVOKED) if is_listed else None)
+    trust.set_record(project, TrustRecord(Given.REVOKED) if is_listed else None)
     say(f"{project} is not trusted.")

@@ -15,7 +15,7 @@ from waysd.settings.values import Settings
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Decided:
     decisions: list[Decision]  # matches in rank order, then checks, then the misses
     state: AgentState
 
@@ -35,7 +35,7 @@ class Verdict:
         return rendering.SEPARATOR.join([*texts, rendering.RETRY_NOTE]) if texts else ""
 
 
-def decide(evidence: Evidence, state: AgentState, window: int, settings: Settings) -> Verdict:
+def decide(evidence: Evidence, state: AgentState, window: int, settings: Settings) -> Decided:
     if state.loaded:
         guards = evidence.interrupting
         unseen = [w for w in evidence.ways if w.loaded_as not in state.loaded or w.id in guards]
@@ -59,7 +59,7 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
     misses = [d for d in found.values() if d.outcome is not Outcome.MATCHED]
     stopped_by = (d.way for d in reply.decisions if d.shown and d.interrupts)
     after = interrupts.with_attempt(reply.state, attempt, stopped_by) if offended else reply.state
-    return Verdict(reply.decisions + misses, after)
+    return Decided(reply.decisions + misses, after)
 
 
 class _Reply:

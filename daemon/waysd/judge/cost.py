@@ -13,7 +13,7 @@ _TOOL_TOKENS = 800  # the schema, and what a provider adds to explain tools
 
 
 @dataclass(frozen=True, slots=True)
-class Usage:
+class CallUsage:
     """None where the provider did not say."""
 
     input_tokens: int | None = None  # less those read from or written to the provider's cache
@@ -40,7 +40,7 @@ def prices(profile: Profile) -> tuple[float, float] | None:
     return next((pair for name, pair in _PRICES.items() if profile.model.startswith(name)), None)
 
 
-def _by_price_table(usage: Usage, profile: Profile) -> float | None:
+def _by_price_table(usage: CallUsage, profile: Profile) -> float | None:
     known = prices(profile)
     if known is None or usage.input_tokens is None or usage.output_tokens is None:
         return None
@@ -49,7 +49,7 @@ def _by_price_table(usage: Usage, profile: Profile) -> float | None:
     return ((usage.input_tokens + cached) * known[0] + usage.output_tokens * known[1]) / 1e6
 
 
-def priced(usage: Usage, profile: Profile) -> Usage:
+def priced(usage: CallUsage, profile: Profile) -> CallUsage:
     """The provider's own figure comes first."""
     if usage.cost_usd is not None:
         return usage
@@ -60,4 +60,4 @@ def priced(usage: Usage, profile: Profile) -> Usage:
 def estimate(question: Question, profile: Profile) -> float:
     """A generous guess, held against the cap until the real cost is known."""
     tokens = _TOOL_TOKENS + math.ceil(len((INSTRUCTION + question.text).encode()) / 3)
-    return _by_price_table(Usage(tokens, question.max_tokens(profile)), profile) or 0.0
+    return _by_price_table(CallUsage(tokens, question.max_tokens(profile)), profile) or 0.0

@@ -22,7 +22,7 @@ from waysd.judge.judge import Hearing, Judge
 from waysd.judge.providers.choice import Providers
 from waysd.judge.question import candidate_of, conversation_of
 from waysd.judge.ruling import Ruling, call_events, prompt_fields
-from waysd.judge.settings import Setup, read_setup
+from waysd.judge.settings import JudgeSetup, read_setup
 from waysd.learning.labels import Labels
 from waysd.problems import Problem
 from waysd.record.event_log import EventLog
@@ -36,7 +36,7 @@ _MAX_HELD = 64
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
+class MatchedPrompt:
     """One prompt, as matched."""
 
     origin: Origin
@@ -62,7 +62,7 @@ class Gate:
             if self._watch is None or self._watch.changed():
                 self._watch, known = FileWatch(), self._current
                 found = read_setup(self._watch)
-                if not isinstance(found, Setup):
+                if not isinstance(found, JudgeSetup):
                     self._current = found
                 elif not (isinstance(known, Judge) and known.setup == found):
                     self._current = Judge(found, self._providers)
@@ -79,7 +79,7 @@ class Gate:
             return judge.setup.profile.timeout_ms / 1000
         return 0
 
-    def rule(self, case: Case, deadline: float) -> Ruling | None:
+    def rule(self, case: MatchedPrompt, deadline: float) -> Ruling | None:
         """On the hook's path; hold no lock. None if there is nothing to enforce or to report."""
         judge = self.current()
         if judge is None or (isinstance(judge, Judge) and judge.setup.gate.mode != "enforce"):
@@ -94,13 +94,13 @@ class Gate:
         seconds = judge.setup.profile.timeout_ms / 1000
         return _ruling(judge, case.frame, ways, seconds, deadline - _REPLY_SECONDS)
 
-    def hold(self, case: Case, ruling: Ruling) -> None:
+    def hold(self, case: MatchedPrompt, ruling: Ruling) -> None:
         """The hook is about to send this prompt again, for a macro's sake."""
         if len(self._held) >= _MAX_HELD:  # of hooks that never came back
             self._held.clear()
         self._held[case.origin.session, case.frame.text] = ruling
 
-    def follow_up(self, case: Case, ruling: Ruling | None) -> None:
+    def follow_up(self, case: MatchedPrompt, ruling: Ruling | None) -> None:
         """Once the reply has gone: shadow verdicts, labels and the sample. Returns at once."""
         judge = self.current()
         if not isinstance(judge, Judge):
@@ -128,7 +128,7 @@ class Gate:
         self._providers.close()
         self._backlog.close()
 
-    def _shadow(self, judge: Judge, case: Case, ways: Sequence[Way]) -> Ruling:
+    def _shadow(self, judge: Judge, case: MatchedPrompt, ways: Sequence[Way]) -> Ruling:
         if self.current() is judge:
             ruling = _ruling(judge, case.frame, ways, _background_seconds(judge))
         else:
@@ -136,14 +136,14 @@ class Gate:
         self._write(case, ruling.events(case.origin, case.decide(ruling.verdicts())))
         return ruling
 
-    def _sample(self, judge: Judge, case: Case, ways: Sequence[Way]) -> Ruling:
+    def _sample(self, judge: Judge, case: MatchedPrompt, ways: Sequence[Way]) -> Ruling:
         seconds = _background_seconds(judge)
         ruling = _ruling(judge, case.frame, ways, seconds, share=_LEARNING_SHARE)
         fields = prompt_fields(case.origin) | {"purpose": "learning"}
         self._write(case, call_events(case.origin, judge.setup, ruling.hearing, fields))
         return ruling
 
-    def _teach(self, case: Case, ruling: Ruling) -> None:
+    def _teach(self, case: MatchedPrompt, ruling: Ruling) -> None:
         """A way that passed though the judge said no, or the reverse, teaches nothing."""
         verdicts = ruling.verdicts()
         heard = ((way, verdicts[way.id]) for way in ruling.asked if way.id in verdicts)
@@ -153,7 +153,7 @@ class Gate:
                 case.origin, case.frame.text, clear, _EVEN_ODDS, case.settings
             )
 
-    def _write(self, case: Case, events: Iterable[Event]) -> None:
+    def _write(self, case: MatchedPrompt, events: Iterable[Event]) -> None:
         self._log.append(events, case.settings.event_log_max_bytes)
 
 

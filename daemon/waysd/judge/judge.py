@@ -9,11 +9,11 @@ from dataclasses import dataclass, field, replace
 
 from waysd.judge import cost, keys, spending
 from waysd.judge.breaker import Breaker
-from waysd.judge.cost import Usage
+from waysd.judge.cost import CallUsage
 from waysd.judge.failure import JudgeError
 from waysd.judge.providers.choice import Providers
 from waysd.judge.question import Question
-from waysd.judge.settings import Setup
+from waysd.judge.settings import JudgeSetup
 from waysd.library.recent import Recent
 
 _CACHED_VERDICTS = 4096
@@ -28,12 +28,12 @@ class Hearing:
     cached: frozenset[str] = frozenset()
     failure: JudgeError | None = None
     sent: int = 0  # candidates in the provider's call; 0 if none was made
-    usage: Usage = field(default_factory=Usage)
+    usage: CallUsage = field(default_factory=CallUsage)
     judge_ms: int = 0
 
 
 class Judge:
-    def __init__(self, setup: Setup, providers: Providers) -> None:
+    def __init__(self, setup: JudgeSetup, providers: Providers) -> None:
         self.setup = setup
         self.breaker = Breaker()
         self.last_failure = ""  # cleared by a success

@@ -9,7 +9,7 @@ from hookclient import files, paths
 from hookclient.errors import UserError
 from waysd.corpus.reading import FileWatch
 from waysd.judge.failure import JudgeError
-from waysd.judge.settings import CLAUDE_CODE, Setup
+from waysd.judge.settings import CLAUDE_CODE, JudgeSetup
 from waysd.problems import FormatError
 
 # Anything else would be refused as a header, by an error that quotes it.
@@ -20,7 +20,7 @@ def key_file(name: str) -> Path:
     return Path(paths.config_home(), "agent-ways/keys", name)
 
 
-def read_key(setup: Setup) -> str:
+def read_key(setup: JudgeSetup) -> str:
     """Empty if there is none and none is needed. Raises JudgeError."""
     profile, path = setup.profile, key_file(setup.key_name)
     if profile.provider == CLAUDE_CODE:

@@ -8,13 +8,13 @@ from waysd.engine.decision import Decision
 from waysd.engine.judgement import Judgement
 from waysd.frame import Lane
 from waysd.judge.judge import Hearing
-from waysd.judge.settings import Setup
+from waysd.judge.settings import JudgeSetup
 from waysd.record.events import Event, Origin
 
 
 @dataclass(frozen=True, slots=True)
 class Ruling:
-    setup: Setup | None  # None: its file has a fault
+    setup: JudgeSetup | None  # None: its file has a fault
     asked: Sequence[Way] = ()
     unjudged: Sequence[Way] = ()  # over `max_candidates`
     hearing: Hearing = field(default_factory=Hearing)
@@ -59,7 +59,7 @@ def prompt_fields(origin: Origin) -> dict[str, str]:
 
 
 def call_events(
-    origin: Origin, setup: Setup, hearing: Hearing, more: dict[str, str]
+    origin: Origin, setup: JudgeSetup, hearing: Hearing, more: dict[str, str]
 ) -> Iterator[Event]:
     """None if the provider was not called."""
     if hearing.sent:

@@ -134,7 +134,7 @@ class Profile(_Section):
 
 
 @dataclass(frozen=True)
-class Setup:
+class JudgeSetup:
     gate: GateSettings
     profile: Profile
 
@@ -154,7 +154,7 @@ def settings_file() -> str:
     return paths.config_home() + "/agent-ways/agent.yaml"
 
 
-def read_setup(watch: FileWatch) -> Setup | Problem | None:
+def read_setup(watch: FileWatch) -> JudgeSetup | Problem | None:
     """None if the gate is off."""
     path = settings_file()
     watch.add(path)
@@ -168,7 +168,7 @@ def read_setup(watch: FileWatch) -> Setup | Problem | None:
         return Problem(path, error.line, f"{error}; the judge is off")
 
 
-def parse_setup(text: str) -> Setup | None:
+def parse_setup(text: str) -> JudgeSetup | None:
     """Raises FormatError."""
     document = _mapping(text, parse_yaml(text))
     if document.get("version", FORMAT_VERSION) != FORMAT_VERSION:
@@ -189,7 +189,7 @@ def parse_setup(text: str) -> Setup | None:
     if profile.provider == CLAUDE_CODE and gate.mode == "enforce":
         slow = "claude-code is too slow to hold a prompt for, and takes only `mode: shadow`"
         raise FormatError(_line(text, "gate", "mode"), slow)
-    return Setup(gate, profile)
+    return JudgeSetup(gate, profile)
 
 
 def _refuse_strays(

@@ -7,7 +7,7 @@ import time
 
 from hookclient.process import module_command
 from waysd.learning.fits import read_fits
-from waysd.learning.labels import Source
+from waysd.learning.labels import Labeller
 from waysd.record.store import Store, StoreError
 
 _log = logging.getLogger(__name__)
@@ -48,7 +48,8 @@ class Background:
             last = read_fits(db, "ORDER BY id DESC LIMIT 1")
             since, old = (last[0].newest_label, last[0].label_count) if last else (0, 0)
             new, users = db.execute(
-                "SELECT count(*), total(source = ?) FROM labels WHERE id > ?", (Source.USER, since)
+                "SELECT count(*), total(source = ?) FROM labels WHERE id > ?",
+                (Labeller.USER, since),
             ).fetchone()
             kept = {row for (row,) in db.execute("SELECT id FROM heads")}
         are_purged = count > 0 and count - new < old

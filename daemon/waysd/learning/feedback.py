@@ -12,7 +12,7 @@ from hookclient import delegation, paths, process
 from hookclient.errors import UserError
 from hookclient.wording import full_id
 from waysd.corpus.way import Way
-from waysd.learning.labels import Label, Labels, Need, NoTextError, Source, now, root_key
+from waysd.learning.labels import Label, Labeller, Labels, Need, NoTextError, now, root_key
 from waysd.library.library import Library
 from waysd.library.variant import IN_FORCE, Variant
 from waysd.record.event_log import EventLog
@@ -51,7 +51,7 @@ def take(given: Feedback, library: Library, labels: Labels, log: EventLog) -> di
     note = _obstacle(given, way) if settings.store_text else str(NoTextError())
     if way and not note:
         need = Need.NO if given.verdict == "wrong" else Need.MUST
-        said = given.prompt, way.id, root_key(way.root), need, Source.USER
+        said = given.prompt, way.id, root_key(way.root), need, Labeller.USER
         labels.add([Label(*said, None, given.project, given.session, given.frame)], settings)
     origin = Origin(now(), given.frame, given.project, given.session, given.agent)
     fields = {"way": name, "domain": name.partition("/")[0], "verdict": given.verdict}

@@ -44,7 +44,7 @@ class Standing:
 
 
 @dataclass(frozen=True, slots=True)
-class Trial:
+class RootTrial:
     """One root's part in a refit."""
 
     root: str

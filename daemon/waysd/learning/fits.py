@@ -13,7 +13,7 @@ from pydantic import TypeAdapter
 from hookclient.record_formats import DROP_STALE_HEADS
 from waysd import data
 from waysd.embedding import model_files
-from waysd.learning.figures import Trial
+from waysd.learning.figures import RootTrial
 from waysd.learning.labels import now
 from waysd.record.store import Store
 from waysd.settings.layers import read_settings
@@ -42,7 +42,7 @@ def current_basis() -> str:
 @dataclass(frozen=True, slots=True)
 class Fit:
     heads: dict[str, int] = field(default_factory=dict)  # root to a row of the `heads` table
-    trials: list[Trial] = field(default_factory=list)
+    trials: list[RootTrial] = field(default_factory=list)
     # What the store held then: the newest label's id, and how many there were.
     newest_label: int = 0
     label_count: int = 0

@@ -11,7 +11,7 @@ from hookclient.errors import MisuseError
 from waysd.claude.payload import clean
 from waysd.corpus.sidecars import parse_rows, required_text
 from waysd.evaluation.labelled import Labelled
-from waysd.learning.labels import Label, Labels, Need, Source, require_text, root_key
+from waysd.learning.labels import Label, Labeller, Labels, Need, require_text, root_key
 from waysd.library.workspace import Workspace
 from waysd.suites.files import SuiteError, read_text
 
@@ -65,7 +65,7 @@ def keep(rows: Sequence[Labelled], file: str, workspace: Workspace, labels: Labe
         for root in sorted(set(roots.values()))
     }
     earlier = defaultdict(set)
-    for label in labels.read(Source.FILE):
+    for label in labels.read(Labeller.FILE):
         if roots.get(label.way) == label.root:
             earlier[label.prompt].add(label.way)
     alike = defaultdict(list)
@@ -79,7 +79,7 @@ def keep(rows: Sequence[Labelled], file: str, workspace: Workspace, labels: Labe
 
     project, file = workspace.place.project, os.fsencode(file).decode("utf-8", "replace")
     new = [
-        Label(prompt, *about, Source.FILE, project=project, file=file, batch=same[0].source)
+        Label(prompt, *about, Labeller.FILE, project=project, file=file, batch=same[0].source)
         for prompt, same in alike.items()
         for about in said(prompt)
     ]

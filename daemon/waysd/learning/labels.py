@@ -36,7 +36,7 @@ _INSERT_IF_NEW = """
 _ROWS_AT_ONCE = 500  # in one transaction, so that a long file never keeps a hook waiting
 
 
-class Source(StrEnum):
+class Labeller(StrEnum):
     """Weakest first."""
 
     JUDGE = "judge"
@@ -48,7 +48,7 @@ class Source(StrEnum):
         return _RANKS[self]
 
 
-_RANKS = {source: rank for rank, source in enumerate(Source, 1)}
+_RANKS = {source: rank for rank, source in enumerate(Labeller, 1)}
 
 
 class Need(StrEnum):
@@ -75,7 +75,7 @@ class Label:
     way: str
     root: str  # see `root_key`
     need: Need
-    source: Source
+    source: Labeller
     p_yes: float | None = None  # the judge's
     project: str = ""
     session: str = ""
@@ -122,7 +122,7 @@ class Labels:
                 way.id,
                 root_key(way.root),
                 Need.MUST if p_yes >= threshold else Need.NO,
-                Source.JUDGE,
+                Labeller.JUDGE,
                 p_yes,
                 origin.project,
                 origin.session,
@@ -146,7 +146,7 @@ class Labels:
                 added += db.executemany(_INSERT_IF_NEW, rows).rowcount
         return added
 
-    def read(self, source: Source | None = None) -> list[Label]:
+    def read(self, source: Labeller | None = None) -> list[Label]:
         """Oldest first."""
         with self._store.transaction() as db:
             return read_labels(db, source)
@@ -178,14 +178,14 @@ class Labels:
         self._store.scrub()
 
 
-def read_labels(db: sqlite3.Connection, source: Source | None = None) -> list[Label]:
+def read_labels(db: sqlite3.Connection, source: Labeller | None = None) -> list[Label]:
     rows = db.execute(
         "SELECT verdict, source, prompt, way, root, p_yes, project, session, frame, file, batch,"
         f" ts, id, aside FROM labels {'WHERE source = ?' if source else ''} ORDER BY id",
         [source] if source else [],
     )
     return [
-        Label(prompt, way, root, Need(need), Source(said_by), *rest)
+        Label(prompt, way, root, Need(need), Labeller(said_by), *rest)
         for need, said_by, prompt, way, root, *rest in rows
     ]
 

@@ -15,9 +15,9 @@ from hookclient.replay import stored
 from waysd.embedding.vector_cache import VectorCache
 from waysd.learning import trial
 from waysd.learning.exams import Examiner
-from waysd.learning.figures import Trial
+from waysd.learning.figures import RootTrial
 from waysd.learning.fits import Fit, Fits, State
-from waysd.learning.labels import Label, Labels, Source, root_key
+from waysd.learning.labels import Label, Labeller, Labels, root_key
 from waysd.learning.vectors import LabelVectors
 from waysd.library.library import Library
 from waysd.library.variant import Variant
@@ -62,7 +62,7 @@ class Learner:
         trials, new_heads = [], {}
         for root in sorted(by_root, key=bystanders.__contains__):
             ids = {label.id for label in by_root[root]}
-            from_files = [it for it in fresh[root] if it.source is Source.FILE]
+            from_files = [it for it in fresh[root] if it.source is Labeller.FILE]
             files = {it.file for it in from_files}
             if root in bystanders and files <= refused.keys() - passed:
                 self.labels.set_aside([it.id for it in from_files if refused[it.file]])
@@ -115,7 +115,7 @@ class Learner:
         """And all that was learnt from them. A refit then learns again from the rest."""
         every, ids = self.labels.read(), {label.id for label in chosen}
         # Left alone, "no other way" would come to cover the way whose label is gone.
-        rows = {(it.file, it.prompt, it.root) for it in chosen if it.source is Source.FILE}
+        rows = {(it.file, it.prompt, it.root) for it in chosen if it.source is Labeller.FILE}
         ids |= {it.id for it in every if it.is_roster and (it.file, it.prompt, it.root) in rows}
         self.labels.forget(ids)
 
@@ -125,7 +125,7 @@ class Learner:
 
     def _try(
         self, root: str, labels: Sequence[Label], incumbent: trial.Incumbent | None
-    ) -> tuple[Trial, Heads] | None:
+    ) -> tuple[RootTrial, Heads] | None:
         """None if the root's labelled ways are gone."""
         rosters = self.labels.rosters()
         named = {way for name in {it.way for it in labels} for way in rosters.get(name, [name])}

@@ -15,7 +15,7 @@ from waysd.corpus.way import Way
 from waysd.embedding.embedder import Embedder
 from waysd.learning.corrections import Corrections
 from waysd.learning.fits import State, read_fits, read_heads
-from waysd.learning.labels import Label, Source, read_labels, root_key
+from waysd.learning.labels import Label, Labeller, read_labels, root_key
 from waysd.library.recent import Recent
 from waysd.library.variant import Variant
 from waysd.matching.fused.heads import Heads
@@ -25,7 +25,7 @@ from waysd.matching.interface import Index
 # Asked on every call, so each part is answered from an index.
 _STAMP = f"""
     SELECT (SELECT id FROM fits WHERE state = '{State.ADOPTED}' ORDER BY id DESC LIMIT 1),
-        (SELECT count(*) FROM heads), count(*), max(id) FROM labels WHERE source = '{Source.USER}'
+        (SELECT count(*) FROM heads), count(*), max(id) FROM labels WHERE source = '{Labeller.USER}'
 """
 _FITS_WARM = 4
 
@@ -125,7 +125,7 @@ class LearntReader:
             if known and known[0] == stamp:
                 return known
             heads = _heads_of(db, number, whole=pinned is not None) if number else {}
-            return stamp, Learnt(number or None, heads, Corrections(read_labels(db, Source.USER)))
+            return stamp, Learnt(number or None, heads, Corrections(read_labels(db, Labeller.USER)))
 
         return self._known.refresh(pinned, renew)[1]
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from waysd.learning.labels import Label, Need, Source, by_authority
+from waysd.learning.labels import Label, Labeller, Need, by_authority
 from waysd.matching.fused.heads import Flags
 
 _CODES = {Need.NO: 1, Need.OK: 2, Need.MUST: 3}  # 0: nobody has said
@@ -31,9 +31,9 @@ class Sheet:
         """By prompt."""
         return np.asarray(self.known.any(axis=1))
 
-    def by_source(self, values: Mapping[Source, float]) -> NDArray[np.float32]:
+    def by_source(self, values: Mapping[Labeller, float]) -> NDArray[np.float32]:
         """For each pair, the value of the source whose word stands, or 0."""
-        return np.array([0, *(values.get(source, 0) for source in Source)], np.float32)[self.rank]
+        return np.array([0, *(values.get(source, 0) for source in Labeller)], np.float32)[self.rank]
 
     def says(self, need: Need) -> Flags:
         return np.asarray(self.codes == _CODES[need])

@@ -6,21 +6,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from waysd.embedding.embedder import Vectors
-from waysd.learning.labels import Need, Source
+from waysd.learning.labels import Labeller, Need
 from waysd.learning.ridge import Ridge, Rows
 from waysd.learning.sheet import Sheet
 from waysd.matching.fused.heads import Heads, Reading, features, inputs_of, lineage
-from waysd.matching.fused.kernel_head import Row
+from waysd.matching.fused.kernel_head import WeightedPassage
 from waysd.matching.logistic import fit_weighted, sigmoid
 
 _OK_TARGET = 0.5
 # What a head that is sure of a correction is worth. A file's whole rows need no such help.
-_PULL_LOGITS = {Source.USER: 8.0, Source.JUDGE: 6.0}
+_PULL_LOGITS = {Labeller.USER: 8.0, Labeller.JUDGE: 6.0}
 # A way's blend has half its say at this many labels. A judge's are on pairs in doubt, and say more.
 # People report mistakes, so theirs would tell the blend that the matcher is always wrong.
-_HALF_COVERAGE, _LABEL_WORTH = 20, {Source.FILE: 1.0, Source.JUDGE: 4.0}
+_HALF_COVERAGE, _LABEL_WORTH = 20, {Labeller.FILE: 1.0, Labeller.JUDGE: 4.0}
 # Beside a wrong fire's 1. A file's `must` is rarer, and means more, than a judge's yes.
-_MUST_WEIGHTS = {Source.FILE: 3.0, Source.JUDGE: 1.5}
+_MUST_WEIGHTS = {Labeller.FILE: 3.0, Labeller.JUDGE: 1.5}
 # A judge sees few pairs, and those not at random. The rest keep the blend near the matcher.
 _UNLABELLED_WEIGHT = 0.1
 _BLEND_PENALTY = 0.3
@@ -35,7 +35,7 @@ class Trained:
     held_back: Vectors  # each pair's shift at full strength, learnt without its fold
 
 
-def background(rows: Sequence[Row], columns: Rows) -> tuple[Vectors, Vectors]:
+def background(rows: Sequence[WeightedPassage], columns: Rows) -> tuple[Vectors, Vectors]:
     """The ways' own text and examples. `columns` are our ways' places in the rows' targets."""
     ours = {int(at): column for column, at in enumerate(columns)}
     targets = np.zeros((len(rows), len(columns)), np.float32)

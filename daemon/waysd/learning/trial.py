@@ -8,8 +8,8 @@ import numpy as np
 
 from waysd.learning import sheet as sheets
 from waysd.learning.exams import Examiner, GoldenExam, figures
-from waysd.learning.figures import Figures, Passes, Standing, Trial
-from waysd.learning.labels import Label, Need, Source, by_authority
+from waysd.learning.figures import Figures, Passes, RootTrial, Standing
+from waysd.learning.labels import Label, Labeller, Need, by_authority
 from waysd.learning.training import Trainer, background
 from waysd.matching.fused.heads import Flags, Heads
 from waysd.matching.fused.matcher import FusedIndex
@@ -34,7 +34,7 @@ def run(
     incumbent: Incumbent | None,
     examiner: Examiner,
     index: FusedIndex,
-) -> tuple[Trial, Heads]:
+) -> tuple[RootTrial, Heads]:
     ways = [way.id for way in examiner.ways]
     prompts = list(dict.fromkeys(it.prompt for it in reversed(by_authority(labels))))[:MAX_PROMPTS]
     exam = examiner.exam(prompts)
@@ -55,11 +55,11 @@ def run(
         strengths = dict(zip(incumbent.heads.ways, incumbent.heads.strength, strict=True))
         shift = trainer.train(sheets.fill(own, prompts, ways, rosters)).held_back
         before = exam.fires(shift * np.array([strengths.get(way, 0) for way in ways], np.float32))
-        own += [label for label in labels if label.source is Source.USER]
+        own += [label for label in labels if label.source is Labeller.USER]
         earlier = sheets.fill(own, prompts, ways, rosters)
         forgets = _is_clearly_worse(figures(before, earlier), figures(after, earlier))
         # Or the labels that it has learnt would vouch for a file of noise.
-        new = (it for it in labels if it.source is Source.FILE and it.id not in incumbent.labels)
+        new = (it for it in labels if it.source is Labeller.FILE and it.id not in incumbent.labels)
         tested.append(sheets.fill(new, prompts, ways, rosters))
     else:
         before = exam.fires()
@@ -83,7 +83,7 @@ def run(
         is_harmful = False
         if any(guard.culprits(heads).any() for guard in guards):
             refusal = "it is worse on the ways' golden prompts or descriptions"
-    trial = Trial(
+    trial = RootTrial(
         root,
         len(prompts),
         Standing(was, *(guard.before for guard in guards)),

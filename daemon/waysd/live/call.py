@@ -13,7 +13,7 @@ _NO_FILES = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1", "CLAUDE_CODE_DISABLE_CLAUDE
 
 
 @dataclass(frozen=True, slots=True)
-class Call:
+class ClaudeCall:
     """The defaults suit a baseline or a grader: no tools, no skills, no hooks, an empty folder."""
 
     prompt: str

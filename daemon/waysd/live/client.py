@@ -13,7 +13,7 @@ from dataclasses import replace
 from typing import IO
 
 from hookclient.errors import UserError
-from waysd.live.call import Call, session_environment
+from waysd.live.call import ClaudeCall, session_environment
 from waysd.live.reply import Failure, Reply, is_locked_out, read_reply
 
 _LOOK_SECONDS = 0.5
@@ -44,7 +44,7 @@ class Client:
         self._children: set[subprocess.Popen[bytes]] = set()
         self._killed = False
 
-    def ask(self, call: Call) -> Reply:
+    def ask(self, call: ClaudeCall) -> Reply:
         began = time.monotonic()
         with contextlib.ExitStack() as stack:
             cwd = call.cwd or stack.enter_context(empty_folder())

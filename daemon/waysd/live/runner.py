@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Self, TypeVar
 
 from hookclient.terminal import say
-from waysd.live.call import Call
+from waysd.live.call import ClaudeCall
 from waysd.live.client import Client, empty_folder, find_claude
 from waysd.live.meter import Meter, dollars
 from waysd.live.purse import Purse
@@ -77,7 +77,7 @@ class Runner:
             self._meter.expect(calls)
             say(forecast(purpose, calls, budget, self._purse.cap), stderr=True)
 
-    def call(self, call: Call, label: str = "") -> Reply:
+    def call(self, call: ClaudeCall, label: str = "") -> Reply:
         """Any thread may call this. It waits while the cap has no room for the call's budget."""
         granted = None if self.stopped else self._purse.reserve(call.budget)
         if granted is None or self.stopped:

@@ -12,7 +12,7 @@ from waysd.embedding.embedder import Vectors
 from waysd.matching import logistic
 from waysd.matching.aliases import Aliases
 from waysd.matching.logistic import Floats
-from waysd.matching.reference.calibration import Calibration, Probe, calibrate
+from waysd.matching.reference.calibration import Calibration, CalibrationProbe, calibrate
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,7 +58,7 @@ def fit_curve(vectors: Mapping[str, Vectors]) -> Calibration:
         return max(topic.aliases, key=lambda alias: float(vectors[alias] @ vectors[prompt]))
 
     probes = [
-        Probe(prompt, nearest(prompt, topics[at]), relevant)
+        CalibrationProbe(prompt, nearest(prompt, topics[at]), relevant)
         for topics in _topics_by_language()
         for prompt, at, relevant in _pairs(topics)
     ]

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from hookclient.record_formats import EVENT_VERSION, MAIN_AGENT
-from waysd.engine.decide import Verdict
+from waysd.engine.decide import Decided
 from waysd.engine.decision import CheckFigures, Decision, Outcome
 from waysd.engine.rendering import estimated_tokens
 from waysd.engine.state import AgentState
@@ -54,7 +54,7 @@ class Origin:
         return self.event(name, {**about, "team": self.team or None, **fields})
 
 
-def scan_events(origin: Origin, verdict: Verdict, scores: Scores, window: int) -> Iterator[Event]:
+def scan_events(origin: Origin, verdict: Decided, scores: Scores, window: int) -> Iterator[Event]:
     state = verdict.state
     for decision in verdict.decisions:
         if decision.shown and decision.check:
@@ -75,7 +75,7 @@ def scan_events(origin: Origin, verdict: Verdict, scores: Scores, window: int) -
             yield _suppressed(origin, decision, _REASONS[decision.outcome], refire)
 
 
-def undelivered_events(origin: Origin, verdict: Verdict) -> Iterator[Event]:
+def undelivered_events(origin: Origin, verdict: Decided) -> Iterator[Event]:
     """Takes back the fires of a reply that did not reach the hook."""
     return (_suppressed(origin, decision, "deadline", {}) for decision in verdict.shown)
 

@@ -4,7 +4,7 @@ import heapq
 from typing import Any
 
 from waysd.engine import rendering
-from waysd.engine.decide import Verdict
+from waysd.engine.decide import Decided
 from waysd.engine.decision import Decision, Outcome
 from waysd.engine.state import AgentState
 from waysd.frame import Frame
@@ -24,7 +24,7 @@ def frame_detail(frame: Frame, *, with_text: bool) -> dict[str, Any]:
     return kept if with_text else kept | {"no_text": True, "length": len(frame.text)}
 
 
-def verdict_detail(scores: Scores, before: AgentState, verdict: Verdict) -> dict[str, Any]:
+def verdict_detail(scores: Scores, before: AgentState, verdict: Decided) -> dict[str, Any]:
     best = heapq.nlargest(
         _TOP_SCORES, scores.merged().items(), key=lambda item: item[1].probability
     )

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
-from waysd.reports.lines import Line, figure
+from waysd.reports.lines import LogLine, figure
 from waysd.reports.selection import DISCARDED
 
 _OUTCOMES = {
@@ -21,7 +21,7 @@ _SHOWN = ("fired", "redisclosed", "check")
 
 
 @dataclass(slots=True)
-class History:
+class WayHistory:
     outcomes: defaultdict[str, int] = field(default_factory=lambda: defaultdict(int))
     tokens: int = 0
     # Showings logged with no cost, by older versions and by agent-ways.
@@ -37,13 +37,13 @@ class History:
         return sum(self.outcomes.get(outcome, 0) for outcome in outcomes)
 
 
-class Histories(defaultdict[str, History]):
-    def __init__(self, lines: Iterable[Line] = ()) -> None:
-        super().__init__(History)
+class Histories(defaultdict[str, WayHistory]):
+    def __init__(self, lines: Iterable[LogLine] = ()) -> None:
+        super().__init__(WayHistory)
         for line in lines:
             self.add(line)
 
-    def add(self, line: Line, times: int = 1) -> None:
+    def add(self, line: LogLine, times: int = 1) -> None:
         outcome = _OUTCOMES.get(line.event) or _held(line)
         if not (outcome and (way := line.way or line.check)):
             return
@@ -69,7 +69,7 @@ class Histories(defaultdict[str, History]):
         return ranked({way: history.count(outcome) for way, history in self.items()}, limit)
 
 
-def _held(line: Line) -> str:
+def _held(line: LogLine) -> str:
     if line.event == "way_suppressed":
         return "held_" + (line.reason or "unknown")
     if line.event == "way_judged" and line.verdict == "block":

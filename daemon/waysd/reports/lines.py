@@ -14,7 +14,7 @@ from hookclient.replay.log import Skipped
 _BATCH_BYTES = 128 * 1024
 
 
-class Line(msgspec.Struct, gc=False):
+class LogLine(msgspec.Struct, gc=False):
     """The fields of an event that the reports read."""
 
     ts: str
@@ -39,11 +39,11 @@ class Line(msgspec.Struct, gc=False):
     discarded: Any = None
 
 
-_DECODER = msgspec.json.Decoder(Line)
+_DECODER = msgspec.json.Decoder(LogLine)
 _UNUSUAL = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
-def batches(skipped: Skipped) -> Iterator[list[Line]]:
+def batches(skipped: Skipped) -> Iterator[list[LogLine]]:
     """Oldest first."""
     for block in _read_ahead(b for path in log.files() for b in log.blocks(path, skipped)):
         end = 0
@@ -64,7 +64,7 @@ def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
             yield block
 
 
-def _decoded(text: bytes, skipped: Skipped) -> list[Line]:
+def _decoded(text: bytes, skipped: Skipped) -> list[LogLine]:
     try:
         return _DECODER.decode_lines(text)
     except _UNUSUAL:
@@ -74,12 +74,12 @@ def _decoded(text: bytes, skipped: Skipped) -> list[Line]:
         return whole
 
 
-def _one(text: bytes) -> Line | None:
+def _one(text: bytes) -> LogLine | None:
     try:
         return _DECODER.decode(text)
     except _UNUSUAL:  # replay's parser also takes a BOM, and values that are not strings
         event = log.parse(text)
-        return None if event is None else msgspec.convert(event, Line)
+        return None if event is None else msgspec.convert(event, LogLine)
 
 
 def figure(text: str) -> float | None:

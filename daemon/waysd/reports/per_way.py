@@ -6,7 +6,7 @@ from hookclient.replay import stored
 from hookclient.wording import one_line
 from waysd.corpus.roots import Corpus
 from waysd.engine import rendering
-from waysd.reports.histories import Histories, History, ranked
+from waysd.reports.histories import Histories, WayHistory, ranked
 from waysd.reports.installed import Installed
 from waysd.reports.selection import Selection
 
@@ -37,7 +37,7 @@ def tokens(selection: Selection, corpus: Corpus) -> list[Row]:
     return _by("tokens", [row | {"share": row["tokens"] / total} for row in rows])
 
 
-def _estimate(way_id: str, history: History, corpus: Corpus) -> int:
+def _estimate(way_id: str, history: WayHistory, corpus: Corpus) -> int:
     """Showings logged with no cost are priced from today's file, if there is one."""
     way, check = corpus.ways.get(way_id), corpus.checks.get(way_id)
     way_cost = rendering.estimated_tokens(rendering.render(way) if way else "")
@@ -50,14 +50,14 @@ def _estimate(way_id: str, history: History, corpus: Corpus) -> int:
 def unused(selection: Selection, installed: Installed) -> list[Row]:
     histories, rows = Histories(selection.events()), []
     for way in installed.corpus.ways.values():
-        history = histories.get(way.id, History())
+        history = histories.get(way.id, WayHistory())
         if not history.count(*_SHOWN, "pulled"):
             why = "switched off" if way.id in installed.switched_off else _why_unused(history)
             rows.append({"way": way.id, "root": way.root.name, "why": why, "path": way.path})
     return rows
 
 
-def _why_unused(history: History) -> str:
+def _why_unused(history: WayHistory) -> str:
     outcomes = (f"{name.replace('_', ' ')} ({n:,})" for name, n in ranked(history.outcomes).items())
     return ", ".join(outcomes) or "never came close"
 

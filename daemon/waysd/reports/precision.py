@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from sys import intern
 
 from waysd.reports.histories import ranked
-from waysd.reports.lines import Line
+from waysd.reports.lines import LogLine
 
 _ACTIVE_SHARE = 0.15
 _CROSS_CUTTING_SPREAD = 4
@@ -18,7 +18,7 @@ _ADVICE = {
 
 
 @dataclass(frozen=True)
-class Row:
+class PrecisionRow:
     way: str
     sessions: int
     off_class: int
@@ -48,7 +48,7 @@ class _Evidence:
     feedback: dict[object, str] = field(default_factory=dict)  # the last word on each turn
 
 
-def build(lines: Iterable[Line], min_sessions: int, threshold: float) -> list[Row]:
+def build(lines: Iterable[LogLine], min_sessions: int, threshold: float) -> list[PrecisionRow]:
     """A way that was judged or given feedback but never fired has a row of 0 sessions."""
     ways: defaultdict[str, _Evidence] = defaultdict(_Evidence)
     sessions: defaultdict[str, dict[str, str]] = defaultdict(dict)  # way to its first trigger
@@ -84,7 +84,7 @@ def _classes(fired: dict[str, str]) -> tuple[str, set[str]]:
     return theme, large | {theme}
 
 
-def _row(way: str, found: _Evidence, min_sessions: int, threshold: float) -> Row:
+def _row(way: str, found: _Evidence, min_sessions: int, threshold: float) -> PrecisionRow:
     off, spread = found.off_triggers.total(), len(found.off_themes)
     rate = off / found.sessions if found.sessions else 0.0
     if found.sessions < max(min_sessions, 1):
@@ -105,7 +105,7 @@ def _row(way: str, found: _Evidence, min_sessions: int, threshold: float) -> Row
     verdict = None
     if wrong_share is not None:
         verdict = "disputed" if wrong_share and wrong_share >= threshold else "confirmed"
-    return Row(
+    return PrecisionRow(
         way=way,
         sessions=found.sessions,
         off_class=off,

@@ -13,7 +13,7 @@ from hookclient.replay.log import Skipped
 from hookclient.replay.session import TRIAL_PREFIX
 from hookclient.wording import some
 from waysd.reports import lines
-from waysd.reports.lines import Line
+from waysd.reports.lines import LogLine
 
 # A fire is taken back within moments of being logged, so this many events of delay suffice.
 _HINDSIGHT = 500
@@ -43,16 +43,16 @@ class Selection:
         real = Path(os.path.realpath(project.replace("\0", "")))
         return bool(project) and real.is_relative_to(os.path.realpath(self.project))
 
-    def events(self) -> Iterator[Line]:
+    def events(self) -> Iterator[LogLine]:
         return itertools.chain.from_iterable(self.batches())
 
-    def batches(self) -> Iterator[list[Line]]:
+    def batches(self) -> Iterator[list[LogLine]]:
         """Showings that never reached Claude come as DISCARDED or TAKEN_BACK.
 
         Trial prompts are left out.
         """
         covers, since = cache(self.covers), self.since
-        waiting: list[Line] = []
+        waiting: list[LogLine] = []
         for batch in lines.batches(self.skipped):
             batch = [line for line in batch if not line.session.startswith(TRIAL_PREFIX)]
             if since or self.project:
@@ -67,7 +67,7 @@ class Selection:
         yield waiting
 
 
-def _take_back(notices: list[Line], waiting: list[Line]) -> None:
+def _take_back(notices: list[LogLine], waiting: list[LogLine]) -> None:
     """One with no frame is from agent-ways, which logs the deadline in place of the fire."""
     late = {(n.session, n.frame, n.kind, n.way) for n in notices if n.event == "way_suppressed"}
     frames = {notice.frame for notice in notices} - {""}

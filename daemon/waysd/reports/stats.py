@@ -8,7 +8,7 @@ from typing import Any
 
 from hookclient.replay import stored
 from waysd.reports.histories import Histories, ranked
-from waysd.reports.lines import Line, figure
+from waysd.reports.lines import LogLine, figure
 from waysd.reports.selection import DISCARDED, TAKEN_BACK, Selection
 
 Json = dict[str, Any]
@@ -75,7 +75,7 @@ class _Counts:
         self.check_distance, self.distances, self.anchored = 0.0, 0, 0
         self._alike: Counter[tuple[Any, ...]] = Counter()
 
-    def add(self, batch: list[Line]) -> None:
+    def add(self, batch: list[LogLine]) -> None:
         """Most lines differ only in when and where, so they are counted first and read once."""
         self._alike.update(map(attrgetter(*_TELLING), batch))
         self.sessions.update(map(attrgetter("session"), batch))
@@ -86,10 +86,10 @@ class _Counts:
 
     def fold(self) -> None:
         for values, times in self._alike.items():
-            self._read(Line("", **dict(zip(_TELLING, values, strict=True))), times)
+            self._read(LogLine("", **dict(zip(_TELLING, values, strict=True))), times)
         self._alike.clear()
 
-    def _read(self, line: Line, times: int) -> None:
+    def _read(self, line: LogLine, times: int) -> None:
         self.names[line.event] += times
         self.ways.add(line, times)
         if line.event in ("way_fired", "way_redisclosed") and line.way:
@@ -110,7 +110,7 @@ class _Invocations:
         self._open: Counter[tuple[str, ...]] = Counter()
         self._sizes: defaultdict[str, Counter[int]] = defaultdict(Counter)
 
-    def add(self, fires: list[Line]) -> None:
+    def add(self, fires: list[LogLine]) -> None:
         # agent-ways logs no frame, only the second.
         self._open.update(
             [(_channel(f.trigger), f.session, f.agent_id, f.frame or f.ts) for f in fires]

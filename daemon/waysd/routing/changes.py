@@ -21,7 +21,7 @@ SIDECARS = (".examples.jsonl", ".locales.jsonl")
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class ChangedGuidance:
     name: str
     is_new: bool
     paths: tuple[Path, ...]
@@ -59,7 +59,7 @@ class Branch:
             return path.exists()
         return self._git("diff", "--quiet", self._fork, "--", self._name(path)) is None
 
-    def changes(self, files: Mapping[str, Path]) -> list[Change]:
+    def changes(self, files: Mapping[str, Path]) -> list[ChangedGuidance]:
         """The skills or ways that are new, or are chosen differently. A body may change freely."""
         found = []
         for name, path in files.items():
@@ -68,7 +68,9 @@ class Branch:
             before = self._at(self._fork, path)
             sidecars = [s for s in map(path.with_suffix, SIDECARS) if self.touches(s)]
             if before is None or sidecars or triggers(before) != triggers(path.read_bytes()):
-                found.append(Change(name, before is None, (path, *filter(Path.exists, sidecars))))
+                found.append(
+                    ChangedGuidance(name, before is None, (path, *filter(Path.exists, sidecars)))
+                )
         return found
 
     def deleted_skills(self, folder: Path) -> set[str]:

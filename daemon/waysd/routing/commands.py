@@ -9,7 +9,7 @@ from hookclient.terminal import print_json, say
 from waysd.live.runner import Runner, forecast
 from waysd.routing import gate as gating
 from waysd.routing import pairing, report, request, results, run
-from waysd.routing.changes import Branch, Change
+from waysd.routing.changes import Branch, ChangedGuidance
 from waysd.routing.outcome import NOT_RUN
 from waysd.routing.run import Setup
 from waysd.suites.files import SuiteError
@@ -17,7 +17,7 @@ from waysd.suites.matrix import MatrixRow
 
 
 @dataclass(frozen=True, slots=True)
-class Command:
+class LiveCommand:
     setup: Setup
     claude: str | None
     cap: float | None
@@ -55,7 +55,7 @@ class Command:
         with self._runner() as runner:
             routing = run.route(runner, setup, rows, kept) if rows else run.Routing([], kept, [])
             outdated = {
-                row.id: results.Result(row.id, row.expected, NOT_RUN, "FAIL")
+                row.id: results.RowResult(row.id, row.expected, NOT_RUN, "FAIL")
                 for row in matrix
                 if row not in rows and history.is_outdated(row)
             }
@@ -118,7 +118,7 @@ class Command:
         deleted = branch.deleted_skills(subject.folder) - {*subject.files, *subject.dormant}
         orphaned = sorted(deleted & {row.expected for row in rows})
         for name in (*orphaned, *map(subject.resolve, named)):
-            changes.setdefault(name, Change(name, False, ()))
+            changes.setdefault(name, ChangedGuidance(name, False, ()))
         gate = gating.check_files(branch, list(changes.values()), rows, recorded)
         if not (changes and gate.passed):
             self._report_gate(gate, None)
@@ -128,7 +128,7 @@ class Command:
             self._report_gate(gate, runner)
         return runner.exit_code(int(not gate.passed))
 
-    def _report_gate(self, gate: gating.Gate, runner: Runner | None) -> None:
+    def _report_gate(self, gate: gating.Premerge, runner: Runner | None) -> None:
         if self.as_json:
             print_json(report.gate_json(gate, self.setup) | _totals(runner))
         else:

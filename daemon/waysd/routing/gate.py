@@ -7,8 +7,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from waysd.live.runner import Runner
-from waysd.routing.changes import Branch, Change
-from waysd.routing.outcome import Outcome
+from waysd.routing.changes import Branch, ChangedGuidance
+from waysd.routing.outcome import RowOutcome
 from waysd.routing.pairing import Pair, pair
 from waysd.routing.results import read_results, recorded_beside
 from waysd.routing.run import Routing, Setup, route
@@ -26,9 +26,9 @@ STEPS = {
 
 
 @dataclass
-class Gate:
+class Premerge:
     base: str
-    changes: Sequence[Change]
+    changes: Sequence[ChangedGuidance]
     faults: dict[str, list[str]] = field(default_factory=dict)  # of each step that was taken
     routing: Routing | None = None
     pairs: dict[str, Pair] = field(default_factory=dict)
@@ -46,10 +46,13 @@ class Gate:
 
 
 def check_files(
-    branch: Branch, changes: Sequence[Change], rows: Sequence[MatrixRow], results: Path | None
-) -> Gate:
+    branch: Branch,
+    changes: Sequence[ChangedGuidance],
+    rows: Sequence[MatrixRow],
+    results: Path | None,
+) -> Premerge:
     """The steps that cost nothing."""
-    gate = Gate(branch.base, changes)
+    gate = Premerge(branch.base, changes)
     if changes:
         gate.faults["covered"] = list(_uncovered(branch, changes, rows))
         gate.faults["committed"] = list(_uncommitted(branch, gate, rows, results))
@@ -57,7 +60,7 @@ def check_files(
 
 
 def check_live(
-    gate: Gate, runner: Runner, setup: Setup, rows: Sequence[MatrixRow], prompt: str | None
+    gate: Premerge, runner: Runner, setup: Setup, rows: Sequence[MatrixRow], prompt: str | None
 ) -> None:
     """The whole matrix runs, because any row can be one that a new description takes."""
     gate.routing = route(runner, setup, rows, kept={})
@@ -73,7 +76,7 @@ def check_live(
         gate.faults["useful"] = list(_not_useful(gate.pairs))
 
 
-def _step_blocked(failed: Outcome, changed: set[str]) -> str | None:
+def _step_blocked(failed: RowOutcome, changed: set[str]) -> str | None:
     row, answer = failed.row, failed.final.answer
     # Seams are often filed as positives, so any row counts if what changed may have taken it.
     is_taken = bool(answer.error) or not changed.isdisjoint(answer.names)
@@ -82,14 +85,14 @@ def _step_blocked(failed: Outcome, changed: set[str]) -> str | None:
     return "seams" if is_taken or row.is_seam else None
 
 
-def _miss(outcome: Outcome) -> str:
+def _miss(outcome: RowOutcome) -> str:
     final = outcome.final
     cause = f" ({final.answer.error})" if final.answer.error else ""
     return f"{final.row.id} expects {final.row.expected} and got {final.got}{cause}"
 
 
 def _uncovered(
-    branch: Branch, changes: Sequence[Change], rows: Sequence[MatrixRow]
+    branch: Branch, changes: Sequence[ChangedGuidance], rows: Sequence[MatrixRow]
 ) -> Iterator[str]:
     for change in changes:
         own = [row for row in rows if row.expected == change.name]
@@ -102,7 +105,7 @@ def _uncovered(
 
 
 def _uncommitted(
-    branch: Branch, gate: Gate, rows: Sequence[MatrixRow], results: Path | None
+    branch: Branch, gate: Premerge, rows: Sequence[MatrixRow], results: Path | None
 ) -> Iterator[str]:
     by_results: dict[Path, list[MatrixRow]] = {}
     for row in rows:

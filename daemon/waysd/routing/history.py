@@ -11,15 +11,15 @@ from pathlib import Path
 from hookclient import files
 from waysd.corpus.way import digest_of
 from waysd.routing.changes import SIDECARS, triggers
-from waysd.routing.outcome import Outcome
-from waysd.routing.results import Result, result_of
+from waysd.routing.outcome import RowOutcome
+from waysd.routing.results import RowResult, result_of
 from waysd.routing.subject import Subject
 from waysd.suites.matrix import MatrixRow
 
 _FORMAT_VERSION = 1
 
 
-class History:
+class LastResults:
     """The last result of each row, for one subject."""
 
     def __init__(self, out_dir: Path, subject: Subject, model: str | None) -> None:
@@ -33,11 +33,11 @@ class History:
         read = [(str(path), triggers(path.read_bytes())) for path in own if path.is_file()]
         self._conditions = digest_of(ascii([model, subject.settings, read]))
 
-    def results(self, rows: Sequence[MatrixRow] | None = None) -> dict[str, Result]:
+    def results(self, rows: Sequence[MatrixRow] | None = None) -> dict[str, RowResult]:
         """All, or those that were for these rows as they are worded now."""
         asked = {row.id: _question(row) for row in rows or ()}
         return {
-            name: Result(*entry["result"])
+            name: RowResult(*entry["result"])
             for name, entry in self._rows.items()
             if rows is None or asked.get(name) == entry["question"]
         }
@@ -48,7 +48,7 @@ class History:
         now = _question(row), self._conditions
         return entry is not None and (entry["question"], entry["conditions"]) != now
 
-    def add(self, outcomes: Iterable[Outcome]) -> None:
+    def add(self, outcomes: Iterable[RowOutcome]) -> None:
         for outcome in outcomes:
             self._rows[outcome.row.id] = {
                 "question": _question(outcome.row),

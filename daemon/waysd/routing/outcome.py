@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from waysd.live.reply import Failure, Reply
-from waysd.routing.subject import Answer
+from waysd.routing.subject import Delivery
 from waysd.suites.matrix import NONE, MatrixRow
 
 ERROR, NOT_RUN = "ERROR", "NOT-RUN"
@@ -28,10 +28,10 @@ class Shape(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Attempt:
+class RowRun:
     row: MatrixRow
     reply: Reply
-    answer: Answer
+    answer: Delivery
 
     @property
     def got(self) -> str:
@@ -64,13 +64,13 @@ class Attempt:
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
-    first: Attempt
-    retry: Attempt | None = None
+class RowOutcome:
+    first: RowRun
+    retry: RowRun | None = None
     shape: str = ""  # of the first attempt, if that failed
 
     @property
-    def final(self) -> Attempt:
+    def final(self) -> RowRun:
         return self.retry or self.first
 
     @property

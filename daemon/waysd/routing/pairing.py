@@ -8,8 +8,8 @@ from waysd.live.reply import Reply
 from waysd.live.runner import Runner
 from waysd.routing import usefulness
 from waysd.routing.run import Setup, answer_of
-from waysd.routing.subject import Answer
-from waysd.routing.usefulness import Verdict
+from waysd.routing.subject import Delivery
+from waysd.routing.usefulness import Preference
 
 _FORMAT_VERSION = 1
 
@@ -21,7 +21,7 @@ class Pair:
     baseline: Reply
     guidance: tuple[str, ...]
     paths: tuple[Path, Path]
-    verdict: Verdict | None = None
+    verdict: Preference | None = None
     error: str = ""
 
     def as_json(self) -> dict[str, object]:
@@ -66,7 +66,9 @@ def pair(runner: Runner, setup: Setup, prompt: str, only: str | None, *, judged:
     return result
 
 
-def _unfair(setup: Setup, answer: Answer, guided: Reply, baseline: Reply, only: str | None) -> str:
+def _unfair(
+    setup: Setup, answer: Delivery, guided: Reply, baseline: Reply, only: str | None
+) -> str:
     """Why the two answers do not show what the guidance adds, if they do not."""
     if answer.error:
         return f"the call with guidance failed: {answer.error}"

@@ -10,11 +10,11 @@ from pathlib import Path
 from hookclient.errors import MisuseError
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
-from waysd.live.call import Call
+from waysd.live.call import ClaudeCall
 from waysd.live.reply import Reply
 from waysd.live.runner import Runner
 from waysd.problems import FormatError, Problem
-from waysd.routing.subject import Answer
+from waysd.routing.subject import Delivery
 from waysd.suites.files import SuiteError, read_text
 
 
@@ -52,24 +52,24 @@ class Plugin:
     def serving(self, runner: Runner, only: str | None = None) -> contextlib.nullcontext[None]:
         return contextlib.nullcontext()
 
-    def with_guidance(self, call: Call) -> Call:
+    def with_guidance(self, call: ClaudeCall) -> ClaudeCall:
         return replace(self.without_guidance(call), plugin_dir=str(self.folder))
 
-    def without_guidance(self, call: Call) -> Call:
+    def without_guidance(self, call: ClaudeCall) -> ClaudeCall:
         # Other hooks stay on in both, as a plugin's own may be how it steers Claude to its skills.
         return replace(call, skills=True, hooks={})
 
-    def answer(self, reply: Reply) -> Answer:
+    def answer(self, reply: Reply) -> Delivery:
         offered, prefix = reply.offered_skills or (), f"{self.name}:"
         for skill in reply.skills:
             # Claude Code also launches a skill by its bare name, if no other has that name.
             meant = [name for name in offered if name.rpartition(":")[2] == skill]
             if skill.startswith(prefix) or meant == [prefix + skill]:
-                return Answer((self.resolve(skill),))
+                return Delivery((self.resolve(skill),))
         is_loaded = self.name in reply.plugins or any(name.startswith(prefix) for name in offered)
         if offered and not is_loaded:
-            return Answer(error=f"Claude Code did not load the plugin `{self.name}`")
-        return Answer(foreign=reply.skills)
+            return Delivery(error=f"Claude Code did not load the plugin `{self.name}`")
+        return Delivery(foreign=reply.skills)
 
 
 def _only_people_invoke(skill: Path) -> bool:

@@ -9,8 +9,8 @@ from rich.text import Text
 
 from hookclient.tables import Column, print_table
 from hookclient.terminal import plain, say
-from waysd.routing.gate import STEPS, Gate
-from waysd.routing.outcome import Attempt, Outcome
+from waysd.routing.gate import STEPS, Premerge
+from waysd.routing.outcome import RowOutcome, RowRun
 from waysd.routing.pairing import Pair
 from waysd.routing.results import RESULTS, result_of
 from waysd.routing.run import Routing, Setup
@@ -41,7 +41,7 @@ def routing_json(routing: Routing, setup: Setup) -> dict[str, object]:
     }
 
 
-def _attempt_json(attempt: Attempt) -> dict[str, object]:
+def _attempt_json(attempt: RowRun) -> dict[str, object]:
     answer, reply = attempt.answer, attempt.reply
     return {
         "answers": answer.names,
@@ -82,7 +82,7 @@ def print_routing(routing: Routing, setup: Setup) -> None:
         say(f"{repeats} flaked in an earlier run too, which points to an ambiguous description.")
 
 
-def _note(outcome: Outcome) -> str:
+def _note(outcome: RowOutcome) -> str:
     answer = outcome.final.answer
     if outcome.is_flake:
         return f"flake: {outcome.shape}"
@@ -112,7 +112,7 @@ def print_pair(paired: Pair) -> None:
             say(f"  {item.criterion}: ", f'"{item.quote}"')
 
 
-def gate_json(gate: Gate, setup: Setup) -> dict[str, object]:
+def gate_json(gate: Premerge, setup: Setup) -> dict[str, object]:
     return {
         "passed": gate.passed,
         "base": gate.base,
@@ -126,7 +126,7 @@ def gate_json(gate: Gate, setup: Setup) -> dict[str, object]:
     }
 
 
-def print_gate(gate: Gate, setup: Setup) -> None:
+def print_gate(gate: Premerge, setup: Setup) -> None:
     if not gate.changes:
         say(f"No {setup.subject.noun} is new or chosen differently since {gate.base}.")
         return

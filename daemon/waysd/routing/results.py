@@ -12,7 +12,7 @@ from hookclient.files import write_atomically
 from hookclient.terminal import say
 from waysd.corpus.way import digest_of
 from waysd.problems import Problem
-from waysd.routing.outcome import Outcome
+from waysd.routing.outcome import RowOutcome
 from waysd.suites.files import SuiteError, read_text, rewrite, tsv_rows
 from waysd.suites.matrix import MatrixRow
 
@@ -22,7 +22,7 @@ _LOG_HEADING = "# Flakes\n\nDate, id, shape, the retry's result, and any action 
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class RowResult:
     id: str
     expected: str
     got: str
@@ -32,14 +32,14 @@ class Result:
         return (self.expected, self.verdict) == (row.expected, "PASS")
 
 
-def result_of(outcome: Outcome) -> Result:
+def result_of(outcome: RowOutcome) -> RowResult:
     got = " ".join(
         outcome.final.got.split()
     )  # the model chose this text, and could put a tab in it
-    return Result(outcome.row.id, outcome.row.expected, got, outcome.verdict)
+    return RowResult(outcome.row.id, outcome.row.expected, got, outcome.verdict)
 
 
-def read_results(path: Path) -> dict[str, Result]:
+def read_results(path: Path) -> dict[str, RowResult]:
     """By id. A missing file has none."""
     results = {}
     for line, cells in tsv_rows(read_text(path)) if path.exists() else ():
@@ -48,7 +48,7 @@ def read_results(path: Path) -> dict[str, Result]:
         if len(cells) != 4 or cells[3] not in ("PASS", "FAIL"):
             message = "a result needs id, expected, got and PASS or FAIL, separated by tabs"
             raise SuiteError([Problem(str(path), line, message)])
-        results[cells[0]] = Result(*cells)
+        results[cells[0]] = RowResult(*cells)
     return results
 
 
@@ -56,11 +56,11 @@ def _is_header(cells: Sequence[str]) -> bool:
     return [cell.lower() for cell in cells[:3]] == ["id", "expected", "got"]
 
 
-def _line(result: Result) -> str:
+def _line(result: RowResult) -> str:
     return "\t".join(astuple(result)).encode("utf-8", "replace").decode()
 
 
-def write_results(path: Path, results: Mapping[str, Result]) -> None:
+def write_results(path: Path, results: Mapping[str, RowResult]) -> None:
     write_atomically(
         path, "".join(f"{_line(results[name])}\n" for name in sorted(results)).encode()
     )
@@ -70,7 +70,7 @@ def recorded_beside(row: MatrixRow) -> Path:
     return Path(row.file).with_name(RESULTS)
 
 
-def record(rows: Sequence[MatrixRow], results: Mapping[str, Result]) -> list[Path]:
+def record(rows: Sequence[MatrixRow], results: Mapping[str, RowResult]) -> list[Path]:
     """Write each matrix's results beside it, to be committed."""
     by_file: dict[Path, dict[str, MatrixRow]] = {}
     for row in rows:
@@ -82,7 +82,7 @@ def record(rows: Sequence[MatrixRow], results: Mapping[str, Result]) -> list[Pat
     return touched
 
 
-def _update(path: Path, rows: Mapping[str, MatrixRow], new: dict[str, Result]) -> None:
+def _update(path: Path, rows: Mapping[str, MatrixRow], new: dict[str, RowResult]) -> None:
     """Comments and the lines of rows that were not run stay. Those of rows that are gone go."""
     old = read_text(path) if path.exists() else ""
     lines = old.removesuffix("\n").split("\n") if old else []
@@ -106,9 +106,9 @@ def stream_path(folder: Path, row_id: str, *, first_of_two: bool = False) -> Pat
     return folder / ("first-attempts" if first_of_two else "") / f"{name}.jsonl"
 
 
-def log_flakes(outcomes: Iterable[Outcome], otherwise: Path) -> list[str]:
+def log_flakes(outcomes: Iterable[RowOutcome], otherwise: Path) -> list[str]:
     """Append to the log beside each matrix. Returns the rows that have flaked before as well."""
-    by_log: dict[Path, list[Outcome]] = {}
+    by_log: dict[Path, list[RowOutcome]] = {}
     for outcome in outcomes:
         if outcome.retry:
             folder = Path(outcome.row.file).parent if outcome.row.file else otherwise
@@ -123,7 +123,7 @@ def log_flakes(outcomes: Iterable[Outcome], otherwise: Path) -> list[str]:
     return repeats
 
 
-def _append(path: Path, retried: Sequence[Outcome]) -> list[str]:
+def _append(path: Path, retried: Sequence[RowOutcome]) -> list[str]:
     earlier = read_text(path) if path.exists() else ""
     rows = ((date.today(), o.row.id, o.shape, o.retry_verdict) for o in retried)
     added = "".join(f"- {' | '.join(map(str, fields))}\n" for fields in rows)

@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hookclient.files import write_atomically
-from waysd.live.call import Call
+from waysd.live.call import ClaudeCall
 from waysd.live.reply import Reply
 from waysd.live.runner import Runner
 from waysd.routing import results
-from waysd.routing.history import History
-from waysd.routing.outcome import Attempt, Outcome
-from waysd.routing.results import Result
-from waysd.routing.subject import Answer, Subject
+from waysd.routing.history import LastResults
+from waysd.routing.outcome import RowOutcome, RowRun
+from waysd.routing.results import RowResult
+from waysd.routing.subject import Delivery, Subject
 from waysd.suites.matrix import NONE, MatrixRow
 
 # The same for every row, so that the start of each request can come from the prompt cache.
@@ -29,18 +29,18 @@ _INSTRUCTIONS = {
 @dataclass(frozen=True, slots=True)
 class Setup:
     subject: Subject
-    limits: Call  # budget, timeout and model, for every call
+    limits: ClaudeCall  # budget, timeout and model, for every call
     out_dir: Path
     batch: int = 1
 
-    def history(self) -> History:
-        return History(self.out_dir, self.subject, self.limits.model)
+    def history(self) -> LastResults:
+        return LastResults(self.out_dir, self.subject, self.limits.model)
 
 
 @dataclass(frozen=True, slots=True)
 class Routing:
-    outcomes: list[Outcome]  # sorted by id
-    results: dict[str, Result]  # these, and those kept from an earlier run
+    outcomes: list[RowOutcome]  # sorted by id
+    results: dict[str, RowResult]  # these, and those kept from an earlier run
     repeated_flakes: list[str]
 
     @property
@@ -52,22 +52,22 @@ class Routing:
         return not self.passed and all(o.final.got == NONE for o in self.outcomes)
 
 
-def answer_of(subject: Subject, reply: Reply) -> Answer:
-    return Answer(error=reply.error) if reply.failure else subject.answer(reply)
+def answer_of(subject: Subject, reply: Reply) -> Delivery:
+    return Delivery(error=reply.error) if reply.failure else subject.answer(reply)
 
 
 def route(
-    runner: Runner, setup: Setup, rows: Sequence[MatrixRow], kept: Mapping[str, Result]
+    runner: Runner, setup: Setup, rows: Sequence[MatrixRow], kept: Mapping[str, RowResult]
 ) -> Routing:
     subject, folder, history = setup.subject, setup.out_dir, setup.history()
     instructions = _INSTRUCTIONS[subject.noun].format(title=subject.title)
     common = replace(setup.limits, append_system_prompt=instructions, on_stdin=False)
 
-    def attempt(row: MatrixRow) -> Attempt:
+    def attempt(row: MatrixRow) -> RowRun:
         reply = runner.call(subject.with_guidance(replace(common, prompt=row.prompt)), row.id)
-        return Attempt(row, reply, answer_of(subject, reply))
+        return RowRun(row, reply, answer_of(subject, reply))
 
-    def first_attempt(row: MatrixRow) -> Outcome:
+    def first_attempt(row: MatrixRow) -> RowOutcome:
         first = attempt(row)
         results.stream_path(folder, row.id, first_of_two=True).unlink(missing_ok=True)
         results.stream_path(folder, row.id).unlink(missing_ok=True)
@@ -75,9 +75,9 @@ def route(
             write_atomically(results.stream_path(folder, row.id), first.reply.stream)
         opens = row in rows[: setup.batch]
         shape = "" if first.passed else first.shape(subject.noun, opens_the_run=opens)
-        return Outcome(first, shape=shape)
+        return RowOutcome(first, shape=shape)
 
-    def retried(outcome: Outcome) -> Outcome:
+    def retried(outcome: RowOutcome) -> RowOutcome:
         if outcome.passed or (second := attempt(outcome.row)).reply.cut_short:
             return outcome
         earlier = results.stream_path(folder, outcome.row.id, first_of_two=True)
@@ -85,7 +85,7 @@ def route(
         write_atomically(results.stream_path(folder, outcome.row.id), second.reply.stream)
         return replace(outcome, retry=second)
 
-    def save(outcomes: Sequence[Outcome]) -> dict[str, Result]:
+    def save(outcomes: Sequence[RowOutcome]) -> dict[str, RowResult]:
         merged = {**kept, **{o.row.id: results.result_of(o) for o in outcomes}}
         results.write_results(folder / results.RESULTS, merged)
         history.add(outcomes)

@@ -16,7 +16,7 @@ from hookclient.errors import UserError
 from hookclient.installer.entries import hook_command
 from hookclient.progress import indexing_bar
 from waysd.live.client import empty_folder
-from waysd.routing.subject import Answer
+from waysd.routing.subject import Delivery
 from waysd.settings.layers import read_settings
 from waysd.settings.values import USER_ONLY
 
@@ -66,19 +66,19 @@ class ScratchDaemon:
             if paths.socket_dir() != paths.run_dir():
                 shutil.rmtree(paths.socket_dir(), ignore_errors=True)
 
-    def answer(self, session: str) -> Answer:
+    def answer(self, session: str) -> Delivery:
         """What the record says that the session's prompt brought."""
         for note in self._lines("hook.log"):
             if f" {session} " in note:
-                return Answer(error=f"the hook failed: {note.partition(f' {session} ')[2]}")
+                return Delivery(error=f"the hook failed: {note.partition(f' {session} ')[2]}")
         if sum("is serving" in line for line in self._lines("daemon.log")) > 1:
-            return Answer(error="the run's own daemon died and was replaced")
+            return Delivery(error="the run's own daemon died and was replaced")
         events = [json.loads(line) for line in self._lines("events.jsonl") if session in line]
         if not (session and events):
-            return Answer(error="Claude Code did not run the hook; a policy may forbid hooks")
+            return Delivery(error="Claude Code did not run the hook; a policy may forbid hooks")
         # A way that every session gets says nothing about this prompt.
         fires = (e for e in events if e["event"] == "way_fired" and e["trigger"] != "state")
-        return Answer(tuple(event["way"] for event in fires))
+        return Delivery(tuple(event["way"] for event in fires))
 
     def _lines(self, name: str) -> list[str]:
         """Less the last if it is still being written."""

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from waysd.live.call import Call
+from waysd.live.call import ClaudeCall
 from waysd.live.reply import Reply
 from waysd.live.runner import Runner
 from waysd.problems import Problem
 
 
 @dataclass(frozen=True, slots=True)
-class Answer:
+class Delivery:
     """The guidance that one session got."""
 
     names: tuple[str, ...] = ()  # the first skill that was invoked, or each way that was injected
@@ -36,9 +36,9 @@ class Subject(Protocol):
     def serving(self, runner: Runner, only: str | None = None) -> AbstractContextManager[None]:
         """Make calls inside this. With `only`, that one's body is under test, not its triggers."""
 
-    def with_guidance(self, call: Call) -> Call: ...
+    def with_guidance(self, call: ClaudeCall) -> ClaudeCall: ...
 
-    def without_guidance(self, call: Call) -> Call: ...
+    def without_guidance(self, call: ClaudeCall) -> ClaudeCall: ...
 
-    def answer(self, reply: Reply) -> Answer:
+    def answer(self, reply: Reply) -> Delivery:
         """Of a call with guidance that did not fail."""

@@ -39,7 +39,7 @@ class Item:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class Preference:
     usefulness: Usefulness
     items: list[Item]  # of the kinds that both orders credit to the guided answer
     orders: Sequence[list[Item]]
@@ -63,12 +63,16 @@ def read_items(judged: str, side: str, guided: str, baseline: str) -> list[Item]
     return [item for item in items if (q := _letters(item.quote)) in own and q not in other]
 
 
-def combine(orders: Sequence[list[Item]]) -> Verdict:
+def combine(orders: Sequence[list[Item]]) -> Preference:
     """A judge favours one position, so only what it finds in both counts."""
     agreed = set(CRITERIA).intersection(*({item.criterion for item in found} for found in orders))
     if agreed:
-        return Verdict(Usefulness.USEFUL, [i for i in orders[0] if i.criterion in agreed], orders)
-    return Verdict(Usefulness.INCONCLUSIVE if any(orders) else Usefulness.FRAMING_ONLY, [], orders)
+        return Preference(
+            Usefulness.USEFUL, [i for i in orders[0] if i.criterion in agreed], orders
+        )
+    return Preference(
+        Usefulness.INCONCLUSIVE if any(orders) else Usefulness.FRAMING_ONLY, [], orders
+    )
 
 
 def _letters(text: str) -> str:

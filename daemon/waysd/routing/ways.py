@@ -16,12 +16,12 @@ from waysd.authoring.places import corpus_of
 from waysd.corpus import roots
 from waysd.corpus.way import Root, Way
 from waysd.engine.rendering import render
-from waysd.live.call import Call
+from waysd.live.call import ClaudeCall
 from waysd.live.reply import Reply
 from waysd.live.runner import Runner
 from waysd.problems import Problem
 from waysd.routing.scratch_daemon import scratch_daemon
-from waysd.routing.subject import Answer
+from waysd.routing.subject import Delivery
 from waysd.settings.layers import read_settings
 from waysd.suites.matrix import find_matrices
 from waysd.suites.names import Names
@@ -63,7 +63,7 @@ class Ways:
         }
         self.title = f"the ways in {folder}" if folder else f"the ways of {project}"
         self._hooks: dict[str, Any] = {}
-        self._answer: Callable[[str], Answer] = lambda session: Answer()
+        self._answer: Callable[[str], Delivery] = lambda session: Delivery()
 
     def resolve(self, name: str) -> str:
         try:
@@ -74,7 +74,7 @@ class Ways:
     @contextlib.contextmanager
     def serving(self, runner: Runner, only: str | None = None) -> Iterator[None]:
         if only:
-            self._hooks, self._answer = _injecting(self._ways[only]), lambda _: Answer((only,))
+            self._hooks, self._answer = _injecting(self._ways[only]), lambda _: Delivery((only,))
             yield
             return
         if not self.files:
@@ -83,14 +83,14 @@ class Ways:
             self._hooks, self._answer = daemon.hooks, daemon.answer
             yield
 
-    def with_guidance(self, call: Call) -> Call:
+    def with_guidance(self, call: ClaudeCall) -> ClaudeCall:
         return replace(call, hooks=self._hooks)
 
-    def without_guidance(self, call: Call) -> Call:
+    def without_guidance(self, call: ClaudeCall) -> ClaudeCall:
         # Other hooks cannot be off in the call that needs ours, so they stay on in both.
         return replace(call, hooks={})
 
-    def answer(self, reply: Reply) -> Answer:
+    def answer(self, reply: Reply) -> Delivery:
         answer = self._answer(reply.session)
         return replace(answer, names=tuple(name for name in answer.names if name in self._ways))
 

@@ -13,7 +13,7 @@ from waysd.corpus.way import Root
 from waysd.corpus.way_file import parse_way
 from waysd.problems import FormatError
 from waysd.scenarios import guidance
-from waysd.scenarios.audit_scans import Finding, from_apm, hidden_unicode, suspicious_lines
+from waysd.scenarios.audit_scans import AuditHit, from_apm, hidden_unicode, suspicious_lines
 
 _MAX_DESCRIPTION_CHARACTERS = 1024
 _MAX_BODY_LINES = 500
@@ -32,11 +32,11 @@ _WHEN_NOT = re.compile(
 )
 
 
-def audit(folder: Path, *, use_apm: bool) -> list[Finding]:
+def audit(folder: Path, *, use_apm: bool) -> list[AuditHit]:
     path = guidance.file_in(folder)
     if path is None:
         message = f"no {guidance.SKILL_FILE}, and no way, in this folder"
-        return [Finding("error", "missing-skill-md", message, str(folder / guidance.SKILL_FILE))]
+        return [AuditHit("error", "missing-skill-md", message, str(folder / guidance.SKILL_FILE))]
     is_skill = path.name == guidance.SKILL_FILE
     found = list(_of_main_file(path, is_skill))
     scripts = sorted(folder.glob("scripts/*"))
@@ -45,22 +45,22 @@ def audit(folder: Path, *, use_apm: bool) -> list[Finding]:
         try:
             text = decode(other.read_bytes())
         except OSError as error:
-            found.append(Finding("error", "unreadable-file", str(error.strerror), str(other)))
+            found.append(AuditHit("error", "unreadable-file", str(error.strerror), str(other)))
             continue
         found += suspicious_lines(text, str(other)) if other in scripts else []
         found += [] if "\0" in text else hidden_unicode(text, str(other))
     if is_skill and not any((folder / name).is_file() for name in _LICENCES):
-        found.append(Finding("info", "no-skill-license", "the folder has no LICENSE file"))
+        found.append(AuditHit("info", "no-skill-license", "the folder has no LICENSE file"))
     return found + (from_apm(path) if use_apm else [])
 
 
-def _of_main_file(file: Path, is_skill: bool) -> Iterator[Finding]:
+def _of_main_file(file: Path, is_skill: bool) -> Iterator[AuditHit]:
     path = str(file)
     try:
         text = FileWatch().read(path)
     except (OSError, FormatError) as error:
         line = error.line if isinstance(error, FormatError) else None
-        yield Finding("error", "unreadable-file", str(error), path, line)
+        yield AuditHit("error", "unreadable-file", str(error), path, line)
         return
     try:
         document = frontmatter.split(text) if text.startswith("---") or not is_skill else None
@@ -68,7 +68,7 @@ def _of_main_file(file: Path, is_skill: bool) -> Iterator[Finding]:
         document = None
     if document is None:
         message = "the file does not open with a block between `---` lines"
-        yield Finding("error", "missing-frontmatter", message, path, 1)
+        yield AuditHit("error", "missing-frontmatter", message, path, 1)
     elif is_skill:
         yield from _of_skill_frontmatter(document, path)
     else:
@@ -76,35 +76,35 @@ def _of_main_file(file: Path, is_skill: bool) -> Iterator[Finding]:
     body = document.body if document else text.strip()
     if (lines := body.count("\n") + 1) > _MAX_BODY_LINES:
         message = f"the body has {lines} lines; keep it to {_MAX_BODY_LINES}"
-        yield Finding("warn", "body-too-long", message, path)
+        yield AuditHit("warn", "body-too-long", message, path)
     if is_skill and not _WHEN_NOT.search(body):
         message = 'no "When not to use" section, and no line that starts "Do not use"'
-        yield Finding("warn", "missing-when-not-to-use", message, path)
+        yield AuditHit("warn", "missing-when-not-to-use", message, path)
     yield from hidden_unicode(text, path)
 
 
-def _of_skill_frontmatter(document: frontmatter.Document, path: str) -> Iterator[Finding]:
+def _of_skill_frontmatter(document: frontmatter.Document, path: str) -> Iterator[AuditHit]:
     fields = Fields(document.entries, path, lenient=True)
     name, description = (_text(fields, key) for key in ("name", "description"))
     at_name, at_description = (path, fields.line("name")), (path, fields.line("description"))
     if not name:
-        yield Finding("error", "frontmatter-name-missing", "there is no `name`", *at_name)
+        yield AuditHit("error", "frontmatter-name-missing", "there is no `name`", *at_name)
     elif not _NAME.fullmatch(name):
         message = f"`{name}` should be lower-case letters and digits joined by single hyphens"
-        yield Finding("error", "frontmatter-name-shape", message, *at_name)
+        yield AuditHit("error", "frontmatter-name-shape", message, *at_name)
     if not description:
         message = "there is no `description`"
-        yield Finding("error", "frontmatter-description-missing", message, *at_description)
+        yield AuditHit("error", "frontmatter-description-missing", message, *at_description)
     elif not _TRIGGER.search(description):
         message = 'the description does not say when to use the skill, as in "Use when ..."'
-        yield Finding("warn", "frontmatter-description-trigger", message, *at_description)
+        yield AuditHit("warn", "frontmatter-description-trigger", message, *at_description)
     if len(description) > _MAX_DESCRIPTION_CHARACTERS:
         message = f"{len(description)} characters; the limit is {_MAX_DESCRIPTION_CHARACTERS}"
-        yield Finding("error", "frontmatter-description-too-long", message, *at_description)
+        yield AuditHit("error", "frontmatter-description-too-long", message, *at_description)
     for fault in document.faults:
-        yield Finding("warn", "frontmatter-invalid", str(fault), path, fault.line)
+        yield AuditHit("warn", "frontmatter-invalid", str(fault), path, fault.line)
     for problem in fields.problems:
-        yield Finding("warn", "frontmatter-invalid", problem.message, path, problem.line)
+        yield AuditHit("warn", "frontmatter-invalid", problem.message, path, problem.line)
 
 
 def _text(fields: Fields, key: str) -> str:
@@ -115,10 +115,10 @@ def _text(fields: Fields, key: str) -> str:
         return ""
 
 
-def _of_way(text: str, file: Path) -> Iterator[Finding]:
+def _of_way(text: str, file: Path) -> Iterator[AuditHit]:
     """A way has no name, and its triggers say when it applies, so the daemon's checks stand in."""
     has_postcheck = file.with_name("postcheck.sh").exists()
     root = Root("project", "")
     for problem in parse_way(text, file.stem, root, str(file), has_postcheck=has_postcheck)[1]:
         level = "warn" if problem.is_warning else "error"
-        yield Finding(level, "way-frontmatter", problem.message, problem.file, problem.line)
+        yield AuditHit(level, "way-frontmatter", problem.message, problem.file, problem.line)

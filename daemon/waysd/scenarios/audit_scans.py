@@ -47,7 +47,7 @@ _APM_LEVELS = {"error": "error", "critical": "error", "high": "error", "info": "
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class AuditHit:
     level: str  # error, warn or info
     rule: str
     message: str
@@ -60,24 +60,24 @@ def masked(text: str) -> str:
     return _ANY_SECRET.sub(MASK, redact(text))
 
 
-def suspicious_lines(text: str, path: str) -> Iterator[Finding]:
+def suspicious_lines(text: str, path: str) -> Iterator[AuditHit]:
     for number, line in enumerate(text.split("\n"), 1):
         for kind, pattern in _SUSPICIOUS.items():
             if pattern.search(line):
                 excerpt = masked(line.strip())[:_EXCERPT_CHARACTERS]
-                yield Finding("error", f"suspicious-script:{kind}", excerpt, path, number)
+                yield AuditHit("error", f"suspicious-script:{kind}", excerpt, path, number)
 
 
-def hidden_unicode(text: str, path: str) -> Iterator[Finding]:
+def hidden_unicode(text: str, path: str) -> Iterator[AuditHit]:
     for number, line in enumerate(_EMOJI_PARTS.sub("", text).split("\n"), 1):
         for level, kind, pattern in _HIDDEN:
             if found := pattern.findall(line):
                 first = f"U+{ord(found[0]):04X} {unicodedata.name(found[0], '')}".strip()
                 message = first + (f" and {len(found) - 1} more" if found[1:] else "")
-                yield Finding(level, f"hidden-unicode:{kind}", message, path, number)
+                yield AuditHit(level, f"hidden-unicode:{kind}", message, path, number)
 
 
-def from_apm(file: Path) -> list[Finding]:
+def from_apm(file: Path) -> list[AuditHit]:
     """Nothing if `apm` is not installed."""
     if not (program := shutil.which("apm")):
         return []
@@ -87,11 +87,11 @@ def from_apm(file: Path) -> list[Finding]:
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_APM_SECONDS
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        return [Finding("warn", "audit-subprocess-error", str(error), source="apm")]
+        return [AuditHit("warn", "audit-subprocess-error", str(error), source="apm")]
     if not done.stdout.strip():
         said = masked(done.stderr.decode(errors="replace").strip())[:_EXCERPT_CHARACTERS]
         message = f"apm ended with status {done.returncode}: {said}"
-        failure = Finding("warn", "audit-subprocess-error", message, source="apm")
+        failure = AuditHit("warn", "audit-subprocess-error", message, source="apm")
         return [failure] if done.returncode else []
     try:
         rows = json.loads(done.stdout)
@@ -101,15 +101,15 @@ def from_apm(file: Path) -> list[Finding]:
         rows = rows.get("findings", rows.get("results"))
     if not isinstance(rows, list):
         message = "apm did not print a JSON list of findings"
-        return [Finding("warn", "audit-output-unparseable", message, source="apm")]
+        return [AuditHit("warn", "audit-output-unparseable", message, source="apm")]
     return [_apm_finding(row if isinstance(row, dict) else {"message": row}, file) for row in rows]
 
 
-def _apm_finding(row: dict[str, Any], file: Path) -> Finding:
+def _apm_finding(row: dict[str, Any], file: Path) -> AuditHit:
     def first(*keys: str, default: object) -> str:
         return str(next((row[key] for key in keys if row.get(key)), default))
 
-    return Finding(
+    return AuditHit(
         _APM_LEVELS.get(first("level", "severity", default="").lower(), "warn"),
         first("rule", "id", "category", default="hidden-unicode"),
         masked(first("message", "description", default=json.dumps(row))),

@@ -10,9 +10,9 @@ from hookclient.tables import Column, print_table
 from hookclient.terminal import print_json, say, say_lines
 from waysd.live.runner import Runner, forecast
 from waysd.scenarios import comparison, display, iteration, ledger, locks, review, sandbox
-from waysd.scenarios.execution import Executor, Run, calls_for
-from waysd.scenarios.iteration import Iteration, Verdict
-from waysd.scenarios.suite import Suite
+from waysd.scenarios.execution import EvalRun, Executor, calls_for
+from waysd.scenarios.iteration import Iteration, Progress
+from waysd.scenarios.suite import EvalSuite
 
 _FIGURES = (
     Column("accuracy", format=".1%"),
@@ -35,7 +35,7 @@ def _warn(text: str) -> None:
     say(("warning: ", "yellow"), text, stderr=True)
 
 
-def _preview(suite: Suite, purpose: str, calls: int, options: Options) -> int:
+def _preview(suite: EvalSuite, purpose: str, calls: int, options: Options) -> int:
     warnings, advice = review.warnings(suite), review.advice(suite)
     if options.as_json:
         print_json(
@@ -61,7 +61,7 @@ def _preview(suite: Suite, purpose: str, calls: int, options: Options) -> int:
 
 
 @contextmanager
-def _session(suite: Suite, options: Options) -> Iterator[Executor]:
+def _session(suite: EvalSuite, options: Options) -> Iterator[Executor]:
     """Whatever could stop the run is found out before anything is spent."""
     if suite.is_mock and options.cap is None:
         raise MisuseError(
@@ -82,7 +82,7 @@ def _stop_reason(runner: Runner) -> dict[str, str]:
     return {"error": runner.stopped.error} if runner.stopped else {}
 
 
-def run(suite: Suite, options: Options, *, baseline: bool) -> int:
+def run(suite: EvalSuite, options: Options, *, baseline: bool) -> int:
     review.require_checks(suite)
     purpose, calls = f"{suite.name} on {suite.model}", calls_for(suite, baseline=baseline)
     if options.dry_run:
@@ -97,12 +97,12 @@ def run(suite: Suite, options: Options, *, baseline: bool) -> int:
     return executor.runner.exit_code(0 if done.passed else 1)
 
 
-def iterate(suite: Suite, options: Options, *, most: int, scope: str | None) -> int:
+def iterate(suite: EvalSuite, options: Options, *, most: int, scope: str | None) -> int:
     ledger.rehearse(suite.ledger_path)
     purpose = f"{suite.name} on {suite.model}, at most {most} iteration{'s' * (most != 1)}"
     if options.dry_run:
         return _preview(suite, purpose, most * calls_for(suite), options)
-    turns: list[tuple[Iteration, Run]] = []
+    turns: list[tuple[Iteration, EvalRun]] = []
     verdict = None
     with _session(suite, options) as executor:
         runner = executor.runner
@@ -114,14 +114,14 @@ def iterate(suite: Suite, options: Options, *, most: int, scope: str | None) -> 
                 break
             turn = _record(done, scope)
             turns.append((turn, done))
-            verdict = turn.verdict or (Verdict.CAPPED if len(turns) == most else None)
+            verdict = turn.verdict or (Progress.CAPPED if len(turns) == most else None)
             if not options.as_json:
                 say_lines(display.iteration_lines(turn, done))
         _print_iterations(suite, turns, verdict, options, _stop_reason(runner))
     return runner.exit_code(0)
 
 
-def _record(done: Run, scope: str | None) -> Iteration:
+def _record(done: EvalRun, scope: str | None) -> Iteration:
     """The ledger is read afresh: a person, or a suite beside this one, may have added to it."""
     suite = done.suite
     with locks.holding(suite.path.parent, wait=True), ledger.editing(suite.ledger_path) as book:
@@ -130,9 +130,9 @@ def _record(done: Run, scope: str | None) -> Iteration:
 
 
 def _print_iterations(
-    suite: Suite,
-    turns: Sequence[tuple[Iteration, Run]],
-    verdict: Verdict | None,
+    suite: EvalSuite,
+    turns: Sequence[tuple[Iteration, EvalRun]],
+    verdict: Progress | None,
     options: Options,
     stop_reason: dict[str, str],
 ) -> None:
@@ -149,7 +149,7 @@ def _print_iterations(
 
 
 def _side_by_side(
-    suites: Sequence[Suite], purpose: str, options: Options
+    suites: Sequence[EvalSuite], purpose: str, options: Options
 ) -> tuple[list[dict[str, Any]], Runner]:
     rows = []
     with _session(suites[0], options) as executor:
@@ -168,7 +168,7 @@ def _print_rows(leading: Sequence[Column], rows: Sequence[dict[str, Any]]) -> No
     print_table([*leading, *_FIGURES], shown)
 
 
-def compare(suite: Suite, options: Options, *, models: str) -> int:
+def compare(suite: EvalSuite, options: Options, *, models: str) -> int:
     review.require_checks(suite)
     names = [name for name in map(str.strip, models.split(",")) if name]
     if not names:
@@ -186,7 +186,7 @@ def compare(suite: Suite, options: Options, *, models: str) -> int:
     return runner.exit_code(0)
 
 
-def variant(suite: Suite, options: Options, *, base: str, candidate: str) -> int:
+def variant(suite: EvalSuite, options: Options, *, base: str, candidate: str) -> int:
     review.require_checks(suite)
     suites = [suite.testing(base), suite.testing(candidate)]
     if suites[0].guidance.text == suites[1].guidance.text:

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from waysd.scenarios.execution import Run
+from waysd.scenarios.execution import EvalRun
 
 
-def row(run: Run) -> dict[str, Any]:
+def row(run: EvalRun) -> dict[str, Any]:
     side = run.with_skill
     return {
         "model": run.suite.model,

@@ -32,7 +32,7 @@ _LACKS_MEANS = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Shortfall:
     task: str
     stage: int | None  # None: a failure that fits no stage
     name: str
@@ -49,7 +49,7 @@ class Residual:
     what: str
 
 
-def diagnose(side: Side) -> list[Finding]:
+def diagnose(side: Side) -> list[Shortfall]:
     """Trials with errors are left out: they say nothing about the guidance."""
     findings = [
         finding
@@ -59,11 +59,11 @@ def diagnose(side: Side) -> list[Finding]:
     return sorted(findings, key=lambda finding: finding.stage or len(_STAGES))
 
 
-def _findings(task: str, trials: Sequence[Trial]) -> Iterator[Finding]:
-    def finding(stage: int | None, grader: str, what: str, among: Sequence[Trial]) -> Finding:
+def _findings(task: str, trials: Sequence[Trial]) -> Iterator[Shortfall]:
+    def finding(stage: int | None, grader: str, what: str, among: Sequence[Trial]) -> Shortfall:
         name, remedy = _STAGES[stage]
         evidence = f"{what}, in {len(among)} of {len(trials)} trials"
-        return Finding(task, stage, name, grader, evidence, remedy, len(among) == len(trials))
+        return Shortfall(task, stage, name, grader, evidence, remedy, len(among) == len(trials))
 
     if stuck := [trial for trial in trials if _lacked_means(trial)]:
         yield finding(4, "", f"Execution is stuck ({_lacked_means(stuck[0])})", stuck)

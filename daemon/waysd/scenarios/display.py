@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hookclient.terminal import Parts
-from waysd.scenarios.audit_scans import Finding as AuditFinding
-from waysd.scenarios.diagnosis import Finding, diagnose
-from waysd.scenarios.execution import Run
-from waysd.scenarios.iteration import USUAL_ITERATIONS, Iteration, Verdict
+from waysd.scenarios.audit_scans import AuditHit as AuditFinding
+from waysd.scenarios.diagnosis import Shortfall, diagnose
+from waysd.scenarios.execution import EvalRun
+from waysd.scenarios.iteration import USUAL_ITERATIONS, Iteration, Progress
 from waysd.scenarios.outcomes import Side, TaskResult
 
 _EVIDENCE_CHARACTERS = 200
@@ -18,9 +18,9 @@ _RESIDUALS = {
     "setup": ("from the eval's setup, not counted", "dim"),
 }
 _VERDICTS = {
-    Verdict.CONVERGED: ("two iterations in a row with no new rule", "bold green"),
-    Verdict.DIVERGING: ("new rules are not getting fewer; rewrite, do not patch", "bold red"),
-    Verdict.CAPPED: ("--max is reached", "bold yellow"),
+    Progress.CONVERGED: ("two iterations in a row with no new rule", "bold green"),
+    Progress.DIVERGING: ("new rules are not getting fewer; rewrite, do not patch", "bold red"),
+    Progress.CAPPED: ("--max is reached", "bold yellow"),
 }
 
 
@@ -37,7 +37,7 @@ def _brief(text: str) -> str:
     return line if len(line) <= _EVIDENCE_CHARACTERS else line[: _EVIDENCE_CHARACTERS - 3] + "..."
 
 
-def run_lines(run: Run) -> Iterator[Parts]:
+def run_lines(run: EvalRun) -> Iterator[Parts]:
     without = {task.id: task for task in run.without_skill.tasks} if run.without_skill else {}
     for task in run.with_skill.tasks:
         yield from _task_lines(task, without.get(task.id), run.suite.trials)
@@ -90,7 +90,7 @@ def error_lines(side: Side, prefix: str = "") -> Iterator[Parts]:
                 yield [where, ("error", "red"), f": {trial.error}"]
 
 
-def diagnosis_lines(findings: Sequence[Finding]) -> Iterator[Parts]:
+def diagnosis_lines(findings: Sequence[Shortfall]) -> Iterator[Parts]:
     for stage, remedy in dict.fromkeys((f.stage, f.remedy) for f in findings):
         alike = [finding for finding in findings if finding.stage == stage]
         yield []
@@ -99,7 +99,7 @@ def diagnosis_lines(findings: Sequence[Finding]) -> Iterator[Parts]:
             yield [f"  {finding.task}: ", _brief(f"{finding.grader} {finding.evidence}")]
 
 
-def iteration_lines(iteration: Iteration, run: Run) -> Iterator[Parts]:
+def iteration_lines(iteration: Iteration, run: EvalRun) -> Iterator[Parts]:
     entry = iteration.entry
     rate = "not counted" if run.errors else percent(run.with_skill.rate)
     counts = f"{entry['new_unclear_count']} new, {entry['reseen_count']} re-seen"
@@ -109,7 +109,7 @@ def iteration_lines(iteration: Iteration, run: Run) -> Iterator[Parts]:
         yield [("  new: ", "yellow"), rule]
 
 
-def verdict_lines(verdict: Verdict, last: Iteration, run: Run) -> Iterator[Parts]:
+def verdict_lines(verdict: Progress, last: Iteration, run: EvalRun) -> Iterator[Parts]:
     yield from diagnosis_lines(diagnose(run.with_skill))
     meaning, style = _VERDICTS[verdict]
     rate = "unknown, because of errors" if run.errors else percent(run.with_skill.rate)
@@ -120,7 +120,7 @@ def verdict_lines(verdict: Verdict, last: Iteration, run: Run) -> Iterator[Parts
     for residual in last.residuals:
         yield ["  ", _RESIDUALS[residual.kind], f": {residual.task}: {_brief(residual.what)}"]
     status = last.entry.get("status")
-    if verdict is Verdict.CONVERGED and status != "converged":
+    if verdict is Progress.CONVERGED and status != "converged":
         yield [f"Recorded as {status}, because a residual repeats in every trial."]
     if status != "converged" and last.counted_so_far > USUAL_ITERATIONS:
         yield [f"After {last.counted_so_far} iterations, a rewrite of the skill is the better bet."]

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from waysd.live.call import Call
+from waysd.live.call import ClaudeCall
 from waysd.live.runner import Runner
 from waysd.scenarios import graders, prompts, results, self_report
 from waysd.scenarios.diagnosis import diagnose
@@ -13,7 +13,7 @@ from waysd.scenarios.outcomes import RUNNER_ERROR, Grade, Side, TaskResult, Tria
 from waysd.scenarios.results import WITH, WITHOUT
 from waysd.scenarios.sandbox import Sandbox
 from waysd.scenarios.schema import GraderConfig, Task
-from waysd.scenarios.suite import Suite
+from waysd.scenarios.suite import EvalSuite
 
 _JUDGE_SECONDS = 90
 _REPORT_VERSION = 1
@@ -24,8 +24,8 @@ class _CutShort(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
-    suite: Suite
+class EvalRun:
+    suite: EvalSuite
     folder: Path
     with_skill: Side
     without_skill: Side | None
@@ -93,7 +93,7 @@ def _task_report(task: TaskResult) -> dict[str, Any]:
     }
 
 
-def calls_for(suite: Suite, *, baseline: bool = False) -> int:
+def calls_for(suite: EvalSuite, *, baseline: bool = False) -> int:
     judges = sum(g.type == "llm" for task in suite.tasks for g in suite.graders_of(task))
     return (len(suite.tasks) + judges) * suite.trials * (1 + baseline)
 
@@ -104,7 +104,7 @@ class Executor:
     budget: float  # USD for each call
     sandbox: Sandbox = field(default_factory=Sandbox)
 
-    def run(self, suite: Suite, *, baseline: bool = False) -> Run:
+    def run(self, suite: EvalSuite, *, baseline: bool = False) -> EvalRun:
         folder, spent_before = results.new_folder(suite), self.runner.spent
         names = (WITH, WITHOUT) if baseline else (WITH,)
         by_task = self.runner.map(
@@ -114,13 +114,13 @@ class Executor:
         )
         sides = [Side(tuple(t for t in side if t.trials)) for side in zip(*by_task, strict=True)]
         cost = round(self.runner.spent - spent_before, 6)
-        run = Run(suite, folder, sides[0], sides[1] if baseline else None, cost)
+        run = EvalRun(suite, folder, sides[0], sides[1] if baseline else None, cost)
         if run.is_complete:
             results.write_json(folder / results.BENCHMARK, run.benchmark)
         results.write_json(folder / results.REPORT, run.report())
         return run
 
-    def _task(self, suite: Suite, task: Task, side: str, folder: Path) -> TaskResult:
+    def _task(self, suite: EvalSuite, task: Task, side: str, folder: Path) -> TaskResult:
         result = TaskResult(task.id, ())
         for number in range(1, suite.trials + 1):
             try:
@@ -131,11 +131,11 @@ class Executor:
             results.write_task(folder, side, result)
         return result
 
-    def _trial(self, suite: Suite, task: Task, side: str, number: int, folder: Path) -> Trial:
+    def _trial(self, suite: EvalSuite, task: Task, side: str, number: int, folder: Path) -> Trial:
         began = time.monotonic()
         label = f"{task.id}{'' if side == WITH else ' baseline'}, trial {number}"
         message = prompts.executor_message(task, suite.guidance if side == WITH else None)
-        call = Call(
+        call = ClaudeCall(
             message, self.budget, suite.timeout_seconds, suite.model, prompts.EXECUTOR_SYSTEM
         )
         output, error = self._ask(call, label)
@@ -144,15 +144,15 @@ class Executor:
 
         def judge(config: GraderConfig, output: str) -> str:
             if error:
-                raise graders.JudgeError("not asked, as there is no output to judge")
+                raise graders.GraderError("not asked, as there is no output to judge")
             message, model = (
                 prompts.judge_message(config.rubric, output),
                 config.model or suite.model,
             )
-            call = Call(message, self.budget, _JUDGE_SECONDS, model, prompts.JUDGE_SYSTEM)
+            call = ClaudeCall(message, self.budget, _JUDGE_SECONDS, model, prompts.JUDGE_SYSTEM)
             answer, failure = self._ask(call, f"{label}, judge")
             if failure:
-                raise graders.JudgeError(failure)
+                raise graders.GraderError(failure)
             return answer
 
         report = self_report.parse(output) if task.expected.require_self_report else None
@@ -169,7 +169,7 @@ class Executor:
         milliseconds = round(1000 * (time.monotonic() - began))
         return Trial(number, output, report, tuple(grades), milliseconds, error)
 
-    def _ask(self, call: Call, label: str) -> tuple[str, str]:
+    def _ask(self, call: ClaudeCall, label: str) -> tuple[str, str]:
         """The answer, and the error if there was one."""
         reply = self.runner.call(replace(call, text_will_do=True), label)
         if reply.cut_short:

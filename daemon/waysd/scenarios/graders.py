@@ -6,7 +6,7 @@ from unicodedata import normalize
 
 from waysd.scenarios.outcomes import JUDGE_ERROR, Grade
 from waysd.scenarios.sandbox import Sandbox, ScriptError
-from waysd.scenarios.schema import GRADER_TYPES, Grader, GraderConfig
+from waysd.scenarios.schema import GRADER_TYPES, GraderConfig, GraderSpec
 from waysd.scenarios.self_report import SelfReport
 
 OUTPUT_CONTAINS, OUTPUT_NOT_CONTAINS = "_output_contains", "_output_not_contains"
@@ -18,7 +18,7 @@ _SCORE = re.compile(rf"\bSCORE{_AFTER_LABEL}(\d{{1,9}}+(?:\.\d+)?)(?!-100)", re.
 _REASON = re.compile(rf"\bREASON{_AFTER_LABEL}(.*)", re.IGNORECASE | re.ASCII)
 
 
-class JudgeError(Exception):
+class GraderError(Exception):
     pass
 
 
@@ -48,7 +48,7 @@ def output_lacks(unwanted: Sequence[str], output: str) -> list[Grade]:
 
 
 def grade(
-    grader: Grader, output: str, report: SelfReport | None, sandbox: Sandbox, judge: Judge
+    grader: GraderSpec, output: str, report: SelfReport | None, sandbox: Sandbox, judge: Judge
 ) -> Grade:
     config = grader.config
     if grader.type == "llm":
@@ -101,7 +101,7 @@ def _judged(config: GraderConfig, output: str, judge: Judge) -> tuple[bool, floa
         return False, 0.0, "the grader has no `rubric`"
     try:
         answer = judge(config, output)
-    except JudgeError as error:
+    except GraderError as error:
         return False, 0.0, f"{JUDGE_ERROR}{error}"
     verdict, number, reason = _PASS.search(answer), _SCORE.search(answer), _REASON.search(answer)
     if not verdict and not (number and config.pass_threshold is not None):

@@ -7,13 +7,13 @@ from enum import StrEnum
 from typing import Any
 
 from waysd.scenarios.diagnosis import Residual, residuals
-from waysd.scenarios.ledger import Ledger, Past
+from waysd.scenarios.ledger import Ledger, PastIteration
 from waysd.scenarios.outcomes import Side
 
 USUAL_ITERATIONS = 4
 
 
-class Verdict(StrEnum):
+class Progress(StrEnum):
     CONVERGED = "CONVERGED"
     DIVERGING = "DIVERGENCE-SIGNAL"
     CAPPED = "CAPPED"
@@ -22,12 +22,12 @@ class Verdict(StrEnum):
 @dataclass(frozen=True, slots=True)
 class Iteration:
     entry: dict[str, Any]  # as written to the ledger
-    verdict: Verdict | None
+    verdict: Progress | None
     residuals: list[Residual]
     counted_so_far: int
 
 
-def _quiet_streak(history: Sequence[Past]) -> int:
+def _quiet_streak(history: Sequence[PastIteration]) -> int:
     """An iteration that does not count adds nothing, but a new rule in it still ends the streak."""
     streak = 0
     for past in history:
@@ -35,20 +35,20 @@ def _quiet_streak(history: Sequence[Past]) -> int:
     return streak
 
 
-def verdict_on(history: Sequence[Past]) -> Verdict | None:
+def verdict_on(history: Sequence[PastIteration]) -> Progress | None:
     if not history[-1].counts:
         return None
     if _quiet_streak(history) >= 2:
-        return Verdict.CONVERGED
+        return Progress.CONVERGED
     new = [past.new_rules for past in history if past.counts][-3:]
-    return Verdict.DIVERGING if len(new) == 3 and all(new) and new[2] >= new[0] else None
+    return Progress.DIVERGING if len(new) == 3 and all(new) and new[2] >= new[0] else None
 
 
 def record(ledger: Ledger, side: Side, scope: str | None = None) -> Iteration:
     """`scope` names the task, if only one was run."""
     number = ledger.next_number
     new, reseen = ledger.add_points(side.unclear, number)
-    history = [*ledger.history, Past(number, len(new), counts=not side.errors)]
+    history = [*ledger.history, PastIteration(number, len(new), counts=not side.errors)]
     verdict, left = verdict_on(history), residuals(side)
     blocking = sum(residual.kind == "blocking" for residual in left)
     entry: dict[str, Any] = {
@@ -69,7 +69,7 @@ def record(ledger: Ledger, side: Side, scope: str | None = None) -> Iteration:
         entry["runner_errors"] = side.errors
         ledger.add_iteration(entry)
     else:
-        if verdict is Verdict.CONVERGED and not blocking:
+        if verdict is Progress.CONVERGED and not blocking:
             entry["status"] = "converged"
         else:
             entry["status"] = "converging" if new else "near_convergence"

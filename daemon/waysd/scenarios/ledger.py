@@ -17,11 +17,11 @@ from hookclient.text import decode, edited
 from waysd.problems import FormatError
 from waysd.scenarios.documents import NULLS, line_of, read_text
 from waysd.scenarios.self_report import UnclearPoint
-from waysd.scenarios.splice import Document
+from waysd.scenarios.splice import YamlText
 
 
 @dataclass(frozen=True, slots=True)
-class Past:
+class PastIteration:
     """An iteration, as far as the stopping rules care."""
 
     number: int
@@ -36,7 +36,7 @@ def rule_key(rule: object) -> str:
 
 class Ledger:
     def __init__(self, text: str) -> None:
-        self._document = Document(text)
+        self._document = YamlText(text)
         for key in ("patterns", "iterations"):
             value = self._document.values.get(key, "")
             if not isinstance(value, list) and value not in NULLS:
@@ -47,8 +47,8 @@ class Ledger:
         return self._document.text
 
     @property
-    def history(self) -> list[Past]:
-        past: list[Past] = []
+    def history(self) -> list[PastIteration]:
+        past: list[PastIteration] = []
         known: set[str] = set()
         for entry in self._entries:
             rules = _hand_written_rules(entry)
@@ -61,7 +61,9 @@ class Ledger:
             following = past[-1].number + 1 if past else 1
             has_rate = _integer(entry.get("overall_pass_rate")) is not None
             counts = has_rate and not _integer(entry.get("runner_errors"))
-            past.append(Past(next((n for n in numbers if n is not None), following), new, counts))
+            past.append(
+                PastIteration(next((n for n in numbers if n is not None), following), new, counts)
+            )
         return past
 
     @property

@@ -17,7 +17,7 @@ from waysd.scenarios import self_report
 from waysd.scenarios.graders import OUTPUT_CONTAINS, OUTPUT_NOT_CONTAINS
 from waysd.scenarios.outcomes import RUNNER_ERROR, Grade, Side, TaskResult, Trial, mean
 from waysd.scenarios.schema import Task
-from waysd.scenarios.suite import Suite
+from waysd.scenarios.suite import EvalSuite
 
 WITH, WITHOUT = "with_skill", "without_skill"
 BENCHMARK, REPORT = "benchmark.json", "run.json"
@@ -31,7 +31,7 @@ def _folder_name(name: str) -> str:
     return f"{safe}-{hashlib.sha256(name.encode(errors='replace')).hexdigest()[:8]}"
 
 
-def _skill_folder(suite: Suite) -> Path:
+def _skill_folder(suite: EvalSuite) -> Path:
     parts = filter(None, suite.guidance.name.split("/"))
     return suite.results_folder.joinpath(*map(_folder_name, parts))
 
@@ -42,7 +42,7 @@ def _numbers(folder: Path) -> list[int]:
     return sorted(int(match[1]) for match in found if match)
 
 
-def new_folder(suite: Suite) -> Path:
+def new_folder(suite: EvalSuite) -> Path:
     parent = _skill_folder(suite)
     parent.mkdir(parents=True, exist_ok=True)
     numbers = count(max(_numbers(parent), default=0) + 1)
@@ -114,7 +114,7 @@ def _spread(values: Sequence[float], digits: int | None) -> dict[str, float]:
     return {"mean": round(mean(values), digits), "stddev": round(pstdev(values or [0]), digits)}
 
 
-def read_run(suite: Suite, number: int | None) -> tuple[Path, Side]:
+def read_run(suite: EvalSuite, number: int | None) -> tuple[Path, Side]:
     """The with-skill side of a stored run, ours or waxa's. By default the latest with results."""
     parent = _skill_folder(suite)
     for candidate in reversed(_numbers(parent)) if number is None else [number]:
@@ -128,7 +128,7 @@ def read_run(suite: Suite, number: int | None) -> tuple[Path, Side]:
     raise MisuseError(f"{where} holds no results of this suite; `ways eval run` makes them")
 
 
-def _read_task(suite: Suite, task: Task, folder: Path) -> TaskResult | None:
+def _read_task(suite: EvalSuite, task: Task, folder: Path) -> TaskResult | None:
     if not (path := folder / "grading.json").exists():
         return None
     types = {grader.label: grader.type for grader in suite.graders_of(task)}

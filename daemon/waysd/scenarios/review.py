@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 
 from hookclient.errors import MisuseError
-from waysd.scenarios.schema import GRADER_TYPES, Grader, Task
-from waysd.scenarios.suite import Suite
+from waysd.scenarios.schema import GRADER_TYPES, GraderSpec, Task
+from waysd.scenarios.suite import EvalSuite
 
 _MENTIONS_LIMITS = re.compile(r"\b(?:tools?|network|offline)\b|ツール|ネット", re.IGNORECASE)
 
 
-def require_checks(suite: Suite) -> None:
+def require_checks(suite: EvalSuite) -> None:
     """For the commands that give a score. `iterate` can learn from self-reports alone."""
     for task in suite.tasks:
         graders, expected = suite.graders_of(task), task.expected
@@ -28,7 +28,7 @@ def require_checks(suite: Suite) -> None:
             raise MisuseError(f"{suite.path}: task `{task.id}` {cause}")
 
 
-def warnings(suite: Suite) -> list[str]:
+def warnings(suite: EvalSuite) -> list[str]:
     """Where the run may not do what the suite's author expects."""
     found = list(suite.warnings)
     if suite.is_mock:
@@ -39,7 +39,7 @@ def warnings(suite: Suite) -> list[str]:
     return found + [f"{t.id}: {text}" for t in suite.tasks for text in _about_task(suite, t)]
 
 
-def _about_task(suite: Suite, task: Task) -> Iterator[str]:
+def _about_task(suite: EvalSuite, task: Task) -> Iterator[str]:
     graders = suite.graders_of(task)
     if task.inputs.prompt.lstrip().startswith("TODO"):
         yield "its prompt is still a TODO"
@@ -52,7 +52,7 @@ def _about_task(suite: Suite, task: Task) -> Iterator[str]:
         yield from _about_grader(grader)
 
 
-def _about_grader(grader: Grader) -> Iterator[str]:
+def _about_grader(grader: GraderSpec) -> Iterator[str]:
     config, name = grader.config, f"grader `{grader.label}`"
     if grader.type not in GRADER_TYPES:
         yield f"{name} has the unknown type `{grader.type}`, so it fails"
@@ -66,7 +66,7 @@ def _about_grader(grader: Grader) -> Iterator[str]:
         yield f"{name} has no `rubric`, so it fails"
 
 
-def advice(suite: Suite) -> list[str]:
+def advice(suite: EvalSuite) -> list[str]:
     """What would make it a better suite."""
     found = []
     if len(suite.tasks) < 2:

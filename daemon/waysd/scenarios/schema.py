@@ -94,7 +94,7 @@ class GraderConfig(_Section):
     pass_threshold: Share | None = None
 
 
-class Grader(_Section):
+class GraderSpec(_Section):
     name: str = ""
     type: str = ""
     config: GraderConfig = GraderConfig()
@@ -129,10 +129,10 @@ class Grader(_Section):
         return self.name or self.type or "unnamed"
 
 
-Graders = Annotated[list[Grader], BeforeValidator(_listed)]
+Graders = Annotated[list[GraderSpec], BeforeValidator(_listed)]
 
 
-class Inputs(_Keyed):
+class TaskInputs(_Keyed):
     idle = ("context", "files")
 
     prompt: str  # an empty one is a scenario too
@@ -150,7 +150,7 @@ class Expected(_Section):
 class Task(_Section):
     id: Name = ""
     name: str = ""
-    inputs: Inputs
+    inputs: TaskInputs
     expected: Expected = Expected()
     graders: Graders = []
 

@@ -18,7 +18,7 @@ _PLAIN = re.compile(r"[A-Za-z](?:[\w .-]*[\w.])?", re.ASCII)
 _NOT_TEXT = ("null", "true", "false", "yes", "no", "on", "off", "y", "n")
 
 
-class Document:
+class YamlText:
     def __init__(self, text: str) -> None:
         self.text = text
         self.values = parse_mapping(text)

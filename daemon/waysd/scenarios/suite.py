@@ -10,7 +10,7 @@ from hookclient.errors import MisuseError
 from waysd.scenarios import guidance, schema
 from waysd.scenarios.documents import load, load_checks
 from waysd.scenarios.guidance import Guidance
-from waysd.scenarios.schema import Grader, Marker, SuiteFile, Task
+from waysd.scenarios.schema import GraderSpec, Marker, SuiteFile, Task
 
 _MARKERS = (".waxa.yaml", ".waza.yaml")
 _LEVELS = 8
@@ -18,7 +18,7 @@ _USUAL_SKILL_FOLDERS = ("skills", ".claude/skills")
 
 
 @dataclass(frozen=True, slots=True)
-class Suite:
+class EvalSuite:
     path: Path
     name: str
     root: Path
@@ -26,7 +26,7 @@ class Suite:
     results_folder: Path
     guidance: Guidance
     tasks: tuple[Task, ...]
-    graders: tuple[Grader, ...]
+    graders: tuple[GraderSpec, ...]
     trials: int
     timeout_seconds: float
     model: str
@@ -38,10 +38,10 @@ class Suite:
     def ledger_path(self) -> Path:
         return self.path.with_name("ledger.yaml")
 
-    def graders_of(self, task: Task) -> list[Grader]:
+    def graders_of(self, task: Task) -> list[GraderSpec]:
         return [*self.graders, *task.graders]
 
-    def only(self, wanted: str | None) -> "Suite":
+    def only(self, wanted: str | None) -> "EvalSuite":
         if wanted is None:
             return self
         if tasks := tuple(task for task in self.tasks if wanted in (task.id, task.name)):
@@ -49,7 +49,7 @@ class Suite:
         known = ", ".join(task.id for task in self.tasks)
         raise MisuseError(f"no task has the id or name `{wanted}`; there are {known}")
 
-    def testing(self, name: str) -> "Suite":
+    def testing(self, name: str) -> "EvalSuite":
         """With other guidance: a path, a sibling folder, a name under the root, or a way's id."""
         if name == self.guidance.name:
             return self
@@ -59,7 +59,7 @@ class Suite:
         return replace(self, guidance=guidance.find(name, folders, self.root))
 
 
-def load_suite(given: Path, instead: str | None = None) -> Suite:
+def load_suite(given: Path, instead: str | None = None) -> EvalSuite:
     """`instead` stands in for a `skill` that is not there: `variant` has no need of that one."""
     path = _suite_file(Path(os.path.abspath(given)))
     (file, warnings), folder = load_checks(path, SuiteFile), path.parent
@@ -91,7 +91,7 @@ def load_suite(given: Path, instead: str | None = None) -> Suite:
             raise MisuseError(f"{path}: {warnings[-1]}")
     config, defaults = file.config, marker.defaults
     parallel = defaults.parallel if config.parallel is None else config.parallel
-    return Suite(
+    return EvalSuite(
         path=path,
         name=file.name or f"{tested.name}-eval",
         root=root,

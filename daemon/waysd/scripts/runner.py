@@ -25,19 +25,19 @@ class Script:
 
 
 @dataclass(frozen=True, slots=True)
-class Result:
+class ScriptResult:
     succeeded: bool
     timed_out: bool = False
     output: str = ""
 
 
-def run_all(scripts: Sequence[Script], seconds: float) -> list[Result]:
+def run_all(scripts: Sequence[Script], seconds: float) -> list[ScriptResult]:
     deadline = time.monotonic() + seconds
     with ThreadPoolExecutor(_MAX_AT_ONCE) as pool:
         return list(pool.map(lambda script: _run(script, deadline), scripts))
 
 
-def _run(script: Script, deadline: float) -> Result:
+def _run(script: Script, deadline: float) -> ScriptResult:
     try:
         process = subprocess.Popen(
             script.arguments,
@@ -51,7 +51,7 @@ def _run(script: Script, deadline: float) -> Result:
             umask=0o022,  # the daemon's own is stricter than a script expects
         )
     except (OSError, ValueError):
-        return Result(False)
+        return ScriptResult(False)
     output = bytearray()
     # Threads, so that the end of the script counts and not that of a child that holds its pipes.
     reader = threading.Thread(target=_collect, args=(process.stdout, output), daemon=True)
@@ -63,9 +63,9 @@ def _run(script: Script, deadline: float) -> Result:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
-        return Result(False, timed_out=True)
+        return ScriptResult(False, timed_out=True)
     reader.join(_DRAIN_SECONDS)
-    return Result(status == 0, output=bytes(output).decode("utf-8", "replace").strip())
+    return ScriptResult(status == 0, output=bytes(output).decode("utf-8", "replace").strip())
 
 
 def _collect(pipe: IO[bytes], output: bytearray) -> None:

@@ -30,7 +30,7 @@ class Given(StrEnum):
 
 
 @dataclass(frozen=True, slots=True)
-class Record:
+class TrustRecord:
     given: Given | None
     pins: Pins | None = None
 
@@ -46,7 +46,7 @@ def trust_of(project: str, claude_dir: str, watch: FileWatch | None = None) -> T
     watch = watch or FileWatch()
     watch.add(str(_location()))
     try:
-        record = record_of(project) if project else Record(Given.REVOKED)
+        record = record_of(project) if project else TrustRecord(Given.REVOKED)
         if record is None or record.given is Given.BY_LIST:
             if not is_listed(project, claude_dir, watch):
                 return Trust.NEVER_GIVEN
@@ -54,10 +54,10 @@ def trust_of(project: str, claude_dir: str, watch: FileWatch | None = None) -> T
             return Trust.NEVER_GIVEN
         pins = current_pins(project, claude_dir, watch)
         if record is None:  # a listed project is trusted as it is when first seen
-            _replace(project, record, Record(Given.BY_LIST, pins))
+            _replace(project, record, TrustRecord(Given.BY_LIST, pins))
         elif record.given is None and _is_covered(pins, record.pins or {}):
             with contextlib.suppress(OSError):
-                _replace(project, record, Record(Given.BY_COMMAND, pins))
+                _replace(project, record, TrustRecord(Given.BY_COMMAND, pins))
         elif record.pins != pins:
             return Trust.CHANGED
     except (UserError, OSError):
@@ -77,32 +77,32 @@ def is_listed(project: str, claude_dir: str, watch: FileWatch) -> bool:
     return project in map(str.strip, listed.split("\n"))
 
 
-def record_of(project: str) -> Record | None:
+def record_of(project: str) -> TrustRecord | None:
     return _records().get(os.path.realpath(project))
 
 
-def set_record(project: str, record: Record | None) -> None:
+def set_record(project: str, record: TrustRecord | None) -> None:
     with files.exclusive_edit():
         _write(_records() | {os.path.realpath(project): record})
 
 
-def _replace(project: str, seen: Record | None, record: Record) -> None:
+def _replace(project: str, seen: TrustRecord | None, record: TrustRecord) -> None:
     """Unless the user has just had their say."""
     with files.exclusive_edit():
         if record_of(project) == seen:
             _write(_records() | {os.path.realpath(project): record})
 
 
-def _records() -> dict[str, Record | None]:
+def _records() -> dict[str, TrustRecord | None]:
     stored = files.read_versioned(_location(), _FORMAT_VERSION)
     with contextlib.suppress(TypeError, ValueError):
         pins = {place: dict(pinned) for place, pinned in dict(stored.get("projects", {})).items()}
         given = {place: Given(how) for place, how in dict(stored.get("given", {})).items()}
-        return {place: Record(given.get(place), pins.get(place)) for place in (*pins, *given)}
+        return {place: TrustRecord(given.get(place), pins.get(place)) for place in (*pins, *given)}
     raise UserError(f"{_location()} has an unexpected shape; mend or remove it")
 
 
-def _write(records: dict[str, Record | None]) -> None:
+def _write(records: dict[str, TrustRecord | None]) -> None:
     kept = {place: record for place, record in records.items() if record}
     content = {
         "projects": {place: each.pins for place, each in kept.items() if each.pins is not None},

@@ -17,7 +17,7 @@ from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
 
 from hookclient import __version__, paths
-from hookclient.erasing.purge import Selection
+from hookclient.erasing.purge import PurgeSelection
 from hookclient.hook import MAX_PAYLOAD_BYTES
 from waysd.claude.payload import PayloadError, clean
 from waysd.frame import Frame, Lane
@@ -160,7 +160,7 @@ def create_app(service: Service) -> FastAPI:
             raise HTTPException(503, str(error)) from None
 
     @app.post("/internal/forget")
-    def forget(selection: Selection) -> bool:
+    def forget(selection: PurgeSelection) -> bool:
         return service.forget(selection)
 
     return app

@@ -8,7 +8,7 @@ from typing import Any
 from hookclient.switches import Silence
 from waysd.claude.payload import HookEvent
 from waysd.claude.transcript import Usage
-from waysd.engine.decide import Verdict
+from waysd.engine.decide import Decided
 from waysd.engine.state import AgentState
 from waysd.library.workspace import Workspace
 from waysd.record.events import Origin
@@ -74,7 +74,7 @@ class Reservation:
     kind: str  # of the frame to store
     record: Callable[[], tuple[Inputs, dict[str, Any]]]  # worked out once the reply has gone
     before: AgentState | None = None
-    verdict: Verdict | None = None
+    verdict: Decided | None = None
     follow_up: Callable[[], None] | None = None  # called once the frame is stored
 
 

@@ -10,7 +10,7 @@ from waysd.engine.evidence import Evidence
 from waysd.engine.judgement import Judgement
 from waysd.engine.state import AgentState
 from waysd.frame import Frame
-from waysd.judge.gate import Case, Gate
+from waysd.judge.gate import Gate, MatchedPrompt
 from waysd.judge.ruling import Ruling
 from waysd.record.events import Event, Origin
 from waysd.server.call import Call
@@ -22,7 +22,7 @@ class CallGate:
     ) -> None:
         self._gate, self._call, self._origin, self._frame = gate, call, origin, frame
         self._state, self._window = state, window
-        self._case: Case | None = None
+        self._case: MatchedPrompt | None = None
         self._ruling: Ruling | None = None
 
     def verdicts(self, evidence: Evidence) -> Mapping[str, Judgement]:
@@ -35,7 +35,7 @@ class CallGate:
             judged = replace(evidence, verdicts=verdicts)
             return decide(judged, self._state, self._window, settings).decisions
 
-        self._case = Case(self._origin, self._frame, evidence, settings, trial)
+        self._case = MatchedPrompt(self._origin, self._frame, evidence, settings, trial)
         self._ruling = self._gate.rule(self._case, self._call.caller.deadline)
         return self._ruling.verdicts() if self._ruling else {}
 

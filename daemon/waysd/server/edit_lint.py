@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from hookclient.other_tools import KINDS
-from waysd.authoring.lint.findings import Finding, Level
+from waysd.authoring.lint.findings import Level, LintMessage
 from waysd.authoring.lint.run import lint
 from waysd.authoring.places import within_a_root
 from waysd.corpus.scan import plain_name, printable
@@ -24,7 +24,7 @@ _MAX_MESSAGE_CHARACTERS = 400
 @dataclass(frozen=True, slots=True)
 class Faulty:
     way: str
-    findings: list[Finding]
+    findings: list[LintMessage]
 
 
 def lint_edits(written: Sequence[str], workspace: Workspace) -> list[Faulty]:

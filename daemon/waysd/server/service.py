@@ -77,7 +77,7 @@ class Service:
         own = (("log", self.event_log.fault), ("store", self.store.fault))
         return [(part, fault) for part, fault in own if fault] + [*self._failed_chores.values()]
 
-    def forget(self, selection: purge.Selection) -> bool:
+    def forget(self, selection: purge.PurgeSelection) -> bool:
         """Leave nothing of it in memory, for a purge. False if only a restart can."""
         if not (self.gate.is_idle and self.event_log.flush(self._log_bytes())):
             return False

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from waysd.suites.grading import Grader, Result, totals
-from waysd.suites.metrics import Counts, exceeds
+from waysd.suites.metrics import Confusion, exceeds
 
 _COARSE = range(30, 96, 5)  # in hundredths
 _FINE = range(30, 96)
@@ -13,11 +13,11 @@ _FINE = range(30, 96)
 @dataclass(frozen=True, slots=True)
 class Point:
     threshold: float
-    counts: Counts
+    counts: Confusion
 
 
 @dataclass(frozen=True, slots=True)
-class Calibration:
+class ThresholdSweep:
     curve: list[Point]
     best: Point
     current: Point
@@ -32,7 +32,7 @@ def thresholds() -> list[float]:
     return [step / 100 for step in _FINE]
 
 
-def calibrate(grader: Grader, results: Sequence[Result]) -> Calibration:
+def calibrate(grader: Grader, results: Sequence[Result]) -> ThresholdSweep:
     """`results` are those at the current threshold, scored with `thresholds()`."""
     current = Point(grader.suite.threshold, totals(results))
 
@@ -51,4 +51,4 @@ def calibrate(grader: Grader, results: Sequence[Result]) -> Calibration:
     curve = [point(step) for step in _COARSE]
     centre = round(100 * best_of(curve).threshold)
     around = [point(step) for step in _FINE if abs(step - centre) < _COARSE.step]
-    return Calibration(curve, best_of(curve + around), current)
+    return ThresholdSweep(curve, best_of(curve + around), current)

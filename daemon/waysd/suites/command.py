@@ -17,14 +17,14 @@ from waysd.suites.text_report import as_lines
 
 
 @dataclass(frozen=True, slots=True)
-class Output:
+class SuiteOutput:
     as_json: bool = False
     verbose: bool = False
     export: Path | None = None
     junit: Path | None = None
 
 
-def run_and_report(sources: Sources, plan: Plan, output: Output, *, adopt: bool) -> bool:
+def run_and_report(sources: Sources, plan: Plan, output: SuiteOutput, *, adopt: bool) -> bool:
     """Whether the run passed. `adopt`: put a better threshold or candidate in place."""
     with Scorer() as scorer:
         finished = run(scorer, load(scorer, sources), plan)

@@ -7,7 +7,7 @@ from waysd.corpus.way import ancestors
 from waysd.scoring.client import Scorer
 from waysd.scoring.values import Scored, Target
 from waysd.suites.case import Case, Format
-from waysd.suites.metrics import Counts, weighted_sum
+from waysd.suites.metrics import Confusion, weighted_sum
 from waysd.suites.suite import Suite
 
 # In these, one miss is tolerated while the rate of hits stays above a floor.
@@ -21,7 +21,7 @@ class Result:
     activated: list[str]
     missed: list[str]
     forbidden: list[str]  # activations that fail the case; any other extra only lowers precision
-    counts: Counts  # not weighted
+    counts: Confusion  # not weighted
 
     @property
     def passed(self) -> bool:
@@ -36,7 +36,7 @@ class Result:
         return [way for way in self.activated if way not in self.case.expected]
 
 
-def totals(results: Sequence[Result]) -> Counts:
+def totals(results: Sequence[Result]) -> Confusion:
     return weighted_sum((result.counts, result.case.weight) for result in results)
 
 
@@ -60,7 +60,7 @@ class Grader:
         field = self.suite.field(case)
         activated = [way for way in fired if way in field]
         if case.is_edge:
-            return Result(case, scored, activated, [], [], Counts())
+            return Result(case, scored, activated, [], [], Confusion())
 
         floor, ceiling = case.min_score or 0, case.max_score
         hit = [w for w in case.expected if w in activated and self.score(scored, w) >= floor]
@@ -75,7 +75,9 @@ class Grader:
         ]
         if case.format is Format.GOLDEN and case.expected:
             extra = [way for way in extra if way not in self.suite.co_owners(case)]
-        counts = Counts(len(hit), len(extra), misses, len(field) - len(case.expected) - len(extra))
+        counts = Confusion(
+            len(hit), len(extra), misses, len(field) - len(case.expected) - len(extra)
+        )
         forbidden = [way for way in extra if self._is_forbidden(case, way)]
         return Result(case, scored, activated, missed, forbidden, counts)
 

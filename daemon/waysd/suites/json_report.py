@@ -3,11 +3,11 @@
 from dataclasses import asdict
 from typing import Any
 
-from waysd.suites.calibration import Calibration, Point
+from waysd.suites.calibration import Point, ThresholdSweep
 from waysd.suites.comparison import Comparison
 from waysd.suites.explaining import faults, shown_scores
 from waysd.suites.grading import Grader, Result, totals
-from waysd.suites.metrics import Counts
+from waysd.suites.metrics import Confusion
 from waysd.suites.run import Run
 
 _FORMAT_VERSION = 1
@@ -45,7 +45,7 @@ def as_json(run: Run) -> dict[str, Any]:
     return report
 
 
-def _rates(counts: Counts) -> dict[str, float]:
+def _rates(counts: Confusion) -> dict[str, float]:
     return {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
 
 
@@ -72,7 +72,7 @@ def _result(grader: Grader, result: Result) -> dict[str, Any]:
     }
 
 
-def _calibration(calibration: Calibration) -> dict[str, Any]:
+def _calibration(calibration: ThresholdSweep) -> dict[str, Any]:
     def point(found: Point) -> dict[str, float]:
         return {"threshold": found.threshold, **_rates(found.counts)}
 

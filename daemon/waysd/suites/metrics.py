@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True, slots=True)
-class Counts:
+class Confusion:
     tp: float = 0
     fp: float = 0
     fn: float = 0
@@ -30,9 +30,9 @@ class Counts:
         return ratio(tp * tn - fp * fn, math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)))
 
 
-def weighted_sum(terms: Iterable[tuple[Counts, float]]) -> Counts:
+def weighted_sum(terms: Iterable[tuple[Confusion, float]]) -> Confusion:
     rows = [(c.tp * weight, c.fp * weight, c.fn * weight, c.tn * weight) for c, weight in terms]
-    return Counts(*map(math.fsum, zip(*rows, strict=True)))
+    return Confusion(*map(math.fsum, zip(*rows, strict=True)))
 
 
 def ratio(part: float, whole: float) -> float:

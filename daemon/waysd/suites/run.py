@@ -8,13 +8,13 @@ from hookclient.errors import MisuseError
 from waysd.problems import Problem
 from waysd.scoring.client import Scorer
 from waysd.suites import calibration, coverage, slips
-from waysd.suites.calibration import Calibration
+from waysd.suites.calibration import ThresholdSweep
 from waysd.suites.case import Case, Format
 from waysd.suites.comparison import Comparison, compare
 from waysd.suites.files import SuiteError
 from waysd.suites.grading import Grader, Result, totals
 from waysd.suites.suite import NO_TRIGGER, Suite
-from waysd.suites.verdict import Limits, Verdict, f1_breach, verdict_on
+from waysd.suites.verdict import Limits, RunStatus, f1_breach, verdict_on
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,10 +36,10 @@ class Run:
     grader: Grader
     results: list[Result]
     skipped: list[tuple[Case, str]]  # with the reason
-    verdict: Verdict
+    verdict: RunStatus
     gaps: list[coverage.Gap]
     leaks: list[coverage.Leak]
-    calibration: Calibration | None
+    calibration: ThresholdSweep | None
     comparison: Comparison | None
 
     @property

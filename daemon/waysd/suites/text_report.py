@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from hookclient.terminal import Parts
-from waysd.suites.calibration import Calibration
+from waysd.suites.calibration import ThresholdSweep
 from waysd.suites.comparison import Comparison
 from waysd.suites.explaining import activation, faults, shown_scores
 from waysd.suites.files import shortened
 from waysd.suites.grading import Grader, Result, totals
-from waysd.suites.metrics import Counts
+from waysd.suites.metrics import Confusion
 from waysd.suites.run import Run
 
 _LISTED = 8  # of gaps, leaks and warnings, without --verbose
@@ -99,7 +99,7 @@ def _notes(run: Run, verbose: bool) -> Iterator[Parts]:
     yield from section("Test prompts that are also examples", leaks)
 
 
-def _rates(counts: Counts) -> str:
+def _rates(counts: Confusion) -> str:
     return f"precision {counts.precision:.3f}  recall {counts.recall:.3f}  F1 {counts.f1:.3f}"
 
 
@@ -119,7 +119,7 @@ def _summary(run: Run) -> Iterator[Parts]:
         yield [f"  {'negative':<12}{verdict.noisy_negatives} of {verdict.negatives} fired"]
 
 
-def _calibration(calibration: Calibration) -> Iterator[Parts]:
+def _calibration(calibration: ThresholdSweep) -> Iterator[Parts]:
     yield []
     yield [("threshold  precision  recall     F1", "bold")]
     for point in calibration.curve:

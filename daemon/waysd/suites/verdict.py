@@ -38,7 +38,7 @@ class Rate:
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
+class RunStatus:
     rates: dict[str, Rate]
     negatives: int
     noisy_negatives: int  # those on which something fired that counts
@@ -65,7 +65,7 @@ def group_of(case: Case) -> str | None:
     return case.kind or (POSITIVE if case.format in (Format.MATRIX, Format.BENCHMARK) else None)
 
 
-def verdict_on(results: Sequence[Result], limits: Limits) -> Verdict:
+def verdict_on(results: Sequence[Result], limits: Limits) -> RunStatus:
     floors = {"direct": limits.direct, "situational": limits.situational, POSITIVE: limits.positive}
     rates = {}
     for group, floor in floors.items():
@@ -90,7 +90,7 @@ def verdict_on(results: Sequence[Result], limits: Limits) -> Verdict:
         breaches.append("false positives cannot be measured without a negative case")
     elif most is not None and exceeds(100 * (share := ratio(noisy, len(negatives))), most):
         breaches.append(f"something fired on {share:.1%} of the negative cases, above {most:g}%")
-    return Verdict(rates, len(negatives), noisy, accuracy, failed, breaches)
+    return RunStatus(rates, len(negatives), noisy, accuracy, failed, breaches)
 
 
 def f1_breach(f1: float, target: float | None) -> list[str]:

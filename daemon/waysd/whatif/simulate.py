@@ -9,7 +9,7 @@ from hookclient.replay.session import Turn
 from hookclient.switches import Silence
 from waysd.corpus.way import Root, Way
 from waysd.engine import cooldown
-from waysd.engine.decide import Verdict, decide
+from waysd.engine.decide import Decided, decide
 from waysd.engine.evidence import Evidence
 from waysd.engine.interrupts import Attempt
 from waysd.engine.news import with_news
@@ -65,7 +65,7 @@ def simulate(
     """A turn for each step with a frame, in the order of the steps."""
     states: defaultdict[str, AgentState] = defaultdict(AgentState)
     turns: dict[int, Turn] = {}
-    reserved: dict[int, tuple[Origin, AgentState, Verdict]] = {}
+    reserved: dict[int, tuple[Origin, AgentState, Decided]] = {}
     moments = [(step.inputs.order, False, at) for at, step in enumerate(steps)]
     moments += [(s.inputs.undone_at, True, at) for at, s in enumerate(steps) if s.inputs.undone_at]
     for _, is_undoing, at in sorted(moments):
@@ -92,7 +92,7 @@ def simulate(
 
 def _decided(
     step: Step, frame: Frame, origin: Origin, before: AgentState, workspace: Workspace
-) -> tuple[Turn, Verdict]:
+) -> tuple[Turn, Decided]:
     inputs = step.inputs
     scene = scene_of(step, origin, subagents=workspace.settings.users_own.subagents)
     window = cooldown.window_size(before, inputs.window)

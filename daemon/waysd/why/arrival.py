@@ -9,17 +9,17 @@ from hookclient.replay.session import Session, Turn, is_showing
 from waysd.claude import history
 from waysd.claude.history import Row
 from waysd.claude.transcript import blocks_in
-from waysd.why.finding import Finding
+from waysd.why.finding import Reason
 
 # The two clocks are one, but our times are cut to the second.
 _SLACK_SECONDS = 1
 
 
-def arrival(way: str, session: Session, turn: Turn, *, stopped: bool) -> Finding:
+def arrival(way: str, session: Session, turn: Turn, *, stopped: bool) -> Reason:
     named = Path(turn.detail.get("transcript", ""))
     if not named.is_file():
         explanation = "Whether the text arrived cannot be checked: the transcript is not there."
-        return Finding("arrival_unknown", explanation, figures={"arrived": None})
+        return Reason("arrival_unknown", explanation, figures={"arrived": None})
     # A brief arrives in the transcript of the subagent that it starts.
     files = history.subagent_files(named, session.id) if turn.kind == "task" else [named]
     until = _next_showing(way, session, turn)
@@ -32,10 +32,10 @@ def arrival(way: str, session: Session, turn: Turn, *, stopped: bool) -> Finding
         if arrived:
             since = " A compaction has dropped it from the context since." * compacted
             explanation = f"The text arrived: it is in the transcript.{since}"
-            return Finding(
+            return Reason(
                 "arrived", explanation, figures={"arrived": True, "transcript": str(path)}
             )
-    return Finding(
+    return Reason(
         "not_arrived",
         f"The text was sent, but is not in the transcript, {named}.",
         "the file lags by a moment, and a tool call's guidance comes with its result; if it stays "

@@ -12,7 +12,7 @@ from waysd.corpus.roots import UNTIL_TRUSTED, scan_root
 from waysd.corpus.way import Kind, Root, Way
 from waysd.library.workspace import Workspace
 from waysd.problems import Problem
-from waysd.why.finding import Finding
+from waysd.why.finding import Reason
 
 
 def identify(asked: str, workspace: Workspace, recorded: set[str]) -> str:
@@ -35,19 +35,19 @@ def identify(asked: str, workspace: Workspace, recorded: set[str]) -> str:
     )
 
 
-def from_files(way_id: str, workspace: Workspace) -> Iterator[Finding]:
+def from_files(way_id: str, workspace: Workspace) -> Iterator[Reason]:
     way = workspace.corpus.ways.get(way_id)
     problems = [problem for about, problem in _problems(workspace) if about == way_id]
     for problem in (p for p in problems if not p.is_warning or way is None):
         if problem.message.startswith((UNTIL_TRUSTED, LINK_REFUSED)):
-            yield Finding(
+            yield Reason(
                 "shadowed" if way else "not_loaded",
                 f"{problem.file}: {problem.message}.",
                 "if you trust this project, run `ways trust`",
                 {"file": problem.file},
             )
             continue
-        yield Finding(
+        yield Reason(
             "parse_error",
             f"Its file has an error: {problem.file}:{problem.line}: {problem.message}.",
             "mend that line; `ways author lint` checks it, and the next call reads it again",
@@ -56,7 +56,7 @@ def from_files(way_id: str, workspace: Workspace) -> Iterator[Finding]:
     for other in _shadowed(way, workspace) if way else ():
         if any(p.file == other.path and p.message == UNTIL_TRUSTED for p in problems):
             continue
-        yield Finding(
+        yield Reason(
             "shadowed",
             f"{other.path} is shadowed: a way of the same id in a higher root is used instead, "
             f"{way and way.path}.",
@@ -65,19 +65,17 @@ def from_files(way_id: str, workspace: Workspace) -> Iterator[Finding]:
         )
     if way is None and not problems:
         if way_id in workspace.corpus.checks:
-            yield Finding("not_loaded", "There is a check of this id, but no way.", "write the way")
+            yield Reason("not_loaded", "There is a check of this id, but no way.", "write the way")
         elif way_id in _bundled_ids():
             explanation = "It is a bundled way, and the bundled ways are switched off."
-            yield Finding(
+            yield Reason(
                 "switched_off", explanation, "remove `bundled: false`, or unset WAYS_ROOTS"
             )
         else:
-            yield Finding("not_loaded", "No root has a way of this id any more.")
+            yield Reason("not_loaded", "No root has a way of this id any more.")
 
 
-def overriding(
-    asked: str, way: Way, workspace: Workspace, findings: list[Finding]
-) -> Finding | None:
+def overriding(asked: str, way: Way, workspace: Workspace, findings: list[Reason]) -> Reason | None:
     """Why the file that the user must mean is not the one in use, if it is not."""
     named = os.path.realpath(asked) if os.path.exists(asked) else None
     folders = [scan.root.path + "/" for scan in workspace.scans]

@@ -2,7 +2,7 @@ from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True, slots=True)
-class Finding:
+class Reason:
     cause: str  # a name for programs
     explanation: str
     remedy: str = ""  # {way} stands for the id

@@ -18,7 +18,7 @@ from waysd.whatif.simulate import origin_of, scene_of
 from waysd.whatif.steps import Step, recorded_step
 from waysd.why import files, silence
 from waysd.why.arrival import arrival
-from waysd.why.finding import Finding
+from waysd.why.finding import Reason
 from waysd.why.recorded import SHOWN_CAUSES, from_record
 
 _EVENTS_WITHOUT_GUIDANCE = ("Stop", "InstructionsLoaded")
@@ -61,7 +61,7 @@ def inquire(
         of_turns = list(_without_session(known, workspace, library))
     fired = [finding for finding in of_turns if finding.cause in SHOWN_CAUSES]
     if not fired and asked and (earlier := _last_fire(way_id, told[: asked[0].number - 1])):
-        of_files.append(Finding("fired_earlier", f"It last fired at turn {earlier}."))
+        of_files.append(Reason("fired_earlier", f"It last fired at turn {earlier}."))
     if turn is None and found.turns and not any(f.cause == "daemon_down" for f in of_turns):
         of_files += _daemon_now(workspace, cause="daemon_stopped")
     causes = [finding for finding in reversed(of_turns) if finding.cause not in _REMARKS]
@@ -106,11 +106,11 @@ def _workspace(library: Library, session: Session, asked: list[Turn], project: s
 
 def _of_turns(
     way_id: str, session: Session, asked: list[Turn], told: list[Told], workspace: Workspace
-) -> list[Finding]:
+) -> list[Reason]:
     if len(asked) > 1:
         asked = [t for t in asked if t.detail.get("event") not in _EVENTS_WITHOUT_GUIDANCE]
     # Of a cause that recurs, the last time says all there is.
-    recorded: dict[str, list[Finding]] = {}
+    recorded: dict[str, list[Reason]] = {}
     for turn in asked:
         for finding in from_record(way_id, turn, told[turn.number - 1]):
             group = [finding]
@@ -141,41 +141,39 @@ def _likeliest(way: Way, turns: list[Turn], project: str, workspace: Workspace) 
     return list(capable.values()) or steps[:1]
 
 
-def _of_silence(way: Way, step: Step, session: Session, workspace: Workspace) -> Finding:
+def _of_silence(way: Way, step: Step, session: Session, workspace: Workspace) -> Reason:
     if step.frame is None:
         explanation = "The log does not mention it here, and the store has no more on this turn."
-        return Finding("not_recorded", explanation, "try `hookclient replay --transcript FILE`")
+        return Reason("not_recorded", explanation, "try `hookclient replay --transcript FILE`")
     scene = scene_of(step, origin_of(step, session.id, session.project))
     settings = silence.settings_then(step, workspace)
     if finding := silence.kept_out(way, scene, settings, session.project):
         return finding
     if way.loaded_as and way.loaded_as in stored.loaded_by_claude(session.id, step.turn):
-        return Finding("loaded_already", "Claude Code had loaded this file itself.")
+        return Reason("loaded_already", "Claude Code had loaded this file itself.")
     return silence.unmatched(way, step, step.frame, scene, workspace)
 
 
-def _without_session(way: Way | None, workspace: Workspace, library: Library) -> Iterator[Finding]:
+def _without_session(way: Way | None, workspace: Workspace, library: Library) -> Iterator[Reason]:
     project = workspace.place.project
     scene = Scene(silence=library.silence(project))
     if way and (finding := silence.kept_out(way, scene, workspace.settings, project)):
         yield finding
     if down := _daemon_now(workspace, cause="daemon_down"):
         yield from down
-    yield Finding(
+    yield Reason(
         "no_session",
         "No session is recorded here, so no hook has reached the daemon from this project.",
         "`hookclient doctor` checks the hooks; WAYS_OFF=1 also keeps a session out of the record",
     )
 
 
-def _daemon_now(workspace: Workspace, *, cause: str) -> list[Finding]:
+def _daemon_now(workspace: Workspace, *, cause: str) -> list[Reason]:
     status = control.health(workspace.place.project, timeout=2)["status"]
     if status not in ("stopped", "unresponsive"):
         return []
     explanation = f"The daemon is down now ({status}). The next hook call starts one."
-    return [
-        Finding(cause, explanation, "`hookclient start` does so at once, and says if it cannot")
-    ]
+    return [Reason(cause, explanation, "`hookclient start` does so at once, and says if it cannot")]
 
 
 def _last_fire(way: str, told: list[Told]) -> int | None:
@@ -185,7 +183,7 @@ def _last_fire(way: str, told: list[Told]) -> int | None:
     return max(fires, default=None)
 
 
-def _at(finding: Finding, told: Told) -> Finding:
+def _at(finding: Reason, told: Told) -> Reason:
     who = f"subagent {told.subagent[:8]}, " if told.subagent else ""
     moment = f"{who}{told.label}: {told.text or told.note}"
     return replace(finding, turn=told.number, moment=moment)

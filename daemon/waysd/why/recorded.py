@@ -7,7 +7,7 @@ from hookclient.replay.log import Event, number
 from hookclient.replay.session import UNANSWERED, Turn, is_showing
 from hookclient.replay.story import ABOUT_CHECK, Line, Told
 from waysd.engine.rendering import BUDGET
-from waysd.why.finding import Finding
+from waysd.why.finding import Reason
 
 TEACH = (
     "if it should have fired, run `hookclient feedback missed {way}`, or add the prompt to its "
@@ -26,9 +26,9 @@ _TRIGGERS = {
 }
 
 
-def from_record(way: str, turn: Turn, told: Told) -> Iterator[Finding]:
+def from_record(way: str, turn: Turn, told: Told) -> Iterator[Reason]:
     if turn.kind == UNANSWERED:
-        yield Finding(
+        yield Reason(
             "daemon_down",
             f"The daemon was down or gave no answer, so nothing could fire: "
             f"{turn.detail['reason']}.",
@@ -45,47 +45,45 @@ def from_record(way: str, turn: Turn, told: Told) -> Iterator[Finding]:
 
 def _of_line(
     line: Line, turn: Turn, decision: dict[str, Any], events: list[Event]
-) -> Finding | None:
+) -> Reason | None:
     score = {"probability": line.score, "threshold": decision.get("threshold")}
     match line.verb:
         case "fired" | "refreshed" | "stopped":
             return _shown(line, decision, next(filter(is_showing, events)))
         case "check":
-            return Finding("check_fired", f"Its check was shown ({line.why}).")
+            return Reason("check_fired", f"Its check was shown ({line.why}).")
         case "near miss":
-            return Finding("near_miss", f"It was a near miss: it scored {line.why}.", TEACH, score)
+            return Reason("near_miss", f"It was a near miss: it scored {line.why}.", TEACH, score)
         case "vetoed":
-            return Finding(
+            return Reason(
                 "keyword_floor",
                 f"Its `pattern` matched, but it scored under the keyword floor: {line.why}.",
                 f"{TEACH}; `pattern_strict: true` lets the pattern fire it alone",
                 score,
             )
         case "blocked":
-            return Finding(
+            return Reason(
                 "judge",
                 f"It matched, but was blocked: {line.why}.",
                 "`hookclient feedback missed {way}` outranks the judge",
             )
         case "judge":
-            return Finding("judged", f"The judge's word, which stopped nothing: {line.why}.")
+            return Reason("judged", f"The judge's word, which stopped nothing: {line.why}.")
         case "empty":
-            return Finding(
+            return Reason(
                 "empty", "It matched, but its body and its macro gave no text.", "give it a body"
             )
         case "script":
-            return Finding(
-                "script", f"Its script went wrong: {line.why}.", "run the script by hand"
-            )
+            return Reason("script", f"Its script went wrong: {line.why}.", "run the script by hand")
         case "held":
             reasons = {event.get("reason") for event in events if event.get("kind") != "check"}
             if line.why.startswith(ABOUT_CHECK):
-                return Finding("check_held", f"Held back: {line.why}.")
+                return Reason("check_held", f"Held back: {line.why}.")
             return _held(line, turn, decision, reasons)
     return None
 
 
-def _shown(line: Line, decision: dict[str, Any], event: Event) -> Finding:
+def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
     trigger, bar = line.trigger or "", decision.get("threshold")
     reason = _TRIGGERS.get(trigger, f"its trigger was {trigger}")
     if span := event.get("matched_span"):
@@ -100,7 +98,7 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Finding:
         "threshold": bar,
         "tokens": line.tokens,
     }
-    return Finding(
+    return Reason(
         line.verb,
         f"It {verb.get(line.verb, 'fired')}, because {reason}.{cost}",
         "if it should not have, run `hookclient feedback wrong {way}`",
@@ -108,15 +106,15 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Finding:
     )
 
 
-def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | None]) -> Finding:
+def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | None]) -> Reason:
     if "deadline" in reasons:
-        return Finding(
+        return Reason(
             "too_late",
             "It matched, but the reply came after the hook's deadline. No cooldown started.",
             "it fires on the next match; if this recurs, run `hookclient doctor`",
         )
     if "feedback" in reasons:
-        return Finding(
+        return Reason(
             "feedback",
             "It was held back, because you called it wrong on a prompt like this one.",
             "`hookclient feedback missed {way}` takes that back, as does `ways learn forget`",
@@ -124,7 +122,7 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
     if "context_cap" in reasons:
         ahead = sum(d["characters"] for d in turn.detail.get("decisions", ()))
         taken = f", and higher-ranked ways had taken {ahead:,}" if ahead else ""
-        return Finding(
+        return Reason(
             "budget",
             f"It matched, but had no room: the budget of one reply is "
             f"{BUDGET:,} characters{taken}.",
@@ -133,7 +131,7 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
         )
     if "parent_withheld" in reasons:
         explanation = "It scored enough only beside its parent, and the parent was not shown."
-        return Finding("parent_withheld", explanation, TEACH)
+        return Reason("parent_withheld", explanation, TEACH)
     since, figures = (
         decision.get("shown_at"),
         {"cooldown": line.cooldown, "position": turn.position},
@@ -147,4 +145,4 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
             f"{since + line.cooldown - turn.position:,} were still to go."
         )
     remedy = "Claude has it already; for more reminders, lower its `refire`"
-    return Finding("cooldown", explanation, remedy, {**figures, "shown_at": since})
+    return Reason("cooldown", explanation, remedy, {**figures, "shown_at": since})

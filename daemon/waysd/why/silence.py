@@ -18,7 +18,7 @@ from waysd.library.workspace import DECIDING_SETTINGS, Workspace
 from waysd.matching.text import is_machine_made
 from waysd.settings.values import Settings
 from waysd.whatif.steps import Step
-from waysd.why.finding import Finding
+from waysd.why.finding import Reason
 from waysd.why.recorded import TEACH
 
 _KEYS = {
@@ -53,13 +53,13 @@ def settings_then(step: Step, workspace: Workspace) -> Settings:
     return workspace.settings.model_copy(update={k: getattr(then, k) for k in DECIDING_SETTINGS})
 
 
-def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Finding | None:
+def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Reason | None:
     obstacle = Eligibility(settings, project).obstacle(
         way, scene.silence, scene.scopes, scene.facts
     )
     if not scene.scopes or obstacle is Obstacle.NOT_FOR_SUBAGENTS:
         remedy = "run `ways session subagents on`, or remove `subagents: false` from the settings"
-        return Finding("switched_off", "Ways for subagents were switched off.", remedy)
+        return Reason("switched_off", "Ways for subagents were switched off.", remedy)
     own, wanted = (
         ", ".join(sorted(way.scope or settings.default_scope)),
         " or ".join(sorted(scene.scopes)),
@@ -69,54 +69,52 @@ def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Findin
     match obstacle:
         case Obstacle.DISABLED:
             explanation = "All ways were switched off by `enabled: false`."
-            return Finding("switched_off", explanation, "remove that from the settings")
+            return Reason("switched_off", explanation, "remove that from the settings")
         case Obstacle.PAUSED:
-            return Finding("paused", "All ways were paused.", "run `hookclient resume`")
+            return Reason("paused", "All ways were paused.", "run `hookclient resume`")
         case Obstacle.MUTED:
-            return Finding("muted", "It was muted.", f"run `hookclient unmute {way.id}`")
+            return Reason("muted", "It was muted.", f"run `hookclient unmute {way.id}`")
         case Obstacle.DOMAIN_OFF:
             explanation = (
                 f"It was switched off: `disabled_domains` in the settings has {way.domain}."
             )
-            return Finding("switched_off", explanation, "take the domain off that list")
+            return Reason("switched_off", explanation, "take the domain off that list")
         case Obstacle.SWITCHED_OFF:
             explanation = "It was switched off under `ways:` in the settings."
-            return Finding("switched_off", explanation, f"add `{way.id}: true` there")
+            return Reason("switched_off", explanation, f"add `{way.id}: true` there")
         case Obstacle.OUT_OF_SCOPE:
             explanation = f"It was out of scope: it is for {own}, and this was for the {wanted}."
             if scene.scope == "subagent" and "agent" in scene.scopes:
                 explanation += " In its own calls a subagent is an agent; `subagent` is its brief."
-            return Finding("out_of_scope", explanation, f"add {wanted} to its `scope`")
+            return Reason("out_of_scope", explanation, f"add {wanted} to its `scope`")
         case Obstacle.CONDITION:
             explanation = f"Its `when` condition ({condition}) did not hold in {project}."
-            return Finding("condition", explanation, "change its `when`, or meet the condition")
+            return Reason("condition", explanation, "change its `when`, or meet the condition")
     return None
 
 
-def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Workspace) -> Finding:
+def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Workspace) -> Reason:
     detail, lane = step.turn.detail, frame.lane
     if way.path in detail.get("broken", ()) and way.path not in workspace.broken_files:
-        return Finding("parse_error", "Its file had an error then, which has been mended since.")
+        return Reason("parse_error", "Its file had an error then, which has been mended since.")
     if not could_fire_on(way, lane, workspace):
         explanation = f"It has no trigger for such a call. It fires on {_triggers(way, workspace)}."
-        return Finding("no_trigger", explanation, _remedy_for(lane))
+        return Reason("no_trigger", explanation, _remedy_for(lane))
     if lane is Lane.PROMPT and is_machine_made(frame.text):
-        return Finding(
+        return Reason(
             "not_typed", "This was a notification of Claude Code's own, and none is matched."
         )
     by_meaning = bool(way.alias) and lane is not Lane.FILE and workspace.uses_index(frame)
     if by_meaning and detail.get("index", "complete") != "complete":
         if faults := detail.get("faults"):
             explanation = f"Ways could not be matched by meaning: {'; '.join(faults)}."
-            return Finding("no_model", explanation, "`hookclient doctor` gives the remedy")
+            return Reason("no_model", explanation, "`hookclient doctor` gives the remedy")
         explanation = "The index was not ready yet, so it may not have been matched by meaning."
-        return Finding(
-            "index_not_ready", explanation, "`hookclient start` returns once it is ready"
-        )
+        return Reason("index_not_ready", explanation, "`hookclient start` returns once it is ready")
     by_state = way.state_trigger and not (by_meaning or way.pattern) and lane in _STATE_LANES
     edited_after = os.path.getmtime(way.path) - seconds(step.turn.ts)  # which is cut to the second
     if edited_after >= 1 and (by_state or step.lacks_text):
-        return Finding("edited_since", "It was written or edited after this turn.", _TRY_AGAIN)
+        return Reason("edited_since", "It was written or edited after this turn.", _TRY_AGAIN)
     if by_state:
         return _state_not_reached(way, step)
     recorded = next(
@@ -127,16 +125,16 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
     if matches_now and (edited_after >= 0 or recorded is None):
         then = "" if recorded is None else f" It scored {recorded:.2f} then."
         explanation = f"It, or a setting, changed after this turn, and it would match now.{then}"
-        return Finding("edited_since", explanation, _TRY_AGAIN)
+        return Reason("edited_since", explanation, _TRY_AGAIN)
     if by_meaning:
         bar = settings_then(step, workspace).semantic_fire_probability
         return _low_score(way, detail.get("top", []), recorded, probability, bar)
     if lane is Lane.POST_TOOL and way.id in workspace.corpus.postchecks:
         remedy = "run its postcheck.sh by hand; a project's scripts need `ways trust`"
-        return Finding("no_match", "Its postcheck did not ask for it, or was not trusted.", remedy)
+        return Reason("no_match", "Its postcheck did not ask for it, or was not trusted.", remedy)
     explanation = f"Nothing here matched {_triggers(way, workspace, _KEYS.get(lane, ()))}."
     quoted = "; text in quotes, heredocs and comments is not matched" * (lane is Lane.COMMAND)
-    return Finding("no_match", explanation, f"widen the trigger{quoted}. {_TRY_AGAIN}")
+    return Reason("no_match", explanation, f"widen the trigger{quoted}. {_TRY_AGAIN}")
 
 
 def _today(
@@ -160,7 +158,7 @@ def _today(
 
 def _low_score(
     way: Way, top: list[dict[str, float]], recorded: float | None, today: float | None, bar: float
-) -> Finding:
+) -> Reason:
     if recorded is not None:
         scored = f"It scored {recorded:.2f} by meaning"
     elif today is not None:
@@ -175,23 +173,23 @@ def _low_score(
     if way.pattern:
         explanation += f" Its `pattern`, {way.pattern.source}, did not match."
     figures = {"probability": today if recorded is None else recorded, "threshold": bar}
-    return Finding("below_threshold", explanation, TEACH, {**figures})
+    return Reason("below_threshold", explanation, TEACH, {**figures})
 
 
-def _state_not_reached(way: Way, step: Step) -> Finding:
+def _state_not_reached(way: Way, step: Step) -> Reason:
     detail = step.turn.detail
     if way.state_trigger is StateTrigger.CONTEXT_THRESHOLD:
         used = 100 * detail["position"] / detail["window"]
         explanation = (
             f"It fires once the context is {way.threshold:g}% full, and it was {used:.0f}%."
         )
-        return Finding("no_match", explanation, "lower its `threshold`", {"percent": used})
+        return Reason("no_match", explanation, "lower its `threshold`", {"percent": used})
     if way.state_trigger is StateTrigger.FILE_EXISTS:
         awaited = way.awaited_files.source if way.awaited_files else ""
-        return Finding(
+        return Reason(
             "no_match", f"It waits for {awaited}, which did not exist.", "check its `path`"
         )
-    return Finding("no_match", "It fires once, at the start of each context.")
+    return Reason("no_match", "It fires once, at the start of each context.")
 
 
 def _triggers(way: Way, workspace: Workspace, only: tuple[str, ...] = ()) -> str:

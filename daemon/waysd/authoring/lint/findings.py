@@ -11,14 +11,14 @@ class Level(StrEnum):
 
 
 @dataclass(frozen=True, slots=True, order=True)
-class Finding:
+class LintMessage:
     file: str
     line: int
     level: Level
     message: str
 
     @classmethod
-    def of(cls, problem: Problem) -> "Finding":
+    def of(cls, problem: Problem) -> "LintMessage":
         level = Level.WARNING if problem.is_warning else Level.ERROR
         return cls(problem.file, problem.line, level, problem.message)
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from waysd.authoring.lint import sidecar_rules, way_rules
-from waysd.authoring.lint.findings import Finding, Level
+from waysd.authoring.lint.findings import Level, LintMessage
 from waysd.authoring.lint.way_rules import Surroundings
 from waysd.authoring.places import Part, upwards
 from waysd.corpus import frontmatter
@@ -19,7 +19,7 @@ from waysd.problems import FormatError
 @dataclass(frozen=True, slots=True)
 class Linted:
     files: list[str]  # the ways and checks, broken ones included
-    findings: list[Finding]
+    findings: list[LintMessage]
 
 
 def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
@@ -63,27 +63,29 @@ def _concerns(part: Part, path: str) -> bool:
     return own.endswith(".md") and (is_sidecar or name.endswith(".sh"))
 
 
-def _not_loaded(scan: Scan, part: Part) -> Iterator[Finding]:
+def _not_loaded(scan: Scan, part: Part) -> Iterator[LintMessage]:
     for problem in merge([scan]).problems:
         loaded = scan.files.get(problem.file)
         is_lost = loaded is not None and loaded.way is None
         # The daemon makes the best of such a regex, but in YAML `"\b"` is a backspace.
         is_error = is_lost or problem.message.endswith("put regexes in single quotes")
-        yield Finding.of(replace(problem, is_warning=False) if is_error else problem)
+        yield LintMessage.of(replace(problem, is_warning=False) if is_error else problem)
     for path, loaded in scan.files.items():
         # Beside a way, a Markdown file with no frontmatter is its author's notes.
         is_meant = [*scan.files] == [part.path]
         if is_meant and loaded.way is None and not any(p.file == path for p in scan.problems):
-            yield Finding(path, 1, Level.ERROR, "not a way: it does not open with `---`")
+            yield LintMessage(path, 1, Level.ERROR, "not a way: it does not open with `---`")
 
 
-def _layout(part: Part, listing: dict[str, list[str]], ways: dict[str, Way]) -> Iterator[Finding]:
+def _layout(
+    part: Part, listing: dict[str, list[str]], ways: dict[str, Way]
+) -> Iterator[LintMessage]:
     tidiness = Level.ERROR if part.is_bundled else Level.NOTE
     first_named: dict[str, str] = {}
     for path, way in ways.items():
         if (first := first_named.setdefault(os.path.basename(path), way.id)) != way.id:
-            yield Finding(path, 1, tidiness, f"the file name is also that of {first}")
+            yield LintMessage(path, 1, tidiness, f"the file name is also that of {first}")
     for folder, names in listing.items():
         for path in (folder, *(f"{folder}/{name}" for name in names)):
             if path != part.root.path and os.path.islink(path):
-                yield Finding(path, 1, tidiness, "a symlink, which a copy of the root may lose")
+                yield LintMessage(path, 1, tidiness, "a symlink, which a copy of the root may lose")

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from waysd.authoring.lint.findings import Finding, Level, quoted
+from waysd.authoring.lint.findings import Level, LintMessage, quoted
 from waysd.authoring.lint.pattern_rules import loose_regexes
 from waysd.corpus.fields import Fields
 from waysd.corpus.frontmatter import Document
@@ -31,14 +31,14 @@ class Surroundings:
     untidy: Level  # for what only the bundled ways must get right
 
 
-def doubts(way: Way, text: str, document: Document, around: Surroundings) -> Iterator[Finding]:
+def doubts(way: Way, text: str, document: Document, around: Surroundings) -> Iterator[LintMessage]:
     fields = Fields(document.entries, way.path, lenient=True)
     found = [*_frontmatter(way, fields), *_see_also(text, around)]
     if way.kind is Kind.CHECK:
         found += _check(document)
     else:
         found += [*_matching(way, fields), *_cooldown(way, fields, around), *_body(way, document)]
-    return (Finding(way.path, *doubt) for doubt in found)
+    return (LintMessage(way.path, *doubt) for doubt in found)
 
 
 def lacks_refire(way: Way, fields: Fields) -> bool:

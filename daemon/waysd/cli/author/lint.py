@@ -14,7 +14,7 @@ from hookclient.terminal import JsonOption, print_json, say, say_lines
 from waysd.cli.author.options import ProjectOption, WaysOption, roots_for
 
 if TYPE_CHECKING:
-    from waysd.authoring.lint.findings import Finding
+    from waysd.authoring.lint.findings import LintMessage
     from waysd.authoring.places import Part
     from waysd.corpus.way import Root
 
@@ -89,7 +89,7 @@ def _fix(part: "Part", paths: list[str]) -> list[dict[str, str]]:
     return [{"file": path, "change": change} for path in paths for change in fix_file(path, watch)]
 
 
-def _show(findings: "list[Finding]", fixes: list[dict[str, str]]) -> None:
+def _show(findings: "list[LintMessage]", fixes: list[dict[str, str]]) -> None:
     say_lines(
         [f"{_short(fix['file'])}: ", ("fixed", "green"), f": {fix['change']}"] for fix in fixes
     )

@@ -1,14 +1,16 @@
 """The Anthropic Messages API, asked as the `anthropic` package asks it."""
 
 from waysd.judge.providers.http import Http
-from waysd.judge.providers.reply import Reply, anthropic_usage, dig, first_with
+from waysd.judge.providers.reply import ProviderReply, anthropic_usage, dig, first_with
 from waysd.judge.question import INSTRUCTION, SCHEMA, TOOL, TOOL_PURPOSE, Question
 from waysd.judge.settings import Profile
 
 _API_VERSION = "2026-10-21"
 
 
-def ask(http: Http, profile: Profile, key: str, question: Question, seconds: float) -> Reply:
+def ask(
+    http: Http, profile: Profile, key: str, question: Question, seconds: float
+) -> ProviderReply:
     body = {  # this version of the API takes no temperature
         "model": profile.model,
         "max_tokens": question.max_tokens(profile),
@@ -20,4 +22,4 @@ def ask(http: Http, profile: Profile, key: str, question: Question, seconds: flo
     url, version = profile.base_url + "/v1/messages", {"anthropic-version": _API_VERSION}
     message = http.post(url, key, version, body, seconds)
     call = first_with(dig(message, "content"), TOOL, "name")
-    return Reply(dig(call, "input"), anthropic_usage(dig(message, "usage")))
+    return ProviderReply(dig(call, "input"), anthropic_usage(dig(message, "usage")))

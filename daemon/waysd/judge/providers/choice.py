@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from waysd.judge.failure import JudgeError
 from waysd.judge.providers import claude_code
-from waysd.judge.providers.reply import Reply
+from waysd.judge.providers.reply import ProviderReply
 from waysd.judge.question import Question
 from waysd.judge.settings import CLAUDE_CODE, Profile
 from waysd.live.client import Client
@@ -26,7 +26,7 @@ class Providers:
 
     def ask(
         self, profile: Profile, key: str, question: Question, seconds: float, deadline: float
-    ) -> Reply:
+    ) -> ProviderReply:
         """Gives up after `seconds`, or at the Unix time `deadline`. Raises JudgeError."""
         from waysd.judge.providers import anthropic, http, openai
 

@@ -11,10 +11,10 @@ import orjson
 
 from hookclient import paths
 from waysd.judge.failure import JudgeError
-from waysd.judge.providers.reply import Reply, anthropic_usage
+from waysd.judge.providers.reply import ProviderReply, anthropic_usage
 from waysd.judge.question import INSTRUCTION, SCHEMA, TOOL, Question
 from waysd.judge.settings import Profile
-from waysd.live.call import Call
+from waysd.live.call import ClaudeCall
 from waysd.live.client import ClaudeMissing, Client, find_claude
 from waysd.live.reply import Failure
 from waysd.record.redaction import redact
@@ -56,9 +56,9 @@ def client_for(profile: Profile) -> Client:
     return Client(program, environment)
 
 
-def ask(client: Client, profile: Profile, question: Question, seconds: float) -> Reply:
+def ask(client: Client, profile: Profile, question: Question, seconds: float) -> ProviderReply:
     prompt = question.text.translate(_DISARMED)
-    reply = client.ask(Call(prompt, BUDGET_USD, seconds, profile.model, _SYSTEM))
+    reply = client.ask(ClaudeCall(prompt, BUDGET_USD, seconds, profile.model, _SYSTEM))
     if reply.failure:
         reason = _REASONS.get(reply.failure, f"agent_error: {reply.failure}")
         raise JudgeError(reason, said=redact(reply.detail), is_free=reply.cost == 0)
@@ -66,4 +66,4 @@ def ask(client: Client, profile: Profile, question: Question, seconds: float) ->
     with contextlib.suppress(orjson.JSONDecodeError):
         answer = orjson.loads(_FENCE.sub("", reply.text.strip()))
     usage = replace(anthropic_usage(reply.usage), cost_usd=reply.cost, cost_source="account")
-    return Reply(answer, usage)
+    return ProviderReply(answer, usage)

@@ -4,15 +4,17 @@ import contextlib
 
 import orjson
 
-from waysd.judge.cost import Usage, count, dollars
+from waysd.judge.cost import CallUsage, count, dollars
 from waysd.judge.failure import JudgeError
 from waysd.judge.providers.http import Http, error_message
-from waysd.judge.providers.reply import Reply, dig, first_with
+from waysd.judge.providers.reply import ProviderReply, dig, first_with
 from waysd.judge.question import INSTRUCTION, SCHEMA, TOOL, TOOL_PURPOSE, Question
 from waysd.judge.settings import Profile
 
 
-def ask(http: Http, profile: Profile, key: str, question: Question, seconds: float) -> Reply:
+def ask(
+    http: Http, profile: Profile, key: str, question: Question, seconds: float
+) -> ProviderReply:
     function = {"name": TOOL, "description": TOOL_PURPOSE, "parameters": SCHEMA}
     body = {
         "model": profile.model,
@@ -33,14 +35,14 @@ def ask(http: Http, profile: Profile, key: str, question: Question, seconds: flo
     arguments = dig(first_with(calls, TOOL, "function", "name"), "function", "arguments")
     with contextlib.suppress(orjson.JSONDecodeError):  # some servers send an object, not a text
         arguments = orjson.loads(arguments)
-    return Reply(arguments, _usage(dig(completion, "usage")))
+    return ProviderReply(arguments, _usage(dig(completion, "usage")))
 
 
-def _usage(usage: object) -> Usage:
+def _usage(usage: object) -> CallUsage:
     given = count(dig(usage, "prompt_tokens"))  # cached ones included
     read = count(dig(usage, "prompt_tokens_details", "cached_tokens"))
     kept = count(dig(usage, "prompt_tokens_details", "cache_write_tokens"))
     fresh = given and max(given - (read or 0) - (kept or 0), 0)
     cost = dollars(dig(usage, "cost"))  # OpenRouter's addition
     source = "unknown" if cost is None else "provider"
-    return Usage(fresh, count(dig(usage, "completion_tokens")), read, kept, cost, source)
+    return CallUsage(fresh, count(dig(usage, "completion_tokens")), read, kept, cost, source)

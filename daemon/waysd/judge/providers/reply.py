@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from waysd.judge.cost import Usage, count
+from waysd.judge.cost import CallUsage, count
 
 
 @dataclass(frozen=True, slots=True)
-class Reply:
+class ProviderReply:
     answer: object  # the tool call's arguments. Never prose, which could echo the prompt
-    usage: Usage
+    usage: CallUsage
 
 
 def dig(value: object, *path: str | int) -> Any:
@@ -26,7 +26,7 @@ def first_with(items: object, wanted: str, *path: str) -> Any:
     return next((item for item in listed if dig(item, *path) == wanted), None)
 
 
-def anthropic_usage(usage: object) -> Usage:
+def anthropic_usage(usage: object) -> CallUsage:
     names = "input", "output", "cache_read_input", "cache_creation_input"
     given, written, read, kept = (count(dig(usage, f"{name}_tokens")) for name in names)
-    return Usage(given, written, read, kept)
+    return CallUsage(given, written, read, kept)

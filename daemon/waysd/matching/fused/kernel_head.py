@@ -23,14 +23,14 @@ _ROWS_IN_CACHE = 32
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class WeightedPassage:
     passage: Passage
     weight: float
     targets: Mapping[int, float]  # for every other way, the row is a negative
 
 
 class KernelHead:
-    def __init__(self, rows: Sequence[Row], ways: Sequence[int]) -> None:
+    def __init__(self, rows: Sequence[WeightedPassage], ways: Sequence[int]) -> None:
         """It predicts the targets of these `ways`, in their order."""
         self._frequency = Counter(stem for row in rows for stem in row.passage.stems)
         self._vectors = vectors_of([row.passage for row in rows])

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from waysd.corpus.way import Way, ancestors
 from waysd.embedding.embedder import Vectors
-from waysd.matching.fused.kernel_head import KernelHead, Row
+from waysd.matching.fused.kernel_head import KernelHead, WeightedPassage
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import (
     Passage,
@@ -37,7 +37,7 @@ class Lessons:
             for example in way.examples:
                 labels[example.prompt][column] = example.relevant
 
-        rows: list[Row] = []
+        rows: list[WeightedPassage] = []
         pairs: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
         count = np.zeros(len(ways), np.float32)
         centres = np.zeros((len(ways), dimensions), np.float32)
@@ -50,7 +50,7 @@ class Lessons:
             share = max(len(named), 1) ** -0.5  # an example of many ways says less about each
             count[named] += share
             centres[named] += share * passage.vector
-            rows.append(Row(passage, 1.0, dict.fromkeys(named, share)))
+            rows.append(WeightedPassage(passage, 1.0, dict.fromkeys(named, share)))
 
         self._examples = np.array([r.passage.vector for r in rows], np.float32).reshape(
             -1, dimensions
@@ -61,12 +61,15 @@ class Lessons:
         self._few, self._many = count / (count + _FEW), count / (count + _MANY)
         self._centres = unit(centres)
         self._relatives = _relatives(ways)
-        rows += [Row(prompt, 1.0, {}) for prompt in own.ordinary]
+        rows += [WeightedPassage(prompt, 1.0, {}) for prompt in own.ordinary]
         self.rows = rows + _own_text_rows(own, own.sections)
         self._taught = np.flatnonzero(count).tolist()
         self._head: KernelHead | None = None
         if self._taught:
-            rows += [Row(stray, 1.0, {}) for stray in prompt_passages(off_topic_prompts(), vectors)]
+            rows += [
+                WeightedPassage(stray, 1.0, {})
+                for stray in prompt_passages(off_topic_prompts(), vectors)
+            ]
             # A row for each section would cost the head more than it teaches.
             rows += _own_text_rows(own, [[_joined(body)] for body in own.sections])
             self._head = KernelHead(rows, self._taught)
@@ -112,11 +115,13 @@ class Lessons:
         return best
 
 
-def _own_text_rows(own: OwnText, bodies: Sequence[Sequence[Passage]]) -> list[Row]:
+def _own_text_rows(own: OwnText, bodies: Sequence[Sequence[Passage]]) -> list[WeightedPassage]:
     rows = []
     for way, (alias, body) in enumerate(zip(own.aliases, bodies, strict=True)):
-        rows.append(Row(alias, _OWN_TEXT_WEIGHT, {way: 1.0}))
-        rows += [Row(section, _OWN_TEXT_WEIGHT / len(body), {way: 1.0}) for section in body]
+        rows.append(WeightedPassage(alias, _OWN_TEXT_WEIGHT, {way: 1.0}))
+        rows += [
+            WeightedPassage(section, _OWN_TEXT_WEIGHT / len(body), {way: 1.0}) for section in body
+        ]
     return rows
 
 

@@ -12,7 +12,7 @@ from waysd.embedding.embedder import Embedder, Vectors
 from waysd.frame import Frame
 from waysd.matching.fused.cutting import cut
 from waysd.matching.fused.heads import Flags, Heads, Reading, inputs_of
-from waysd.matching.fused.kernel_head import Row
+from waysd.matching.fused.kernel_head import WeightedPassage
 from waysd.matching.fused.lessons import Lessons
 from waysd.matching.fused.off_topic import OffTopic
 from waysd.matching.fused.own_text import OwnText
@@ -109,7 +109,7 @@ class FusedIndex:
         self.summary = {"examples": sum(len(way.examples) for way in ways)}
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[WeightedPassage]:
         """What is known of the ways without labels, with targets by position in `ids`."""
         return self._signals.lessons.rows
 

@@ -16,7 +16,7 @@ MIN_AUC = 0.70
 
 
 @dataclass(frozen=True, slots=True)
-class Probe:
+class CalibrationProbe:
     """Carries its own alias, so the curve is the same whichever ways are installed."""
 
     prompt: str
@@ -31,21 +31,24 @@ class Calibration:
 
 
 @cache
-def committed_probes() -> tuple[Probe, ...]:
+def committed_probes() -> tuple[CalibrationProbe, ...]:
     topics = json.loads((data.MODELS / "probes.json").read_bytes())["topics"]
     probes = []
     for topic in topics:
-        probes += [Probe(prompt.lower(), topic["alias"], False) for prompt in topic["irrelevant"]]
+        probes += [
+            CalibrationProbe(prompt.lower(), topic["alias"], False)
+            for prompt in topic["irrelevant"]
+        ]
         # A request also meets every other way, and that is where most wrong fires come from.
         probes += [
-            Probe(prompt.lower(), other["alias"], other is topic)
+            CalibrationProbe(prompt.lower(), other["alias"], other is topic)
             for prompt in topic["relevant"]
             for other in topics
         ]
     return tuple(probes)
 
 
-def calibrate(probes: Sequence[Probe], vectors: Mapping[str, Vectors]) -> Calibration:
+def calibrate(probes: Sequence[CalibrationProbe], vectors: Mapping[str, Vectors]) -> Calibration:
     cosines = np.array([max(float(vectors[p.prompt] @ vectors[p.alias]), 0.0) for p in probes])
     relevant = np.array([probe.relevant for probe in probes])
     gaps = cosines[relevant][:, None] - cosines[~relevant][None, :]

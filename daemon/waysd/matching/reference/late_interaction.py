@@ -16,7 +16,7 @@ _TEMPERATURE = 0.08
 
 
 @dataclass(frozen=True, slots=True)
-class Standing:
+class ChunkShare:
     share: float
     peak: float
     confirm: float | None  # None: not admitted, or cut by the cap
@@ -35,7 +35,7 @@ def chunks_of(text: str) -> list[str]:
 
 def compete(
     cosines: Vectors, admission: str, confirm: Callable[[int, int], float | None]
-) -> list[Standing]:
+) -> list[ChunkShare]:
     """`cosines` is chunks by ways, with the ways in id order.
 
     `confirm(way, chunk)` is how well that way's body answers the chunk; None if it has no body.
@@ -54,7 +54,7 @@ def compete(
         support = confirm(way, int(won[way]))
         confirmed[way] = float(peak[way]) if support is None else support
     return [
-        Standing(
+        ChunkShare(
             float(share[way]),
             float(peak[way]),
             confirmed.get(way),

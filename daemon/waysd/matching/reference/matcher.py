@@ -159,7 +159,7 @@ class ReferenceIndex:
 
     def _late_interaction(
         self, chunks: list[str], rows: list[int]
-    ) -> list[late_interaction.Standing]:
+    ) -> list[late_interaction.ChunkShare]:
         queries = self._embedder.embed(chunks)
         cosines = queries @ self._aliases[rows].T
         blends = self._options.body_rank in ("scaled", "on")

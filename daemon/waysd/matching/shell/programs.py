@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise
 
-from waysd.matching.shell.syntax import MAX_COMMANDS, Command, Reading, Word, parse
+from waysd.matching.shell.syntax import MAX_COMMANDS, Command, ParsedCall, Word, parse
 
 # Programs that run the rest of the line, each with those of its options that take a value.
 _WRAPPERS = {
@@ -99,14 +99,14 @@ def commands_in(line: str) -> list[Command]:
     return read(line).commands
 
 
-def read(line: str, depth: int = 0, room: int = MAX_COMMANDS) -> Reading:
+def read(line: str, depth: int = 0, room: int = MAX_COMMANDS) -> ParsedCall:
     """With the commands of any quoted script that is handed to a shell."""
     parsed = parse(line)
     commands: list[Command] = []
     is_whole = parsed.is_whole
     for number, command in enumerate(parsed.commands):
         if len(commands) >= room:
-            return Reading(commands, is_whole=False)
+            return ParsedCall(commands, is_whole=False)
         commands.append(command)
         if not (script := _script(command.words)):
             is_whole &= not _may_run_text(command.words)
@@ -117,7 +117,7 @@ def read(line: str, depth: int = 0, room: int = MAX_COMMANDS) -> Reading:
             is_whole &= inner.is_whole
         else:
             is_whole = False
-    return Reading(commands, is_whole)
+    return ParsedCall(commands, is_whole)
 
 
 def _may_run_text(words: list[Word]) -> bool:

@@ -42,12 +42,12 @@ class Command:
 
 
 @dataclass(slots=True)
-class Reading:
+class ParsedCall:
     commands: list[Command]
     is_whole: bool  # nothing that may run was passed over
 
 
-def parse(line: str) -> Reading:
+def parse(line: str) -> ParsedCall:
     """In the order written, those in `$(...)` included. Comments and heredoc text are left out."""
     bare = without_heredocs(line)
     source = affordable(whole := bare.encode(), _BASH)
@@ -64,7 +64,7 @@ def parse(line: str) -> Reading:
         if opening:
             root = Parser(_BASH).parse(source[: opening.start()]).root_node
     reading = _commands(root, source)
-    return Reading(reading.commands, reading.is_whole and is_whole)
+    return ParsedCall(reading.commands, reading.is_whole and is_whole)
 
 
 def _first_error(root: Node) -> Node | None:
@@ -77,7 +77,7 @@ def _first_error(root: Node) -> Node | None:
     return node
 
 
-def _commands(root: Node, source: bytes) -> Reading:
+def _commands(root: Node, source: bytes) -> ParsedCall:
     commands: list[Command] = []
     joiner, is_whole = ";", True
     # Not recursive: a long chain of && is as deep as it is long.
@@ -104,7 +104,7 @@ def _commands(root: Node, source: bytes) -> Reading:
         elif node.type == "subshell" or node.type in _NESTED:
             subshells, owner = (*subshells, node.start_byte), None
         stack += [(child, subshells, owner) for child in reversed(node.children)]
-    return Reading(commands, is_whole and not stack)
+    return ParsedCall(commands, is_whole and not stack)
 
 
 def _redirected(
