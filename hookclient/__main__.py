@@ -17,8 +17,8 @@ def main() -> None:
             remember(sys.argv[-1])
         run_and_exit(sys.argv[2:])
     else:
-        from hookclient.commands.app import app
-        from hookclient.terminal import run
+        from waysd.base.terminal import run
+        from waysd.cli.client_app import app
 
         run(app)
 

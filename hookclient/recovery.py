@@ -7,7 +7,8 @@ import re
 import time
 
 from hookclient import __version__, paths, process, wire
-from hookclient.record_formats import TIME_FORMAT
+
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%SZ"  # of the whole record: UTC, so that times sort as text
 
 # The daemon listens before its heavy imports, so a start that takes longer has failed.
 _LISTEN_SECONDS = 2.5

@@ -7,9 +7,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from hookclient.installer.entries import hook_command
-from waysd.embedding import model_files
-from waysd.settings.layers import read_settings
+from waysd.hosts.claude.entries import hook_command
+from waysd.matching.embedding import model_files
+from waysd.workspace.settings.layers import read_settings
 
 # Tokens of context so far, what happens, and its text.
 _SESSION = [

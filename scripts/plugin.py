@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hookclient.installer.plugin import SCRIPT, generated_files
+from waysd.hosts.claude.plugin import SCRIPT, generated_files
 
 folder = Path(__file__).resolve().parents[1] / "plugin"
 for name, content in generated_files((folder / SCRIPT).read_bytes()).items():

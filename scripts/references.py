@@ -9,10 +9,10 @@ from typing import Any
 import typer
 from pydantic import BaseModel
 
-from hookclient.commands.app import app as hookclient_app
 from waysd.cli.app import app as ways_app
+from waysd.cli.client_app import app as hookclient_app
+from waysd.engine.settings import USER_ONLY, Settings
 from waysd.judge.settings import GateSettings, Profile
-from waysd.settings.values import USER_ONLY, Settings
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 PROGRAMS = {"hookclient": hookclient_app, "ways": ways_app}

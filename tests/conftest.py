@@ -3,8 +3,8 @@ import pytest
 from tests.support import resources, workspaces
 from tests.support.direct import DirectSession
 from tests.support.sample_ways import sample_home, write_sample_ways
-from waysd.embedding.embedder import Embedder
-from waysd.embedding.model_files import english_model
+from waysd.matching.embedding.embedder import Embedder
+from waysd.matching.embedding.model_files import english_model
 
 
 def pytest_configure(config):

@@ -5,8 +5,8 @@ import json
 import pytest
 from typer.testing import CliRunner
 
-from hookclient.errors import UserError
 from tests.support.home import write_file
+from waysd.base.errors import UserError
 from waysd.cli.session import app
 
 

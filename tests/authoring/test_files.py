@@ -4,11 +4,11 @@ import json
 
 import pytest
 
-from hookclient.errors import MisuseError, UserError
 from tests.support.home import write_file, write_way
-from waysd import data
 from waysd.authoring.golden_rows import golden_probes, read_probes
-from waysd.corpus.way import Root
+from waysd.base import data
+from waysd.base.errors import MisuseError, UserError
+from waysd.engine.way import Root
 
 
 def test_suggest(tmp_path, report, author):

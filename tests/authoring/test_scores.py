@@ -6,11 +6,11 @@ import math
 
 import pytest
 
-from hookclient.errors import MisuseError
 from tests.support.commands import ways_in
 from tests.support.home import Home, write_file, write_way
 from tests.support.sample_ways import write_sample_ways
-from waysd.suites.files import SuiteError
+from waysd.base.errors import MisuseError
+from waysd.base.rows import SuiteError
 
 COMMITS, MIGRATIONS = "delivery/commits", "data/migrations"
 COMMIT, COLUMN = "write the commit message for this", "add a column to the table and backfill it"

@@ -8,11 +8,11 @@ import pytest
 from typer.main import get_command
 from typer.testing import CliRunner
 
-from hookclient.commands.app import app as hookclient_app
-from hookclient.installer import skill
 from tests.support.home import BIN, Home, write_file
-from waysd import data
+from waysd.base import data
 from waysd.cli.app import app as ways_app
+from waysd.cli.client_app import app as hookclient_app
+from waysd.setup.installer import skill
 
 SKILL = ".claude/skills/ways-tests/SKILL.md"
 

@@ -6,7 +6,7 @@ import tempfile
 import time
 
 from tests.support.home import Home
-from waysd.evaluation.labelled import read_labelled
+from waysd.learning.weights.labelled import read_labelled
 
 RUNS = 20
 

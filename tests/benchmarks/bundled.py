@@ -3,14 +3,14 @@
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from hookclient.errors import UserError
 from tests.benchmarks.quality import Table
 from tests.support import workspaces
 from tests.support.workspaces import fired
-from waysd import data
+from waysd.base import data
+from waysd.base.errors import UserError
 from waysd.corpus.roots import merge, scan_root
-from waysd.corpus.way import Root
-from waysd.evaluation.labelled import read_labelled
+from waysd.engine.way import Root
+from waysd.learning.weights.labelled import read_labelled
 
 
 def add_options(parser):

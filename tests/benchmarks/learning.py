@@ -16,9 +16,9 @@ from hookclient import paths, process
 from tests.benchmarks.quality import Run, Table
 from tests.support import workspaces
 from tests.support.home import BIN, Home, write_file
-from waysd.evaluation.labelled import read_labelled
 from waysd.learning import importing
 from waysd.learning.learner import Learner
+from waysd.learning.weights.labelled import read_labelled
 from waysd.matching.fused.matcher import FusedMatcher
 from waysd.record.store import Store
 

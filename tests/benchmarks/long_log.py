@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tests.benchmarks.timing import PATHS, timed
 from tests.support.home import Home, eventually
-from waysd.evaluation.labelled import read_labelled
+from waysd.learning.weights.labelled import read_labelled
 
 EVENTS = 1_000_000
 ROTATION_BYTES = 32 * 1024 * 1024

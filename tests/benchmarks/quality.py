@@ -8,12 +8,12 @@ from tests.benchmarks.metrics import summarise
 from tests.support import workspaces
 from tests.support.workspaces import REFERENCE, fired
 from waysd.cli.fitting import gather, ways_to_fit_on
-from waysd.evaluation import regimes
-from waysd.evaluation.fitting import fit
-from waysd.evaluation.labelled import Labelled, read_examples, read_labelled
-from waysd.library.ranking import Ranking
+from waysd.learning.weights import regimes
+from waysd.learning.weights.fitting import fit
+from waysd.learning.weights.labelled import Labelled, read_examples, read_labelled
 from waysd.matching.fused.matcher import MAX_TOKENS, FusedMatcher
 from waysd.matching.fused.weights import shipped_weights
+from waysd.workspace.ranking.fresh import Ranking
 
 UNCOVERED = Path(__file__).with_name("uncovered.jsonl")
 WAY_FOLDS = 6

@@ -17,7 +17,7 @@ from tests.claude import rig
 from tests.support.plugins import write_matrix, write_plugin
 from tests.support.resources import CHECKOUT
 from tests.support.sample_ways import sample_home
-from waysd.live.call import ClaudeCall
+from waysd.hosts.claude.call import ClaudeCall
 
 ROWS, BATCH, ROUNDS = 40, 5, 1
 NO_CLAUDE = "needs Claude Code, which `make bench` installs if npm is there"

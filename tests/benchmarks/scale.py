@@ -15,8 +15,8 @@ import psutil
 
 from tests.benchmarks.timing import HOOKS, Caller, installed, megabytes, p95
 from waysd.corpus.roots import merge, scan_root
-from waysd.corpus.way import Root
-from waysd.evaluation.labelled import read_labelled
+from waysd.engine.way import Root
+from waysd.learning.weights.labelled import read_labelled
 
 WAYS = 1_000
 TRANSCRIPT_BYTES = 200 * 1024 * 1024

@@ -7,9 +7,9 @@ from collections import defaultdict
 
 from tests.benchmarks.timing import BARE, Caller, installed, megabytes, p95, timed
 from tests.support.resources import MODEL_DIR
-from waysd.embedding.embedder import Embedder
-from waysd.embedding.model_files import english_model
-from waysd.evaluation.labelled import read_labelled
+from waysd.learning.weights.labelled import read_labelled
+from waysd.matching.embedding.embedder import Embedder
+from waysd.matching.embedding.model_files import english_model
 
 COLD_STARTS = 7
 # The least that any daemon on these libraries must do before its first match.

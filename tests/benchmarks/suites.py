@@ -5,7 +5,7 @@ import tempfile
 import time
 
 from tests.support.home import Home, write_file
-from waysd.evaluation.labelled import read_labelled
+from waysd.learning.weights.labelled import read_labelled
 
 CASES = 200
 

@@ -8,7 +8,7 @@ import pytest
 from tests.claude import rig
 from tests.support.eval_suites import answer, grader, task, write_skill, write_suite
 from tests.support.home import Home, write_file, write_way
-from waysd.scenarios import ledger
+from waysd.testing.evals import fix_history
 
 
 @pytest.fixture
@@ -62,5 +62,5 @@ def test_iterate_converges(home, tmp_path):
 
     assert "[CONVERGED]" in printed
     assert len(bodies) == 3
-    book = ledger.load(suite.with_name("ledger.yaml"))
+    book = fix_history.load(suite.with_name("ledger.yaml"))
     assert ([past.new_rules for past in book.history], book.status) == ([1, 0, 0], "converged")

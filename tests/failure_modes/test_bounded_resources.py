@@ -11,7 +11,7 @@ from tests.support.home import write_way
 from waysd.engine.state import AgentState
 from waysd.record.events import Origin
 from waysd.record.store import Store
-from waysd.server.sessions import Sessions
+from waysd.session.sessions import Sessions
 
 
 def test_the_model_runs_on_one_or_two_threads_that_do_not_spin_and_keeps_no_arena(embedder):

@@ -7,9 +7,9 @@ import subprocess
 
 import pytest
 
-from hookclient.installer.entries import our_hooks
 from tests.support.home import BIN, guidance
 from tests.support.releases import other_release
+from waysd.hosts.claude.entries import our_hooks
 
 
 def handler(command):

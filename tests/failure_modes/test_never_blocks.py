@@ -7,8 +7,8 @@ import sys
 import pytest
 
 from hookclient.hook import MAX_PAYLOAD_BYTES
-from hookclient.installer.entries import hook_command
 from tests.support.resources import CHECKOUT
+from waysd.hosts.claude.entries import hook_command
 
 BAD_PAYLOADS = {
     "empty": b"",

@@ -10,10 +10,10 @@ import subprocess
 import psutil
 import pytest
 
-from hookclient.installer.entries import hook_command
 from tests.support.fake_daemon import fake_daemon, reply
 from tests.support.home import write_way
 from tests.support.resources import CHECKOUT
+from waysd.hosts.claude.entries import hook_command
 
 
 def hook_log(home):

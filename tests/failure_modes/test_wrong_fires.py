@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.workspaces import fired
-from waysd import data
+from waysd.base import data
 
 QUIET_PROMPTS = [
     "ok",

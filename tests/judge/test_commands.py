@@ -7,11 +7,11 @@ import pytest
 from typer.testing import CliRunner
 
 from hookclient import paths
-from hookclient.errors import UserError
 from tests.judge.mock import KEY
 from tests.support.home import write_file
+from waysd.base.errors import UserError
+from waysd.base.reading import FileWatch
 from waysd.cli.app import app
-from waysd.corpus.reading import FileWatch
 from waysd.judge import keys
 from waysd.judge.failure import JudgeError
 from waysd.judge.settings import parse_setup, read_setup

@@ -2,13 +2,13 @@
 
 import pytest
 
-from tests.test_engine import FRESH, outcomes, way
+from tests.engine.test_decide import FRESH, outcomes, way
 from waysd.engine.decide import decide
 from waysd.engine.evidence import Evidence
+from waysd.engine.frame import Lane
 from waysd.engine.judgement import Judgement
-from waysd.frame import Lane
-from waysd.matching.scores import Score, Scores
-from waysd.settings.values import Settings
+from waysd.engine.scores import Score, Scores
+from waysd.engine.settings import Settings
 
 NO = Judgement(0.1, 0.3)
 

@@ -1,14 +1,14 @@
 """Which ways are asked about, and what is logged of a child that goes with its ancestor."""
 
+from tests.engine.test_decide import way
 from tests.judge.test_engine import NO, judged
-from tests.test_engine import way
 from waysd.engine.evidence import Evidence
-from waysd.frame import Lane
+from waysd.engine.frame import Lane
+from waysd.engine.scores import Score, Scores
 from waysd.judge import selection
 from waysd.judge.judge import Hearing
 from waysd.judge.ruling import Ruling
 from waysd.judge.settings import parse_setup
-from waysd.matching.scores import Score, Scores
 from waysd.record.events import Origin
 
 

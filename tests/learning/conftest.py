@@ -12,10 +12,10 @@ from tests.support.sample_ways import write_sample_ways
 from tests.support.workspaces import Loaded
 from waysd.cli.app import app
 from waysd.learning import learner
-from waysd.learning.labels import Labels
-from waysd.library.library import Library
-from waysd.library.variant import Variant
+from waysd.record.labels import Labels
 from waysd.record.store import Store
+from waysd.workspace.library import Library
+from waysd.workspace.variant import Variant
 
 
 class Classroom:

@@ -1,6 +1,6 @@
 import numpy as np
 
-from waysd.corpus.patterns import Pattern, Sieve
+from waysd.engine.patterns import Pattern, Sieve
 from waysd.learning.ridge import Ridge
 
 

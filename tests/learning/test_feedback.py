@@ -7,25 +7,25 @@ from dataclasses import replace
 import pytest
 from typer.testing import CliRunner
 
-from hookclient import delegation
-from hookclient.commands.app import app
-from hookclient.erasing.purge import PurgeSelection, purge
-from hookclient.replay.session import Session, Turn
-from hookclient.switches import Silence
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
 from tests.support.home import eventually, write_file, write_way
 from tests.support.workspaces import Loaded, fired
+from waysd.base import delegation
+from waysd.cli.client_app import app
+from waysd.engine.frame import Frame, Lane
 from waysd.engine.judgement import Judgement
-from waysd.frame import Frame, Lane
+from waysd.engine.settings import Settings
+from waysd.history.replay.session import Session, Turn
+from waysd.history.reports.selection import Selection as Events
+from waysd.history.whatif.rerun import rerun
 from waysd.learning import learner
-from waysd.learning.labels import Label, Labeller, Labels, Need, root_key
-from waysd.library.library import Library
-from waysd.library.ranking import ranking_of
-from waysd.library.waiting import wait_until_indexed
+from waysd.record.erasing.purge import PurgeSelection, purge
+from waysd.record.labels import Label, Labeller, Labels, Need, root_key
 from waysd.record.store import Store
-from waysd.reports.selection import Selection as Events
-from waysd.settings.values import Settings
-from waysd.whatif.rerun import rerun
+from waysd.workspace.library import Library
+from waysd.workspace.ranking.fresh import ranking_of
+from waysd.workspace.switches import Silence
+from waysd.workspace.waiting import wait_until_indexed
 
 WRONG = "the commit hash in the footer is cut off"
 

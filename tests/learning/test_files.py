@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 
-from hookclient.text import decode
 from tests.learning.prompts import COMMITS, MIGRATIONS
 from tests.support.home import write_file
-from waysd.evaluation.labelled import Labelled
+from waysd.base.text import decode
 from waysd.learning import exporting, importing
-from waysd.learning.labels import Label, Labeller, Need, root_key
+from waysd.learning.weights.labelled import Labelled
+from waysd.record.labels import Label, Labeller, Need, root_key
 
 
 def keep(room, *rows):

@@ -5,12 +5,12 @@ from pathlib import Path
 import orjson
 import pytest
 
-from waysd.corpus.way import Root, Way
-from waysd.learning.labels import Label, Labeller, Labels, Need
+from waysd.engine.settings import Settings
+from waysd.engine.way import Root, Way
 from waysd.record.events import Origin
+from waysd.record.labels import Label, Labeller, Labels, Need
 from waysd.record.store import Store, StoreError
 from waysd.record.store_file import _MIGRATIONS
-from waysd.settings.values import Settings
 
 ORIGIN = Origin("2026-01-05T10:00:00Z", "0647a1b2c3d4e5", "/project", "s1", "main")
 WAY = Way("delivery/commits", Root("project", "/project/.claude/ways"), "", "", "")

@@ -6,15 +6,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from hookclient.erasing.purge import PurgeSelection, purge
-from hookclient.errors import UserError
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
 from tests.support.home import write_file, write_way
 from tests.support.workspaces import fired, row_of
-from waysd.learning import fits, sheet
-from waysd.learning.labels import Label, Labeller, Need, root_key
+from waysd.base.errors import UserError
+from waysd.engine.settings import Settings
+from waysd.learning import sheet
+from waysd.record import fits
+from waysd.record.erasing.purge import PurgeSelection, purge
 from waysd.record.events import Origin
-from waysd.settings.values import Settings
+from waysd.record.labels import Label, Labeller, Need, root_key
 
 ORIGIN = Origin("2026-01-05T10:00:00Z", "0647a1b2c3d4e5", "", "", "main")
 

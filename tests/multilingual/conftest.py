@@ -5,9 +5,9 @@ import pytest
 from tests.multilingual import conversion, peers
 from tests.support import resources
 from waysd.corpus.roots import merge, scan_root
-from waysd.corpus.way import Root
-from waysd.embedding import model_files
-from waysd.library.indexer import Indexer
+from waysd.engine.way import Root
+from waysd.matching.embedding import model_files
+from waysd.workspace.indexer import Indexer
 
 
 @pytest.fixture(scope="session")

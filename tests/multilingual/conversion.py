@@ -15,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 from safetensors.numpy import load_file
 
 from tests.support import resources
-from waysd.embedding import model_files
+from waysd.matching.embedding import model_files
 
 MODEL_DIR = resources.CACHE / "multilingual"
 INPUTS = ("input_ids", "attention_mask", "token_type_ids")

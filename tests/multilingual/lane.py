@@ -1,6 +1,6 @@
 """The multilingual lane alone, indexed as the daemon would."""
 
-from waysd.frame import Frame, Lane
+from waysd.engine.frame import Frame, Lane
 from waysd.matching.multilingual import MultilingualMatcher
 
 BAR = 0.5

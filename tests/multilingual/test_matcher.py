@@ -2,8 +2,8 @@ import pytest
 
 from tests.multilingual import prompts
 from tests.multilingual.lane import Indexed
-from waysd.corpus.way import Root, Way
-from waysd.frame import Frame, Lane
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.way import Root, Way
 from waysd.matching.multilingual import MultilingualMatcher
 
 COMMITS = "softwaredev/delivery/commits"

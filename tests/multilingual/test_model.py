@@ -7,8 +7,8 @@ import pytest
 
 from tests.multilingual import tiny_models
 from tests.support import resources
-from waysd.embedding.embedder import Embedder
-from waysd.embedding.model_files import ModelUnavailableError, fetch, locate
+from waysd.matching.embedding.embedder import Embedder
+from waysd.matching.embedding.model_files import ModelUnavailableError, fetch, locate
 
 
 @pytest.fixture

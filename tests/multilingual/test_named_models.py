@@ -5,11 +5,11 @@ import pytest
 from onnx import TensorProto
 
 from tests.multilingual import lane, tiny_models
-from waysd.corpus.way import Root, Way
-from waysd.embedding.embedder import Embedder
-from waysd.embedding.model_files import ModelUnavailableError, fetch, locate
-from waysd.library.indexer import Indexer
+from waysd.engine.way import Root, Way
+from waysd.matching.embedding.embedder import Embedder
+from waysd.matching.embedding.model_files import ModelUnavailableError, fetch, locate
 from waysd.matching.multilingual import MultilingualMatcher
+from waysd.workspace.indexer import Indexer
 
 ROWS = tiny_models.table()
 MEAN, FIRST, MOST, LAST = ROWS[1:].mean(axis=0), ROWS[1], ROWS[1:].max(axis=0), ROWS[3]

@@ -6,12 +6,12 @@ from tests.support.resources import CHECKOUT
 
 # Between them they use every compiled dependency, the daemon, the hook and both commands.
 CROSS_SECTION = [
-    "tests/test_engine.py",
-    "tests/test_way_files.py",
-    "tests/test_shell.py",
-    "tests/test_routes.py",
-    "tests/test_plugin.py",
-    "tests/evals/test_graders.py",
+    "tests/engine/test_decide.py",
+    "tests/corpus/test_way_files.py",
+    "tests/matching/test_shell.py",
+    "tests/server/test_routes.py",
+    "tests/hosts/claude/test_plugin.py",
+    "tests/testing/evals/test_graders.py",
 ]
 
 

@@ -7,12 +7,12 @@ import orjson
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hookclient.errors import UserError
 from tests.properties.damage import json_lines, mistyped, spliced
 from tests.support.resources import CHECKOUT
 from tests.support.seeded import seeded
-from waysd.claude import payload, transcript
-from waysd.claude.history import read_history
+from waysd.base.errors import UserError
+from waysd.hosts.claude import payload, transcript
+from waysd.hosts.claude.history import read_history
 from waysd.matching.shell.programs import commands_in, verbs_of
 from waysd.matching.shell.views import Views
 from waysd.matching.shell.written_files import written_files

@@ -8,17 +8,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support.seeded import seeded
-from waysd.corpus.way import Kind, Root, StateTrigger, Way, ancestors
 from waysd.engine.decide import decide
 from waysd.engine.decision import Outcome
 from waysd.engine.evidence import Evidence
+from waysd.engine.frame import Lane
 from waysd.engine.interrupts import Attempt
 from waysd.engine.judgement import Judgement
 from waysd.engine.rendering import BUDGET, RETRY_NOTE, SEPARATOR, units
+from waysd.engine.scores import RegexHit, Score, Scores
+from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState, with_new_context, with_position, with_showings_undone
-from waysd.frame import Lane
-from waysd.matching.scores import RegexHit, Score, Scores
-from waysd.settings.values import Settings
+from waysd.engine.way import Kind, Root, StateTrigger, Way, ancestors
 
 IDS = ("a", "a/b", "a/b/c", "a/d", "e", "e/f/g", "h", "i")
 WINDOW = 100_000

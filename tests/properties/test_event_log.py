@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.main import get_command
 
-from hookclient.replay import log
 from tests.properties.damage import json_lines
 from tests.support.seeded import seeded
 from waysd.cli.app import app
+from waysd.record import log
 
 
 def event(name, **fields):

@@ -8,12 +8,12 @@ from tests.properties.damage import spliced
 from tests.support.home import write_file
 from tests.support.seeded import seeded
 from waysd.corpus.roots import merge, scan_root
-from waysd.corpus.way import Root
 from waysd.engine.cooldown import quiet_tokens
 from waysd.engine.rendering import BUDGET, render, units
-from waysd.settings.layers import combine
-from waysd.settings.reading import read_layer
-from waysd.settings.values import USER_ONLY, Settings
+from waysd.engine.settings import USER_ONLY, Settings
+from waysd.engine.way import Root
+from waysd.workspace.settings.layers import combine
+from waysd.workspace.settings.reading import read_layer
 
 FRAGMENTS = [
     *"\n\t :#-,[]{}'\"|>&*!%?\\()~/é😀\x85\u2028\ufeff\x7f",

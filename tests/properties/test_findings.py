@@ -5,10 +5,10 @@ import json
 import orjson
 
 from tests.support.home import write_file
-from waysd.claude import subagents
-from waysd.claude.history import read_history
-from waysd.settings.layers import combine
-from waysd.settings.reading import read_layer
+from waysd.hosts.claude import subagents
+from waysd.hosts.claude.history import read_history
+from waysd.workspace.settings.layers import combine
+from waysd.workspace.settings.reading import read_layer
 
 
 def layer_of(tmp_path, text):

@@ -13,12 +13,12 @@ from types import SimpleNamespace
 import pytest
 from pydantic import TypeAdapter
 
-from hookclient.replay import log
 from tests.stress import rules
 from tests.stress.faults import NEWER, Faults
 from tests.stress.traffic import SESSIONS, Traffic
 from tests.support.home import Home, eventually, guidance
 from waysd.engine.state import AgentState
+from waysd.record import log
 
 pytestmark = pytest.mark.timeout(3600)
 

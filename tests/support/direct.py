@@ -6,8 +6,8 @@ import sqlite3
 
 from typer.testing import CliRunner
 
-from hookclient.commands.app import app
 from tests.support.home import Session, eventually, guidance, hook_output
+from waysd.cli.client_app import app
 
 
 class DirectSession(Session):

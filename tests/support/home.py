@@ -12,9 +12,9 @@ from unittest import mock
 
 import httpx
 
-from hookclient import control
-from hookclient.installer.entries import hook_command
 from tests.support.resources import CACHE, MODEL_DIR
+from waysd.base import daemon_client
+from waysd.hosts.claude.entries import hook_command
 
 BIN = Path(sys.executable).parent
 
@@ -72,7 +72,7 @@ class Home:
 
     def __exit__(self, *exception):
         with mock.patch.dict(os.environ, self.env, clear=True):
-            control.stop()
+            daemon_client.stop()
 
     def configure(self, text):
         self.ways.parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from waysd.embedding import model_files
+from waysd.matching.embedding import model_files
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 # In the checkout, so that nothing under the real home directory is read or written.

@@ -7,11 +7,11 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from hookclient.switches import Silence
-from waysd.claude.payload import clean
-from waysd.frame import Frame, Lane
-from waysd.library.library import Library
-from waysd.library.ranking import rank
+from waysd.engine.frame import Frame, Lane
+from waysd.hosts.claude.payload import clean
+from waysd.workspace.library import Library
+from waysd.workspace.ranking.fresh import rank
+from waysd.workspace.switches import Silence
 
 REFERENCE = "matcher: reference\ncalibration: {a: 14.10, b: -4.58}\n"
 

@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from waysd.authoring.places import is_trusted
 from waysd.authoring.tree import parent_folder
-from waysd.corpus.way import Root, ancestors
-from waysd.frame import Frame, Lane
+from waysd.base.problems import Problem
+from waysd.base.rows import SuiteError, read_text, tsv_rows
+from waysd.corpus.golden import GoldenRow, read_golden
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.way import Root, ancestors
+from waysd.lint.places import is_trusted
 from waysd.matching.text import collapse
-from waysd.problems import Problem
-from waysd.suites.files import SuiteError, read_text, tsv_rows
-from waysd.suites.golden import GoldenRow, read_golden
 
 COLUMNS = ("prompt", "expected_way", "kind", "role", "must_not")
 _NO_WAY = ("", "none", "null", "-")

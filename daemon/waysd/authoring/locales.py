@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
-from hookclient.tables import Column, print_table
-from hookclient.terminal import say
-from waysd.scoring.client import Scorer
-from waysd.scoring.values import Target, WayInfo
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import say
+from waysd.workspace.ranking.client import Scorer
+from waysd.workspace.ranking.values import Target, WayInfo
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from hookclient.tables import Column, print_table
-from hookclient.terminal import say
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import say
 from waysd.matching.reference import gates
-from waysd.scoring.values import Catalog, Row, Scored
+from waysd.workspace.ranking.values import Catalog, Row, Scored
 
 _SMALLEST_PART = 0.05  # of the logit, that is worth a column
 _OUTCOMES = {

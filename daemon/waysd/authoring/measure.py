@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from statistics import median
 
-from hookclient.errors import MisuseError
-from hookclient.tables import Column, print_table
-from hookclient.terminal import say
-from waysd.scoring.values import Catalog, Scored
+from waysd.base.errors import MisuseError
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import say
+from waysd.workspace.ranking.values import Catalog, Scored
 
 GROUPS = ("intent", "noise")
 
 
 @dataclass(frozen=True, slots=True)
-class Measurement:
+class MeasuredPrompt:
     group: str
     prompt: str
     cosine: float  # with the alias
@@ -34,7 +34,7 @@ class Measurement:
     # The fused matcher weighs more than a cosine, so it has none of these.
     cosine_at_tau_s: float | None
     cosine_at_tau_k: float | None
-    prompts: list[Measurement]
+    prompts: list[MeasuredPrompt]
     median_intent: float | None
     median_noise: float | None
     intents_over_tau_s: float | None  # a fraction
@@ -67,7 +67,7 @@ def measure(
         if (row := scored.row(way)) is None:
             raise MisuseError(f"{way} is switched off here; `--ways DIR` ignores the settings")
         g, cosine = row.probability, row.signals.get("cosine", 0.0)
-        readings.append(Measurement(group, prompt, cosine, g, g >= tau_s, g >= tau_k, row.fired))
+        readings.append(MeasuredPrompt(group, prompt, cosine, g, g >= tau_s, g >= tau_k, row.fired))
     intent, noise = ([r.g for r in readings if r.group == name] for name in GROUPS)
     curve = catalog.models["en"].get("calibration", {})
 

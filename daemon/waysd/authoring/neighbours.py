@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import combinations
 
-from hookclient.errors import MisuseError
-from hookclient.tables import Column, print_table
-from hookclient.terminal import say
 from waysd.authoring.tree import shared_words
-from waysd.scoring.values import Catalog, Scored
-from waysd.suites.names import Names
+from waysd.base.errors import MisuseError
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import say
+from waysd.testing.offline.names import Names
+from waysd.workspace.ranking.values import Catalog, Scored
 
 OVERLAP = 0.7
 _CONSIDERED = 8  # the ways nearest to a prompt; further down, all are close and none matters

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import Any
 
-from hookclient.tables import Column, print_table
-from hookclient.terminal import say
 from waysd.authoring.golden_rows import Probe
 from waysd.authoring.match import in_order, late_stage, score
-from waysd.frame import Lane
-from waysd.scoring.values import Catalog, Row, Scored
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import say
+from waysd.engine.frame import Lane
+from waysd.workspace.ranking.values import Catalog, Row, Scored
 
 TSV_COLUMNS = (
     *("prompt", "expected_way", "kind", "role", "path", "rank", "share", "margin", "stage"),

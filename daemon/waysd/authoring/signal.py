@@ -6,13 +6,12 @@ from io import StringIO
 from pathlib import Path
 from typing import Any
 
-from hookclient import files
-from hookclient.tables import write_csv
-from waysd import data
+from waysd.base import data, files
+from waysd.base.rows import SuiteError, read_text
+from waysd.base.tables import write_csv
 from waysd.corpus.sidecars import parse_rows, required_text
-from waysd.scoring.client import ModelLane, Scorer
-from waysd.scoring.values import Catalog, Target
-from waysd.suites.files import SuiteError, read_text
+from waysd.workspace.ranking.client import ModelLane, Scorer
+from waysd.workspace.ranking.values import Catalog, Target
 
 _BUILT_IN = data.MODELS / "signal-prompts.jsonl"
 _MODELS: tuple[ModelLane, ...] = ("en", "multi")

@@ -6,8 +6,8 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from hookclient.terminal import plain
 from waysd.authoring.signal import Cosine, SignalGap
+from waysd.base.terminal import plain
 
 _EXPECTED, _OTHERS = "tab:blue", "tab:orange"
 _MAX_BARS = 60  # for each model; past that, those with the worst gaps

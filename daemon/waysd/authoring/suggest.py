@@ -4,9 +4,9 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass
 
-from waysd.corpus.way import Way
+from waysd.engine.way import Way
+from waysd.engine.words import stems
 from waysd.matching.text import URL
-from waysd.matching.words import stems
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)

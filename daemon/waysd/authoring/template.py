@@ -3,12 +3,12 @@
 import re
 from pathlib import Path
 
-from hookclient.errors import MisuseError, UserError
-from waysd.authoring.places import Part
 from waysd.authoring.suggest import terms
+from waysd.base.errors import MisuseError, UserError
 from waysd.corpus.roots import merge
-from waysd.corpus.way import DEFAULT_REFIRE, Root
 from waysd.corpus.way_file import parse_way
+from waysd.engine.way import DEFAULT_REFIRE, Root
+from waysd.lint.places import Part
 from waysd.matching.text import collapse
 
 _SEGMENT = re.compile(r"\w[\w-]*")

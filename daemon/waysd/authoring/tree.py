@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
 
-from waysd.corpus.way import Kind, StateTrigger, Way, ancestors
 from waysd.engine import rendering
+from waysd.engine.way import Kind, StateTrigger, Way, ancestors
 
 _BYTES_PER_TOKEN = 4
 

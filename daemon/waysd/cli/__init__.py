@@ -1,1 +1,1 @@
-"""The `ways` command, also installed as `waysd`."""
+"""The command tree, mounted as `ways`, `waysd` and `hookclient`."""

@@ -8,11 +8,11 @@ from typing import Annotated
 
 import typer
 
-from hookclient import terminal
-from hookclient.commands.options import project_or_current
-from hookclient.errors import UserError
-from hookclient.terminal import JsonOption
+from waysd.base import terminal
+from waysd.base.errors import UserError
+from waysd.base.terminal import JsonOption
 from waysd.cli import author, corpus, evals, judge, learn, reports, route, session, suites, tune
+from waysd.cli.options import project_or_current
 
 app = terminal.new_app("Run the guidance daemon and look after its model.")
 app.add_typer(evals.app, name="eval")
@@ -46,8 +46,8 @@ def models(
     as_json: JsonOption = False,
 ) -> None:
     """Download the models that the settings ask for, if missing or damaged, and check them."""
-    from waysd.embedding import model_files
-    from waysd.settings.layers import read_settings
+    from waysd.matching.embedding import model_files
+    from waysd.workspace.settings.layers import read_settings
 
     settings = read_settings(project_or_current(None))
     wanted = [model_files.chosen("en", settings)]

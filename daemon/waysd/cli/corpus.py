@@ -5,9 +5,9 @@ from typing import Annotated
 
 import typer
 
-from hookclient.commands.options import project_or_current
-from hookclient.terminal import JsonOption, print_json, say
+from waysd.base.terminal import JsonOption, print_json, say
 from waysd.cli.author.options import ProjectOption, WaysOption, target_for, warn_of_problems
+from waysd.cli.options import project_or_current
 
 
 def corpus(
@@ -19,7 +19,7 @@ def corpus(
     as_json: JsonOption = False,
 ) -> None:
     """Bring the index and its calibration up to date. Only text that has changed is embedded."""
-    from waysd.scoring.client import Scorer
+    from waysd.workspace.ranking.client import Scorer
 
     with Scorer() as scorer:
         catalog = scorer.catalog(target_for(project, ways))
@@ -63,9 +63,9 @@ def locale(
 ) -> None:
     """Find translated aliases that stray from their own way, or come too near another."""
     from waysd.authoring import locales
-    from waysd.scoring.client import Scorer
-    from waysd.settings.layers import read_settings
-    from waysd.settings.values import Settings
+    from waysd.engine.settings import Settings
+    from waysd.workspace.ranking.client import Scorer
+    from waysd.workspace.settings.layers import read_settings
 
     settings = Settings(language=lang) if lang else read_settings(project_or_current(project))
     bars = fidelity_threshold, discrimination_threshold

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from hookclient.terminal import JsonOption, errors_as_json, print_json, say, say_lines
-from waysd.live.options import BudgetOption, CapOption, ClaudeOption
+from waysd.base.terminal import JsonOption, errors_as_json, print_json, say, say_lines
+from waysd.cli.live_options import BudgetOption, CapOption, ClaudeOption
 
 _BUDGET = 1.0
 
@@ -50,8 +50,8 @@ def run(
     as_json: JsonOption = False,
 ) -> None:
     """Run a suite through Claude Code and grade the answers. Exits 0 if every task scores 100%."""
-    from waysd.scenarios import commands
-    from waysd.scenarios.suite import load_suite
+    from waysd.testing.evals import commands
+    from waysd.testing.evals.suite import load_suite
 
     options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
     with errors_as_json(as_json):
@@ -70,8 +70,8 @@ def iterate(
     as_json: JsonOption = False,
 ) -> None:
     """Run a suite until no new fix rule turns up, and keep the history in ledger.yaml."""
-    from waysd.scenarios import commands
-    from waysd.scenarios.suite import load_suite
+    from waysd.testing.evals import commands
+    from waysd.testing.evals.suite import load_suite
 
     options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
     with errors_as_json(as_json):
@@ -91,8 +91,8 @@ def compare(
     as_json: JsonOption = False,
 ) -> None:
     """Run a suite once for each model."""
-    from waysd.scenarios import commands
-    from waysd.scenarios.suite import load_suite
+    from waysd.testing.evals import commands
+    from waysd.testing.evals.suite import load_suite
 
     options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
     with errors_as_json(as_json):
@@ -112,8 +112,8 @@ def variant(
     as_json: JsonOption = False,
 ) -> None:
     """Run a suite on two versions of the guidance, and recommend one."""
-    from waysd.scenarios import commands
-    from waysd.scenarios.suite import load_suite
+    from waysd.testing.evals import commands
+    from waysd.testing.evals.suite import load_suite
 
     options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
     with errors_as_json(as_json):
@@ -131,8 +131,8 @@ def diagnose(
     as_json: JsonOption = False,
 ) -> None:
     """Say from a stored run whether the skill, a grader or the setup is at fault."""
-    from waysd.scenarios import diagnosis, display, results
-    from waysd.scenarios.suite import load_suite
+    from waysd.testing.evals import diagnosis, display, results
+    from waysd.testing.evals.suite import load_suite
 
     with errors_as_json(as_json):
         folder, side = results.read_run(load_suite(suite).only(task), iteration)
@@ -151,7 +151,7 @@ def init(
     as_json: JsonOption = False,
 ) -> None:
     """Start a suite for the skill or the way in the current folder."""
-    from waysd.scenarios import guidance, scaffold
+    from waysd.testing.evals import guidance, scaffold
 
     folder = Path.cwd()
     if guidance.file_in(folder) is None:
@@ -176,7 +176,7 @@ def audit(
     as_json: JsonOption = False,
 ) -> None:
     """Check frontmatter, scripts and hidden Unicode, with no call to Claude."""
-    from waysd.scenarios import audit, display
+    from waysd.testing.evals import audit, display
 
     folder = Path(os.path.abspath(folder if folder.is_dir() else folder.parent))
     findings = audit.audit(folder, use_apm=not no_apm)

@@ -3,17 +3,17 @@
 from contextlib import closing
 from pathlib import Path
 
-from hookclient.errors import UserError
-from hookclient.terminal import say
-from waysd import data
+from waysd.base import data
+from waysd.base.errors import UserError
+from waysd.base.terminal import say
 from waysd.corpus.roots import merge, scan_root
-from waysd.corpus.way import Root, Way
-from waysd.embedding import model_files
-from waysd.embedding.embedder import Embedder
-from waysd.embedding.vector_cache import VectorCache
-from waysd.evaluation import fitting, training_set
-from waysd.evaluation.labelled import read_examples, read_labelled
-from waysd.settings.layers import read_settings
+from waysd.engine.way import Root, Way
+from waysd.learning.weights import fitting, training_set
+from waysd.learning.weights.labelled import read_examples, read_labelled
+from waysd.matching.embedding import model_files
+from waysd.matching.embedding.embedder import Embedder
+from waysd.matching.embedding.vector_cache import VectorCache
+from waysd.workspace.settings.layers import read_settings
 
 
 def ways_to_fit_on(folder: Path) -> list[Way]:

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from hookclient.terminal import JsonOption, errors_as_json
-from waysd.live.options import ClaudeOption
+from waysd.base.terminal import JsonOption, errors_as_json
+from waysd.cli.live_options import ClaudeOption
 
 app = typer.Typer(help="Have a language model check each match first.", no_args_is_help=True)
 agent = typer.Typer(help="The name that agent-ways has for the judge.", no_args_is_help=True)

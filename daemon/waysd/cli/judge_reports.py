@@ -6,18 +6,19 @@ from typing import Any
 
 import typer
 
-from hookclient import control, process
-from hookclient.errors import UserError
-from hookclient.replay.log import read_events
-from hookclient.tables import Column, print_table
-from hookclient.terminal import print_json, say, say_lines
-from waysd.corpus.reading import FileWatch
+from hookclient import process
+from waysd.base import daemon_client
+from waysd.base.errors import UserError
+from waysd.base.problems import Problem
+from waysd.base.reading import FileWatch
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import print_json, say, say_lines
 from waysd.judge import status
 from waysd.judge.cost_report import TOKENS, summarise
 from waysd.judge.judge import Judge
 from waysd.judge.providers.choice import Providers
 from waysd.judge.settings import JudgeSetup, read_setup, settings_file
-from waysd.problems import Problem
+from waysd.record.log import read_events
 
 _TEST_PROMPT = "User: write the commit message for these changes"
 _TEST_WAYS = {
@@ -36,7 +37,7 @@ _COLUMNS = (
 
 def show_status(as_json: bool) -> None:
     # Only the daemon knows its breaker.
-    report = None if process.lock_holder() is None else control.health("").get("judge")
+    report = None if process.lock_holder() is None else daemon_client.health("").get("judge")
     if report is None:
         found = read_setup(FileWatch())
         report = status.report(

@@ -6,10 +6,12 @@ from collections.abc import Mapping
 
 import typer
 
-from hookclient import text
-from hookclient.errors import UserError
-from hookclient.terminal import say
-from waysd.corpus.reading import parse_yaml
+from waysd.base import text
+from waysd.base.errors import UserError
+from waysd.base.problems import FormatError
+from waysd.base.reading import parse_yaml
+from waysd.base.terminal import say
+from waysd.hosts.claude.client import find_claude
 from waysd.judge import cost, editing, keys
 from waysd.judge.failure import JudgeError
 from waysd.judge.providers.reply import dig
@@ -22,8 +24,6 @@ from waysd.judge.settings import (
     parse_setup,
     settings_file,
 )
-from waysd.live.client import find_claude
-from waysd.problems import FormatError
 
 _FLAGS = {"base_url": "--url", "model": "--model"}
 

@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from hookclient.commands.options import project_or_current
-from hookclient.terminal import JsonOption, errors_as_json
+from waysd.base.terminal import JsonOption, errors_as_json
+from waysd.cli.options import project_or_current
 
 app = typer.Typer(invoke_without_command=True)
 

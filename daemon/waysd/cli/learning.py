@@ -9,16 +9,16 @@ from typing import Any
 
 import typer
 
-from hookclient.errors import UserError
-from hookclient.tables import Column, print_table
-from hookclient.terminal import print_json, say
-from hookclient.wording import full_id, one_line, some
+from waysd.base.errors import UserError
+from waysd.base.redaction import redact
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import print_json, say
+from waysd.base.wording import full_id, one_line, some
 from waysd.cli.learning_report import describe, show_fit, show_status
 from waysd.learning import exporting, importing
-from waysd.learning.fits import Fit, State
-from waysd.learning.labels import Label, Labeller, require_text, root_key, standing
 from waysd.learning.learner import Learner, opened
-from waysd.record.redaction import redact
+from waysd.record.fits import Fit, State
+from waysd.record.labels import Label, Labeller, require_text, root_key, standing
 
 _FITS_SHOWN = 10
 

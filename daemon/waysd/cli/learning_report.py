@@ -4,11 +4,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from hookclient.tables import Column, Row, print_table
-from hookclient.terminal import say
-from hookclient.wording import some
-from waysd.learning.figures import RootTrial, Standing
-from waysd.learning.fits import Fit, State
+from waysd.base.tables import Column, Row, print_table
+from waysd.base.terminal import say
+from waysd.base.wording import some
+from waysd.record.figures import RootTrial, Standing
+from waysd.record.fits import Fit, State
 
 _STYLES = {
     State.ADOPTED: "green",

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hookclient import paths
-from hookclient.commands.options import current_project, project_or_current
-from hookclient.tables import Column, CsvOption, Row, write_csv
-from hookclient.terminal import JsonOption, print_json, say
-from hookclient.wording import one_line, some
-from waysd.reports.output import Output, note_skipped
+from waysd.base.tables import Column, CsvOption, Row, write_csv
+from waysd.base.terminal import JsonOption, print_json, say
+from waysd.base.wording import one_line, some
+from waysd.cli.options import current_project, project_or_current
+from waysd.history.reports.output import Output, note_skipped
 
 if TYPE_CHECKING:
-    from waysd.reports.selection import Selection
+    from waysd.history.reports.selection import Selection
 
 _Days = Annotated[int | None, typer.Option(min=1, max=100_000, help="Only the last N days.")]
 _Project = Annotated[
@@ -44,8 +44,8 @@ def stats(
     as_csv: CsvOption = False,
 ) -> None:
     """Count fires by way, trigger and model."""
-    from waysd.reports import stats_text
-    from waysd.reports.stats import build
+    from waysd.history.reports import stats_text
+    from waysd.history.reports.stats import build
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
     found = build(selection)
@@ -82,7 +82,7 @@ def precision(
     as_csv: CsvOption = False,
 ) -> None:
     """Find ways that fire in sessions about something else, or that judge or user rejects."""
-    from waysd.reports.precision import PrecisionRow, build
+    from waysd.history.reports.precision import PrecisionRow, build
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere=not project)
     every = [r for r in build(selection.events(), min_sessions, flag_threshold) if way in r.way]
@@ -129,7 +129,7 @@ def tokens(
     as_csv: CsvOption = False,
 ) -> None:
     """Show how many tokens of context each way has cost."""
-    from waysd.reports import installed, per_way
+    from waysd.history.reports import installed, per_way
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
     corpus = installed.read(selection.project or current_project()).corpus
@@ -150,7 +150,7 @@ def unused(
     as_csv: CsvOption = False,
 ) -> None:
     """List the installed ways that have never fired."""
-    from waysd.reports import installed, per_way
+    from waysd.history.reports import installed, per_way
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
     ways = installed.read(selection.project or current_project())
@@ -169,7 +169,7 @@ def near_misses(
     as_csv: CsvOption = False,
 ) -> None:
     """List the ways that keep falling just under the bar."""
-    from waysd.reports import per_way
+    from waysd.history.reports import per_way
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
     rows = per_way.near_misses(selection, at_least)
@@ -189,7 +189,7 @@ def vetoed(
     as_csv: CsvOption = False,
 ) -> None:
     """List the patterns that keep matching prompts about something else."""
-    from waysd.reports import per_way
+    from waysd.history.reports import per_way
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
     rows = per_way.vetoed(selection, at_least)
@@ -203,7 +203,7 @@ def vetoed(
 
 
 def _select(days: int | None, project: Path | None, everywhere: bool) -> "Selection":
-    from waysd.reports.selection import Selection
+    from waysd.history.reports.selection import Selection
 
     if project and everywhere:
         raise typer.BadParameter("give --project or --global, not both")

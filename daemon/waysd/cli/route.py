@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Argument, Option
 
-from hookclient.terminal import JsonOption, errors_as_json
-from waysd.live.options import BudgetOption, CapOption, ClaudeOption, above_zero
-from waysd.routing import DEFAULT_OUT_DIR
+from waysd.base.terminal import JsonOption, errors_as_json
+from waysd.cli.live_options import BudgetOption, CapOption, ClaudeOption, above_zero
+from waysd.testing.live import DEFAULT_OUT_DIR
 
 if TYPE_CHECKING:
-    from waysd.routing.commands import LiveCommand
+    from waysd.testing.live.commands import LiveCommand
 
 _BUDGET, _TIMEOUT, _BATCH = 0.30, 300.0, 5
 
@@ -45,10 +45,10 @@ Timeout = Annotated[float, Option(callback=above_zero, help="Seconds for each ca
 @contextlib.contextmanager
 def _command(context: typer.Context) -> Iterator["LiveCommand"]:
     """Reads the options that the three commands share."""
-    from waysd.live.call import ClaudeCall
-    from waysd.routing.commands import LiveCommand
-    from waysd.routing.request import choose_subject
-    from waysd.routing.run import Setup
+    from waysd.hosts.claude.call import ClaudeCall
+    from waysd.testing.live.commands import LiveCommand
+    from waysd.testing.live.request import choose_subject
+    from waysd.testing.live.run import Setup
 
     given = context.params
     plugin, ways, project = (given[k] and Path(given[k]) for k in ("plugin_dir", "ways", "project"))

@@ -5,10 +5,11 @@ from typing import Annotated, Literal
 
 import typer
 
-from hookclient import switches, terminal
-from hookclient.commands.replay import replay
-from hookclient.replay import sessions
+from waysd.base import terminal
 from waysd.cli import session_reports
+from waysd.cli.replay import replay
+from waysd.history.replay import sessions
+from waysd.workspace import switches
 
 app = typer.Typer(help="Look at a session, or act on one.", no_args_is_help=True)
 app.command("list")(session_reports.list_sessions)

@@ -7,16 +7,16 @@ from typing import Annotated, Literal
 
 import typer
 
-from hookclient.commands.options import SessionOption, SessionProjectOption
-from hookclient.commands.replay import replay
-from hookclient.replay import sessions
-from hookclient.replay.session import Session
-from hookclient.tables import Column, CsvOption, write_csv
-from hookclient.terminal import JsonOption, errors_as_json, print_json, say
-from hookclient.wording import some
-from waysd.reports import in_session
-from waysd.reports.in_session import Json
-from waysd.reports.output import Output, note_skipped
+from waysd.base.tables import Column, CsvOption, write_csv
+from waysd.base.terminal import JsonOption, errors_as_json, print_json, say
+from waysd.base.wording import some
+from waysd.cli.options import SessionOption, SessionProjectOption
+from waysd.cli.replay import replay
+from waysd.history.replay import sessions
+from waysd.history.replay.session import Session
+from waysd.history.reports import in_session
+from waysd.history.reports.in_session import Json
+from waysd.history.reports.output import Output, note_skipped
 
 _Matched = Annotated[bool, typer.Option("--matched", help="Also the ways that the judge blocked.")]
 _Anywhere = Annotated[bool, typer.Option("--all", help="The latest of any project.")]
@@ -162,7 +162,7 @@ def reset(
     as_json: JsonOption = False,
 ) -> None:
     """Clear a session's cooldowns, so that its ways can fire again. The record stays."""
-    from waysd.reports import cooldowns
+    from waysd.history.reports import cooldowns
 
     if every and (session or project):
         raise typer.BadParameter("--all goes with neither --session nor --project")

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from hookclient import paths
-from hookclient.terminal import JsonOption, errors_as_json
+from waysd.base.terminal import JsonOption, errors_as_json
 
 _WHAT, _LIMITS, _IMPROVING, _OUTPUT = "What runs", "Passing", "Improving", "Output"
 
@@ -114,10 +114,10 @@ def run_suites(
     as_json: JsonOption = False,
 ) -> None:
     """Run activation suites through the real engine, offline."""
-    from waysd.suites import command
-    from waysd.suites.loading import Sources
-    from waysd.suites.run import Plan
-    from waysd.suites.verdict import Limits
+    from waysd.testing.offline import command
+    from waysd.testing.offline.loading import Sources
+    from waysd.testing.offline.run import Plan
+    from waysd.testing.offline.verdict import Limits
 
     if sum([calibrate, compare is not None, rollback, undo]) > 1:
         raise typer.BadParameter("choose one of --calibrate, --compare, --rollback and --undo")

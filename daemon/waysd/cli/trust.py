@@ -6,11 +6,11 @@ import sys
 import typer
 
 from hookclient import paths
-from hookclient.terminal import say
-from waysd.corpus.reading import FileWatch
-from waysd.scripts import trust
-from waysd.scripts.pins import LINK, current_pins
-from waysd.scripts.trust import Given, TrustRecord
+from waysd.base.reading import FileWatch
+from waysd.base.terminal import say
+from waysd.workspace import trust
+from waysd.workspace.pins import LINK, current_pins
+from waysd.workspace.trust import Given, TrustRecord
 
 _GRANTS = (
     "run its scripts as you",

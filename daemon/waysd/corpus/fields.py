@@ -6,10 +6,10 @@ from collections.abc import Collection
 from itertools import pairwise
 from typing import Any
 
+from waysd.base.problems import FormatError, Problem
 from waysd.corpus.frontmatter import Entry
-from waysd.corpus.globs import Globs, split_globs
-from waysd.corpus.patterns import Pattern
-from waysd.problems import FormatError, Problem
+from waysd.engine.globs import Globs, split_globs
+from waysd.engine.patterns import Pattern
 
 FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True)
 FLAGS |= dict.fromkeys(("false", "no", "off", "0"), False)

@@ -9,9 +9,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from waysd import limits
-from waysd.corpus.reading import parse_yaml
-from waysd.problems import FormatError
+from waysd.base import limits
+from waysd.base.problems import FormatError
+from waysd.base.reading import parse_yaml
 
 _OPENING = re.compile(r"(?:\s*<!--(?:(?!-->).)*-->)*\s*^---[ \t]*\n", re.DOTALL | re.MULTILINE)
 _CLOSING = re.compile(r"^---[ \t]*$", re.MULTILINE)

@@ -8,12 +8,12 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
+from waysd.base.problems import FormatError, Problem
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
-from waysd.corpus.globs import Globs
 from waysd.corpus.scan import Loaded, Scan, plain_name, printable
-from waysd.corpus.way import Kind, Root, StateTrigger, Way, digest_of, skill_key
-from waysd.problems import FormatError, Problem
+from waysd.engine.globs import Globs
+from waysd.engine.way import Kind, Root, StateTrigger, Way, digest_of, skill_key
 
 _MAX_NUDGE_CHARACTERS = 600
 _COPILOT_ALWAYS = "copilot-instructions.md"

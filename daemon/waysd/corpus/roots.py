@@ -4,13 +4,14 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from hookclient import other_tools, paths
-from waysd import data
+from hookclient import paths
+from waysd.base import data
+from waysd.base.problems import Problem
+from waysd.corpus import tool_folders
 from waysd.corpus.other_tools import scan_other_tool
 from waysd.corpus.scan import Postcheck, Scan, Slot
-from waysd.corpus.way import Kind, Root, Way
 from waysd.corpus.way_folders import scan_ways
-from waysd.problems import Problem
+from waysd.engine.way import Kind, Root, Way
 
 UNTIL_TRUSTED = "not loaded: it would replace what you set up yourself; `ways trust` allows it"
 
@@ -38,14 +39,14 @@ def roots_for(
         roots += [Root("bundled", str(data.BUNDLED_WAYS))] if bundled else []
     return roots + [
         Root(kind, folder, "" if os.path.dirname(folder) == claude_dir else project)
-        for kind, folder in other_tools.folders(project, claude_dir)
+        for kind, folder in tool_folders.folders(project, claude_dir)
         if kind in imports
     ]
 
 
 def scan_root(root: Root, earlier: Scan | None = None, *, trusted: bool = False) -> Scan:
     """`trusted` is said of the project. What is as it was in `earlier` is not parsed again."""
-    read = scan_other_tool if root.name in other_tools.KINDS else scan_ways
+    read = scan_other_tool if root.name in tool_folders.KINDS else scan_ways
     return read(Scan.of(root, trusted=trusted), earlier)
 
 

@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from waysd import limits
-from waysd.corpus.reading import LINK_REFUSED, FileWatch
-from waysd.corpus.way import Root, Way
-from waysd.problems import Problem
+from waysd.base import limits
+from waysd.base.problems import Problem
+from waysd.base.reading import LINK_REFUSED, FileWatch
+from waysd.engine.way import Root, Way
 
 _SKIPPED_FOLDERS = frozenset(
     {".git", ".backup", ".obsidian", ".sync", ".trash", "logseq", "node_modules"}

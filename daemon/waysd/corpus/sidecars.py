@@ -7,10 +7,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from waysd import limits
+from waysd.base import limits
+from waysd.base.problems import Problem
 from waysd.corpus.fields import FLAGS
-from waysd.corpus.way import Example
-from waysd.problems import Problem
+from waysd.engine.way import Example
 
 _Value = TypeVar("_Value")
 _JSON = json.JSONDecoder(strict=False)

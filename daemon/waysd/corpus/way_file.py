@@ -4,11 +4,11 @@ import difflib
 import re
 from dataclasses import replace
 
+from waysd.base.problems import FormatError, Problem
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
 from waysd.corpus.scan import is_check
-from waysd.corpus.way import DEFAULT_REFIRE, Kind, Root, StateTrigger, Way, digest_of
-from waysd.problems import FormatError, Problem
+from waysd.engine.way import DEFAULT_REFIRE, Kind, Root, StateTrigger, Way, digest_of
 
 _DEFAULT_CHECK_THRESHOLD = 2.0
 _SCOPES = ("agent", "subagent", "teammate")

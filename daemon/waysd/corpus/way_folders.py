@@ -6,12 +6,12 @@ import re
 from bisect import bisect_left
 from dataclasses import replace
 
+from waysd.base.problems import FormatError, Problem
 from waysd.corpus import frontmatter
 from waysd.corpus.scan import Loaded, Postcheck, Scan, is_check, plain_name
 from waysd.corpus.sidecars import parse_examples, parse_locales
-from waysd.corpus.way import CORE, StateTrigger, Way
 from waysd.corpus.way_file import TRIGGER_KEYS, Parsed, parse_way
-from waysd.problems import FormatError, Problem
+from waysd.engine.way import CORE, StateTrigger, Way
 
 _EXAMPLES, _LOCALES = "examples.jsonl", "locales.jsonl"
 _TRANSLATION = re.compile(r"([a-z]{2}(?:-[a-z]{2,4})?)\.md", re.IGNORECASE)

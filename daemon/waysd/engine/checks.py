@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator
 
-from waysd.corpus.way import ancestors
 from waysd.engine.decision import CheckFigures, Decision, Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.fire_rule import semantic_bar
+from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
-from waysd.settings.values import Settings
+from waysd.engine.way import ancestors
 
 _REGEX_MATCH = 3.0
 _MAX_DISTANCE = 30

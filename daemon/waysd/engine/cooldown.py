@@ -3,9 +3,9 @@
 import re
 from collections.abc import Mapping
 
-from waysd.corpus.way import DEFAULT_REFIRE, Way
+from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState, Mark
-from waysd.settings.values import Settings
+from waysd.engine.way import DEFAULT_REFIRE, Way
 
 _LONG_WINDOW_MODEL = re.compile(
     r"^(?:opus|sonnet|fable)$|\[1m\]|(?<![a-z0-9])claude-"

@@ -2,16 +2,16 @@
 
 from dataclasses import dataclass, replace
 
-from waysd.corpus.way import ancestors
 from waysd.engine import cooldown, interrupts, rendering
 from waysd.engine.checks import due_checks
 from waysd.engine.decision import Decision, Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.fire_rule import apply_fire_rule
 from waysd.engine.order import in_rank_order
+from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState, Mark
 from waysd.engine.state_triggers import matches_by_state
-from waysd.settings.values import Settings
+from waysd.engine.way import ancestors
 
 
 @dataclass(frozen=True, slots=True)

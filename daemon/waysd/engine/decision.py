@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from waysd.corpus.way import Way
-from waysd.matching.scores import RegexHit
+from waysd.engine.scores import RegexHit
+from waysd.engine.way import Way
 
 FEEDBACK = "feedback"  # the trigger of what the user's own word decides
 

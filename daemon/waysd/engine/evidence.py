@@ -3,11 +3,11 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from waysd.corpus.way import Way
+from waysd.engine.frame import Lane
 from waysd.engine.interrupts import Attempt
 from waysd.engine.judgement import Judgement
-from waysd.frame import Lane
-from waysd.matching.scores import RegexHit, Scores
+from waysd.engine.scores import RegexHit, Scores
+from waysd.engine.way import Way
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from waysd.corpus.way import ancestors
 from waysd.engine.decision import FEEDBACK, Decision, Outcome
 from waysd.engine.evidence import Evidence
+from waysd.engine.frame import Lane
+from waysd.engine.scores import Scores
+from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
-from waysd.frame import Lane
-from waysd.matching.scores import Scores
-from waysd.settings.values import Settings
+from waysd.engine.way import ancestors
 
 
 def semantic_bar(settings: Settings, *, boosted: bool) -> float:

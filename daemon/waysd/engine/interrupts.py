@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
-from waysd.corpus.way import Way
 from waysd.engine import cooldown
+from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState, Stop
-from waysd.settings.values import Settings
+from waysd.engine.way import Way
 
 _REMEMBERED_CALLS = 100
 

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from waysd.corpus.way import CORE, ancestors
 from waysd.engine.decision import Decision
+from waysd.engine.way import CORE, ancestors
 
 _Rank = tuple[int, float]  # lower is better
 

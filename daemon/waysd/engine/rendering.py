@@ -5,8 +5,8 @@ import re
 from collections import Counter
 
 from waysd.corpus.scan import printable
-from waysd.corpus.way import Kind, Way
-from waysd.matching.words import stems
+from waysd.engine.way import Kind, Way
+from waysd.engine.words import stems
 
 # Past this many UTF-16 units, Claude Code gives the model a preview and a path instead.
 BUDGET = 10_000

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from waysd.corpus.way import StateTrigger
 from waysd.engine.cooldown import standing_mark
 from waysd.engine.decision import Decision, Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.state import AgentState
+from waysd.engine.way import StateTrigger
 
 
 def matches_by_state(evidence: Evidence, state: AgentState, window: int) -> Iterator[Decision]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from hookclient.replay.log import number
+from waysd.record.log import number
 
 TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
 _PREFIXES = {"day": len("2026-01-31"), "month": len("2026-01")}

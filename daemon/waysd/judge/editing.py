@@ -13,11 +13,11 @@ from typing import Any
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from hookclient import files, text
-from hookclient.errors import UserError
-from waysd.corpus.reading import FileWatch, parse_yaml
+from waysd.base import files, text
+from waysd.base.errors import UserError
+from waysd.base.problems import FormatError
+from waysd.base.reading import FileWatch, parse_yaml
 from waysd.judge.settings import FORMAT_VERSION, settings_file
-from waysd.problems import FormatError
 
 Changes = Mapping[tuple[str, ...], object]  # by the path of keys
 _INDENT = re.compile(r"^(?:gate|profiles):.*\n(?: *(?:#.*)?\n)*( +)\S", re.MULTILINE)

@@ -7,14 +7,16 @@ import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from hookclient.errors import UserError
-from hookclient.replay.session import TRIAL_PREFIX
-from waysd.corpus.reading import FileWatch
-from waysd.corpus.way import Way
+from waysd.base.errors import UserError
+from waysd.base.problems import Problem
+from waysd.base.reading import FileWatch
 from waysd.engine.decision import Decision
 from waysd.engine.evidence import Evidence
+from waysd.engine.frame import Frame
 from waysd.engine.judgement import Judgement
-from waysd.frame import Frame
+from waysd.engine.settings import Settings
+from waysd.engine.way import Way
+from waysd.history.replay.session import TRIAL_PREFIX
 from waysd.judge import selection
 from waysd.judge.backlog import Backlog, log_fault
 from waysd.judge.failure import JudgeError
@@ -23,11 +25,9 @@ from waysd.judge.providers.choice import Providers
 from waysd.judge.question import candidate_of, conversation_of
 from waysd.judge.ruling import Ruling, call_events, prompt_fields
 from waysd.judge.settings import JudgeSetup, read_setup
-from waysd.learning.labels import Labels
-from waysd.problems import Problem
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
-from waysd.settings.values import Settings
+from waysd.record.labels import Labels
 
 _REPLY_SECONDS = 0.15  # kept back from the hook's deadline
 _LEARNING_SHARE = 0.5  # of the day's cap; the rest is for the gate itself

@@ -14,7 +14,7 @@ from waysd.judge.failure import JudgeError
 from waysd.judge.providers.choice import Providers
 from waysd.judge.question import Question
 from waysd.judge.settings import JudgeSetup
-from waysd.library.recent import Recent
+from waysd.workspace.recent import Recent
 
 _CACHED_VERDICTS = 4096
 _SHORTEST_SECONDS = 0.1

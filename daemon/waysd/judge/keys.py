@@ -5,12 +5,13 @@ import re
 import stat
 from pathlib import Path
 
-from hookclient import files, paths
-from hookclient.errors import UserError
-from waysd.corpus.reading import FileWatch
+from hookclient import paths
+from waysd.base import files
+from waysd.base.errors import UserError
+from waysd.base.problems import FormatError
+from waysd.base.reading import FileWatch
 from waysd.judge.failure import JudgeError
 from waysd.judge.settings import CLAUDE_CODE, JudgeSetup
-from waysd.problems import FormatError
 
 # Anything else would be refused as a header, by an error that quotes it.
 _KEY = re.compile(r"[!-~]{1,4096}")

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from waysd.corpus.way import Way
-from waysd.frame import Frame
+from waysd.base.redaction import redact
+from waysd.engine.frame import Frame
+from waysd.engine.way import Way
 from waysd.judge.failure import JudgeError
 from waysd.judge.settings import Profile
 from waysd.matching.fused.cutting import cut
 from waysd.matching.text import collapse
-from waysd.record.redaction import redact
 
 _MAX_DESCRIPTION = 600
 _ANGLE, _SEPARATOR, _GAP = "\u2039", " \u203a ", " \u2026 "

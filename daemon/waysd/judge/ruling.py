@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 
-from waysd.corpus.way import Way
 from waysd.engine.decision import Decision
+from waysd.engine.frame import Lane
 from waysd.engine.judgement import Judgement
-from waysd.frame import Lane
+from waysd.engine.way import Way
 from waysd.judge.judge import Hearing
 from waysd.judge.settings import JudgeSetup
 from waysd.record.events import Event, Origin

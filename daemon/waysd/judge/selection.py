@@ -4,9 +4,9 @@ import heapq
 import zlib
 from collections.abc import Sequence
 
-from waysd.corpus.way import Way
 from waysd.engine.decision import Decision, Outcome
 from waysd.engine.evidence import Evidence
+from waysd.engine.way import Way
 
 _SAMPLED_WAYS = 5
 _MISSES = (Outcome.NEAR_MISS, Outcome.KEYWORD_GATED)

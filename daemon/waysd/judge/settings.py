@@ -16,9 +16,9 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 
 from hookclient import paths
 from hookclient.hook import MAX_EXTENSION
-from waysd import limits
-from waysd.corpus.reading import FileWatch, parse_yaml
-from waysd.problems import FormatError, Problem
+from waysd.base import limits
+from waysd.base.problems import FormatError, Problem
+from waysd.base.reading import FileWatch, parse_yaml
 
 FORMAT_VERSION = "1"
 CLAUDE_CODE = "claude-code"

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field, ValidationError
 
-from hookclient import files, paths
-from hookclient.errors import UserError
+from hookclient import paths
+from waysd.base import files
+from waysd.base.errors import UserError
 from waysd.judge.failure import JudgeError
 from waysd.judge.settings import GateSettings
 

@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
+from waysd.base.problems import Problem
 from waysd.judge import cost, keys, spending
 from waysd.judge.failure import JudgeError
 from waysd.judge.judge import Judge
 from waysd.judge.question import Question
-from waysd.problems import Problem
 
 
 def report(judge: Judge | Problem | None) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import logging
 import os
 
-from hookclient.errors import UserError
+from waysd.base.errors import UserError
 from waysd.learning import learner
 
 os.nice(10)

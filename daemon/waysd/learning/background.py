@@ -6,8 +6,8 @@ import subprocess
 import time
 
 from hookclient.process import module_command
-from waysd.learning.fits import read_fits
-from waysd.learning.labels import Labeller
+from waysd.record.fits import read_fits
+from waysd.record.labels import Labeller
 from waysd.record.store import Store, StoreError
 
 _log = logging.getLogger(__name__)

@@ -5,31 +5,31 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hookclient.other_tools import KINDS
-from hookclient.switches import Silence
-from waysd.corpus.patterns import Sieve
-from waysd.corpus.way import Way, ancestors
-from waysd.embedding.embedder import Embedder, Vectors
-from waysd.embedding.vector_cache import VectorCache
+from waysd.corpus.golden import read_golden
+from waysd.corpus.tool_folders import KINDS
 from waysd.engine.decision import Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.fire_rule import apply_fire_rule, semantic_bar
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.patterns import Sieve
+from waysd.engine.scores import RegexHit, Score, Scores
+from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
-from waysd.frame import Frame, Lane
-from waysd.learning.figures import Figures, Passes
-from waysd.learning.labels import Need, root_key
+from waysd.engine.way import Way, ancestors
 from waysd.learning.sheet import Sheet
 from waysd.learning.vectors import LabelVectors
-from waysd.library.workspace import Workspace
+from waysd.matching.embedding.embedder import Embedder, Vectors
+from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.heads import Flags, Reading
 from waysd.matching.fused.matcher import FusedIndex
 from waysd.matching.fused.passages import Passage, as_prompt, prompt_passages
 from waysd.matching.logistic import sigmoid
-from waysd.matching.scores import RegexHit, Score, Scores
 from waysd.matching.text import mask
 from waysd.matching.triggers import Triggers
-from waysd.settings.values import Settings
-from waysd.suites.golden import read_golden
+from waysd.record.figures import Figures, Passes
+from waysd.record.labels import Need, root_key
+from waysd.workspace.switches import Silence
+from waysd.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)

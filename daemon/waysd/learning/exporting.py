@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from hookclient import text
-from hookclient.errors import UserError
-from hookclient.files import write_atomically
+from waysd.base import text
+from waysd.base.errors import UserError
+from waysd.base.files import write_atomically
+from waysd.base.redaction import redact
+from waysd.base.rows import read_text
 from waysd.corpus.sidecars import parse_examples
-from waysd.corpus.way import Kind, Way
-from waysd.learning.labels import Label, Need, root_key
-from waysd.record.redaction import redact
-from waysd.suites.files import read_text
+from waysd.engine.way import Kind, Way
+from waysd.record.labels import Label, Need, root_key
 
 
 @dataclass(frozen=True, slots=True)

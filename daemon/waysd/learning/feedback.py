@@ -8,16 +8,17 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from hookclient import delegation, paths, process
-from hookclient.errors import UserError
-from hookclient.wording import full_id
-from waysd.corpus.way import Way
-from waysd.learning.labels import Label, Labeller, Labels, Need, NoTextError, now, root_key
-from waysd.library.library import Library
-from waysd.library.variant import IN_FORCE, Variant
+from hookclient import paths, process
+from waysd.base import delegation
+from waysd.base.errors import UserError
+from waysd.base.wording import full_id
+from waysd.engine.way import Way
 from waysd.record.event_log import EventLog
 from waysd.record.events import Origin
+from waysd.record.labels import Label, Labeller, Labels, Need, NoTextError, now, root_key
 from waysd.record.store import Store
+from waysd.workspace.library import Library
+from waysd.workspace.variant import IN_FORCE, Variant
 
 
 class Feedback(BaseModel):

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hookclient.errors import MisuseError
-from waysd.claude.payload import clean
+from waysd.base.errors import MisuseError
+from waysd.base.rows import SuiteError, read_text
 from waysd.corpus.sidecars import parse_rows, required_text
-from waysd.evaluation.labelled import Labelled
-from waysd.learning.labels import Label, Labeller, Labels, Need, require_text, root_key
-from waysd.library.workspace import Workspace
-from waysd.suites.files import SuiteError, read_text
+from waysd.hosts.claude.payload import clean
+from waysd.learning.weights.labelled import Labelled
+from waysd.record.labels import Label, Labeller, Labels, Need, require_text, root_key
+from waysd.workspace.workspace import Workspace
 
 _MAX_FILE_BYTES = 256 * 1024 * 1024
 _FAULTS_SHOWN = 10

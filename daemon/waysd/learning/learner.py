@@ -9,23 +9,24 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from hookclient import control, paths, process
-from hookclient.errors import UserError
-from hookclient.replay import stored
-from waysd.embedding.vector_cache import VectorCache
+from hookclient import paths, process
+from waysd.base import daemon_client
+from waysd.base.errors import UserError
 from waysd.learning import trial
 from waysd.learning.exams import Examiner
-from waysd.learning.figures import RootTrial
-from waysd.learning.fits import Fit, Fits, State
-from waysd.learning.labels import Label, Labeller, Labels, root_key
 from waysd.learning.vectors import LabelVectors
-from waysd.library.library import Library
-from waysd.library.variant import Variant
-from waysd.library.waiting import wait_until_indexed
-from waysd.library.workspace import Workspace
+from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.heads import Heads
 from waysd.matching.fused.matcher import FusedIndex
+from waysd.record import stored
+from waysd.record.figures import RootTrial
+from waysd.record.fits import Fit, Fits, State
+from waysd.record.labels import Label, Labeller, Labels, root_key
 from waysd.record.store import Store
+from waysd.workspace.library import Library
+from waysd.workspace.variant import Variant
+from waysd.workspace.waiting import wait_until_indexed
+from waysd.workspace.workspace import Workspace
 
 # What the heads are fitted on top of, whichever matcher and language are in force.
 UNLEARNT = Variant(settings=(("matcher", "fused"), ("language", "en")), fit=0)
@@ -173,7 +174,7 @@ def _roots_that_fire() -> str:
     """A session may have given the daemon a WAYS_ROOTS that this shell lacks."""
     if own := paths.variable("WAYS_ROOTS"):
         return own
-    if (running := control.ways_roots()) is not None:
+    if (running := daemon_client.ways_roots()) is not None:
         return running
     last = "SELECT json_extract(detail, '$.inputs.ways_roots') FROM frames ORDER BY id DESC LIMIT 1"
     return next((str(roots) for (roots,) in stored.query(last) if roots), "")

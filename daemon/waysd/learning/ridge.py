@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from waysd.embedding.embedder import Vectors
+from waysd.matching.embedding.embedder import Vectors
 
 Rows = NDArray[np.intp]
 

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from waysd.learning.labels import Label, Labeller, Need, by_authority
 from waysd.matching.fused.heads import Flags
+from waysd.record.labels import Label, Labeller, Need, by_authority
 
 _CODES = {Need.NO: 1, Need.OK: 2, Need.MUST: 3}  # 0: nobody has said
 _FOLDS = 12

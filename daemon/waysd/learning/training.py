@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waysd.embedding.embedder import Vectors
-from waysd.learning.labels import Labeller, Need
 from waysd.learning.ridge import Ridge, Rows
 from waysd.learning.sheet import Sheet
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.fused.heads import Heads, Reading, features, inputs_of, lineage
 from waysd.matching.fused.kernel_head import WeightedPassage
 from waysd.matching.logistic import fit_weighted, sigmoid
+from waysd.record.labels import Labeller, Need
 
 _OK_TARGET = 0.5
 # What a head that is sure of a correction is worth. A file's whole rows need no such help.

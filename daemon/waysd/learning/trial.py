@@ -8,11 +8,11 @@ import numpy as np
 
 from waysd.learning import sheet as sheets
 from waysd.learning.exams import Examiner, GoldenExam, figures
-from waysd.learning.figures import Figures, Passes, RootTrial, Standing
-from waysd.learning.labels import Label, Labeller, Need, by_authority
 from waysd.learning.training import Trainer, background
 from waysd.matching.fused.heads import Flags, Heads
 from waysd.matching.fused.matcher import FusedIndex
+from waysd.record.figures import Figures, Passes, RootTrial, Standing
+from waysd.record.labels import Label, Labeller, Need, by_authority
 
 MAX_PROMPTS = 10_000
 _STRENGTHS = (1.0, 0.5, 0.25, 0.0)

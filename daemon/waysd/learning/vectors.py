@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from hookclient.progress import indexing_bar
-from waysd.embedding.embedder import Embedder
+from waysd.base.progress import indexing_bar
+from waysd.matching.embedding.embedder import Embedder
 from waysd.matching.fused.passages import Passage, as_prompt
 from waysd.record.store import Store
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from waysd.embedding.embedder import Vectors
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.language import FOREIGN_FUNCTION_WORDS
 from waysd.matching.logistic import Floats
 from waysd.matching.text import FUNCTION_WORDS

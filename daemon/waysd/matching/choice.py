@@ -1,10 +1,10 @@
 """The matcher that the settings ask for."""
 
+from waysd.engine.settings import Settings
 from waysd.matching.fused.matcher import FusedMatcher
 from waysd.matching.fused.weights import shipped_weights
 from waysd.matching.interface import Matcher
 from waysd.matching.reference.matcher import ReferenceMatcher
-from waysd.settings.values import Settings
 
 
 def matcher_for(settings: Settings) -> Matcher:

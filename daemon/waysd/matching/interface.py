@@ -3,11 +3,11 @@
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Protocol
 
-from waysd.corpus.way import Way
-from waysd.embedding.embedder import Embedder, Vectors
-from waysd.frame import Frame
-from waysd.matching.scores import Score, Scores
-from waysd.problems import Fault
+from waysd.base.problems import Fault
+from waysd.engine.frame import Frame
+from waysd.engine.scores import Score, Scores
+from waysd.engine.way import Way
+from waysd.matching.embedding.embedder import Embedder, Vectors
 
 
 class Index(Protocol):

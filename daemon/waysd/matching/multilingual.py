@@ -5,19 +5,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waysd.corpus.way import Way, ancestors
-from waysd.embedding.embedder import Embedder, Vectors
-from waysd.frame import Frame, Lane
+from waysd.base.problems import Fault
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.scores import Score, Scores
+from waysd.engine.way import Way, ancestors
 from waysd.matching.aliases import Aliases
+from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.language import is_foreign
 from waysd.matching.logistic import Floats, sigmoid
 from waysd.matching.multilingual_calibration import fit_curve, fit_weights, probe_texts
 from waysd.matching.reference.calibration import MIN_AUC
 from waysd.matching.reference.reduction import reduce, size
-from waysd.matching.scores import Score, Scores
 from waysd.matching.shell.programs import verbs_of
 from waysd.matching.text import collapse, mask
-from waysd.problems import Fault
 
 _PROMPT_BUDGET = 110
 _COMMAND_BUDGET = 75

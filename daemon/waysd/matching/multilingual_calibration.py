@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from waysd import data
-from waysd.embedding.embedder import Vectors
+from waysd.base import data
 from waysd.matching import logistic
 from waysd.matching.aliases import Aliases
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.logistic import Floats
 from waysd.matching.reference.calibration import Calibration, CalibrationProbe, calibrate
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from waysd.corpus.patterns import Pattern, Span
-from waysd.corpus.way import Kind, Way
-from waysd.facts import ABOUT_TEXT, Facts
-from waysd.frame import Frame, Lane
+from waysd.engine.facts import ABOUT_TEXT, Facts
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.patterns import Pattern, Span
+from waysd.engine.scores import RegexHit
+from waysd.engine.way import Kind, Way
 from waysd.matching.project_paths import relative_path
-from waysd.matching.scores import RegexHit
 from waysd.matching.shell.programs import read
 from waysd.matching.shell.skim import Skim
 from waysd.matching.shell.syntax import Command

@@ -15,9 +15,9 @@ from pathlib import Path
 
 import orjson
 
-from hookclient.erasing.lines import drop_lines
-from hookclient.replay import catalog, log
-from waysd.problems import Fault
+from waysd.base.problems import Fault
+from waysd.record import catalog, log
+from waysd.record.erasing.lines import drop_lines
 from waysd.record.events import Event
 
 _log = logging.getLogger(__name__)

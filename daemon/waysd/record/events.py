@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from hookclient.record_formats import EVENT_VERSION, MAIN_AGENT
 from waysd.engine.decide import Decided
 from waysd.engine.decision import CheckFigures, Decision, Outcome
 from waysd.engine.rendering import estimated_tokens
+from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
-from waysd.matching.scores import Scores
 from waysd.matching.text import collapse
+from waysd.record.formats import EVENT_VERSION, MAIN_AGENT
 
 Event = dict[str, str]
 _Fields = dict[str, object]

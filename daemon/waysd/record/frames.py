@@ -6,9 +6,9 @@ from typing import Any
 from waysd.engine import rendering
 from waysd.engine.decide import Decided
 from waysd.engine.decision import Decision, Outcome
+from waysd.engine.frame import Frame
+from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
-from waysd.frame import Frame
-from waysd.matching.scores import Scores
 
 _TOP_SCORES = 5
 _LARGEST_NUMBER = 1 << 53  # that JSON can carry; a backed-off cooldown can be larger

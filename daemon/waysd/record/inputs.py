@@ -7,9 +7,9 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
+from waysd.engine.facts import ABOUT_TEXT
 from waysd.engine.news import News
-from waysd.facts import ABOUT_TEXT
-from waysd.matching.scores import Score, Scores
+from waysd.engine.scores import Score, Scores
 
 # Questions among the facts.
 TRUSTED, POSTCHECKS, MACROS = "trusted", "postchecks", "macros"

@@ -13,14 +13,15 @@ from typing import Any, NamedTuple
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from hookclient import journal
-from hookclient.errors import UserError
-from hookclient.record_formats import DAMAGED_STORES, DROP_STALE_HEADS, TIME_FORMAT
-from hookclient.replay.stored import damage_report
+from hookclient.recovery import TIME_FORMAT
+from waysd.base import journal
+from waysd.base.errors import UserError
+from waysd.base.problems import Fault
 from waysd.engine.state import AgentState
-from waysd.problems import Fault
 from waysd.record import store_file
 from waysd.record.events import Origin
+from waysd.record.formats import DAMAGED_STORES, DROP_STALE_HEADS
+from waysd.record.stored import damage_report
 
 _log = logging.getLogger(__name__)
 # Takes the default for a field that an older version lacked, and drops one that a newer added.

@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 
-from hookclient import journal
-from hookclient.record_formats import DROP_STALE_HEADS, STORE_VERSION
+from waysd.base import journal
+from waysd.record.formats import DROP_STALE_HEADS, STORE_VERSION
 
 # Step n takes the schema from version n to n + 1. Released steps are never edited.
 _MIGRATIONS = (

@@ -2,7 +2,7 @@
 
 import sys
 
-from hookclient.errors import UserError
+from waysd.base.errors import UserError
 from waysd.server.lifecycle import serve
 
 if __name__ == "__main__":

@@ -17,18 +17,18 @@ from starlette.background import BackgroundTask
 from starlette.requests import ClientDisconnect
 
 from hookclient import __version__, paths
-from hookclient.erasing.purge import PurgeSelection
 from hookclient.hook import MAX_PAYLOAD_BYTES
-from waysd.claude.payload import PayloadError, clean
-from waysd.frame import Frame, Lane
-from waysd.library.ranking import rank
+from waysd.engine.frame import Frame, Lane
+from waysd.hosts.claude.payload import PayloadError, clean
+from waysd.record.erasing.purge import PurgeSelection
 from waysd.record.store import StoreError
 from waysd.server import health, pages
-from waysd.server.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeError
 from waysd.server.feedback import feedback_router
 from waysd.server.scoring import scoring_router
 from waysd.server.service import Service
-from waysd.server.twins import Twins
+from waysd.session.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeError
+from waysd.session.twins import Twins
+from waysd.workspace.ranking.fresh import rank
 
 _log = logging.getLogger(__name__)
 # Enough that prompts waiting for an index leave threads free for tool calls.

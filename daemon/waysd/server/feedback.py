@@ -5,9 +5,9 @@ import asyncio
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import ValidationError
 
-from hookclient import delegation
+from waysd.base import delegation
 from waysd.learning.feedback import Feedback, take
-from waysd.learning.labels import Labels
+from waysd.record.labels import Labels
 from waysd.server.service import Service
 
 

@@ -7,8 +7,8 @@ from dataclasses import asdict
 from typing import Any
 
 from hookclient import __version__
+from waysd.base.problems import Problem
 from waysd.judge import status as judge_status
-from waysd.problems import Problem
 from waysd.server.service import Service
 
 

@@ -42,7 +42,7 @@ def serve(*, stay: bool) -> bool:
             os.environ[name] = "1"
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.disable()  # until it serves: nearly all that is made before then is kept
-        from waysd.library.library import Library
+        from waysd.workspace.library import Library
 
         library = Library()  # its thread loads the model while the web server is imported
         from waysd.server.runner import run

@@ -3,8 +3,8 @@
 import threading
 from typing import TYPE_CHECKING
 
-from waysd.problems import Fault
-from waysd.settings.layers import user_file
+from waysd.base.problems import Fault
+from waysd.workspace.settings.layers import user_file
 
 if TYPE_CHECKING:
     from waysd.server.port_server import Pages, PortServer

@@ -13,10 +13,10 @@ import uvicorn
 import uvloop
 
 from hookclient import __version__, paths, process
-from waysd.library.library import Library
 from waysd.server import pages
 from waysd.server.app import create_app
 from waysd.server.service import Service
+from waysd.workspace.library import Library
 
 _log = logging.getLogger(__name__)
 IDLE_SECONDS = 4 * 3600

@@ -5,10 +5,10 @@ import json
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from hookclient.errors import UserError
-from waysd.scoring.answers import Answerer, target_of
-from waysd.scoring.values import ROUTE, surroundings
+from waysd.base.errors import UserError
 from waysd.server.service import Service
+from waysd.workspace.ranking.answers import Answerer, target_of
+from waysd.workspace.ranking.values import ROUTE, surroundings
 
 
 def scoring_router(service: Service) -> APIRouter:

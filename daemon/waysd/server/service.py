@@ -6,22 +6,24 @@ import traceback
 from collections.abc import Callable, Iterable
 from pathlib import Path
 
-from hookclient import files, paths
-from hookclient.erasing import purge
-from hookclient.record_formats import PROBE_PREFIX, TIME_FORMAT
+from hookclient import paths
+from hookclient.recovery import TIME_FORMAT
+from waysd.base import files
+from waysd.base.problems import Fault
 from waysd.engine.state import AgentState
 from waysd.judge.gate import Gate
 from waysd.learning.background import Background
-from waysd.learning.fits import Fits
-from waysd.learning.labels import Labels
-from waysd.library.library import Library
-from waysd.problems import Fault
+from waysd.record.erasing import purge
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
+from waysd.record.fits import Fits
+from waysd.record.formats import PROBE_PREFIX
+from waysd.record.labels import Labels
 from waysd.record.store import Store, StoreError
-from waysd.server.hooks import HookHandler
 from waysd.server.monitor_port import MonitorPort
 from waysd.server.tally import Tally
+from waysd.session.hooks import HookHandler
+from waysd.workspace.library import Library
 
 _log = logging.getLogger(__name__)
 _PRUNING_SECONDS = 3  # at a stretch

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from hookclient import paths
-from hookclient.commands.options import project_or_current
-from hookclient.errors import MisuseError
-from hookclient.tables import Column, print_table
-from hookclient.terminal import JsonOption, print_json, say
+from waysd.base.errors import MisuseError
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import JsonOption, print_json, say
 from waysd.cli.author.options import ProjectOption, WaysOption, roots_for
+from waysd.cli.options import project_or_current
 
 if TYPE_CHECKING:
-    from waysd.corpus.way import Way
+    from waysd.engine.way import Way
 
 app = typer.Typer()
 
@@ -33,8 +33,8 @@ def suggest(
     as_json: JsonOption = False,
 ) -> None:
     """List the words of a way's body that its vocabulary lacks. Exits 1 if there are none."""
-    from waysd.authoring.places import way_at
     from waysd.authoring.suggest import suggest
+    from waysd.lint.places import way_at
 
     found = suggest(way_at(file, roots_for(project, ways)), min_freq)
     if as_json:
@@ -132,7 +132,7 @@ def template(
     """Start a new way, by default in this project. No file is overwritten."""
     from waysd.authoring.template import create
     from waysd.corpus.roots import project_root
-    from waysd.corpus.way import Root
+    from waysd.engine.way import Root
 
     root = project_root(project_or_current(project))
     if ways or shared:
@@ -148,7 +148,7 @@ def template(
 def _members(
     path: str | None, project: Path | None, ways: list[Path] | None
 ) -> "tuple[list[Way], str]":
-    from waysd.authoring.places import tree_at
+    from waysd.lint.places import tree_at
 
     corpus, top = tree_at(path, roots_for(project, ways))
     for problem in (problem for problem in corpus.problems if not problem.is_warning):

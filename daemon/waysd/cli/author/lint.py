@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hookclient.commands.options import project_or_current
-from hookclient.errors import MisuseError
-from hookclient.tables import Column, print_table
-from hookclient.terminal import JsonOption, print_json, say, say_lines
+from waysd.base.errors import MisuseError
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import JsonOption, print_json, say, say_lines
 from waysd.cli.author.options import ProjectOption, WaysOption, roots_for
+from waysd.cli.options import project_or_current
 
 if TYPE_CHECKING:
-    from waysd.authoring.lint.findings import LintMessage
-    from waysd.authoring.places import Part
-    from waysd.corpus.way import Root
+    from waysd.engine.way import Root
+    from waysd.lint.findings import LintMessage
+    from waysd.lint.places import Part
 
 app = typer.Typer()
 
@@ -44,9 +44,9 @@ def lint(
     as_json: JsonOption = False,
 ) -> None:
     """Name what is wrong in way files and their sidecars, by file and line."""
-    from waysd.authoring.lint.run import lint as lint_part
-    from waysd.authoring.places import Part, locate
-    from waysd.settings.layers import read_settings
+    from waysd.lint.places import Part, locate
+    from waysd.lint.run import lint as lint_part
+    from waysd.workspace.settings.layers import read_settings
 
     if schema:
         return _show_schema(as_json)
@@ -83,7 +83,7 @@ def _by_default(roots: "list[Root]", *, shared: bool) -> "list[Root]":
 
 
 def _fix(part: "Part", paths: list[str]) -> list[dict[str, str]]:
-    from waysd.authoring.lint.fix import fix_file
+    from waysd.lint.fix import fix_file
 
     watch = part.scan().watch
     return [{"file": path, "change": change} for path in paths for change in fix_file(path, watch)]
@@ -100,7 +100,7 @@ def _show(findings: "list[LintMessage]", fixes: list[dict[str, str]]) -> None:
 
 
 def _show_schema(as_json: bool) -> None:
-    from waysd.authoring.lint.schema import KEYS
+    from waysd.lint.schema import KEYS
 
     rows = [{"key": key, "value": value, "meaning": text} for key, (value, text) in KEYS.items()]
     if as_json:

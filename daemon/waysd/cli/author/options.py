@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from hookclient import paths
-from hookclient.commands.options import project_or_current
-from hookclient.terminal import say
-from waysd.library.variant import Variant
-from waysd.scoring.values import Catalog, Target
+from waysd.base.terminal import say
+from waysd.cli.options import project_or_current
+from waysd.workspace.ranking.values import Catalog, Target
+from waysd.workspace.variant import Variant
 
 if TYPE_CHECKING:
-    from waysd.corpus.way import Root
+    from waysd.engine.way import Root
 
 ProjectOption = Annotated[
     Path | None, typer.Option(exists=True, file_okay=False, help="Default: the current one.")
@@ -40,8 +40,8 @@ def target_for(
 def roots_for(project: Path | None, ways: list[Path] | None = None) -> "list[Root]":
     """Highest first, for the commands that need no model."""
     from waysd.corpus import roots
-    from waysd.corpus.way import Root
-    from waysd.settings.layers import read_settings
+    from waysd.engine.way import Root
+    from waysd.workspace.settings.layers import read_settings
 
     if ways:
         return [Root("extra", os.path.abspath(folder)) for folder in ways]

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from hookclient.errors import MisuseError, UserError
-from hookclient.tables import Column, print_table
-from hookclient.terminal import JsonOption, print_json, say, say_lines
+from waysd.base.errors import MisuseError, UserError
+from waysd.base.tables import Column, print_table
+from waysd.base.terminal import JsonOption, print_json, say, say_lines
 from waysd.cli.author.options import (
     MatcherOption,
     ProjectOption,
@@ -75,7 +75,7 @@ def probe(
     """Run each prompt as a fresh session, and show how far its way got."""
     from waysd.authoring import probe
     from waysd.authoring.golden_rows import golden_probes, read_probes
-    from waysd.scoring.client import Scorer
+    from waysd.workspace.ranking.client import Scorer
 
     if file:
         probes = read_probes(str(file))
@@ -128,7 +128,7 @@ def signal(
 ) -> None:
     """Write every prompt's cosine with every way to scores.csv, and plot them."""
     from waysd.authoring import signal
-    from waysd.scoring.client import Scorer
+    from waysd.workspace.ranking.client import Scorer
 
     target = target_for(project, ways)
     with Scorer() as scorer:
@@ -159,7 +159,7 @@ def signal(
 
 def _sample(project: Path | None, ways: list[Path] | None, joined: bool) -> "list[Probe]":
     from waysd.authoring.golden_rows import golden_probes, sample
-    from waysd.authoring.places import tree_at
+    from waysd.lint.places import tree_at
 
     roots = roots_for(project, ways)
     return sample(golden_probes(roots), tree_at(None, roots)[0].ways, joined=joined)

@@ -7,10 +7,9 @@ from typing import Annotated, Any, Literal
 import typer
 from typer.core import TyperCommand
 
-from hookclient.commands.options import way_ids
-from hookclient.errors import MisuseError
-from hookclient.terminal import JsonOption, print_json, say
-from hookclient.text import decode
+from waysd.base.errors import MisuseError
+from waysd.base.terminal import JsonOption, print_json, say
+from waysd.base.text import decode
 from waysd.cli.author.options import (
     MatcherOption,
     ProjectOption,
@@ -18,7 +17,8 @@ from waysd.cli.author.options import (
     target_for,
     warn_of_problems,
 )
-from waysd.frame import Frame, Lane
+from waysd.cli.options import way_ids
+from waysd.engine.frame import Frame, Lane
 
 app = typer.Typer()
 
@@ -41,7 +41,7 @@ def match(
 ) -> None:
     """Rank the ways for one prompt, as at the start of a session, and show which fire and why."""
     from waysd.authoring.match import explain, show
-    from waysd.scoring.client import Scorer
+    from waysd.workspace.ranking.client import Scorer
 
     target = target_for(project, ways, everyone=everyone, matcher=matcher)
     frame = {
@@ -68,7 +68,7 @@ def siblings(
 ) -> None:
     """List the ways whose aliases are near this one's. Over 0.7, two ways overlap."""
     from waysd.authoring import neighbours
-    from waysd.scoring.client import Scorer
+    from waysd.workspace.ranking.client import Scorer
 
     target = target_for(project, ways)
     with Scorer() as scorer:
@@ -95,7 +95,7 @@ def crowding(
 ) -> None:
     """Group the ways that are about equally near a prompt, and show what they share."""
     from waysd.authoring import neighbours
-    from waysd.scoring.client import Scorer
+    from waysd.workspace.ranking.client import Scorer
 
     target = target_for(project, ways, everyone=everyone, matcher=matcher)
     with Scorer() as scorer:
@@ -134,7 +134,7 @@ def measure(
     """Score one way against intents and noise, given as options or as JSON on standard input."""
     from waysd.authoring import measure
     from waysd.authoring.neighbours import semantic_way
-    from waysd.scoring.client import Scorer
+    from waysd.workspace.ranking.client import Scorer
 
     groups = {"intent": intent or [], "noise": noise or []}
     is_piped = not (intent or noise or sys.stdin.isatty())

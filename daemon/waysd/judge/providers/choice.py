@@ -4,12 +4,12 @@ import threading
 import time
 from typing import TYPE_CHECKING
 
+from waysd.hosts.claude.client import Client
 from waysd.judge.failure import JudgeError
 from waysd.judge.providers import claude_code
 from waysd.judge.providers.reply import ProviderReply
 from waysd.judge.question import Question
 from waysd.judge.settings import CLAUDE_CODE, Profile
-from waysd.live.client import Client
 
 if TYPE_CHECKING:
     from waysd.judge.providers.http import Http

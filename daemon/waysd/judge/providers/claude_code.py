@@ -10,14 +10,14 @@ from dataclasses import replace
 import orjson
 
 from hookclient import paths
+from waysd.base.redaction import redact
+from waysd.hosts.claude.call import ClaudeCall
+from waysd.hosts.claude.client import ClaudeMissing, Client, find_claude
+from waysd.hosts.claude.reply import Failure
 from waysd.judge.failure import JudgeError
 from waysd.judge.providers.reply import ProviderReply, anthropic_usage
 from waysd.judge.question import INSTRUCTION, SCHEMA, TOOL, Question
 from waysd.judge.settings import Profile
-from waysd.live.call import ClaudeCall
-from waysd.live.client import ClaudeMissing, Client, find_claude
-from waysd.live.reply import Failure
-from waysd.record.redaction import redact
 
 BUDGET_USD = 0.05
 _SYSTEM = (

@@ -18,9 +18,9 @@ import httpx
 import orjson
 
 from hookclient import __version__
+from waysd.base.redaction import MASK, redact
 from waysd.judge.failure import JudgeError
 from waysd.judge.providers.reply import dig
-from waysd.record.redaction import MASK, redact
 
 _RETRIES = 2
 _FIRST_DELAY = 0.5

@@ -10,8 +10,8 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from waysd.corpus.way import ancestors
-from waysd.embedding.embedder import Vectors
+from waysd.engine.way import ancestors
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.fused.passages import Passage
 
 Flags = NDArray[np.bool_]

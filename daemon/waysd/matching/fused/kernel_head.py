@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waysd.embedding.embedder import Vectors
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.fused.passages import Passage, postings, vectors_of
 
 _RIDGE = 0.7

@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from waysd.corpus.way import Way, ancestors
-from waysd.embedding.embedder import Vectors
+from waysd.engine.way import Way, ancestors
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.fused.kernel_head import KernelHead, WeightedPassage
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import (

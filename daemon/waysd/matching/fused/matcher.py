@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from waysd.corpus.way import Way
-from waysd.embedding.embedder import Embedder, Vectors
-from waysd.frame import Frame
+from waysd.engine.frame import Frame
+from waysd.engine.scores import Score, Scores, score_table
+from waysd.engine.way import Way
+from waysd.engine.words import distinct_stems
+from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.fused.cutting import cut
 from waysd.matching.fused.heads import Flags, Heads, Reading, inputs_of
 from waysd.matching.fused.kernel_head import WeightedPassage
@@ -26,10 +28,8 @@ from waysd.matching.fused.passages import (
 from waysd.matching.fused.weights import SIGNALS, Weights
 from waysd.matching.interface import Index
 from waysd.matching.logistic import sigmoid
-from waysd.matching.scores import Score, Scores, score_table
 from waysd.matching.sections import sections
 from waysd.matching.shell.programs import verbs_of
-from waysd.matching.words import distinct_stems
 
 MAX_TOKENS = 128  # embedded for one hook call, in all
 # An author's "not on this prompt" must hold however sure the rest is. The cosine only explains.

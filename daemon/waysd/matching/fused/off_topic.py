@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from waysd.corpus.way import Way
-from waysd.embedding.embedder import Vectors
+from waysd.engine.way import Way
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import Passage, off_topic_prompts, prompt_passages, vectors_of
 

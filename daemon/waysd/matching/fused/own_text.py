@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from waysd.corpus.way import Way
-from waysd.embedding.embedder import Vectors
+from waysd.engine.way import Way
+from waysd.engine.words import distinct_stems, stems
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.fused.passages import Passage, postings, unit, vectors_of, whole_passages
 from waysd.matching.sections import sections
-from waysd.matching.words import distinct_stems, stems
 
 _WORDS_SHARE = 2.0  # of the blend that `surprise` is taken on, beside a cosine's 1
 _SPREAD_FLOOR = 0.01

@@ -9,10 +9,10 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from waysd import data
-from waysd.embedding.embedder import Vectors
+from waysd.base import data
+from waysd.engine.words import distinct_stems
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.fused.cutting import cut
-from waysd.matching.words import distinct_stems
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from waysd import data
+from waysd.base import data
 
 SHIPPED = data.MODELS / "fused.json"
 SIGNALS = (

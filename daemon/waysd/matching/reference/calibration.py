@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
-from waysd import data
-from waysd.embedding.embedder import Vectors
+from waysd.base import data
+from waysd.engine.settings import Curve
 from waysd.matching import logistic
-from waysd.settings.values import Curve
+from waysd.matching.embedding.embedder import Vectors
 
 MIN_AUC = 0.70
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waysd.embedding.embedder import Vectors
+from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.reference.gates import CONFIRM_GATE, MAX_ADMITTED, PEAK_GATE, SHARE_GATE
 from waysd.matching.text import collapse, sentences
 

@@ -5,17 +5,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waysd.corpus.way import Way
-from waysd.embedding.embedder import Embedder, Vectors
-from waysd.frame import Frame
+from waysd.base.problems import Fault
+from waysd.engine.frame import Frame
+from waysd.engine.scores import Score, Scores
+from waysd.engine.settings import Curve
+from waysd.engine.way import Way
+from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.logistic import Floats, sigmoid
 from waysd.matching.reference import late_interaction
 from waysd.matching.reference.calibration import MIN_AUC, Calibration, calibrate, committed_probes
 from waysd.matching.reference.reduction import reduce
-from waysd.matching.scores import Score, Scores
 from waysd.matching.sections import sections
-from waysd.problems import Fault
-from waysd.settings.values import Curve
 
 _PROMPT_BUDGET = 110
 _COMMAND_BUDGET = 75

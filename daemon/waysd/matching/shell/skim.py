@@ -8,7 +8,7 @@ import contextlib
 import re
 from functools import lru_cache
 
-from waysd.corpus.patterns import Pattern, Span
+from waysd.engine.patterns import Pattern, Span
 from waysd.matching.shell.heredocs import without_heredocs
 from waysd.matching.shell.programs import LEADING_OPTIONS
 from waysd.matching.shell.syntax import Command, Redirect, Word

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from waysd.corpus.patterns import Pattern, Span
+from waysd.engine.patterns import Pattern, Span
 from waysd.matching.shell.programs import innermost, plain_form, program, unwrapped
 from waysd.matching.shell.syntax import Command, Redirect, Word
 from waysd.matching.text import collapse

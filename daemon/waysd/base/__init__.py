@@ -1,0 +1,1 @@
+"""What every package needs, and no rule of the product: errors, files, text, the terminal."""

@@ -1,0 +1,92 @@
+"""Output and the error boundary shared by the commands that people type."""
+
+import dataclasses
+import json
+import re
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from rich.color import ColorSystem
+from rich.console import Console
+from rich.style import Style
+
+from hookclient import __version__
+from waysd.base.errors import UserError
+
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
+Parts = list[str | tuple[str, str]]  # of one line: strings and (string, style) pairs
+
+_CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """Keep other people's text from steering the terminal."""
+    return _CONTROL.sub("\ufffd", text)
+
+
+def say(*parts: str | tuple[str, str], stderr: bool = False) -> None:
+    """Print one line of strings and (string, style) pairs, with no markup interpreted."""
+    say_lines([list(parts)], stderr=stderr)
+
+
+def say_lines(lines: Iterable[Parts], *, stderr: bool = False) -> None:
+    """Styled here, part by part: rich's layout would take seconds over a long session."""
+    console = Console(stderr=stderr)
+    colours = ColorSystem.STANDARD if console.color_system else None
+
+    def styled(part: str | tuple[str, str]) -> str:
+        if isinstance(part, str):
+            return plain(part)
+        style = Style.parse(part[1])
+        style = style.without_color if console.no_color else style
+        return style.render(plain(part[0]), color_system=colours)
+
+    text = "".join("".join(map(styled, line)) + "\n" for line in lines)
+    console.file.write(text.encode(console.encoding, "replace").decode(console.encoding))
+    console.file.flush()
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2, default=dataclasses.asdict))
+
+
+@contextmanager
+def errors_as_json(as_json: bool) -> Iterator[None]:
+    """A program that asked for JSON gets its error so too."""
+    try:
+        yield
+    except UserError as error:
+        if not as_json:
+            raise
+        print_json({"error": str(error)})
+        raise typer.Exit(error.exit_code) from error
+
+
+def new_app(summary: str) -> typer.Typer:
+    app = typer.Typer(help=summary, no_args_is_help=True, pretty_exceptions_enable=False)
+
+    def show_version(asked: bool) -> None:
+        if asked:
+            print(__version__)
+            raise typer.Exit
+
+    @app.callback()
+    def options(
+        version: bool = typer.Option(
+            False, "--version", callback=show_version, is_eager=True, help="Print the version."
+        ),
+    ) -> None:
+        pass
+
+    return app
+
+
+def run(app: typer.Typer) -> None:
+    try:
+        app()
+    except (UserError, OSError) as error:
+        say(("error: ", "bold red"), str(error), stderr=True)
+        sys.exit(error.exit_code if isinstance(error, UserError) else 1)

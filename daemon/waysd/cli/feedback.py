@@ -1,0 +1,113 @@
+"""`feedback`."""
+
+import contextlib
+import json
+import os
+from typing import Annotated, Any, Literal
+
+import typer
+
+from hookclient import paths, wire
+from waysd.base import delegation
+from waysd.base.errors import UserError
+from waysd.base.terminal import JsonOption, errors_as_json, print_json, say
+from waysd.base.wording import full_id, one_line
+from waysd.cli.options import SessionOption, SessionProjectOption, way_ids
+from waysd.history.replay import sessions
+from waysd.history.replay.session import Session, Turn, is_showing
+
+_PROSE = ("prompt", "task")
+_ANSWER_SECONDS = 10
+_EFFECTS = {"wrong": "no longer fires on", "right": "keeps firing on", "missed": "now fires on"}
+
+
+def feedback(
+    verdict: Annotated[
+        Literal["wrong", "right", "missed"],
+        typer.Argument(help="A fire was wrong, or right; or a way should have fired."),
+    ],
+    way: Annotated[
+        str | None,
+        typer.Argument(
+            help="Its id, or the end of it. Default: the one that fired.", autocompletion=way_ids
+        ),
+    ] = None,
+    session: SessionOption = None,
+    turn: Annotated[
+        int | None, typer.Option(help="As replay numbers them. Default: the last prompt of work.")
+    ] = None,
+    project: SessionProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Correct or confirm a decision. It holds at once for that prompt and its near twins."""
+    if verdict == "missed" and not way:
+        raise typer.BadParameter("say which way should have fired")
+    with errors_as_json(as_json):
+        found = sessions.find_own(session, os.path.abspath(project) if project else None)
+        if not found.turns:
+            raise UserError(f"session {found.id} has no turns")
+        turns = _meant(found, verdict, way) if turn is None else [found.turn(turn)]
+        chosen, name, trigger = (turns[0], way, "") if verdict == "missed" else _fire(turns, way)
+        inputs = chosen.detail.get("inputs", {})
+        request: dict[str, object] = {
+            "verdict": verdict,
+            "way": name,
+            "project": found.project,
+            "claude_dir": inputs.get("claude_dir") or paths.claude_dir(),
+            "ways_roots": inputs.get("ways_roots", "") if inputs else None,
+            "session": found.id,
+            "agent": chosen.agent,
+            "frame": chosen.frame,
+            "is_prose": chosen.kind in _PROSE or not chosen.kind,
+            "prompt": chosen.detail.get("text", ""),
+            "trigger": trigger,
+        }
+        answer = _send(request)
+    if as_json:
+        print_json(answer | {"session": found.id, "project": found.project, "turn": chosen.number})
+    elif answer["labelled"]:
+        prompt = one_line(chosen.detail["text"], 80)
+        say((answer["way"], "bold"), f' {_EFFECTS[verdict]} "{prompt}" and its near twins.')
+        say((f"Turn {chosen.number} of session {found.id}, in {found.project}.", "dim"))
+    else:
+        say(f"Logged {answer['way']} as {verdict} on turn {chosen.number}, for the reports.")
+        say(("Nothing is learnt: ", "yellow"), f"{answer['note']}.")
+
+
+def _meant(session: Session, verdict: str, way: str | None) -> list[Turn]:
+    name = way and full_id(way, {event["way"] for event in session.events if is_showing(event)})
+    sought = None if verdict == "missed" else lambda event: name in (None, event["way"])
+    if turns := session.meant(sought):
+        return turns
+    raise UserError(
+        f"the prompts of session {session.id} are about guidance itself;"
+        " `hookclient replay` numbers turns for --turn"
+    )
+
+
+def _fire(turns: list[Turn], way: str | None) -> tuple[Turn, str, str]:
+    """The turn, the way's whole id and its trigger. A prompt goes before the calls after it."""
+    shown: dict[str, tuple[Turn, str]] = {}
+    matched: dict[str, tuple[Turn, str]] = {}
+    for turn in reversed(turns):
+        shown |= {e["way"]: (turn, e.get("trigger", "")) for e in turn.events if is_showing(e)}
+        matched |= {d["way"]: (turn, d["trigger"]) for d in turn.detail.get("decisions", ())}
+    known = matched | shown  # one that was held back can be judged too, by name
+    names = [full_id(way, known)] if way else sorted(shown)
+    where = f"turn {turns[0].number}" + (" or since" if len(turns) > 1 else "")
+    if len(names) > 1:
+        raise typer.BadParameter(f"say which of these is meant: {', '.join(names)}")
+    if not names or names[0] not in known:
+        did = f"{way} did not fire" if way else "nothing fired"
+        others = f" ({', '.join(sorted(shown))} did)" if shown else ""
+        raise UserError(f"{did} on {where}{others}; `hookclient replay` numbers turns for --turn")
+    return known[names[0]][0], names[0], known[names[0]][1]
+
+
+def _send(request: dict[str, object]) -> Any:
+    """To the daemon, or else to a process that does the same."""
+    with contextlib.suppress(OSError):
+        connection, body = wire.connect(_ANSWER_SECONDS), json.dumps(request).encode()
+        if reply := wire.exchange(connection, "POST /internal/feedback", {}, body)[1]:
+            return delegation.unwrap(reply)
+    return delegation.ask("waysd.learning.feedback", **request)

@@ -1,0 +1,136 @@
+"""`replay`."""
+
+import json
+import os
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from waysd.base import delegation, files
+from waysd.base.terminal import JsonOption, errors_as_json, print_json, say, say_lines
+from waysd.cli.options import SessionOption, SessionProjectOption
+from waysd.history.replay import difference, page, sessions, story, timeline, upstream_json
+from waysd.history.replay import follow as following
+from waysd.history.replay.session import Session
+
+
+def replay(
+    session: SessionOption = None,
+    project: SessionProjectOption = None,
+    anywhere: Annotated[bool, typer.Option("--all", help="The latest of any project.")] = False,
+    as_list: Annotated[bool, typer.Option("--list", help="List the sessions instead.")] = False,
+    limit: Annotated[int, typer.Option(min=0, help="With --list: how many; 0 is all.")] = 50,
+    way: Annotated[str | None, typer.Option(help="Only ways with this in their id.")] = None,
+    follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep showing turns.")] = False,
+    matched: Annotated[
+        bool,
+        typer.Option("--matched", help="Every call with its best scores; in JSON, blocked ways."),
+    ] = False,
+    against: Annotated[
+        Path | None,
+        typer.Option(exists=True, help="Decide it again with this folder's ways and settings."),
+    ] = None,
+    transcript: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Decide a Claude Code transcript instead."),
+    ] = None,
+    html: Annotated[
+        Path | None, typer.Option(dir_okay=False, help="Write a page to this file.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Show a session turn by turn: what fired, and what was held back."""
+    folder = os.path.abspath(project) if project else None
+    if as_list + follow + bool(against or transcript or html) > 1:
+        raise typer.BadParameter(
+            "--list and --follow go with neither each other, --html nor what-if"
+        )
+    with errors_as_json(as_json):
+        if as_list:
+            return _list(folder, limit, as_json=as_json)
+        if follow:
+            return _follow(
+                session, folder, way, anywhere=anywhere, matched=matched, as_json=as_json
+            )
+        if against or transcript:
+            is_recorded = session or not transcript
+            chosen = sessions.choose(session, folder, anywhere=anywhere) if is_recorded else None
+            before, found = _decide_again(chosen, transcript, against, folder)
+        else:
+            before, found = None, sessions.find(session, folder, anywhere=anywhere)
+    told = story.about_way(story.tell(found), way) if way else story.tell(found)
+    compared = difference.compare(before, found, way or "") if before else None
+    simulation = _simulation(against, transcript)
+    if html:
+        with errors_as_json(as_json):
+            content = page.render(found, way or "", simulation, compared)
+        files.write_atomically(html, content)
+        if not as_json:
+            say(f"Wrote {html}.")
+    if compared:
+        print_json(compared.as_json()) if as_json else difference.show(compared)
+    elif as_json:
+        ours: dict[str, object] = {"turns": told, "skipped": found.skipped, "notes": found.notes}
+        ours |= {"simulated": bool(simulation)}
+        print_json(upstream_json.build(found, matched=matched, way=way or "") | ours)
+    elif not html:
+        for remark in filter(None, (simulation, story.filter_remark(way))):
+            say(remark)
+        timeline.show(found, told, everything=matched)
+    return None
+
+
+def _simulation(against: Path | None, transcript: Path | None) -> str:
+    """What tells it from the record. Empty for the record itself."""
+    if not (against or transcript):
+        return ""
+    what = f"the transcript {transcript.name}" if transcript else "the session"
+    ways = f"the ways of {against}" if against else "today's ways"
+    return f"What if: {what}, decided again with {ways}. Claude was given none of this."
+
+
+def _decide_again(
+    session: str | None, transcript: Path | None, against: Path | None, project: str | None
+) -> tuple[Session | None, Session]:
+    before, after = delegation.ask(
+        "waysd.history.whatif",
+        session=session,
+        transcript=transcript and os.path.abspath(transcript),
+        against=against and os.path.abspath(against),
+        project=project,
+    )
+    return before and Session.from_json(before), Session.from_json(after)
+
+
+def _list(project: str | None, limit: int, *, as_json: bool) -> None:
+    found = sessions.list_sessions(project, limit or None)
+    if as_json:
+        print_json({"sessions": [asdict(row) for row in found]})
+    else:
+        timeline.show_list(found)
+
+
+def _follow(
+    prefix: str | None,
+    project: str | None,
+    way: str | None,
+    *,
+    anywhere: bool,
+    matched: bool,
+    as_json: bool,
+) -> None:
+    current = None
+    try:
+        for session, told in following.news(prefix, project, anywhere=anywhere):
+            told = story.about_way(told, way) if way else told
+            if as_json:
+                for turn in told:
+                    print(json.dumps({"session": session.id, **asdict(turn)}), flush=True)
+                continue
+            title = timeline.title(session, told) if session.id != current else ()
+            say_lines([*title, *timeline.turns(told, everything=matched)])
+            current = session.id
+    except KeyboardInterrupt:
+        return

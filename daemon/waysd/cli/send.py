@@ -1,0 +1,41 @@
+"""`send`."""
+
+import os
+import uuid
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from waysd.base import daemon_client
+from waysd.base.terminal import JsonOption, print_json, say
+from waysd.cli.options import project_or_current
+from waysd.history.replay.session import TRIAL_PREFIX
+from waysd.hosts.claude.entries import hook_command
+from waysd.setup.sending import send_prompt
+from waysd.workspace import switches
+
+_DEADLINE = 10
+
+
+def send(
+    prompt: str,
+    project: Annotated[
+        Path | None, typer.Option(exists=True, file_okay=False, help="Default: the current one.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Send a prompt through the real hook, as a new session, and print what Claude would get."""
+    folder, session = project_or_current(project), TRIAL_PREFIX + uuid.uuid4().hex[:8]
+    guidance, _ = send_prompt(hook_command(_DEADLINE), prompt, session, folder)
+    if as_json:
+        print_json({"session": session, "guidance": guidance})
+    elif guidance:
+        say(("\nFor ", "dim"), (f'"{prompt}"', "bold"), (", Claude is given:\n", "dim"))
+        say(guidance)
+    elif switches.load().in_force(os.path.realpath(folder)).paused:
+        say("Nothing fired: ways are paused. `hookclient resume` ends that.")
+    elif (state := daemon_client.health(folder)["status"]) != "ok":
+        say(f"Nothing fired, and the daemon is {state}: see `hookclient status`.")
+    else:
+        say(f"Nothing fired. `hookclient replay --session {session}` shows what came closest.")

@@ -1,0 +1,85 @@
+"""The golden sidecars of agent-ways: a way's test prompts, and those that should fire nothing."""
+
+import os
+from dataclasses import dataclass
+from typing import Any
+
+from waysd.base.problems import Problem
+from waysd.base.reading import FileWatch
+from waysd.corpus.scan import Scan
+from waysd.corpus.sidecars import parse_rows, required_text
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.way import Root
+from waysd.testing.offline import slips
+
+SIDECAR = ".golden.jsonl"
+UNRELATED_FILE = "golden-none.jsonl"
+KINDS = ("direct", "situational")
+UNRELATED = "unrelated"
+_KEYS = ("kind", "prompt", "surface")
+
+
+@dataclass(frozen=True, slots=True)
+class GoldenRow:
+    way: str  # empty: nothing should fire
+    kind: str  # one of KINDS, or UNRELATED
+    prompt: str
+    on_tool: bool  # `"surface": "tool"`: it is the description of a Bash call
+    file: str
+    line: int
+
+    @property
+    def frame(self) -> Frame:
+        return Frame(Lane.COMMAND if self.on_tool else Lane.PROMPT, self.prompt)
+
+
+def read_golden(folder: str, within: str = "") -> tuple[list[GoldenRow], list[Problem]]:
+    """Every sidecar in a root of ways, and its `golden-none.jsonl`. A bad row costs only itself.
+
+    `within` is a project that is not trusted, whose links are not followed out of it.
+    """
+    rows: list[GoldenRow] = []
+    problems: list[Problem] = []
+    scan = Scan(Root("extra", os.path.abspath(folder)), FileWatch(within))
+    for way, place, names in scan.folders():
+        for name in names:
+            path = f"{place}/{name}"
+            if name.endswith(SIDECAR):
+                if not way or (own := name.removesuffix(SIDECAR) + ".md") not in names:
+                    wanted = f"`{own}` beside it" if way else "a way's folder"
+                    problems.append(Problem(path, 1, f"a golden sidecar needs {wanted}"))
+                    continue
+            elif name != UNRELATED_FILE:
+                continue
+            if (text := scan.watch.read_or_report(path, problems)) is not None:
+                found, faults = parse_golden(text, path, way * (name != UNRELATED_FILE))
+                rows += found
+                problems += faults
+    return rows, problems + scan.problems
+
+
+def parse_golden(text: str, path: str, way: str) -> tuple[list[GoldenRow], list[Problem]]:
+    """With no `way`, the text is that of a `golden-none.jsonl`."""
+
+    def read(row: dict[str, Any]) -> tuple[str, str, bool, dict[str, Any]]:
+        prompt = required_text(row, "prompt")
+        if "\t" in prompt or "\n" in prompt:
+            raise ValueError("`prompt` must hold no tab or line break")
+        surface = str(row.get("surface") or "prompt").strip().lower()
+        if surface not in ("prompt", "tool"):
+            raise ValueError("`surface` can only be `tool`")
+        kind = str(row.get("kind")).strip().lower() if way else UNRELATED
+        if way and kind not in KINDS:
+            raise ValueError("`kind` must be `direct` or `situational`")
+        return kind, prompt, surface == "tool", row
+
+    found, problems = parse_rows(text, path, read)
+    rows = []
+    for line, (kind, prompt, on_tool, row) in found:
+        rows.append(GoldenRow(way, kind, prompt, on_tool, path, line))
+        for key in sorted(row.keys() - _KEYS):
+            if slips.may_assert(key, _KEYS, holds_several=isinstance(row[key], list | dict)):
+                problems.append(Problem(path, line, slips.unread(key, _KEYS)))
+            else:
+                problems.append(Problem(path, line, f"unknown key `{key}`", True))
+    return rows, problems

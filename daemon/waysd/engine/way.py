@@ -1,0 +1,108 @@
+"""A piece of guidance, whichever kind of file it was read from."""
+
+import hashlib
+from dataclasses import dataclass
+from enum import StrEnum
+
+from waysd.engine.globs import Globs
+from waysd.engine.patterns import Pattern
+
+DEFAULT_REFIRE = 0.15
+CORE = "core"  # the id of core.md
+
+
+class Kind(StrEnum):
+    WAY = "way"
+    CHECK = "check"
+    SKILL = "skills"
+    CLAUDE_RULE = "claude-rules"
+    CURSOR_RULE = "cursor"
+    COPILOT_INSTRUCTIONS = "copilot"
+
+
+class StateTrigger(StrEnum):
+    SESSION_START = "session-start"
+    CONTEXT_THRESHOLD = "context-threshold"
+    FILE_EXISTS = "file-exists"
+
+
+@dataclass(frozen=True, slots=True)
+class Root:
+    name: str  # project, user, shipped, bundled, extra, or the Kind of another tool's files
+    path: str
+    project: str = ""  # the one that it came with, if it is not the user's own
+
+
+@dataclass(frozen=True, slots=True)
+class Example:
+    prompt: str
+    relevant: bool
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Way:
+    id: str
+    root: Root
+    path: str
+    digest: str  # changes whenever the file's text does
+    body: str
+    description: str = ""
+    vocabulary: str = ""
+    meaning_only: bool = False  # it was given no trigger
+    kind: Kind = Kind.WAY
+    examples: tuple[Example, ...] = ()
+    locales: tuple[tuple[str, str], ...] = ()  # (language, alias)
+    translations: tuple[tuple[str, str], ...] = ()  # (language, body)
+
+    pattern: Pattern | None = None
+    pattern_strict: bool = False
+    commands: Pattern | None = None
+    files: Pattern | None = None
+    paths: Globs | None = None
+    tool_name: Pattern | None = None
+    tool_events: frozenset[str] = frozenset({"PreToolUse"})
+    state_trigger: StateTrigger | None = None
+    threshold: float = 0.0  # percent of the window; for a check, its bar
+    awaited_files: Globs | None = None  # of a file-exists trigger
+
+    refire: float | str = DEFAULT_REFIRE  # a fraction of the window, or a preset's name
+    refire_line: int = 1
+    scope: frozenset[str] = frozenset()  # empty: the default scope
+    when_project: str = ""
+    when_file_exists: str = ""
+
+    macro: str = ""  # prepend or append
+    interrupt: bool = False
+    anchor: str = ""  # of a check: what joins it once its way has faded
+    nudge: str = ""  # of a skill: injected in place of the body
+    loaded_as: str = ""  # what Claude Code calls it on loading it itself
+
+    @property
+    def alias(self) -> str:
+        """The text that stands for the way. Empty if the way is not matched by meaning."""
+        # Beside a trigger, a lone description is a label.
+        is_meant = self.meaning_only or (self.description and self.vocabulary)
+        return f"{self.description} {self.vocabulary}".strip() if is_meant else ""
+
+    @property
+    def macro_script(self) -> str:
+        return self.path.rpartition("/")[0] + "/macro.sh"
+
+    @property
+    def domain(self) -> str:
+        return self.id.partition("/")[0]
+
+
+def ancestors(way_id: str) -> list[str]:
+    """Nearest first."""
+    parts = way_id.split("/")
+    return ["/".join(parts[:end]) for end in range(len(parts) - 1, 0, -1)]
+
+
+def digest_of(text: str) -> str:
+    return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()
+
+
+def skill_key(name: str) -> str:
+    """The `loaded_as` of a skill."""
+    return f"skill:{name}"

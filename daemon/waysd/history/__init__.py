@@ -1,0 +1,1 @@
+"""The record read back: replay, why, what-if and reports."""

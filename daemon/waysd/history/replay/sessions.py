@@ -1,0 +1,215 @@
+"""Finding sessions in the record, and loading one."""
+
+import os
+import time
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from hookclient import paths
+from waysd.base.errors import UserError
+from waysd.history.replay.session import (
+    TRIAL_PREFIX,
+    Session,
+    Turn,
+    is_showing,
+    numbered,
+    without_undelivered,
+)
+from waysd.record import catalog, log, stored
+from waysd.record.catalog import Catalog, Trace
+from waysd.record.formats import MAIN_AGENT
+
+_LIVE_SECONDS = 120
+_AT_WORK_SECONDS = 3600  # a session this recent is meant, and not a trial prompt sent since
+
+
+class NoSessionError(UserError):
+    pass
+
+
+@dataclass(frozen=True)
+class Listed:
+    session: str
+    project: str
+    started: str
+    last_active: str
+    live: bool
+    turns: int
+    fires: int
+    first_prompt: str
+
+
+def find(prefix: str | None, project: str | None, *, anywhere: bool = False) -> Session:
+    return load(choose(prefix, project, anywhere=anywhere))
+
+
+def find_own(prefix: str | None, project: str | None) -> Session:
+    return load(choose_own(prefix, project))
+
+
+def choose_own(prefix: str | None, project: str | None, *, trials: bool = True) -> str:
+    """The one that a remark or an act is about: unless it is named, never another project's."""
+    if prefix:
+        return choose(prefix, project)
+    here = _real(project or ".")
+
+    @cache
+    def is_own(where: str) -> bool:
+        return (
+            _real(where).is_relative_to(here) if project else _is_same_project(here, _real(where))
+        )
+
+    def own(known: Catalog) -> list[Trace]:
+        traces = _newest_first(known)
+        traces = [t for t in traces if trials or not t.session.startswith(TRIAL_PREFIX)]
+        # A session that no daemon ever answered has no project, and may well be this one's.
+        unplaced = [trace for trace in traces[:1] if not (trace.project or project)]
+        return unplaced + [trace for trace in traces if trace.project and is_own(trace.project)]
+
+    traces = own({log.files()[-1]: catalog.recent()}) or own(catalog.read())
+    if not traces:
+        raise NoSessionError(f"no session is recorded for {here}; --session names another's")
+    since = log.seconds(traces[0].ts) - _AT_WORK_SECONDS
+    real = (t for t in traces if not t.session.startswith(TRIAL_PREFIX))
+    return next((t for t in real if log.seconds(t.ts) >= since), traces[0]).session
+
+
+def _is_same_project(here: Path, other: Path) -> bool:
+    """From a folder that is in no project, any beneath it counts."""
+    if top := _top(here):
+        return top == _top(other)
+    return other.is_relative_to(here) or (
+        here.is_relative_to(other) and other not in _not_projects()
+    )
+
+
+def _top(folder: Path) -> Path | None:
+    around = [each for each in (folder, *folder.parents) if each not in _not_projects()]
+    marked = (f for mark in (".git", ".claude/ways") for f in around if os.path.exists(f / mark))
+    return next(marked, None)
+
+
+def _not_projects() -> list[Path]:
+    home = _real(paths.home())
+    return [home, *home.parents]
+
+
+def choose(prefix: str | None, project: str | None, *, anywhere: bool = False) -> str:
+    """By id or its start; else the newest at the project, beneath it or, by default, anywhere."""
+    live = log.files()[-1]
+    if not prefix:
+        recent, here = catalog.recent(), _real(project or ".")
+        # If the end of the log has a session of this very project, no earlier one can win.
+        is_enough = any(anywhere or (t.project and _real(t.project) == here) for t in recent)
+        known = {live: recent} if is_enough else catalog.read()
+        return _newest(_newest_first(known), project, anywhere=anywhere)
+    traces = _newest_first(catalog.of_archives() | {live: catalog.starting_with(prefix)})
+    found = sorted(trace.session for trace in traces if trace.session.startswith(prefix))
+    if not found:
+        raise NoSessionError(f"no recorded session starts with {prefix}")
+    if len(found) > 1 and prefix not in found:
+        raise UserError(f"{prefix} could be {' or '.join(found[:5])}")
+    return found[0]
+
+
+def list_sessions(project: str | None, limit: int | None = None) -> list[Listed]:
+    """Newest first. A project covers those beneath it."""
+    known, real = catalog.read(), cache(_real)
+    traces = _newest_first(known)
+    if project:
+        traces = [t for t in traces if t.project and real(t.project).is_relative_to(real(project))]
+    events: dict[str, list[log.Event]] = {trace.session: [] for trace in traces[:limit]}
+    wanted = [path for path, held in known.items() if any(t.session in events for t in held)]
+    for event in log.read_events(among=wanted):
+        if event["session"] in events:
+            kept = ("ts", "event", "way", "frame", "agent_id", "reason", "kind", "discarded")
+            events[event["session"]].append({key: event[key] for key in kept if key in event})
+    missed = _unanswered_by_session()
+    return [
+        _listed(trace, _joined(trace.session, events[trace.session], missed[trace.session]))
+        for trace in traces[:limit]
+    ]
+
+
+def load(session: str) -> Session:
+    skipped, archives, live = log.Skipped(), catalog.of_archives(), log.files()[-1]
+    holding = [path for path, held in archives.items() if any(t.session == session for t in held)]
+    read = log.read_events(session, skipped, [*holding, live])
+    events = [event for event in read if event["session"] == session]
+    found = _joined(session, events, _unanswered_by_session()[session])
+    return Session(session, found.project, found.turns, skipped)
+
+
+def _joined(session: str, events: list[log.Event], missed: list[Turn]) -> Session:
+    frames, project = stored.frames(session)
+    turns = {turn.frame: turn for turn in frames}
+    unstamped: defaultdict[tuple[str, str, bool], int] = defaultdict(lambda: len(turns))
+    for event in events:
+        agent, frame = event.get("agent_id", MAIN_AGENT), event.get("frame", "")
+        if event["event"] == "way_feedback" and frame not in turns:
+            continue
+        # agent-ways names no frame: take what one agent logged in one second as a call.
+        key = frame or f"{unstamped[event['ts'], agent, event['event'] == 'session_start']:014x}"
+        turns.setdefault(key, Turn(event["ts"], agent, frame=frame)).events.append(event)
+        project = project or event.get("project", "")
+    ordered = [turns[key] for key in sorted(turns)]
+    shown = [turn for turn in ordered if turn.events or not turn.detail.get("quiet")]
+    return Session(session, project, numbered(sorted(shown + missed, key=lambda turn: turn.ts)))
+
+
+def _listed(trace: Trace, session: Session) -> Listed:
+    transcripts = (turn.detail.get("transcript") for turn in session.turns)
+    written = log.seconds(trace.ts)
+    if (transcript := next(filter(None, transcripts), None)) and os.path.exists(transcript):
+        written = max(written, os.path.getmtime(transcript))
+    prompts = (turn.detail.get("text", "") for turn in session.turns if turn.kind == "prompt")
+    return Listed(
+        session=trace.session,
+        project=trace.project,
+        started=session.turns[0].ts if session.turns else trace.ts,
+        last_active=trace.ts,
+        live=time.time() - written < _LIVE_SECONDS,
+        turns=len(session.turns),
+        fires=sum(map(is_showing, without_undelivered(session.events))),
+        first_prompt=" ".join(next(prompts, "").split())[:200],
+    )
+
+
+def _unanswered_by_session() -> defaultdict[str, list[Turn]]:
+    found = defaultdict(list)
+    for session, turn in stored.unanswered():
+        found[session].append(turn)
+    return found
+
+
+def _newest_first(known: Catalog) -> list[Trace]:
+    rows = stored.query("SELECT ts, max(id), session, project FROM frames GROUP BY session")
+    traces = [trace for held in known.values() for trace in held] + [Trace(*row) for row in rows]
+    traces += [Trace(turn.ts, "~", session, "") for session, turn in stored.unanswered()]
+    last: dict[str, Trace] = {}
+    for trace in sorted(traces):
+        project = trace.project or last.get(trace.session, trace).project
+        last[trace.session] = trace._replace(project=project)
+    return sorted(last.values(), reverse=True)
+
+
+def _newest(traces: list[Trace], project: str | None, *, anywhere: bool) -> str:
+    here = _real(project or ".")
+    real = {where: _real(where) for where in {trace.project for trace in traces} if where}
+    at = {where for where, path in real.items() if path == here}
+    beneath = {where for where, path in real.items() if path.is_relative_to(here)}
+    above = {where for where, path in real.items() if here.is_relative_to(path)}
+    everywhere = {"", *real}
+    # A session that no daemon ever answered has no project, and may well be this one's.
+    choices = [at, beneath] if project else [at | {""}, beneath, above, everywhere]
+    for places in [everywhere] if anywhere else choices:
+        for trace in traces:
+            if trace.project in places and (trace.project or trace is traces[0] or not at):
+                return trace.session
+    raise NoSessionError(f"no session is recorded {f'for {project}' if project else 'yet'}")
+
+
+def _real(path: str) -> Path:
+    return Path(os.path.realpath(path.replace("\0", "")))

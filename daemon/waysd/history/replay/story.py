@@ -1,0 +1,233 @@
+"""What happened in each turn, in the words that the terminal, JSON and the page all use."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from waysd.base.wording import tokens
+from waysd.history.replay.session import UNANSWERED, Session, Turn, is_showing, without_undelivered
+from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
+from waysd.record.log import Event, number
+
+_LABELS = {
+    "prompt": ("prompt", "text"),
+    "command": ("bash", "command"),
+    "file": ("edit", "path"),
+    "task": ("brief", "text"),
+    "tool": ("tool", "tool"),
+    "post_tool": ("after", "tool"),
+}
+_STARTS = {"compact": "compacted: cooldowns are reset", "resume": "resumed", "clear": "cleared"}
+_HELD = {
+    "context_cap": "no room left in the reply",
+    "deadline": "the hook had stopped waiting; no cooldown starts",
+    "feedback": "you called it wrong on such a prompt",
+    "parent_withheld": "it needed its parent, which was not shown",
+}
+_LARGEST_WINDOW = 1_000_000
+ABOUT_CHECK = "its check: "
+SHOWINGS = ("fired", "refreshed", "stopped", "check")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    verb: str
+    way: str = ""
+    why: str = ""
+    trigger: str | None = None
+    score: float | None = None
+    tokens: int | None = None  # what it cost
+    cooldown: int | None = None  # in tokens, as it was then
+
+
+@dataclass(frozen=True, slots=True)
+class Told:
+    number: int
+    ts: str
+    agent: str
+    label: str  # prompt, bash, session and so on
+    text: str
+    note: str  # in place of the text
+    position: int | None
+    compaction: bool
+    lines: list[Line]
+    top: list[dict[str, Any]]
+    fit: Any  # the learnt fit that decided it, if any
+    silence: str  # why nothing was said, if there are no lines to tell
+
+    @property
+    def subagent(self) -> str:
+        is_own = self.agent == MAIN_AGENT or self.agent.startswith(DISPATCH_PREFIX)
+        return "" if is_own else self.agent
+
+
+def tell(session: Session) -> list[Told]:
+    told = []
+    last_fires: dict[tuple[str, str], Event] = {}
+    started: set[str] = set()
+    for turn in session.turns:
+        start = turn.start
+        if start == "" and turn.agent in started:  # agent-ways does not say why it starts again
+            start = "compact"
+        started.add(turn.agent)
+        events = without_undelivered(turn.events)
+        lines = list(_lines(turn, events, last_fires))
+        last_fires |= {(turn.agent, e["way"]): e for e in events if is_showing(e)}
+        label, text, note = _heading(turn, start, session.project)
+        about = turn.number, turn.ts, turn.agent, label, text, note, turn.position
+        top, fit = turn.detail.get("top", []), turn.detail.get("fit")
+        told.append(
+            Told(*about, start == "compact", lines, top, fit, "" if lines else _silence(turn))
+        )
+    return told
+
+
+def about_way(told: list[Told], part: str) -> list[Told]:
+    """The turns that concern ways with `part` in their id, and the compactions between them."""
+    narrowed = (
+        replace(turn, lines=[line for line in turn.lines if line.way and part in line.way])
+        for turn in told
+    )
+    return [turn for turn in narrowed if turn.lines or turn.compaction]
+
+
+def filter_remark(part: str | None) -> str:
+    return f"Only the ways with `{part}` in their id are shown and counted." if part else ""
+
+
+def _silence(turn: Turn) -> str:
+    if turn.kind == UNANSWERED:
+        return "the daemon did not answer, so nothing was matched"
+    if turn.detail.get("paused"):
+        return "all ways were paused or switched off"
+    if not turn.kind:
+        return "the record does not say why"
+    return "no way in force matched" + _muted(turn)
+
+
+def _muted(turn: Turn) -> str:
+    muted = turn.detail.get("inputs", {}).get("muted")
+    return f"; muted, and so not tried: {', '.join(muted)}" if muted else ""
+
+
+def _heading(turn: Turn, start: str | None, project: str) -> tuple[str, str, str]:
+    if start is not None:
+        return "session", _STARTS.get(start, "started"), ""
+    if turn.kind == UNANSWERED:
+        return UNANSWERED, "", f"{turn.detail['event']}: {turn.detail['reason']}"
+    if turn.kind not in _LABELS:
+        surface = next((event["surface"] for event in turn.events if "surface" in event), "")
+        return "call", surface, "" if surface else "its text is not in the store"
+    label, key = _LABELS[turn.kind]
+    if turn.detail.get("paused"):
+        return label, "", "paused"
+    if turn.detail.get("no_text") and key != "tool":
+        return label, "", "its text was not stored"
+    text = turn.detail.get(key, "")
+    return label, text.removeprefix(project + "/") if turn.kind == "file" and project else text, ""
+
+
+def _lines(
+    turn: Turn, events: list[Event], last_fires: dict[tuple[str, str], Event]
+) -> Iterator[Line]:
+    decided = {d["way"]: d for d in turn.detail.get("decisions", ()) if not d.get("check")}
+    # The log has only the first match that a cooldown holds; the store has all.
+    held: dict[str, Event] = {
+        way: {} for way, decision in decided.items() if decision["outcome"] == "held_refire"
+    } | {event.get("way", ""): event for event in events if event.get("reason") == "refire"}
+    yield from filter(None, (_line(e, decided) for e in events if e.get("reason") != "refire"))
+    for way, event in held.items():
+        yield _cooling(
+            way, turn, decided.get(way, {}), event, last_fires.get((turn.agent, way), {})
+        )
+    for way in (way for way, decision in decided.items() if decision["outcome"] == "empty"):
+        yield Line("empty", way, "it matched, and had nothing to say")
+    if turn.kind != "prompt" or turn.detail.get("paused"):
+        return
+    if turn.detail.get("index", "complete") != "complete":
+        yield Line("note", "", "the index was not complete, so ways may have been missed")
+    if not turn.detail.get("decisions") and (top := turn.detail.get("top")):
+        closest = f"closest was {top[0]['way']} at {top[0]['probability']:.2f}"
+        yield Line("silent", "", closest + _muted(turn))
+
+
+def _cooling(way: str, turn: Turn, decision: dict[str, Any], event: Event, fire: Event) -> Line:
+    logged = number(event, "refire_threshold") or number(fire, "refire_threshold")
+    quiet = decision.get("cooldown", logged and logged - 1)
+    since = decision.get("shown_at", number(fire, "token_position"))
+    why = "cooling down" + (f", for {tokens(quiet)} tokens from its last fire" if quiet else "")
+    if quiet and since is not None and turn.position is not None:
+        why += f" at {tokens(since)}; {tokens(max(since + quiet - turn.position, 0))} to go"
+    if quiet and quiet >= turn.detail.get("window", _LARGEST_WINDOW):
+        why = "cooling down until the next compaction"
+    trigger = decision.get("trigger", event.get("trigger"))
+    return Line("held", way, why, trigger, cooldown=quiet and int(quiet))
+
+
+def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
+    way, reason = event.get("way", ""), event.get("reason", "")
+
+    def figure(*keys: str) -> str:
+        value = _highest(event, *keys)
+        return "?" if value is None else f"{value:.2f}"
+
+    span = f' "{event["matched_span"]}"' if "matched_span" in event else ""
+    score = _highest(event, "prob_en", "prob_multi", "score_en", "score_multi")
+    probability = "?" if score is None else f"{score:.2f}"
+    match event["event"]:
+        case "way_fired" | "way_redisclosed" | "check_fired":
+            return _showing(event, span, decided.get(way, {}))
+        case "way_suppressed":
+            what = ABOUT_CHECK if event.get("kind") == "check" else ""
+            return Line("held", way, what + _HELD.get(reason, reason), event.get("trigger"))
+        case "injection_suppressed":
+            return Line("held", "", f"ways for subagents are off ({event.get('switch')})")
+        case name if name.startswith(("macro_", "postcheck_")):
+            return Line("script", way, name.replace("_", " "))
+        case "way_nearmiss":
+            why = f"{probability}, needed {figure('tau_s', 'thr_en', 'thr_multi')}"
+            return Line("near miss", way, why, score=score)
+        case "way_keyword_gated":
+            why = f"keyword{span} out of context: {probability}, needed {figure('floor')}"
+            return Line("vetoed", way, why, score=score)
+        case "way_judged" if reason == "ancestor":
+            verb = "blocked" if event.get("verdict") == "block" else "judge"
+            return Line(verb, way, f"the judge said no to its ancestor {event.get('ancestor')}")
+        case "way_judged":
+            verdict, figures = event.get("verdict", ""), f"{figure('p_yes')}, needed "
+            why = f"{verdict.replace('_', ' ')}: {figures}{figure('threshold')}"
+            if verdict == "block":
+                return Line("blocked", way, f"the judge gave {figures}{figure('threshold')}")
+            return Line("judge", way, why)
+        case "gate_fallback":
+            return Line("judge", "", f"no verdict ({reason}), so the matcher's decision stands")
+        case "way_feedback":
+            return Line("feedback", way, event.get("verdict", ""))
+        case "way_linted":
+            return Line("linted", way, f"lint findings shown: {event.get('findings', '?')}")
+        case "way_pulled":
+            return Line("pulled", way, "Claude read it of its own accord")
+    return None
+
+
+def _showing(event: Event, span: str, decision: dict[str, Any]) -> Line:
+    verb = {"way_fired": "fired", "way_redisclosed": "refreshed"}.get(event["event"], "check")
+    score = _highest(event, "fire_score", "effective_score")
+    score = decision.get("probability") if score is None else score
+    # Frames of the first release have the size, and their events do not.
+    cost = int(number(event, "tokens") or decision.get("characters", 0) // 4) or None
+    quiet = number(event, "refire_threshold")
+    why = f"{event.get('trigger', '')}{span}" + ("" if score is None else f" {score:.2f}")
+    return Line(
+        "stopped" if event.get("interrupt") else verb,
+        event.get("way", event.get("check", "")),
+        why + (f", {cost} tokens" if cost else ""),
+        event.get("trigger"),
+        score,
+        cost,
+        int(quiet) - 1 if quiet else None,
+    )
+
+
+def _highest(event: Event, *keys: str) -> float | None:
+    return max((n for key in keys if (n := number(event, key)) is not None), default=None)

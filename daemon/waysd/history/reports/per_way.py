@@ -1,0 +1,102 @@
+"""Four questions about ways: what they cost, and which never fire, just miss or are vetoed."""
+
+from typing import Any
+
+from waysd.base.wording import one_line
+from waysd.corpus.roots import Corpus
+from waysd.engine import rendering
+from waysd.history.reports.histories import Histories, WayHistory, ranked
+from waysd.history.reports.installed import Installed
+from waysd.history.reports.selection import Selection
+from waysd.record import stored
+
+Row = dict[str, Any]
+
+_SHOWN = ("fired", "redisclosed")
+_PROMPT_WIDTH = 80
+_SPANS = 3
+
+
+def tokens(selection: Selection, corpus: Corpus) -> list[Row]:
+    rows: list[Row] = []
+    for way, history in Histories(selection.events()).items():
+        if showings := history.count(*_SHOWN, "check"):
+            spent = history.tokens + _estimate(way, history, corpus)
+            rows.append(
+                {
+                    "way": way,
+                    "tokens": spent,
+                    "fires": history.count("fired"),
+                    "redisclosures": history.count("redisclosed"),
+                    "checks": history.count("check"),
+                    "tokens_each": round(spent / showings),
+                    "unpriced": history.unpriced_ways + history.unpriced_checks,
+                }
+            )
+    total = sum(row["tokens"] for row in rows) or 1
+    return _by("tokens", [row | {"share": row["tokens"] / total} for row in rows])
+
+
+def _estimate(way_id: str, history: WayHistory, corpus: Corpus) -> int:
+    """Showings logged with no cost are priced from today's file, if there is one."""
+    way, check = corpus.ways.get(way_id), corpus.checks.get(way_id)
+    way_cost = rendering.estimated_tokens(rendering.render(way) if way else "")
+    text = rendering.render_check(check, anchored=False) if check else ""
+    return history.unpriced_ways * way_cost + history.unpriced_checks * rendering.estimated_tokens(
+        text
+    )
+
+
+def unused(selection: Selection, installed: Installed) -> list[Row]:
+    histories, rows = Histories(selection.events()), []
+    for way in installed.corpus.ways.values():
+        history = histories.get(way.id, WayHistory())
+        if not history.count(*_SHOWN, "pulled"):
+            why = "switched off" if way.id in installed.switched_off else _why_unused(history)
+            rows.append({"way": way.id, "root": way.root.name, "why": why, "path": way.path})
+    return rows
+
+
+def _why_unused(history: WayHistory) -> str:
+    outcomes = (f"{name.replace('_', ' ')} ({n:,})" for name, n in ranked(history.outcomes).items())
+    return ", ".join(outcomes) or "never came close"
+
+
+def near_misses(selection: Selection, at_least: int) -> list[Row]:
+    rows = [
+        {
+            "way": way,
+            "near_misses": history.count("near_miss"),
+            "fires": history.count(*_SHOWN),
+            "mean_margin": history.margin_sum / history.margins if history.margins else None,
+            "least_margin": history.closest[0] if history.closest else None,
+            "closest_prompt": _prompt(history.closest[1]) if history.closest else None,
+        }
+        for way, history in Histories(selection.events()).items()
+        if history.count("near_miss") >= at_least
+    ]
+    return _by("near_misses", rows)
+
+
+def _prompt(frame: str) -> str | None:
+    found = stored.query("SELECT json_extract(detail, '$.text') FROM frames WHERE id = ?", frame)
+    return one_line(found[0][0], _PROMPT_WIDTH) if found and found[0][0] else None
+
+
+def vetoed(selection: Selection, at_least: int) -> list[Row]:
+    rows = [
+        {
+            "way": way,
+            "vetoes": vetoes,
+            "keyword_fires": history.keyword_showings,
+            "veto_rate": vetoes / (vetoes + history.keyword_showings),
+            "spans": ranked(history.vetoed_spans, _SPANS),
+        }
+        for way, history in Histories(selection.events()).items()
+        if (vetoes := history.count("keyword_gated")) >= at_least
+    ]
+    return _by("vetoes", rows)
+
+
+def _by(key: str, rows: list[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: (-row[key], row["way"]))

@@ -1,0 +1,78 @@
+"""The events that a report covers, as one stream that holds little in memory."""
+
+import itertools
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+
+from hookclient.recovery import TIME_FORMAT
+from waysd.base.wording import some
+from waysd.history.replay.session import TRIAL_PREFIX
+from waysd.record import lines
+from waysd.record.lines import LogLine
+from waysd.record.log import Skipped
+
+# A fire is taken back within moments of being logged, so this many events of delay suffice.
+_HINDSIGHT = 500
+_SHOWINGS = {"way_fired": "way", "way_redisclosed": "way", "check_fired": "check"}
+# Neither is in the log: they are what becomes of a showing that Claude never saw.
+DISCARDED, TAKEN_BACK = "discarded", "taken_back"
+
+
+@dataclass
+class Selection:
+    project: str | None = None  # it covers those beneath it; None is every project
+    days: int | None = None
+    skipped: Skipped = field(default_factory=Skipped)
+
+    def __str__(self) -> str:
+        period = f"the last {some(self.days, 'day')}" if self.days else "all time"
+        return f"{self.project or 'All projects'}, {period}"
+
+    @cached_property
+    def since(self) -> str:
+        start = max(time.time() - self.days * 86_400, 0) if self.days else None
+        return "" if start is None else time.strftime(TIME_FORMAT, time.gmtime(start))
+
+    def covers(self, project: str) -> bool:
+        if self.project is None:
+            return True
+        real = Path(os.path.realpath(project.replace("\0", "")))
+        return bool(project) and real.is_relative_to(os.path.realpath(self.project))
+
+    def events(self) -> Iterator[LogLine]:
+        return itertools.chain.from_iterable(self.batches())
+
+    def batches(self) -> Iterator[list[LogLine]]:
+        """Showings that never reached Claude come as DISCARDED or TAKEN_BACK.
+
+        Trial prompts are left out.
+        """
+        covers, since = cache(self.covers), self.since
+        waiting: list[LogLine] = []
+        for batch in lines.batches(self.skipped):
+            batch = [line for line in batch if not line.session.startswith(TRIAL_PREFIX)]
+            if since or self.project:
+                batch = [line for line in batch if line.ts >= since and covers(line.project)]
+            waiting += batch
+            for line in [line for line in batch if line.discarded is not None]:
+                line.event = DISCARDED
+            if notices := [line for line in batch if line.reason == "deadline"]:
+                _take_back(notices, waiting)
+            yield waiting[:-_HINDSIGHT]
+            waiting = waiting[-_HINDSIGHT:]
+        yield waiting
+
+
+def _take_back(notices: list[LogLine], waiting: list[LogLine]) -> None:
+    """One with no frame is from agent-ways, which logs the deadline in place of the fire."""
+    late = {(n.session, n.frame, n.kind, n.way) for n in notices if n.event == "way_suppressed"}
+    frames = {notice.frame for notice in notices} - {""}
+    for line in waiting:
+        if line.frame in frames:
+            kind = _SHOWINGS.get(line.event)
+            if (line.session, line.frame, kind, line.way or line.check) in late:
+                line.event = TAKEN_BACK

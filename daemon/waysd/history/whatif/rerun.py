@@ -1,0 +1,127 @@
+"""A recorded session, or a transcript, decided with the ways of today or with edited ones."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from waysd.base.errors import UserError
+from waysd.base.wording import some
+from waysd.engine.frame import Frame
+from waysd.history.replay import sessions
+from waysd.history.replay.session import Session, Turn, numbered
+from waysd.history.whatif.edits import variant_for
+from waysd.history.whatif.simulate import simulate
+from waysd.history.whatif.steps import Step, recorded_step, transcript_steps, with_text
+from waysd.hosts.claude.history import History, read_history
+from waysd.record import stored
+from waysd.record.formats import MAIN_AGENT
+from waysd.record.log import Skipped
+from waysd.workspace.library import Library
+from waysd.workspace.variant import IN_FORCE, Variant
+from waysd.workspace.waiting import wait_until_indexed
+from waysd.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True)
+class Past:
+    session: str
+    project: str
+    steps: list[Step]
+    recorded: Session | None
+    skipped: Skipped
+    notes: list[str]
+
+    def workspace(self, library: Library, variant: Variant = IN_FORCE) -> Workspace:
+        last = next((step for step in reversed(self.steps) if step.frame), self.steps[-1])
+        return last.workspace(library, self.project, variant)
+
+
+def rerun(
+    library: Library,
+    session: str | None,
+    transcript: Path | None,
+    against: Path | None,
+    project: str | None,
+) -> tuple[Session | None, Session]:
+    """The session before the edits, if there are any, and after them."""
+    history = read_history(transcript) if transcript else None
+    known = session or (history.session if history else "")
+    if history and not session and not (against and stored.frames(known)[0]):
+        past = _from_transcript(history, project)
+    else:
+        past = _from_record(known, history)
+    if against is None:
+        return None, _decided(library, past, IN_FORCE, [])
+    before = past.recorded or _decided(library, past, IN_FORCE, [])
+    variant, notes = variant_for(against, past.workspace(library))
+    for problem in past.workspace(library, variant).problems():
+        if Path(problem.file).is_relative_to(against):
+            notes.append(f"{problem.file}:{problem.line}: {problem.message}")
+    return before, _decided(library, past, variant, notes)
+
+
+def _from_transcript(history: History, project: str | None) -> Past:
+    project, notes = project or history.project, []
+    if project and not os.path.isdir(project):
+        notes.append(f"{project} is not here, so it has no ways of its own; see --project")
+    steps = transcript_steps(history, project)
+    return Past(history.session, project, steps, None, history.skipped, notes)
+
+
+def _from_record(session: str, history: History | None) -> Past:
+    recorded = sessions.load(session)
+    frames, project = stored.frames(session)
+    if not frames:
+        raise UserError(f"the store has no frames of session {session}; give --transcript instead")
+    shown = {turn.frame: turn for turn in recorded.turns}
+    steps = [recorded_step(shown.get(turn.frame, turn), project) for turn in frames]
+    notes = []
+    if any(step.lacks_text for step in steps):
+        history = history or _own_transcript(frames)
+        steps = with_text(steps, transcript_steps(history, project))
+        if lacking := sum(step.lacks_text for step in steps):
+            notes.append(f"{some(lacking, 'turn')} could not be found in the transcript")
+    if any("inputs" not in turn.detail for turn in frames):
+        notes.append("an older release recorded this, without script results or file conditions")
+    elif not min(steps, key=lambda step: step.inputs.order).inputs.news.is_first:
+        notes.append("the start of this session is no longer stored, so early cooldowns may differ")
+    if early := sum(step.inputs.scores is not None for step in steps):
+        notes.append(
+            f"{some(early, 'turn')} came before the index was ready, and kept their scores"
+        )
+    return Past(session, project, steps, recorded, recorded.skipped, notes)
+
+
+def _own_transcript(frames: list[Turn]) -> History:
+    named = (turn.detail.get("transcript", "") for turn in frames if turn.agent == MAIN_AGENT)
+    if path := next(filter(os.path.isfile, named), None):
+        return read_history(Path(path))
+    raise UserError(
+        "this session was stored without its text (store_text: false); give --transcript"
+    )
+
+
+def _decided(library: Library, past: Past, variant: Variant, notes: list[str]) -> Session:
+    opened: dict[object, Workspace] = {}
+
+    def under(step: Step, fit: int | None) -> Workspace:
+        try:
+            return step.workspace(library, past.project, replace(variant, fit=fit))
+        except UserError as error:
+            notes.append(f"{error}, so its turns are decided with what is learnt now")
+            return step.workspace(library, past.project, variant)
+
+    def workspace_for(step: Step, frame: Frame) -> Workspace:
+        """A recorded prompt keeps its fit, so that only the edits make a difference."""
+        fit = step.turn.detail.get("fit", 0) if past.recorded and frame.lane.is_prose else None
+        key = fit, frame.project, step.inputs.claude_dir, step.inputs.ways_roots
+        workspace = opened[key] = opened.get(key) or under(step, fit)
+        if workspace.uses_index(frame) and not (step.inputs.scores or workspace.is_indexed):
+            wait_until_indexed(workspace)
+        return workspace
+
+    turns = simulate(past.session, past.steps, workspace_for)
+    turns = [turn for turn in turns if not turn.detail["quiet"]]
+    if past.recorded is None:
+        turns = numbered(turns)
+    return Session(past.session, past.project, turns, past.skipped, [*past.notes, *notes])

@@ -1,0 +1,132 @@
+"""A past session as steps that can be decided: from the store, from a transcript, or from both."""
+
+import os
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from hookclient import paths
+from hookclient.recovery import TIME_FORMAT
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.news import News
+from waysd.history.replay.session import Turn
+from waysd.hosts.claude import subagents
+from waysd.hosts.claude.history import History
+from waysd.hosts.claude.payload import news_of
+from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
+from waysd.record.frames import OTHER_FIELDS, TEXT_FIELDS
+from waysd.record.inputs import Inputs, read_inputs
+from waysd.record.log import seconds
+from waysd.workspace.library import Library
+from waysd.workspace.variant import IN_FORCE, Variant
+from waysd.workspace.workspace import Workspace
+
+_SMALL_WINDOW, _LARGE_WINDOW = 200_000, 1_000_000
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    turn: Turn  # as recorded; of a transcript's step, only its time, agent and id
+    frame: Frame | None
+    inputs: Inputs
+
+    @property
+    def lacks_text(self) -> bool:
+        has_text = self.frame and self.frame.lane not in (Lane.STATE, Lane.TOOL, Lane.POST_TOOL)
+        return bool(has_text and self.turn.detail.get("no_text"))
+
+    def workspace(self, library: Library, project: str, variant: Variant = IN_FORCE) -> Workspace:
+        """Today's files, in the folders that were read for this step."""
+        if "inputs" in self.turn.detail:
+            variant = replace(variant, ways_roots=self.inputs.ways_roots)
+            if self.frame and os.path.isabs(self.frame.project):
+                project = os.path.normpath(self.frame.project)
+        return library.workspace(project, self.inputs.claude_dir, variant)
+
+
+def recorded_step(turn: Turn, project: str) -> Step:
+    detail = turn.detail
+    lane = (
+        Lane.STATE
+        if turn.kind == "session_start"
+        else next((x for x in Lane if x == turn.kind), None)
+    )
+    fields = {name: detail[name] for name in (*TEXT_FIELDS, *OTHER_FIELDS) if name in detail}
+    frame = Frame(lane, **{"project": project, **fields}) if lane else None
+    if "inputs" in detail:
+        return Step(turn, frame, read_inputs(detail["inputs"]))
+    # The first release kept only these.
+    source = detail.get("source", "resume")
+    news = News(
+        reading=detail.get("position"),
+        new_context=source != "resume",
+        compacted=source == "compact",
+        window=detail.get("window"),
+    )
+    order = 1000 * int(turn.frame, 16) if detail else 0
+    scopes = subagents.scopes("", in_brief=lane is Lane.TASK)
+    undone_at = None if detail.get("delivered", True) else order + 1
+    paused = bool(detail.get("paused"))
+    return Step(turn, frame, Inputs(order, news, tuple(scopes), paused, undone_at=undone_at))
+
+
+def transcript_steps(history: History, project: str) -> list[Step]:
+    largest = max((call.usage.tokens for call in history.calls if call.usage), default=0)
+    window = _LARGE_WINDOW if largest > _SMALL_WINDOW else None
+    steps = []
+    for order, (moment, agent, call_id, frame, news) in enumerate(_moments(history, project)):
+        ts = time.strftime(TIME_FORMAT, time.gmtime(moment))
+        turn = Turn(ts, agent, detail={"call": call_id}, frame=f"{order:014x}")
+        scopes = subagents.scopes(news.team, in_brief=agent.startswith(DISPATCH_PREFIX))
+        steps.append(Step(turn, frame, Inputs(order, replace(news, window=window), tuple(scopes))))
+    return steps
+
+
+def _moments(
+    history: History, project: str
+) -> Iterator[tuple[float, str, str, Frame | None, News]]:
+    teams, reply = dict[str, str](), ""
+    for call in history.calls:
+        event, news = call.event, news_of(call.event, call.usage)
+        reply = reply if event.reply is None else event.reply
+        if event.agent != MAIN_AGENT and (by := history.dispatched_by.get(event.agent)):
+            news = replace(news, briefed_as=DISPATCH_PREFIX + by, team=teams.get(by, ""))
+        frame = event.frame
+        if frame:
+            context = {Lane.PROMPT: reply, Lane.COMMAND: call.context}.get(frame.lane, "")
+            frame = replace(frame, project=history.project, context=context)
+        yield call.time, event.agent, event.call_id, frame, news
+        dispatch = event.dispatch
+        if dispatch and not subagents.has_own_instructions(
+            dispatch.agent_type, project, paths.claude_dir()
+        ):
+            teams[dispatch.call_id] = dispatch.team
+            brief = replace(dispatch.frame, project=history.project)
+            news = News(is_first=True, team=dispatch.team)
+            yield call.time, DISPATCH_PREFIX + dispatch.call_id, event.call_id, brief, news
+
+
+def with_text(steps: list[Step], spoken: list[Step]) -> list[Step]:
+    """Put a transcript's text into steps that were stored without. Some may stay so."""
+
+    def key(step: Step, length: int) -> object:
+        lane = step.frame and step.frame.lane
+        return lane, length if lane is Lane.PROMPT else step.turn.detail.get("call")
+
+    unused: dict[object, list[Step]] = {}
+    for step in spoken:
+        if step.frame:
+            unused.setdefault(key(step, len(step.frame.text)), []).append(step)
+
+    def filled(step: Step) -> Step:
+        found = unused.get(key(step, step.turn.detail.get("length", 0)))
+        if not (step.lacks_text and step.frame and found):
+            return step
+        gaps = [abs(seconds(other.turn.ts) - seconds(step.turn.ts)) for other in found]
+        source = found.pop(gaps.index(min(gaps))).frame
+        frame = replace(step.frame, **{name: getattr(source, name) for name in TEXT_FIELDS})
+        return replace(
+            step, frame=frame, turn=replace(step.turn, detail=step.turn.detail | {"no_text": False})
+        )
+
+    return [filled(step) for step in steps]

@@ -1,0 +1,148 @@
+"""What the record itself says of a way in one turn."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from waysd.engine.rendering import BUDGET
+from waysd.history.replay.session import UNANSWERED, Turn, is_showing
+from waysd.history.replay.story import ABOUT_CHECK, Line, Told
+from waysd.history.why.finding import Reason
+from waysd.record.log import Event, number
+
+TEACH = (
+    "if it should have fired, run `hookclient feedback missed {way}`, or add the prompt to its "
+    "examples or the prompt's words to its `vocabulary`"
+)
+SHOWN_CAUSES = ("fired", "refreshed", "stopped")
+_TRIGGERS = {
+    "keyword": "its `pattern` matched",
+    "bash": "the command matched",
+    "file": "the file's path matched",
+    "tool": "its `tool_name` matched",
+    "state": "its `trigger` condition held",
+    "postcheck": "its postcheck asked for it",
+    "check-pull": "its check fired, and it had not been shown yet",
+    "feedback": "your feedback on a prompt like this one says that it should",
+}
+
+
+def from_record(way: str, turn: Turn, told: Told) -> Iterator[Reason]:
+    if turn.kind == UNANSWERED:
+        yield Reason(
+            "daemon_down",
+            f"The daemon was down or gave no answer, so nothing could fire: "
+            f"{turn.detail['reason']}.",
+            "run `hookclient start`; `hookclient doctor` finds what is wrong",
+        )
+        return
+    decisions = (d for d in turn.detail.get("decisions", ()) if d["way"] == way)
+    decision: dict[str, Any] = next((d for d in decisions if not d.get("check")), {})
+    events = [event for event in turn.events if event.get("way") == way]
+    for line in (line for line in told.lines if line.way == way):
+        if finding := _of_line(line, turn, decision, events):
+            yield finding
+
+
+def _of_line(
+    line: Line, turn: Turn, decision: dict[str, Any], events: list[Event]
+) -> Reason | None:
+    score = {"probability": line.score, "threshold": decision.get("threshold")}
+    match line.verb:
+        case "fired" | "refreshed" | "stopped":
+            return _shown(line, decision, next(filter(is_showing, events)))
+        case "check":
+            return Reason("check_fired", f"Its check was shown ({line.why}).")
+        case "near miss":
+            return Reason("near_miss", f"It was a near miss: it scored {line.why}.", TEACH, score)
+        case "vetoed":
+            return Reason(
+                "keyword_floor",
+                f"Its `pattern` matched, but it scored under the keyword floor: {line.why}.",
+                f"{TEACH}; `pattern_strict: true` lets the pattern fire it alone",
+                score,
+            )
+        case "blocked":
+            return Reason(
+                "judge",
+                f"It matched, but was blocked: {line.why}.",
+                "`hookclient feedback missed {way}` outranks the judge",
+            )
+        case "judge":
+            return Reason("judged", f"The judge's word, which stopped nothing: {line.why}.")
+        case "empty":
+            return Reason(
+                "empty", "It matched, but its body and its macro gave no text.", "give it a body"
+            )
+        case "script":
+            return Reason("script", f"Its script went wrong: {line.why}.", "run the script by hand")
+        case "held":
+            reasons = {event.get("reason") for event in events if event.get("kind") != "check"}
+            if line.why.startswith(ABOUT_CHECK):
+                return Reason("check_held", f"Held back: {line.why}.")
+            return _held(line, turn, decision, reasons)
+    return None
+
+
+def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
+    trigger, bar = line.trigger or "", decision.get("threshold")
+    reason = _TRIGGERS.get(trigger, f"its trigger was {trigger}")
+    if span := event.get("matched_span"):
+        reason += f' ("{span}")'
+    if (score := number(event, "fire_score")) is not None and trigger not in _TRIGGERS:
+        reason = f"it scored {score:.2f} by meaning" + (f", and needed {bar:.2f}" if bar else "")
+    verb = {"refreshed": "fired again after its cooldown", "stopped": "fired and stopped the call"}
+    cost = f" It cost about {line.tokens} tokens." if line.tokens else ""
+    figures = {
+        "trigger": trigger,
+        "probability": line.score,
+        "threshold": bar,
+        "tokens": line.tokens,
+    }
+    return Reason(
+        line.verb,
+        f"It {verb.get(line.verb, 'fired')}, because {reason}.{cost}",
+        "if it should not have, run `hookclient feedback wrong {way}`",
+        {**figures},
+    )
+
+
+def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | None]) -> Reason:
+    if "deadline" in reasons:
+        return Reason(
+            "too_late",
+            "It matched, but the reply came after the hook's deadline. No cooldown started.",
+            "it fires on the next match; if this recurs, run `hookclient doctor`",
+        )
+    if "feedback" in reasons:
+        return Reason(
+            "feedback",
+            "It was held back, because you called it wrong on a prompt like this one.",
+            "`hookclient feedback missed {way}` takes that back, as does `ways learn forget`",
+        )
+    if "context_cap" in reasons:
+        ahead = sum(d["characters"] for d in turn.detail.get("decisions", ()))
+        taken = f", and higher-ranked ways had taken {ahead:,}" if ahead else ""
+        return Reason(
+            "budget",
+            f"It matched, but had no room: the budget of one reply is "
+            f"{BUDGET:,} characters{taken}.",
+            "it fires on the next match; shorten these ways to have them fit together",
+            {"budget": BUDGET, "used": ahead},
+        )
+    if "parent_withheld" in reasons:
+        explanation = "It scored enough only beside its parent, and the parent was not shown."
+        return Reason("parent_withheld", explanation, TEACH)
+    since, figures = (
+        decision.get("shown_at"),
+        {"cooldown": line.cooldown, "position": turn.position},
+    )
+    explanation = f"It matched, but was in its cooldown: {line.why}."
+    ends = line.cooldown and line.cooldown < turn.detail.get("window", 0)
+    if since is not None and line.cooldown and ends and turn.position is not None:
+        explanation = (
+            f"It matched, but was in its cooldown. It was shown at {since:,} tokens and stays "
+            f"quiet for {line.cooldown:,} more; the context held {turn.position:,}, so "
+            f"{since + line.cooldown - turn.position:,} were still to go."
+        )
+    remedy = "Claude has it already; for more reminders, lower its `refire`"
+    return Reason("cooldown", explanation, remedy, {**figures, "shown_at": since})

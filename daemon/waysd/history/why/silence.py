@@ -1,0 +1,210 @@
+"""Why a turn's record does not mention a way."""
+
+import os
+from dataclasses import replace
+
+from waysd.base.errors import UserError
+from waysd.engine.decision import Outcome
+from waysd.engine.facts import Facts
+from waysd.engine.fire_rule import apply_fire_rule
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.settings import Settings
+from waysd.engine.state import AgentState
+from waysd.engine.way import StateTrigger, Way
+from waysd.history.whatif.steps import Step
+from waysd.history.why.finding import Reason
+from waysd.history.why.recorded import TEACH
+from waysd.matching.text import is_machine_made
+from waysd.record.log import seconds
+from waysd.workspace.eligibility import Eligibility, Obstacle
+from waysd.workspace.gathering import Scene
+from waysd.workspace.waiting import wait_until_indexed
+from waysd.workspace.workspace import DECIDING_SETTINGS, Workspace
+
+_KEYS = {
+    Lane.PROMPT: ("pattern",),
+    Lane.TASK: ("pattern",),
+    Lane.COMMAND: ("commands", "files", "paths", "tool_name"),
+    Lane.FILE: ("files", "paths", "tool_name"),
+}
+_STATE_LANES = (Lane.PROMPT, Lane.STATE)
+_TRY_AGAIN = "`hookclient replay --against DIR` tries an edit on this session"
+
+
+def could_fire_on(way: Way, lane: Lane, workspace: Workspace) -> bool:
+    on_files = way.files or way.paths
+    by_meaning = way.alias and workspace.uses_index(Frame(lane)) and lane is not Lane.FILE
+    own = {
+        Lane.PROMPT: way.pattern or way.state_trigger,
+        Lane.TASK: way.pattern,
+        Lane.COMMAND: way.commands or on_files or way.tool_name,
+        Lane.FILE: on_files or way.tool_name,
+        Lane.TOOL: way.tool_name,
+        Lane.POST_TOOL: way.tool_name or way.id in workspace.corpus.postchecks,
+        Lane.STATE: way.state_trigger,
+    }
+    return bool(by_meaning or own[lane])
+
+
+def settings_then(step: Step, workspace: Workspace) -> Settings:
+    if "inputs" not in step.turn.detail:
+        return workspace.settings
+    then = Settings.model_validate(step.turn.detail.get("settings", {}))
+    return workspace.settings.model_copy(update={k: getattr(then, k) for k in DECIDING_SETTINGS})
+
+
+def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Reason | None:
+    obstacle = Eligibility(settings, project).obstacle(
+        way, scene.silence, scene.scopes, scene.facts
+    )
+    if not scene.scopes or obstacle is Obstacle.NOT_FOR_SUBAGENTS:
+        remedy = "run `ways session subagents on`, or remove `subagents: false` from the settings"
+        return Reason("switched_off", "Ways for subagents were switched off.", remedy)
+    own, wanted = (
+        ", ".join(sorted(way.scope or settings.default_scope)),
+        " or ".join(sorted(scene.scopes)),
+    )
+    conditions = {"project": way.when_project, "file_exists": way.when_file_exists}
+    condition = ", ".join(f"{key}: {value}" for key, value in conditions.items() if value)
+    match obstacle:
+        case Obstacle.DISABLED:
+            explanation = "All ways were switched off by `enabled: false`."
+            return Reason("switched_off", explanation, "remove that from the settings")
+        case Obstacle.PAUSED:
+            return Reason("paused", "All ways were paused.", "run `hookclient resume`")
+        case Obstacle.MUTED:
+            return Reason("muted", "It was muted.", f"run `hookclient unmute {way.id}`")
+        case Obstacle.DOMAIN_OFF:
+            explanation = (
+                f"It was switched off: `disabled_domains` in the settings has {way.domain}."
+            )
+            return Reason("switched_off", explanation, "take the domain off that list")
+        case Obstacle.SWITCHED_OFF:
+            explanation = "It was switched off under `ways:` in the settings."
+            return Reason("switched_off", explanation, f"add `{way.id}: true` there")
+        case Obstacle.OUT_OF_SCOPE:
+            explanation = f"It was out of scope: it is for {own}, and this was for the {wanted}."
+            if scene.scope == "subagent" and "agent" in scene.scopes:
+                explanation += " In its own calls a subagent is an agent; `subagent` is its brief."
+            return Reason("out_of_scope", explanation, f"add {wanted} to its `scope`")
+        case Obstacle.CONDITION:
+            explanation = f"Its `when` condition ({condition}) did not hold in {project}."
+            return Reason("condition", explanation, "change its `when`, or meet the condition")
+    return None
+
+
+def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Workspace) -> Reason:
+    detail, lane = step.turn.detail, frame.lane
+    if way.path in detail.get("broken", ()) and way.path not in workspace.broken_files:
+        return Reason("parse_error", "Its file had an error then, which has been mended since.")
+    if not could_fire_on(way, lane, workspace):
+        explanation = f"It has no trigger for such a call. It fires on {_triggers(way, workspace)}."
+        return Reason("no_trigger", explanation, _remedy_for(lane))
+    if lane is Lane.PROMPT and is_machine_made(frame.text):
+        return Reason(
+            "not_typed", "This was a notification of Claude Code's own, and none is matched."
+        )
+    by_meaning = bool(way.alias) and lane is not Lane.FILE and workspace.uses_index(frame)
+    if by_meaning and detail.get("index", "complete") != "complete":
+        if faults := detail.get("faults"):
+            explanation = f"Ways could not be matched by meaning: {'; '.join(faults)}."
+            return Reason("no_model", explanation, "`hookclient doctor` gives the remedy")
+        explanation = "The index was not ready yet, so it may not have been matched by meaning."
+        return Reason("index_not_ready", explanation, "`hookclient start` returns once it is ready")
+    by_state = way.state_trigger and not (by_meaning or way.pattern) and lane in _STATE_LANES
+    edited_after = os.path.getmtime(way.path) - seconds(step.turn.ts)  # which is cut to the second
+    if edited_after >= 1 and (by_state or step.lacks_text):
+        return Reason("edited_since", "It was written or edited after this turn.", _TRY_AGAIN)
+    if by_state:
+        return _state_not_reached(way, step)
+    recorded = next(
+        (row["probability"] for row in detail.get("top", ()) if row["way"] == way.id), None
+    )
+    matches_now, probability = _today(way, step, frame, scene, workspace, by_meaning=by_meaning)
+    # A file that was moved or linked into place keeps its old time.
+    if matches_now and (edited_after >= 0 or recorded is None):
+        then = "" if recorded is None else f" It scored {recorded:.2f} then."
+        explanation = f"It, or a setting, changed after this turn, and it would match now.{then}"
+        return Reason("edited_since", explanation, _TRY_AGAIN)
+    if by_meaning:
+        bar = settings_then(step, workspace).semantic_fire_probability
+        return _low_score(way, detail.get("top", []), recorded, probability, bar)
+    if lane is Lane.POST_TOOL and way.id in workspace.corpus.postchecks:
+        remedy = "run its postcheck.sh by hand; a project's scripts need `ways trust`"
+        return Reason("no_match", "Its postcheck did not ask for it, or was not trusted.", remedy)
+    explanation = f"Nothing here matched {_triggers(way, workspace, _KEYS.get(lane, ()))}."
+    quoted = "; text in quotes, heredocs and comments is not matched" * (lane is Lane.COMMAND)
+    return Reason("no_match", explanation, f"widen the trigger{quoted}. {_TRY_AGAIN}")
+
+
+def _today(
+    way: Way, step: Step, frame: Frame, scene: Scene, workspace: Workspace, *, by_meaning: bool
+) -> tuple[bool, float | None]:
+    """Whether the way as it is now matches this frame, and its probability."""
+    if step.lacks_text:
+        return False, None
+    try:
+        if by_meaning:
+            wait_until_indexed(workspace)
+    except UserError:
+        return False, None
+    evidence = workspace.examine(frame, scene.silence, scene.scopes, Facts(scene.facts.answers))
+    alone = replace(evidence, ways=[each for each in evidence.ways if each.id == way.id])
+    decisions = apply_fire_rule(alone, AgentState(), workspace.settings)
+    probability = evidence.scores.best(way.id)[0]
+    matches = any(decision.outcome is Outcome.MATCHED for decision in decisions)
+    return matches, None if probability < 0 else probability
+
+
+def _low_score(
+    way: Way, top: list[dict[str, float]], recorded: float | None, today: float | None, bar: float
+) -> Reason:
+    if recorded is not None:
+        scored = f"It scored {recorded:.2f} by meaning"
+    elif today is not None:
+        scored = f"It was not among the best {len(top)}. As it is now it scores {today:.2f}"
+    else:
+        scored = f"It scored under {top[-1]['probability']:.2f}" if top else "It was not scored"
+    explanation = f"{scored}, and the threshold is {bar:.2f}."
+    if recorded is not None and recorded >= bar:
+        explanation += " But the matcher did not choose it: `ways author match` shows the steps."
+    if top and str(top[0]["way"]) != way.id:
+        explanation += f" The best was {top[0]['way']}, at {top[0]['probability']:.2f}."
+    if way.pattern:
+        explanation += f" Its `pattern`, {way.pattern.source}, did not match."
+    figures = {"probability": today if recorded is None else recorded, "threshold": bar}
+    return Reason("below_threshold", explanation, TEACH, {**figures})
+
+
+def _state_not_reached(way: Way, step: Step) -> Reason:
+    detail = step.turn.detail
+    if way.state_trigger is StateTrigger.CONTEXT_THRESHOLD:
+        used = 100 * detail["position"] / detail["window"]
+        explanation = (
+            f"It fires once the context is {way.threshold:g}% full, and it was {used:.0f}%."
+        )
+        return Reason("no_match", explanation, "lower its `threshold`", {"percent": used})
+    if way.state_trigger is StateTrigger.FILE_EXISTS:
+        awaited = way.awaited_files.source if way.awaited_files else ""
+        return Reason(
+            "no_match", f"It waits for {awaited}, which did not exist.", "check its `path`"
+        )
+    return Reason("no_match", "It fires once, at the start of each context.")
+
+
+def _triggers(way: Way, workspace: Workspace, only: tuple[str, ...] = ()) -> str:
+    sources = {"pattern": way.pattern, "commands": way.commands, "files": way.files}
+    named = {**sources, "paths": way.paths, "tool_name": way.tool_name}
+    found = [f"`{name}: {trigger.source}`" for name, trigger in named.items() if trigger]
+    if only:
+        return ", or ".join(each for each in found if each[1:].startswith(only))
+    found += ["a prompt's meaning"] * bool(way.alias)
+    found += [f"`trigger: {way.state_trigger}`"] * bool(way.state_trigger)
+    found += ["its postcheck"] * (way.id in workspace.corpus.postchecks)
+    return ", or ".join(found) or "nothing"
+
+
+def _remedy_for(lane: Lane) -> str:
+    keys = {Lane.COMMAND: "`commands`", Lane.FILE: "`files`", Lane.STATE: "a `trigger`"}
+    prose = "both `description` and `vocabulary`, or a `pattern`"
+    return f"give it {prose if lane.is_prose else keys.get(lane, '`tool_name`')}"

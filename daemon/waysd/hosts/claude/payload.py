@@ -1,0 +1,236 @@
+"""A hook's JSON as a typed value, with its text bounded and redacted."""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import dataclass, replace
+from typing import Any
+
+import orjson
+
+from waysd.base.redaction import redact
+from waysd.corpus.scan import printable
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.news import News
+from waysd.engine.way import skill_key
+from waysd.hosts.claude import subagents
+from waysd.hosts.claude.transcript import Usage
+from waysd.matching.project_paths import normalised
+from waysd.matching.shell.heredocs import without_heredocs
+from waysd.matching.shell.programs import commands_in
+from waysd.matching.shell.written_files import written_files
+from waysd.record.formats import MAIN_AGENT
+
+# A request stands at the start or the end of a paste, so the middle is what is dropped.
+MAX_TEXT_CHARACTERS = 16_000
+# Redacted at each end before the cut, so that no cut parts a secret from what gives it away.
+_REDACTED_CHARACTERS = 2 * MAX_TEXT_CHARACTERS
+_MAX_REPLY_CHARACTERS = 2_000
+_MAX_NAME_CHARACTERS = 4_096
+_SLASH_COMMAND = re.compile(r"/([\w:-]{1,80})(?:\s|$)")
+_PATH_KEYS = {
+    "Edit": "file_path",
+    "MultiEdit": "file_path",
+    "Write": "file_path",
+    "NotebookEdit": "notebook_path",
+}
+
+
+class PayloadError(ValueError):
+    """Its message never quotes the payload."""
+
+
+@dataclass(frozen=True, slots=True)
+class Dispatch:
+    """A call that starts a subagent."""
+
+    frame: Frame
+    call_id: str
+    agent_type: str
+    team: str
+    arguments: dict[str, Any]  # as they came, to be sent back; never stored
+
+
+@dataclass(frozen=True, slots=True)
+class HookEvent:
+    name: str
+    session: str
+    agent: str
+    cwd: str
+    transcript: str  # this agent's own
+    model: str
+    window: int | None
+    source: str  # of SessionStart
+    call_id: str  # of a tool call
+    reply: str | None  # of Stop
+    frame: Frame | None
+    dispatch: Dispatch | None
+    loaded: str  # a skill or a rule that Claude Code is loading itself
+    written: tuple[str, ...] = ()  # the files that a finished call wrote, if a way may be one
+
+
+def parse(body: bytes) -> HookEvent:
+    return from_object(_load(body))
+
+
+def from_object(payload: dict[str, Any]) -> HookEvent:
+    name, session = _name(payload, "hook_event_name"), _name(payload, "session_id")
+    if not name or not session:
+        raise PayloadError("the payload has no hook_event_name or no session_id")
+    agent, cwd = _name(payload, "agent_id"), _name(payload, "cwd")
+    transcript = _name(payload, "transcript_path")
+    if agent and transcript:
+        transcript = subagents.transcript_of(transcript, agent)
+    window = _object(payload, "context_window").get("context_window_size")
+    reply = None
+    if name == "Stop" and not payload.get("stop_hook_active"):
+        reply = clean(_text(payload, "last_assistant_message"))[:_MAX_REPLY_CHARACTERS]
+    frame = _frame(name, payload, cwd)
+    return HookEvent(
+        name=name,
+        session=session,
+        agent=agent or MAIN_AGENT,
+        cwd=cwd,
+        transcript=transcript,
+        model=_name(payload, "model"),
+        window=window if type(window) is int and 0 < window < 1 << 40 else None,
+        source=_name(payload, "source"),
+        call_id=_name(payload, "tool_use_id"),
+        reply=reply,
+        frame=frame,
+        dispatch=_dispatch(frame, payload),
+        loaded=_loaded(name, frame, payload),
+        written=_written(payload, cwd) if name == "PostToolUse" else (),
+    )
+
+
+def news_of(event: HookEvent, usage: Usage | None) -> News:
+    new_context = event.name == "SessionStart" and event.source != "resume"
+    return News(
+        reading=usage.tokens if usage else None,
+        is_estimate=bool(usage and usage.is_estimate),
+        new_context=new_context,
+        compacted=new_context and event.source == "compact",
+        window=event.window,
+        model=event.model or (usage.model if usage else ""),
+        loaded=event.loaded,
+        reply=event.reply,
+    )
+
+
+def clean(text: str) -> str:
+    """Text as it may be stored, scored and shown."""
+    if len(text) > 2 * _REDACTED_CHARACTERS:
+        head, tail = text[:_REDACTED_CHARACTERS], text[-_REDACTED_CHARACTERS:]
+        # The line at each cut is broken. If there is no other, what is kept lies far from the cut.
+        head = head[: head.rfind("\n", MAX_TEXT_CHARACTERS) + 1 or None]
+        tail = tail[tail.find("\n", 0, MAX_TEXT_CHARACTERS) + 1 :]
+        text = f"{redact(_encodable(head))}\n\n{redact(_encodable(tail))}"
+    else:
+        text = redact(_encodable(text))
+    half = MAX_TEXT_CHARACTERS // 2
+    return text if len(text) <= MAX_TEXT_CHARACTERS else f"{text[:half]}\n\n{text[-half:]}"
+
+
+def with_command(frame: Frame, command: str) -> Frame:
+    typed = _encodable(command)
+    # Heredocs go first, or the cut could fall on the end of one.
+    kept = clean(without_heredocs(typed) if len(typed) > MAX_TEXT_CHARACTERS else typed)
+    return replace(frame, command=kept, typed="" if kept == typed else typed)
+
+
+def _frame(event: str, payload: dict[str, Any], cwd: str) -> Frame | None:
+    if event == "UserPromptSubmit":
+        return Frame(Lane.PROMPT, clean(_text(payload, "prompt")), cwd=cwd)
+    if event == "SessionStart":
+        return Frame(Lane.STATE, cwd=cwd)
+    tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
+    call = Frame(Lane.TOOL, cwd=cwd, tool=tool, event=event)
+    if event in ("PostToolUse", "PostToolUseFailure"):
+        return replace(call, lane=Lane.POST_TOOL)
+    if event != "PreToolUse":
+        return None
+    if tool == "Bash" and (command := _text(arguments, "command")):
+        description = clean(_text(arguments, "description"))
+        key = _fingerprint(payload, cwd, command.strip())
+        call = replace(call, lane=Lane.COMMAND, text=description, fingerprint=key)
+        return with_command(call, command)
+    if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
+        path = normalised(path, cwd)
+        # Another change to the same file is another call. An option at its default says nothing.
+        ignored = _PATH_KEYS[tool], "description"
+        change = {name: value for name, value in arguments.items() if value and name not in ignored}
+        key = _fingerprint(payload, tool, path, change)
+        return replace(call, lane=Lane.FILE, path=path, fingerprint=key)
+    return call
+
+
+def _fingerprint(payload: dict[str, Any], *parts: object) -> str:
+    spelt = json.dumps([_name(payload, "session_id"), *parts], sort_keys=True)
+    return hashlib.sha256(spelt.encode()).hexdigest()[:16]
+
+
+def _dispatch(frame: Frame | None, payload: dict[str, Any]) -> Dispatch | None:
+    arguments = _object(payload, "tool_input")
+    is_dispatch = frame and frame.lane is Lane.TOOL and frame.tool in ("Agent", "Task")
+    if not (is_dispatch and (brief := _text(arguments, "prompt"))):
+        return None
+    return Dispatch(
+        frame=Frame(Lane.TASK, clean(brief)),
+        call_id=_name(payload, "tool_use_id"),
+        agent_type=_name(arguments, "subagent_type"),
+        team=_name(arguments, "team_name"),
+        arguments=arguments,
+    )
+
+
+def _written(payload: dict[str, Any], cwd: str) -> tuple[str, ...]:
+    tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
+    if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
+        return (normalised(path, cwd),)
+    command = _text(arguments, "command") if tool == "Bash" else ""
+    # Nearly every command is spared being parsed a second time.
+    if not command or not ("/ways" in command or "ways/" in command or "/ways/" in f"{cwd}/"):
+        return ()
+    return tuple(written_files(commands_in(_encodable(command)), cwd))
+
+
+def _loaded(event: str, frame: Frame | None, payload: dict[str, Any]) -> str:
+    if event == "InstructionsLoaded" and (path := _name(payload, "file_path")):
+        return printable(os.path.realpath(path))
+    if frame and frame.lane is Lane.TOOL and frame.tool == "Skill":
+        return skill_key(_name(_object(payload, "tool_input"), "skill"))
+    typed = _SLASH_COMMAND.match(frame.text) if frame and frame.lane is Lane.PROMPT else None
+    return skill_key(typed[1]) if typed else ""
+
+
+def _load(body: bytes) -> dict[str, Any]:
+    try:
+        payload = orjson.loads(body)
+    except orjson.JSONDecodeError:
+        try:  # JavaScript can write half of a surrogate pair, which orjson refuses
+            payload = json.loads(body.decode("utf-8-sig", "replace"))
+        except (ValueError, RecursionError):
+            raise PayloadError("the payload is not valid JSON") from None
+    if not isinstance(payload, dict):
+        raise PayloadError("the payload is not a JSON object")
+    return payload
+
+
+def _object(source: dict[str, Any], key: str) -> dict[str, Any]:
+    value = source.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def _text(source: dict[str, Any], key: str) -> str:
+    value = source.get(key)
+    return value if isinstance(value, str) else ""
+
+
+def _name(source: dict[str, Any], key: str) -> str:
+    return _encodable(_text(source, key)[:_MAX_NAME_CHARACTERS])
+
+
+def _encodable(text: str) -> str:
+    return text.replace("\0", " ").encode("utf-8", "replace").decode()

@@ -1,0 +1,91 @@
+"""Lint a root, a tree or one way's files."""
+
+import contextlib
+import os
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from waysd.base.problems import FormatError
+from waysd.corpus import frontmatter
+from waysd.corpus.roots import merge
+from waysd.corpus.scan import Scan, is_check, plain_name
+from waysd.engine.way import Kind, Root, Way
+from waysd.lint import sidecar_rules, way_rules
+from waysd.lint.findings import Level, LintMessage
+from waysd.lint.places import Part, upwards
+from waysd.lint.way_rules import Surroundings
+
+
+@dataclass(frozen=True, slots=True)
+class Linted:
+    files: list[str]  # the ways and checks, broken ones included
+    findings: list[LintMessage]
+
+
+def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
+    """`roots` are the others in force, to which a way may refer."""
+    scan, listing = part.read()
+    ways = {path: loaded.way for path, loaded in scan.files.items() if loaded.way}
+    # Any folder may be given as a root, and the true one may lie above it.
+    own = upwards(part.root.path) if part.root.name == "extra" else [part.root.path]
+    tops = [*own, *(root.path for root in roots)]
+    around = Surroundings(
+        presets,
+        lambda way_id: any(os.path.isdir(f"{top}/{way_id}") for top in tops),
+        Level.ERROR if part.is_bundled else Level.WARNING,
+    )
+    findings = [*_not_loaded(scan, part), *_layout(part, listing, ways)]
+    for path, way in ways.items():
+        with contextlib.suppress(OSError, FormatError):  # it has changed since the scan
+            text = scan.watch.read(path)
+            if document := frontmatter.split(text):
+                findings += way_rules.doubts(way, text, document, around)
+        if part.is_bundled and way.alias and way.kind is Kind.WAY:
+            findings += sidecar_rules.missing_golden(way, scan.watch)
+    for folder, names in listing.items():
+        for name in names:
+            findings += sidecar_rules.doubts(f"{folder}/{name}", ways, around.untidy, scan.watch)
+    about = {finding.file for finding in findings}
+    files = [p for p in scan.files if p in ways or (p in about and scan.watch.may_read(p))]
+    return Linted(
+        [path for path in files if _concerns(part, path)],
+        sorted({finding for finding in findings if _concerns(part, finding.file)}),
+    )
+
+
+def _concerns(part: Part, path: str) -> bool:
+    """A way's file stands for its sidecars and scripts too."""
+    name = os.path.basename(path)
+    if not part.name or name == part.name or part.path.startswith(path + "/"):
+        return True
+    own = plain_name(part.name)
+    is_sidecar = not is_check(name) and name.startswith(own.removesuffix("md"))
+    return own.endswith(".md") and (is_sidecar or name.endswith(".sh"))
+
+
+def _not_loaded(scan: Scan, part: Part) -> Iterator[LintMessage]:
+    for problem in merge([scan]).problems:
+        loaded = scan.files.get(problem.file)
+        is_lost = loaded is not None and loaded.way is None
+        # The daemon makes the best of such a regex, but in YAML `"\b"` is a backspace.
+        is_error = is_lost or problem.message.endswith("put regexes in single quotes")
+        yield LintMessage.of(replace(problem, is_warning=False) if is_error else problem)
+    for path, loaded in scan.files.items():
+        # Beside a way, a Markdown file with no frontmatter is its author's notes.
+        is_meant = [*scan.files] == [part.path]
+        if is_meant and loaded.way is None and not any(p.file == path for p in scan.problems):
+            yield LintMessage(path, 1, Level.ERROR, "not a way: it does not open with `---`")
+
+
+def _layout(
+    part: Part, listing: dict[str, list[str]], ways: dict[str, Way]
+) -> Iterator[LintMessage]:
+    tidiness = Level.ERROR if part.is_bundled else Level.NOTE
+    first_named: dict[str, str] = {}
+    for path, way in ways.items():
+        if (first := first_named.setdefault(os.path.basename(path), way.id)) != way.id:
+            yield LintMessage(path, 1, tidiness, f"the file name is also that of {first}")
+    for folder, names in listing.items():
+        for path in (folder, *(f"{folder}/{name}" for name in names)):
+            if path != part.root.path and os.path.islink(path):
+                yield LintMessage(path, 1, tidiness, "a symlink, which a copy of the root may lose")

@@ -1,0 +1,137 @@
+"""Doubts about a way or a check that the parser has accepted."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+from waysd.corpus.fields import Fields
+from waysd.corpus.frontmatter import Document
+from waysd.corpus.way_file import TRIGGER_KEYS
+from waysd.engine import rendering
+from waysd.engine.way import CORE, DEFAULT_REFIRE, Kind, Way
+from waysd.lint.findings import Level, LintMessage, quoted
+from waysd.lint.pattern_rules import loose_regexes
+
+_CONTRAST = re.compile(
+    r"\b(?:not (?:for|about|an?|to be)|rather than|instead of|as opposed to|unlike|except for)\b",
+    re.IGNORECASE,
+)
+_NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)%?")
+_PERMISSION = re.compile(r"\*|[\w-]+(?:\(.+\))?")
+_SEE_ALSO = re.compile(r"[-*] +`?([\w./-]+)\(([\w.-]+)\)")
+
+_Doubt = tuple[int, Level, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Surroundings:
+    presets: Collection[str]
+    exists: Callable[[str], bool]  # whether any root has a folder of that id
+    untidy: Level  # for what only the bundled ways must get right
+
+
+def doubts(way: Way, text: str, document: Document, around: Surroundings) -> Iterator[LintMessage]:
+    fields = Fields(document.entries, way.path, lenient=True)
+    found = [*_frontmatter(way, fields), *_see_also(text, around)]
+    if way.kind is Kind.CHECK:
+        found += _check(document)
+    else:
+        found += [*_matching(way, fields), *_cooldown(way, fields, around), *_body(way, document)]
+    return (LintMessage(way.path, *doubt) for doubt in found)
+
+
+def lacks_refire(way: Way, fields: Fields) -> bool:
+    """Ways that only the attend monitor can fire need none."""
+    has_regex = any(key in fields.entries for key in TRIGGER_KEYS if key != "trigger")
+    can_fire = way.alias or way.state_trigger or has_regex
+    return way.kind is Kind.WAY and bool(can_fire) and "refire" not in fields.entries
+
+
+def has_section(body: str, name: str) -> bool:
+    return bool(re.search(rf"^## +{name}", body, re.MULTILINE | re.IGNORECASE))
+
+
+def _frontmatter(way: Way, fields: Fields) -> Iterator[_Doubt]:
+    for key, entry in fields.entries.items():
+        if entry.is_block_scalar and not key.startswith("x-"):
+            yield entry.line, Level.NOTE, f"`{key}` is a block scalar, which agent-ways cannot read"
+    if way.when_project and not os.path.isdir(os.path.expanduser(way.when_project)):
+        yield fields.line("when"), Level.WARNING, f"`when.project` is not here: {way.when_project}"
+    kept = set(re.findall(r"[^,\s]+", _typed(fields, "pattern_keep").lower()))
+    for key, message in loose_regexes(way, kept):
+        yield fields.line(key), Level.WARNING, message
+    # The parser reads it only where it has an effect.
+    if not way.threshold and not _NUMBER.fullmatch(_typed(fields, "threshold") or "0"):
+        yield fields.line("threshold"), Level.ERROR, "`threshold` must be a number"
+    if "tool_event" in fields.entries and "tool_name" not in fields.entries:
+        yield fields.line("tool_event"), Level.WARNING, "`tool_event` needs a `tool_name`"
+    if way.macro and way.id != CORE and "requires" not in fields.entries:
+        yield fields.line("macro"), Level.NOTE, "`macro` has no `requires` to say what it runs"
+    if malformed := [item for item in _requirements(fields) if not _PERMISSION.fullmatch(item)]:
+        message = f"`requires` takes a list of Tool or Tool(scope), not {quoted(malformed)}"
+        yield fields.line("requires"), Level.ERROR, message
+
+
+def _typed(fields: Fields, key: str) -> str:
+    return fields.entries[key].as_typed().strip("[]'\"") if key in fields.entries else ""
+
+
+def _requirements(fields: Fields) -> list[str]:
+    value = fields.value("requires") or []
+    return [str(item) for item in value] if isinstance(value, list) else [str(value)]
+
+
+def _matching(way: Way, fields: Fields) -> Iterator[_Doubt]:
+    trigger = fields.value("trigger")
+    if isinstance(trigger, dict):
+        if not trigger.get("signals"):
+            yield fields.line("trigger"), Level.ERROR, "an attend trigger needs `signals`"
+    elif (way.description or way.vocabulary) and not way.alias:
+        has, lacks = ("description", "vocabulary")[:: 1 if way.description else -1]
+        yield fields.line(has), Level.WARNING, f"without `{lacks}` it is not matched by meaning"
+    for key in ("description", "vocabulary") if way.alias else ():
+        if found := _CONTRAST.search(getattr(way, key)):
+            message = f'"{found[0]}" draws the way towards what follows it; say only what it is for'
+            yield fields.line(key), Level.WARNING, message
+
+
+def _cooldown(way: Way, fields: Fields, around: Surroundings) -> Iterator[_Doubt]:
+    if isinstance(way.refire, str) and way.refire not in around.presets:
+        known = ", ".join(around.presets)
+        yield way.refire_line, Level.ERROR, f"unknown `refire` preset `{way.refire}` (use {known})"
+    elif lacks_refire(way, fields) and way.id != CORE:
+        yield 1, Level.NOTE, f"no `refire`: {DEFAULT_REFIRE} is used, but agent-ways needs one"
+
+
+def _body(way: Way, document: Document) -> Iterator[_Doubt]:
+    line = document.closing_line + 1
+    if not (way.body.strip() or way.macro):
+        yield line - 1, Level.WARNING, "the body is empty, so Claude is given nothing"
+    elif way.body.strip() not in rendering.render(way):
+        size = f"{rendering.units(way.body):,} characters"
+        room = f"a hook call has room for {rendering.BUDGET:,} with its label"
+        # Under the limit itself, it is only our label that does not fit.
+        level = Level.ERROR if len(way.body) > rendering.BUDGET else Level.WARNING
+        yield line, level, f"the body is too long, at {size}: {room}, so it is cut short"
+
+
+def _check(document: Document) -> Iterator[_Doubt]:
+    if not has_section(document.body, "anchor"):
+        yield document.closing_line + 1, Level.NOTE, "the check has no `## anchor` section"
+    for key in ("pattern", "tool_name", "trigger"):
+        if key in document.entries:
+            yield document.entries[key].line, Level.WARNING, f"a check ignores `{key}`"
+
+
+def _see_also(text: str, around: Surroundings) -> Iterator[_Doubt]:
+    listing = False
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.startswith("#"):
+            listing = line.lstrip("# ").lower().startswith("see also")
+        elif listing and (found := _SEE_ALSO.match(line.strip())):
+            path, domain = found.groups()
+            # The domain is often repeated in the path.
+            ids = [f"{domain}/{path}", *([path] if path.partition("/")[0] == domain else [])]
+            if not any(map(around.exists, ids)):
+                yield number, around.untidy, f"See Also names {ids[-1]}, and there is no such way"

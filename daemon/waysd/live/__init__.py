@@ -1,1 +1,0 @@
-"""The one place that starts `claude`: for routing, paired runs, evals and judges."""

@@ -1,0 +1,143 @@
+"""The numbered fits in the private store. A fit holds label ids and numbers, and no text."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from waysd.base import data
+from waysd.matching.embedding import model_files
+from waysd.record.figures import RootTrial
+from waysd.record.formats import DROP_STALE_HEADS
+from waysd.record.labels import now
+from waysd.record.store import Store
+from waysd.workspace.settings.layers import read_settings
+
+_PAST_HEADS_BYTES = 32 * 1024 * 1024
+_REFUSALS_KEPT = 20
+_MATCHER_FILES = ("fused.json", "ordinary.jsonl")
+
+
+class State(StrEnum):
+    ADOPTED = "adopted"
+    REFUSED = "refused"
+    UNDONE = "undone"
+    REMADE = "remade"  # it lost heads, and the next fit took its place
+
+
+@cache
+def current_basis() -> str:
+    """Names the matcher that fits are made on top of. An upgrade or another model changes it."""
+    model = model_files.chosen("en", read_settings())[0]
+    shipped = b"".join((data.MODELS / name).read_bytes() for name in _MATCHER_FILES)
+    named = f"{model.name} {model.revision}".encode("utf-8", "replace")
+    return hashlib.blake2b(named + shipped, digest_size=8).hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class Fit:
+    heads: dict[str, int] = field(default_factory=dict)  # root to a row of the `heads` table
+    trials: list[RootTrial] = field(default_factory=list)
+    # What the store held then: the newest label's id, and how many there were.
+    newest_label: int = 0
+    label_count: int = 0
+    state: State = State.ADOPTED
+    ts: str = field(default_factory=now)
+    id: int = 0
+    basis: str = ""
+
+    @property
+    def is_outdated(self) -> bool:
+        """If so it has no say, and the next refit starts afresh."""
+        return self.basis != current_basis()
+
+
+_FIT = TypeAdapter(Fit)
+
+
+def read_fits(db: sqlite3.Connection, where: str = "", *values: object) -> list[Fit]:
+    """Newest first."""
+    rows = db.execute(f"SELECT id, state, detail FROM fits {where}", values)
+    found = [replace(_FIT.validate_json(text), id=at, state=State(s)) for at, s, text in rows]
+    return sorted(found, key=lambda fit: -fit.id)
+
+
+def read_heads(db: sqlite3.Connection, heads: int) -> bytes:
+    """Empty if they have been dropped."""
+    row = db.execute("SELECT content FROM heads WHERE id = ?", [heads]).fetchone()
+    return bytes(row[0]) if row else b""
+
+
+class Fits:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def history(self, limit: int) -> list[Fit]:
+        with self._store.transaction() as db:
+            return read_fits(db, "ORDER BY id DESC LIMIT ?", limit)
+
+    def in_force(self) -> Fit | None:
+        with self._store.transaction() as db:
+            found = read_fits(db, "WHERE state = ? ORDER BY id DESC LIMIT 1", State.ADOPTED)
+        return found[0] if found else None
+
+    def newest_accepted(self) -> dict[str, int]:
+        """By root, the id up to which its labels have been adopted. This outlasts the heads."""
+        with self._store.transaction() as db:
+            adopted = reversed(read_fits(db, "WHERE state = ?", State.ADOPTED))
+        newest: dict[str, int] = {}
+        for fit in adopted:
+            # Heads that it kept may come from a fit that was remade.
+            newest = dict.fromkeys(fit.heads, fit.newest_label) | newest
+            newest |= {trial.root: fit.newest_label for trial in fit.trials if not trial.refusal}
+        return newest
+
+    def content(self, heads: int) -> bytes:
+        with self._store.transaction() as db:
+            return read_heads(db, heads)
+
+    def labels_of(self, fit: Fit | None) -> dict[str, frozenset[int]]:
+        """By root, for those whose heads are still kept and of use."""
+        found = {}
+        with self._store.transaction() as db:
+            for root, heads in fit.heads.items() if fit and not fit.is_outdated else ():
+                if row := db.execute("SELECT labels FROM heads WHERE id = ?", [heads]).fetchone():
+                    found[root] = frozenset(json.loads(row[0]))
+        return found
+
+    def add(self, fit: Fit, new_heads: Mapping[str, tuple[bytes, Collection[int]]]) -> Fit:
+        """Number it. `new_heads` has, by root, their content and their labels."""
+        with self._store.transaction() as db:
+            heads = dict(fit.heads)
+            for root, (content, labels) in new_heads.items():
+                row = json.dumps(sorted(labels)), content
+                heads[root] = (
+                    db.execute("INSERT INTO heads VALUES (NULL, ?, ?)", row).lastrowid or 0
+                )
+            fit = replace(fit, heads=heads, basis=current_basis())
+            described = fit.ts, fit.state, _FIT.dump_json(fit).decode()
+            number = db.execute("INSERT INTO fits VALUES (NULL, ?, ?, ?)", described).lastrowid
+            db.execute(DROP_STALE_HEADS)  # a purge does not wait for a refit
+            _trim(db, spared=heads.values())
+        return replace(fit, id=number or 0)
+
+    def mark(self, fit: Fit, state: State) -> None:
+        with self._store.transaction() as db:
+            db.execute("UPDATE fits SET state = ? WHERE id = ?", (state, fit.id))
+
+
+def _trim(db: sqlite3.Connection, spared: Collection[int]) -> None:
+    room = _PAST_HEADS_BYTES
+    for at, size in db.execute("SELECT id, length(content) FROM heads ORDER BY id DESC").fetchall():
+        if at not in spared and (room := room - size) < 0:
+            db.execute("DELETE FROM heads WHERE id = ?", [at])
+    db.execute(
+        "DELETE FROM fits WHERE id IN"
+        " (SELECT id FROM fits WHERE state = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        (State.REFUSED, _REFUSALS_KEPT),
+    )

@@ -1,0 +1,1 @@
+"""One hook call, from the host's event to its recorded answer."""

@@ -1,0 +1,88 @@
+"""One hook call, and the answer to it."""
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from waysd.engine.decide import Decided
+from waysd.engine.settings import Settings
+from waysd.engine.state import AgentState
+from waysd.hosts.claude.payload import HookEvent
+from waysd.hosts.claude.transcript import Usage
+from waysd.lint.edit_lint import Faulty
+from waysd.record.events import Origin
+from waysd.record.inputs import Inputs
+from waysd.workspace.switches import Silence
+from waysd.workspace.trust import Trust, trust_of
+from waysd.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    """What differs by session and is not in the payload."""
+
+    project: str = ""
+    claude_dir: str = ""
+    window: int | None = None
+    deadline: float = float("inf")  # Unix time
+    # The session's variables. None: the hook has held them back, and will send them if asked.
+    environment: Mapping[str, str] | None = None
+    can_wait: bool = False  # the hook will call again with a later deadline, if asked
+
+
+class NeedsTimeError(Exception):
+    """A judge may be called. Nothing has been matched yet."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self.seconds = seconds
+
+
+class NeedsEnvironmentError(Exception):
+    """A script must run. Nothing has been changed, so the hook can simply call again."""
+
+    def __init__(self, seconds: float) -> None:
+        super().__init__()
+        self.seconds = seconds  # the extra time that the second call may take
+
+
+@dataclass
+class Call:
+    body: bytes
+    event: HookEvent
+    caller: Caller
+    workspace: Workspace
+    silence: Silence
+    usage: Usage | None
+    faulty: Sequence[Faulty] = ()  # the way files that the call has left with lint findings
+    # For the user's eyes, each keyed by what makes it the same as an earlier one.
+    notices: dict[Hashable, str] = field(default_factory=dict)
+
+    @cached_property
+    def trust(self) -> Trust:
+        if self.workspace.trusted:
+            return Trust.GRANTED
+        return trust_of(self.workspace.place.project, self.workspace.place.claude_dir)
+
+
+@dataclass(frozen=True, slots=True)
+class Reservation:
+    """One agent's new state, held in memory until the reply's fate is known."""
+
+    origin: Origin
+    kind: str  # of the frame to store
+    record: Callable[[], tuple[Inputs, dict[str, Any]]]  # worked out once the reply has gone
+    before: AgentState | None = None
+    verdict: Decided | None = None
+    follow_up: Callable[[], None] | None = None  # called once the frame is stored
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    """It must be settled, whether or not it is sent."""
+
+    settings: Settings
+    reservations: list[Reservation]
+    body: bytes
+    notices: list[Hashable]

@@ -1,0 +1,1 @@
+"""Installing, checking, starting and stopping."""

@@ -1,0 +1,70 @@
+"""The files in the state directory, looked at directly: the daemon learns only by failing."""
+
+import os
+import shutil
+import sqlite3
+import time
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+
+from hookclient import paths
+from hookclient.recovery import TIME_FORMAT
+from waysd.base.wording import some
+from waysd.record import stored
+from waysd.record.formats import DAMAGED_STORES, STORE_VERSION
+from waysd.setup.doctor.finding import CheckResult
+
+_LOW_DISK_BYTES = 50 * 1024 * 1024
+_DAY_SECONDS = 86_400
+
+
+def examine() -> Iterator[CheckResult]:
+    for check, path in (("log", Path(paths.event_log())), ("store", Path(paths.store()))):
+        nearest = next(place for place in (path, *path.parents) if os.path.exists(place))
+        if nearest.is_dir() == (nearest == path):
+            kind = "file" if nearest == path else "folder"
+            yield CheckResult(check, "error", f"{nearest} is not a {kind}", "move it away")
+        elif not os.access(nearest, os.R_OK | os.W_OK):
+            yield CheckResult(
+                check, "error", f"{nearest} cannot be written", "mend its permissions"
+            )
+        elif shutil.disk_usage(nearest).free < _LOW_DISK_BYTES:
+            yield CheckResult(
+                check, "warning", f"the disk of {path} is nearly full", "free some space"
+            )
+        elif nearest != path:
+            yield CheckResult(check, "ok", f"{path} has not been needed yet")
+        elif check == "store" and (fault := _store_fault(path)):
+            yield fault
+        elif path.stat().st_mode & 0o077:
+            yield CheckResult(check, "warning", f"others may read {path}", "run `chmod 600` on it")
+        else:
+            yield CheckResult(check, "ok", f"{path}, {path.stat().st_size / 2**20:.1f} MB")
+    if copies := sorted(Path(paths.state_dir()).glob(DAMAGED_STORES)):
+        yield CheckResult("store", "error", *stored.damage_report(copies[0]))
+    yield from _unanswered()
+
+
+def _store_fault(path: Path) -> CheckResult | None:
+    try:
+        with closing(sqlite3.connect(path.as_uri() + "?mode=ro", uri=True)) as db:
+            if db.execute("PRAGMA user_version").fetchone()[0] > STORE_VERSION:
+                return CheckResult(
+                    "store", "error", f"{path} was written by a newer version", "upgrade"
+                )
+            verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+    except sqlite3.Error as error:
+        verdict = str(error)
+    verdict = verdict if path.stat().st_size else "the file is empty"
+    remedy = "run `hookclient stop`, then `hookclient start`, which saves what it can of it"
+    return None if verdict == "ok" else CheckResult("store", "error", f"{path}: {verdict}", remedy)
+
+
+def _unanswered() -> Iterator[CheckResult]:
+    since = time.strftime(TIME_FORMAT, time.gmtime(time.time() - _DAY_SECONDS))
+    if recent := [call for _, call in stored.unanswered() if call.ts > since]:
+        last = f"the last, at {recent[-1].ts}: {recent[-1].detail['reason']}"
+        why = f"{some(len(recent), 'call')} went unanswered in the last day; {last}"
+        remedy = f"a few are usual while the daemon starts; for more, see {paths.daemon_log()}"
+        yield CheckResult("daemon", "warning", why, remedy)

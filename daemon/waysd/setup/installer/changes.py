@@ -1,0 +1,121 @@
+"""Plan an install or an uninstall, and carry it out.
+
+A receipt in the state directory remembers each install. While the settings stay as we left them,
+it gives the original back byte for byte; after the user's own edits, only our entries are undone.
+"""
+
+import difflib
+import hashlib
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+from hookclient import paths, process
+from waysd.base import files
+from waysd.base.text import decode
+from waysd.hosts.claude import entries
+from waysd.hosts.claude.entries import Json
+from waysd.hosts.claude.settings_file import ClaudeSettings
+
+_RECEIPT_VERSION = 1
+
+
+@dataclass(frozen=True)
+class SettingsChange:
+    file: ClaudeSettings
+    saved: bytes | None  # None: the file goes, as we made it
+    receipt: Json | None
+    upstream_handlers: int = 0  # found by an install, or put back by an uninstall
+
+    @property
+    def alters_file(self) -> bool:
+        return self.saved != self.file.saved
+
+    def diff(self) -> str:
+        old, new = (decode(it).splitlines() if it else [] for it in (self.file.saved, self.saved))
+        name = str(self.file.path)
+        return "\n".join(difflib.unified_diff(old, new, name, name, lineterm=""))
+
+
+def plan_install(path: Path, *, take_over: bool) -> SettingsChange:
+    file = ClaudeSettings.read(path)
+    earlier = _receipt(path)
+    others, ours = entries.take_out(file.content, entries.is_ours)
+    without_upstream, upstream = entries.take_out(others, entries.is_upstream)
+    taken: Json = earlier.get("taken_over", {})
+    if take_over and upstream:
+        others, taken = without_upstream, entries.put_in({"hooks": taken}, upstream)["hooks"]
+    elif ours == entries.our_hooks():
+        return SettingsChange(file, file.saved, earlier or None, _count(upstream))
+
+    saved = file.saved_with(entries.put_in(others, entries.our_hooks()))
+    receipt: Json = {"settings": str(path), "installed": _packed(saved), "taken_over": taken}
+    if _is_untouched(file, earlier):
+        receipt["original"] = earlier["original"]
+    elif not ours and not earlier.get("taken_over"):
+        receipt["original"] = _packed(file.saved)
+    return SettingsChange(file, saved, receipt, _count(upstream))
+
+
+def plan_uninstall(path: Path) -> SettingsChange:
+    file = ClaudeSettings.read(path)
+    receipt = _receipt(path)
+    taken = receipt.get("taken_over", {})
+    if _is_untouched(file, receipt):
+        return SettingsChange(file, _unpacked(receipt["original"]), None, _count(taken))
+    if file.saved is None:
+        return SettingsChange(file, None, None)
+    others, _ = entries.take_out(file.content, entries.is_ours)
+    return SettingsChange(file, file.saved_with(entries.put_in(others, taken)), None, _count(taken))
+
+
+def apply(change: SettingsChange) -> Path | None:
+    """Returns the backup, if one was made."""
+    path, backup = change.file.path, None
+    process.make_private_dir(str(_folder()))
+    if change.alters_file and change.file.saved is not None:
+        backup = _folder() / datetime.now(UTC).strftime(f"{path.stem}-%Y%m%dT%H%M%S%fZ.backup.json")
+        files.write_atomically(backup, change.file.saved)
+    if change.receipt:  # first, so that hooks taken over are never only in memory
+        files.write_versioned(_receipt_path(path), _RECEIPT_VERSION, change.receipt)
+    if change.saved is None:
+        path.resolve().unlink(missing_ok=True)
+    elif change.alters_file:
+        files.write_atomically(path, change.saved, private=False)
+    if not change.receipt:
+        _receipt_path(path).unlink(missing_ok=True)
+    return backup
+
+
+def any_installed() -> bool:
+    return any(_folder().glob("?" * 16 + ".json"))
+
+
+def _is_untouched(file: ClaudeSettings, receipt: Json) -> bool:
+    return "original" in receipt and receipt.get("installed") == _packed(file.saved)
+
+
+def _packed(saved: bytes | None) -> str | None:
+    """Any bytes, as a string for the receipt."""
+    return None if saved is None else saved.decode("utf-8", "surrogateescape")
+
+
+def _unpacked(packed: str | None) -> bytes | None:
+    return None if packed is None else packed.encode("utf-8", "surrogateescape")
+
+
+def _count(hooks: Json) -> int:
+    return sum(len(group["hooks"]) for groups in hooks.values() for group in groups)
+
+
+def _folder() -> Path:
+    return Path(paths.state_dir(), "installs")
+
+
+def _receipt_path(settings: Path) -> Path:
+    return _folder() / f"{hashlib.sha256(os.fsencode(settings.resolve())).hexdigest()[:16]}.json"
+
+
+def _receipt(settings: Path) -> Json:
+    return files.read_versioned(_receipt_path(settings), _RECEIPT_VERSION)

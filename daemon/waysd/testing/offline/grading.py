@@ -1,0 +1,104 @@
+"""What fired, held against what each case expects."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from waysd.engine.way import ancestors
+from waysd.testing.offline.case import Case, Format
+from waysd.testing.offline.metrics import Confusion, weighted_sum
+from waysd.testing.offline.suite import Suite
+from waysd.workspace.ranking.client import Scorer
+from waysd.workspace.ranking.values import Scored, Target
+
+# In these, one miss is tolerated while the rate of hits stays above a floor.
+_SOFT_FORMATS = (Format.GOLDEN, Format.MATRIX, Format.BENCHMARK)
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    case: Case
+    scored: Scored
+    activated: list[str]
+    missed: list[str]
+    forbidden: list[str]  # activations that fail the case; any other extra only lowers precision
+    counts: Confusion  # not weighted
+
+    @property
+    def passed(self) -> bool:
+        return not (self.missed or self.forbidden)
+
+    @property
+    def is_soft_miss(self) -> bool:
+        return bool(self.missed) and not self.forbidden and self.case.format in _SOFT_FORMATS
+
+    @property
+    def extra(self) -> list[str]:
+        return [way for way in self.activated if way not in self.case.expected]
+
+
+def totals(results: Sequence[Result]) -> Confusion:
+    return weighted_sum((result.counts, result.case.weight) for result in results)
+
+
+@dataclass(frozen=True, slots=True)
+class Grader:
+    suite: Suite
+    allow_others: bool = False  # on a golden row, another way's firing only lowers precision
+
+    def run(
+        self,
+        scorer: Scorer,
+        cases: Sequence[Case],
+        target: Target | None = None,
+        thresholds: Sequence[float] = (),
+    ) -> list[Result]:
+        frames = [case.frame for case in cases]
+        scored = scorer.rank(target or self.suite.target, frames, thresholds=thresholds)
+        return [self.grade(case, one, one.fired) for case, one in zip(cases, scored, strict=True)]
+
+    def grade(self, case: Case, scored: Scored, fired: Collection[str]) -> Result:
+        field = self.suite.field(case)
+        activated = [way for way in fired if way in field]
+        if case.is_edge:
+            return Result(case, scored, activated, [], [], Confusion())
+
+        floor, ceiling = case.min_score or 0, case.max_score
+        hit = [w for w in case.expected if w in activated and self.score(scored, w) >= floor]
+        missed = [way for way in case.expected if way not in hit]
+        misses = len(missed)
+        if case.format is Format.BENCHMARK:  # any one of them is a hit
+            missed, misses = ([], 0) if hit else (missed, min(misses, 1))
+        extra = [
+            way
+            for way in activated
+            if way not in case.expected and (ceiling is None or self.score(scored, way) > ceiling)
+        ]
+        if case.format is Format.GOLDEN and case.expected:
+            extra = [way for way in extra if way not in self.suite.co_owners(case)]
+        counts = Confusion(
+            len(hit), len(extra), misses, len(field) - len(case.expected) - len(extra)
+        )
+        forbidden = [way for way in extra if self._is_forbidden(case, way)]
+        return Result(case, scored, activated, missed, forbidden, counts)
+
+    def score(self, scored: Scored, way: str) -> float:
+        """A way that is not matched by meaning has no probability: its pattern is certain."""
+        row = scored.row(way)
+        return row.probability or float(row.fired) if row else 0.0
+
+    def _is_forbidden(self, case: Case, way: str) -> bool:
+        if way in case.absent:
+            return True
+        if case.format is Format.YAML:
+            return False
+        if not case.expected:
+            return True
+        if case.format is not Format.GOLDEN or self.allow_others:
+            return False
+        # A tree is meant to fire together, and another root's ways are not this author's to mend.
+        ways, [own] = self.suite.catalog.ways, case.expected
+        return not are_kin(way, own) and ways[way].root == ways[own].root
+
+
+def are_kin(one: str, other: str) -> bool:
+    return one in ancestors(other) or other in ancestors(one)

@@ -1,0 +1,96 @@
+"""Whether a way may fire at all, whatever the frame says."""
+
+import os
+from collections.abc import Collection, Sequence
+from enum import StrEnum
+from functools import lru_cache
+
+from waysd.corpus import toggles
+from waysd.engine.facts import Facts
+from waysd.engine.settings import Settings
+from waysd.engine.way import Way
+from waysd.workspace.switches import Silence
+
+# Among a receiver's scopes: an untrusted project keeps ways from subagents, as far as it may.
+USERS_WAYS_ONLY = "the user's ways only"
+
+
+class Obstacle(StrEnum):
+    DISABLED = "disabled"
+    PAUSED = "paused"
+    MUTED = "muted"
+    DOMAIN_OFF = "domain_off"
+    SWITCHED_OFF = "switched_off"
+    NOT_FOR_SUBAGENTS = "not_for_subagents"
+    OUT_OF_SCOPE = "out_of_scope"
+    CONDITION = "condition"
+
+
+def switched_off(way: Way, settings: Settings) -> Obstacle | None:
+    if way.domain in settings.disabled_domains:
+        return Obstacle.DOMAIN_OFF
+    return None if toggles.is_on(way.id, settings.ways) else Obstacle.SWITCHED_OFF
+
+
+class Eligibility:
+    def __init__(self, settings: Settings, project: str) -> None:
+        self._settings, self._project = settings, project
+
+    def obstacle(
+        self, way: Way, silence: Silence, scopes: frozenset[str], facts: Facts
+    ) -> Obstacle | None:
+        if found := self.switch(way, silence, scopes):
+            return found
+        if way.when_project or way.when_file_exists:
+            question = f"when:{way.when_project}:{way.when_file_exists}"
+            if not facts.ask(question, lambda: self._conditions_hold(way)):
+                return Obstacle.CONDITION
+        return None
+
+    def switch(self, way: Way, silence: Silence, scopes: frozenset[str]) -> Obstacle | None:
+        """The obstacles that do not depend on the disk."""
+        everyones = self._settings
+        own, settings = everyones.users_own, everyones.of(way)
+        if not (own if everyones.is_users_interrupt(way) else everyones).enabled:
+            return Obstacle.DISABLED
+        if silence.paused:
+            return Obstacle.PAUSED
+        if way.id in silence.muted:
+            return Obstacle.MUTED
+        if found := switched_off(way, own) or switched_off(way, settings):
+            return found
+        if USERS_WAYS_ONLY in scopes and not settings.subagents:
+            return Obstacle.NOT_FOR_SUBAGENTS
+        if scopes.isdisjoint(way.scope or settings.default_scope):
+            return Obstacle.OUT_OF_SCOPE
+        return None
+
+    def _conditions_hold(self, way: Way) -> bool:
+        project = self._project
+        only_in = way.when_project and os.path.realpath(os.path.expanduser(way.when_project))
+        return (
+            bool(project)
+            and only_in in ("", os.path.realpath(project))
+            and os.path.exists(os.path.join(project, way.when_file_exists))
+        )
+
+
+class Roster:
+    """Some ways, of which the eligible ones are asked for on every call."""
+
+    def __init__(self, ways: Collection[Way], eligibility: Eligibility) -> None:
+        conditional = [way for way in ways if way.when_project or way.when_file_exists]
+
+        @lru_cache(maxsize=8)
+        def given(silence: Silence, scopes: frozenset[str], unmet: frozenset[Way]) -> Sequence[Way]:
+            return tuple(
+                way
+                for way in ways
+                if way not in unmet and not eligibility.switch(way, silence, scopes)
+            )
+
+        self._conditional, self._obstacle, self._given = conditional, eligibility.obstacle, given
+
+    def eligible(self, silence: Silence, scopes: frozenset[str], facts: Facts) -> Sequence[Way]:
+        unmet = (way for way in self._conditional if self._obstacle(way, silence, scopes, facts))
+        return self._given(silence, scopes, frozenset(unmet))

@@ -1,0 +1,78 @@
+"""All the evidence for one frame of a session, whether it is live or is being decided again."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Protocol
+
+from waysd.engine.decide import decide
+from waysd.engine.decision import Outcome
+from waysd.engine.evidence import Evidence
+from waysd.engine.facts import Facts
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.judgement import Judgement
+from waysd.engine.scores import Scores
+from waysd.engine.state import AgentState
+from waysd.engine.way import Root, Way
+from waysd.workspace.switches import Silence
+from waysd.workspace.workspace import AGENT, Workspace
+
+_VERDICTS = "verdicts"  # among the facts: way to [p_yes, threshold]
+_WOULD_SPEAK = (Outcome.FIRED, Outcome.REDISCLOSED, Outcome.EMPTY, Outcome.HELD_CONTEXT_CAP)
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    """Where a frame falls."""
+
+    scope: str = "agent"  # of the receiver
+    scopes: frozenset[str] = AGENT  # a way must have one of these
+    silence: Silence = field(default_factory=Silence)
+    facts: Facts = field(default_factory=Facts)
+
+
+class Outside(Protocol):
+    """What has effects, or costs money. Live, it acts and notes the result among the facts."""
+
+    def is_trusted(self, root: Root) -> bool: ...
+
+    def postchecks(self, evidence: Evidence) -> Mapping[str, str]:
+        """The ways whose postcheck asks for them, with the trigger."""
+
+    def macros(self, ways: Iterable[Way]) -> Mapping[str, str]:
+        """The output of each."""
+
+
+def gather(
+    workspace: Workspace,
+    frame: Frame,
+    scene: Scene,
+    state: AgentState,
+    window: int,
+    outside: Outside,
+    scores: Scores | None = None,
+    judge: Callable[[Evidence], Mapping[str, Judgement]] | None = None,
+) -> Evidence:
+    """`scores` stand in for those of the index. With no `judge`, recorded verdicts hold."""
+    evidence = workspace.examine(frame, scene.silence, scene.scopes, scene.facts, scores)
+    if frame.lane is Lane.POST_TOOL:
+        evidence = replace(evidence, requested=outside.postchecks(evidence))
+    elif frame.lane in (Lane.COMMAND, Lane.FILE):
+        evidence = replace(evidence, interrupting=_interrupting(workspace, evidence, outside))
+    elif frame.lane in (Lane.PROMPT, Lane.STATE) and scene.scope != "subagent":
+        evidence = workspace.with_state_triggers(evidence, frame, scene.facts)
+    if judge and frame.lane is Lane.PROMPT and (given := judge(evidence)):
+        scene.facts.answers[_VERDICTS] = {way: [j.p_yes, j.threshold] for way, j in given.items()}
+    if kept := scene.facts.answers.get(_VERDICTS):
+        evidence = replace(evidence, verdicts={way: Judgement(*kept[way]) for way in kept})
+    if workspace.has_macros:
+        # A trial decision, so that only the macros of ways that are past their cooldown run.
+        trial = decide(evidence, state, window, workspace.settings).decisions
+        due = (d.way for d in trial if d.way.macro and d.outcome in _WOULD_SPEAK)
+        evidence = replace(evidence, macro_output=outside.macros(due))
+    return evidence
+
+
+def _interrupting(workspace: Workspace, evidence: Evidence, outside: Outside) -> list[str]:
+    ways, named = workspace.corpus.ways, workspace.settings.interrupt
+    hit = (ways[way] for way, hit in evidence.hits.items() if hit.on_the_act)
+    return [w.id for w in hit if (w.interrupt or w.id in named) and outside.is_trusted(w.root)]

@@ -1,0 +1,227 @@
+"""Hands out each project's workspace, reading again whatever has changed on disk."""
+
+import os
+import threading
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hookclient import paths
+from waysd.base.errors import UserError
+from waysd.base.problems import Problem
+from waysd.base.reading import FileWatch
+from waysd.corpus import roots
+from waysd.corpus.roots import Corpus
+from waysd.corpus.scan import Scan
+from waysd.engine.settings import Settings, merged
+from waysd.engine.way import Root, Way
+from waysd.matching.choice import matcher_for
+from waysd.matching.embedding import model_files
+from waysd.matching.multilingual import MultilingualMatcher
+from waysd.workspace import switches
+from waysd.workspace.fitting import fit
+from waysd.workspace.indexer import Indexer
+from waysd.workspace.learnt import LearntReader
+from waysd.workspace.recent import Recent
+from waysd.workspace.settings import layers
+from waysd.workspace.settings.layers import SettingsFile
+from waysd.workspace.settings.reading import Layer
+from waysd.workspace.switches import Silence, Switches
+from waysd.workspace.trust import Trust, trust_of
+from waysd.workspace.variant import IN_FORCE, Variant
+from waysd.workspace.workspace import Place, Workspace
+
+_WARM_PROJECTS = 32
+
+_Listing = tuple[FileWatch, list[SettingsFile]]
+
+
+class Library:
+    def __init__(self) -> None:
+        self._switches_lock = threading.Lock()
+        self._listings: Recent[tuple[str, str, str], _Listing] = Recent(8 * _WARM_PROJECTS)
+        self._layers: Recent[tuple[SettingsFile, bool], Layer] = Recent(8 * _WARM_PROJECTS)
+        self._scans: Recent[tuple[Root, bool], Scan] = Recent(8 * _WARM_PROJECTS)
+        self._trust: Recent[tuple[str, str], tuple[FileWatch, bool]] = Recent(2 * _WARM_PROJECTS)
+        self._workspaces: Recent[Place, Workspace] = Recent(_WARM_PROJECTS)
+        self._switches: tuple[FileWatch, Switches] | None = None
+        self.switches_problem: Problem | None = None
+        self._unread_switches: tuple[Layer, ...] = ()  # they may hold a pause
+        self._learnt = LearntReader()
+        self.indexer = Indexer(*model_files.chosen("en", layers.read_settings()))
+        self._multilingual: Indexer | None = None
+        self._multilingual_lock = threading.Lock()
+
+    @property
+    def indexers(self) -> list[Indexer]:
+        return [self.indexer, self._multilingual] if self._multilingual else [self.indexer]
+
+    def close(self) -> None:
+        for indexer in self.indexers:
+            indexer.close()
+        self._learnt.close()
+
+    def user_settings(self) -> Settings:
+        return self.workspace("").settings
+
+    def warm_places(self) -> list[Place]:
+        return [place for place in self._workspaces.known_keys() if place.variant == IN_FORCE]
+
+    def workspace(
+        self, project: str, claude_dir: str = "", variant: Variant = IN_FORCE, cwd: str = ""
+    ) -> Workspace:
+        """`cwd` is where the work is done, whose privacy settings hold as well."""
+        claude_dir = claude_dir or paths.claude_dir()
+        cwd = "" if cwd == project else cwd
+        files = [] if variant.alone else self._files(project, claude_dir, cwd)
+        if cwd and files == self._files(project, claude_dir, ""):
+            cwd = ""
+        place = Place(project, claude_dir, variant, cwd)
+        return self._workspaces.refresh(place, lambda known: self._current(place, files, known))
+
+    def _current(
+        self, place: Place, files: Sequence[SettingsFile], known: Workspace | None
+    ) -> Workspace:
+        variant, claude_dir = place.variant, place.claude_dir
+        trusted = bool(place.project) and self._is_trusted(place.project, claude_dir)
+        say = {place.project: trusted, "": True}
+        say |= {f.project: self._is_trusted(f.project, claude_dir) for f in files if f.is_outer}
+        in_force = [self._layer(file, trusted=say[file.project]) for file in files]
+        if variant == IN_FORCE:
+            self.switches()
+            in_force += self._unread_switches
+        tried = [self._layer(SettingsFile(path), trusted=False) for path in variant.settings_files]
+        found = (*in_force, *tried)
+
+        def combined() -> Settings:
+            overrides = merged([*(layer.values for layer in tried), dict(variant.settings)])
+            return layers.combine(*in_force, overrides=overrides)
+
+        if known and (known.layers, known.trusted) != (found, trusted):
+            known = None
+        settings = known.settings if known else combined()
+        in_order = roots.roots_for(
+            place.project,
+            claude_dir,
+            bundled=settings.bundled or (settings.users_own.bundled and bool(settings.interrupt)),
+            imports=settings.imports,
+            listed=variant.ways_roots,
+        )
+        varied = in_order if variant == IN_FORCE else _varied(in_order, variant)
+        scans = tuple(self._scan(root, trusted=trusted) for root in varied)
+        learnt = self._learnt.read(variant)
+        if known and known.scans == scans:
+            return known if known.learnt is learnt else replace(known, learnt=learnt)
+        asked = combined()
+        corpus = _corpus(scans, asked, trusted=trusted)
+        fitted = fit(asked, in_force, [*corpus.ways.values(), *corpus.checks.values()])
+        settings = fitted.settings
+        if settings.other_language != asked.other_language:
+            corpus = _corpus(scans, settings, trusted=trusted)
+        semantic = [way for way in corpus.ways.values() if way.alias]
+        job = self.indexer.job_for(matcher_for(settings), semantic)
+        multilingual = None
+        if language := settings.other_language:
+            matcher = MultilingualMatcher(language, selective=settings.matcher == "fused")
+            multilingual = self._multilingual_indexer(settings).job_for(matcher, semantic)
+        installed = None
+        if varied != in_order and not variant.alone:
+            on_disk = [self._scan(root, trusted=trusted) for root in in_order]
+            installed = roots.merge(on_disk, trusted=trusted).ways
+        return Workspace(
+            *(place, found, scans, settings, corpus, job, multilingual, learnt, installed),
+            trusted=trusted,
+            misnamed=fitted.problems,
+            disregarded=fitted.disregarded,
+        )
+
+    def _multilingual_indexer(self, settings: Settings) -> Indexer:
+        """Made when first needed, as its model is several times the size of the English one."""
+        model, folder = model_files.chosen("multi", settings)
+        with self._multilingual_lock:
+            known = self._multilingual
+            if known and known.fault and known.model_folder != folder:
+                known.close()  # the user has named another place
+                known = None
+            self._multilingual = known or Indexer(model, folder)
+            return self._multilingual
+
+    def switches(self) -> Switches:
+        with self._switches_lock:
+            if self._switches is None or self._switches[0].changed():
+                watch, path = FileWatch(), str(switches.location())
+                watch.add(path)
+                try:
+                    self._switches, self.switches_problem = (watch, switches.load()), None
+                except (UserError, OSError) as error:
+                    self._switches = watch, Switches()
+                    self.switches_problem = Problem(path, 1, str(error))
+                doubts = (self.switches_problem,) if self.switches_problem else ()
+                unread = Layer(path, {}, doubts, doubts, watch, is_users=False)
+                self._unread_switches = (unread,) if doubts else ()
+            return self._switches[1]
+
+    def silence(self, project: str, cwd: str = "") -> Silence:
+        return self.switches().in_force(project, cwd)
+
+    def _files(self, project: str, claude_dir: str, cwd: str) -> list[SettingsFile]:
+        def renew(known: _Listing | None) -> _Listing:
+            if known and not known[0].changed():
+                return known
+            watch = FileWatch()
+            return watch, layers.files_for(project, claude_dir, cwd, watch)
+
+        return self._listings.refresh((project, claude_dir, cwd), renew)[1]
+
+    def _layer(self, file: SettingsFile, *, trusted: bool) -> Layer:
+        def renew(known: Layer | None) -> Layer:
+            return known if known and not known.watch.changed() else file.read(trusted=trusted)
+
+        return self._layers.refresh((file, trusted), renew)
+
+    def _scan(self, root: Root, *, trusted: bool) -> Scan:
+        def renew(known: Scan | None) -> Scan:
+            if known and not known.watch.changed():
+                return known
+            return roots.scan_root(root, known, trusted=trusted)
+
+        return self._scans.refresh((root, trusted and bool(root.project)), renew)
+
+    def _is_trusted(self, project: str, claude_dir: str) -> bool:
+        """Asking hashes files, so the answer is kept until one that it rests on changes."""
+
+        def renew(known: tuple[FileWatch, bool] | None) -> tuple[FileWatch, bool]:
+            if known and not known[0].changed():
+                return known
+            watch = FileWatch()
+            return watch, trust_of(project, claude_dir, watch) is Trust.GRANTED
+
+        return self._trust.refresh((project, claude_dir), renew)[1]
+
+
+def _corpus(scans: Sequence[Scan], settings: Settings, *, trusted: bool) -> Corpus:
+    def is_interrupt(way_id: str) -> bool:
+        return any(f"/{way_id}".endswith(f"/{name}") for name in settings.interrupt)
+
+    corpus = roots.merge(scans, settings.other_language, trusted=trusted, guarded=is_interrupt)
+    if settings.bundled or not settings.users_own.bundled:
+        return corpus
+
+    def wanted(ways: dict[str, Way]) -> dict[str, Way]:
+        """An untrusted project's `bundled: false` leaves the user's interrupts."""
+        return {
+            at: way for at, way in ways.items() if way.root.name != "bundled" or is_interrupt(at)
+        }
+
+    return replace(corpus, ways=wanted(corpus.ways), checks=wanted(corpus.checks))
+
+
+def _varied(in_force: list[Root], variant: Variant) -> list[Root]:
+    """A folder that is a root already keeps its name, which is part of what Claude is shown."""
+    copies = dict(variant.replaced)
+    in_force = [
+        Root(root.name, copy, root.project and copy) if (copy := copies.get(root.path)) else root
+        for root in in_force
+    ]
+    known = {os.path.realpath(root.path): root for root in in_force}
+    top = [known.get(os.path.realpath(path), Root("extra", path)) for path in variant.roots]
+    return top if variant.alone else list(dict.fromkeys([*top, *in_force]))

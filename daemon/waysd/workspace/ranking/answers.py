@@ -1,0 +1,193 @@
+"""Answers a command's questions, in the daemon and in the command's own process alike."""
+
+import math
+from collections import deque
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, replace
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from waysd.base.errors import UserError
+from waysd.corpus.tool_folders import KINDS
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.way import Way
+from waysd.hosts.claude.payload import clean, with_command
+from waysd.matching.embedding.vector_cache import VectorCache
+from waysd.matching.fused.matcher import LEARNT, FusedMatcher
+from waysd.matching.fused.weights import SIGNALS, Weights
+from waysd.matching.reference.late_interaction import chunks_of
+from waysd.workspace.indexer import IndexJob
+from waysd.workspace.library import Library
+from waysd.workspace.ranking.fresh import Ranked, ranking_of
+from waysd.workspace.ranking.overlay import overlaid
+from waysd.workspace.ranking.sweep import Sweep
+from waysd.workspace.ranking.values import Target, WayInfo
+from waysd.workspace.switches import Silence
+from waysd.workspace.variant import Variant
+from waysd.workspace.waiting import indexing_progress
+from waysd.workspace.workspace import AGENT, Workspace
+
+_KEPT_OVERLAYS = 4
+
+
+class Answerer:
+    def __init__(self, library: Library) -> None:
+        self._library = library
+        # An index lasts only while something holds it, and the library knows nothing of these.
+        self._overlaid: deque[Workspace] = deque(maxlen=_KEPT_OVERLAYS)
+
+    def answer(self, request: Mapping[str, Any]) -> dict[str, Any]:
+        """The `answer`, or how far `indexing` has got."""
+        workspace = self._workspace(target_of(request), request["claude_dir"])
+        if request["question"] == "listing":
+            return {"answer": _catalog(workspace)}
+        if progress := indexing_progress(workspace):
+            return {"indexing": progress}
+        return {"answer": _QUESTIONS[request["question"]](workspace, **request["arguments"])}
+
+    def _workspace(self, target: Target, claude_dir: str) -> Workspace:
+        try:
+            workspace = self._library.workspace(target.project, claude_dir, target.variant)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise UserError(f"`{first['loc'][0]}` cannot be set so: {first['msg']}") from None
+        if not target.taught:
+            workspace = replace(workspace, learnt=Workspace.learnt)  # the default: nothing
+        if target.files:
+            workspace = overlaid(workspace, target.files)
+            if not any(kept.job is workspace.job for kept in list(self._overlaid)):
+                self._overlaid.append(workspace)
+        if not target.unconditional:
+            return workspace
+        ways = {
+            way.id: replace(way, scope=AGENT, when_project="", when_file_exists="")
+            for way in workspace.corpus.ways.values()
+        }
+        return replace(workspace, corpus=replace(workspace.corpus, ways=ways))
+
+
+def target_of(request: Mapping[str, Any]) -> Target:
+    def frozen(value: Any) -> Any:
+        return tuple(map(frozen, value)) if isinstance(value, list | tuple) else value
+
+    fields = {name: frozen(value) for name, value in request["target"].items()}
+    variant = Variant(**{name: frozen(value) for name, value in fields.pop("variant").items()})
+    return Target(variant=variant, **fields)
+
+
+def _jobs(workspace: Workspace) -> dict[str, IndexJob]:
+    return dict(zip(("en", "multi"), workspace.jobs, strict=False))
+
+
+def _catalog(workspace: Workspace) -> dict[str, Any]:
+    eligible = {way.id for way in workspace.examine(Frame(Lane.STATE), Silence()).ways}
+    return {
+        "ways": [asdict(_info(way, way.id in eligible)) for way in workspace.corpus.ways.values()],
+        "folders": [scan.root.path for scan in workspace.scans if scan.root.name not in KINDS],
+        "settings": workspace.settings.model_dump(mode="json")
+        | {"reads_bash_as_prose": workspace.settings.reads_bash_as_prose},
+        "models": {
+            lane: {"name": job.indexer.model.name, **(job.index.summary if job.index else {})}
+            for lane, job in _jobs(workspace).items()
+        },
+        "problems": [
+            f"{problem.file}:{problem.line}: {problem.message}"
+            for problem in workspace.problems()
+            if not problem.is_warning
+        ],
+    }
+
+
+def _info(way: Way, eligible: bool) -> WayInfo:
+    patterns = {name: getattr(way, name) for name in ("pattern", "commands", "files", "tool_name")}
+    triggers = {name: pattern.source for name, pattern in patterns.items() if pattern}
+    return WayInfo(
+        id=way.id,
+        kind=way.kind.value,
+        root=way.root.name,
+        path=way.path,
+        description=way.description,
+        vocabulary=way.vocabulary,
+        alias=way.alias,
+        locales=dict(way.locales),
+        examples={example.prompt: example.relevant for example in way.examples},
+        triggers=triggers | ({"trigger": way.state_trigger.value} if way.state_trigger else {}),
+        eligible=eligible,
+        pattern_strict=way.pattern_strict,
+    )
+
+
+def _rank(
+    workspace: Workspace, frames: Sequence[dict[str, str]], explain: bool, bars: Sequence[float]
+) -> list[dict[str, Any]]:
+    settings = workspace.settings
+    sweep = Sweep(settings, bars)
+    answers = []
+    for fields in frames:
+        evidence = workspace.examine(_frame(fields, workspace.place.project), Silence())
+        ranking = ranking_of(evidence, settings, signals=explain)
+        chunks = [] if evidence.scores.chosen is None else chunks_of(ranking.surface)
+        rows = [
+            [row.way, row.probability, row.fired, str(row.outcome), row.trigger]
+            + (_explanation(workspace, row, chunks) if explain else [])
+            for row in ranking.rows
+        ]
+        fired_at = sweep.fired(evidence)
+        answers.append(
+            {"rows": rows, "surface": ranking.surface, "chunks": chunks, "fired_at": fired_at}
+        )
+    return answers
+
+
+def _frame(fields: dict[str, str], project: str) -> Frame:
+    """As the hook's payload would give it."""
+    typed = {name: clean(fields[name]) for name in ("text", "context")}
+    placed = {name: fields[name] or project for name in ("cwd", "project")}
+    texts = {name: value for name, value in fields.items() if name != "lane"}
+    return with_command(Frame(Lane(fields["lane"]), **texts | typed | placed), fields["command"])
+
+
+def _explanation(workspace: Workspace, row: Ranked, chunks: list[str]) -> list[Any]:
+    matcher = workspace.job.matcher
+    parts = _parts(row, matcher.weights) if isinstance(matcher, FusedMatcher) else {}
+    won_chunk = chunks[int(row.signals["chunk"])] if "chunk" in row.signals else None
+    return [workspace.corpus.ways[row.way].description, row.signals, parts, won_chunk]
+
+
+def _parts(row: Ranked, weights: Weights) -> dict[str, float]:
+    if not row.signals.keys() >= set(SIGNALS):  # unscored, or scored by the multilingual model
+        return {}
+    parts = {name: w * row.signals[name] for name, w in zip(SIGNALS, weights.values, strict=True)}
+    parts["bias"] = weights.bias
+    if LEARNT in row.signals:
+        parts[LEARNT] = row.signals[LEARNT]
+    if row.signals.get("veto") and 0 < row.probability < 1:  # it has no fitted weight
+        parts["veto"] = math.log(row.probability / (1 - row.probability)) - sum(parts.values())
+    return parts
+
+
+def _cosines(
+    workspace: Workspace, texts: Sequence[str], others: Sequence[str], model: str
+) -> list[list[float]]:
+    job = _jobs(workspace).get(model)
+    if job is None or (embedder := job.indexer.embedder) is None:
+        raise UserError("the multilingual model is not in use; set `language` in the settings")
+    if not others:
+        return [[] for _ in texts]
+    texts, others = [clean(text) for text in texts], [clean(text) for text in others]
+    with closing(VectorCache(embedder.model)) as cache:
+        known, _ = cache.get_or_embed(others, embedder)
+    columns = np.stack([known[text] for text in others], axis=1)
+    vectors = (known[text] if text in known else embedder.embed([text])[0] for text in texts)
+    return [(vector @ columns).tolist() for vector in vectors]
+
+
+_QUESTIONS: dict[str, Callable[..., object]] = {
+    "progress": lambda workspace: None,
+    "catalog": _catalog,
+    "rank": _rank,
+    "cosines": _cosines,
+}

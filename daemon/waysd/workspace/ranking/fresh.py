@@ -1,0 +1,64 @@
+"""Every eligible way for one frame, as in a fresh session. Nothing is recorded."""
+
+from dataclasses import dataclass
+
+from waysd.engine import cooldown
+from waysd.engine.decide import decide
+from waysd.engine.decision import Decision
+from waysd.engine.evidence import Evidence
+from waysd.engine.frame import Frame
+from waysd.engine.settings import Settings
+from waysd.engine.state import AgentState
+from waysd.workspace.switches import Silence
+from waysd.workspace.workspace import Workspace
+
+
+@dataclass(frozen=True, slots=True)
+class Ranked:
+    way: str
+    probability: float
+    fired: bool
+    outcome: str
+    trigger: str | None
+    root: str
+    signals: dict[str, float]
+
+
+@dataclass(frozen=True, slots=True)
+class Ranking:
+    rows: list[Ranked]  # best first
+    surface: str
+    tokens: int
+
+
+def rank(workspace: Workspace, frame: Frame, silence: Silence) -> Ranking:
+    return ranking_of(workspace.examine(frame, silence), workspace.settings)
+
+
+def first_decisions(evidence: Evidence, settings: Settings) -> dict[str, Decision]:
+    """By way, checks aside, at the start of a session."""
+    fresh = AgentState()
+    verdict = decide(evidence, fresh, cooldown.window_size(fresh, None), settings)
+    return {decision.way.id: decision for decision in verdict.decisions if not decision.check}
+
+
+def ranking_of(evidence: Evidence, settings: Settings, *, signals: bool = True) -> Ranking:
+    """Copying every way's `signals` takes about as long as scoring them."""
+    decisions = first_decisions(evidence, settings)
+    scores = evidence.scores.merged()
+    rows = []
+    for way in evidence.ways:
+        score, decision = scores.get(way.id), decisions.get(way.id)
+        rows.append(
+            Ranked(
+                way=way.id,
+                probability=score.probability if score else 0.0,
+                fired=decision is not None and decision.shown,
+                outcome=decision.outcome if decision else "no_match",
+                trigger=decision.trigger if decision else None,
+                root=way.root.name,
+                signals=dict(score.signals) if score and signals else {},
+            )
+        )
+    rows.sort(key=lambda row: (-row.probability, not row.fired))
+    return Ranking(rows, evidence.scores.surface, evidence.scores.tokens)

@@ -1,0 +1,240 @@
+"""One project's ways and settings, and the step from a frame to evidence."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any
+
+from waysd.base.problems import Fault, Problem
+from waysd.corpus.roots import Corpus
+from waysd.corpus.scan import Scan
+from waysd.engine.evidence import Evidence
+from waysd.engine.facts import Facts
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.scores import RegexHit, Scores
+from waysd.engine.settings import Settings
+from waysd.engine.way import Way
+from waysd.matching.language import is_foreign
+from waysd.matching.text import is_machine_made
+from waysd.matching.triggers import Triggers
+from waysd.workspace.eligibility import Eligibility, Roster
+from waysd.workspace.indexer import IndexJob
+from waysd.workspace.learnt import NOTHING, Learnt, Teacher
+from waysd.workspace.settings.reading import Layer
+from waysd.workspace.switches import Silence
+from waysd.workspace.variant import IN_FORCE, Variant
+
+AGENT = frozenset({"agent"})
+_ACTS = (Lane.COMMAND, Lane.FILE)
+DECIDING_SETTINGS = {
+    *("enabled", "bundled", "disabled_domains", "ways", "default_scope"),
+    *("matcher", "semantic_bash", "semantic_fire_probability"),
+}
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    project: str  # empty: the shared ways alone
+    claude_dir: str
+    variant: Variant = IN_FORCE
+    cwd: str = ""  # set only where it brings settings that the project's own folder does not
+
+
+@dataclass(frozen=True, eq=False)
+class Workspace:
+    place: Place
+    layers: tuple[Layer, ...]
+    scans: tuple[Scan, ...]
+    settings: Settings
+    corpus: Corpus
+    job: IndexJob
+    multilingual_job: IndexJob | None
+    learnt: Learnt = NOTHING
+    # Under a variant, the installed ways. An edit of one is tried with what that one was taught.
+    installed: Mapping[str, Way] | None = None
+    trusted: bool = False  # said of the project
+    misnamed: tuple[Problem, ...] = ()  # ids in the settings that are not those of one way
+    disregarded: tuple[Problem, ...] = ()  # settings of an untrusted project
+
+    def problems(self) -> list[Problem]:
+        presets = self.settings.refire_presets
+        return [
+            *(problem for layer in self.layers for problem in layer.problems),
+            *self.misnamed,
+            *self.disregarded,
+            *self.corpus.problems,
+            *(
+                Problem(way.path, way.refire_line, f"unknown preset `{way.refire}`; 0.15 is used")
+                for way in self.corpus.ways.values()
+                if isinstance(way.refire, str) and way.refire not in presets
+            ),
+        ]
+
+    @cached_property
+    def doubts(self) -> list[Problem]:
+        """While there is one, no text is stored."""
+        return [problem for layer in self.layers for problem in layer.doubts]
+
+    @cached_property
+    def losses(self) -> list[Problem]:
+        """The other problems by which something that was written does not hold."""
+        errors = [problem for problem in self.problems() if not problem.is_warning]
+        doubts = set(self.doubts)
+        return [each for each in dict.fromkeys([*errors, *self.disregarded]) if each not in doubts]
+
+    @cached_property
+    def only_interrupts(self) -> bool:
+        """An untrusted project has switched ways off, which leaves the user's interrupts."""
+        settings = self.settings
+        is_off_here = settings.users_own.enabled and not settings.enabled
+        return is_off_here and any(map(settings.is_users_interrupt, self.corpus.ways.values()))
+
+    @property
+    def jobs(self) -> list[IndexJob]:
+        return [self.job, self.multilingual_job] if self.multilingual_job else [self.job]
+
+    @property
+    def faults(self) -> list[Fault]:
+        return [fault for job in self.jobs for fault in (job.indexer.fault, job.fault) if fault]
+
+    @property
+    def is_indexed(self) -> bool:
+        return all(job.complete for job in self.jobs)
+
+    @property
+    def fit(self) -> int | None:
+        """The number of the fit that has a say in these ways' scores."""
+        return self._teacher.fit if self.settings.matcher == "fused" else None
+
+    @cached_property
+    def _teacher(self) -> Teacher:
+        installed = self.installed or {}
+        return Teacher(
+            self.learnt, [installed.get(at, way) for at, way in self.corpus.ways.items()]
+        )
+
+    @property
+    def index_state(self) -> str:
+        if self.is_indexed and not self.faults:
+            return "complete"
+        return "partial" if self.job.index else "none"
+
+    @cached_property
+    def changed_settings(self) -> dict[str, Any]:
+        """Those that decide whether a way may fire and how high it must score, as JSON."""
+        return self.settings.model_dump(
+            mode="json", include=DECIDING_SETTINGS, exclude_defaults=True
+        )
+
+    @cached_property
+    def broken_files(self) -> list[str]:
+        return sorted({each.file for each in self.corpus.problems if not each.is_warning})[:20]
+
+    def wait_for_index(self, seconds: float, *, even_if_slow: bool = False) -> None:
+        give_up = time.monotonic() + seconds
+        for job in self.jobs:
+            job.indexer.wait(job, give_up - time.monotonic(), even_if_slow=even_if_slow)
+
+    @cached_property
+    def listens_to_tools(self) -> bool:
+        """Whether anything could fire on the tool and post-tool lanes."""
+        return bool(self.corpus.postchecks) or any(w.tool_name for w in self.corpus.ways.values())
+
+    @cached_property
+    def has_macros(self) -> bool:
+        return any(way.macro for way in self.corpus.ways.values())
+
+    def ignores(self, frame: Frame) -> bool:
+        return frame.lane in (Lane.TOOL, Lane.POST_TOOL) and not self.listens_to_tools
+
+    def uses_index(self, frame: Frame) -> bool:
+        if self.only_interrupts:
+            return False
+        if frame.lane is Lane.FILE:
+            for_checks = any(check.alias for check in self.corpus.checks.values())
+            return for_checks and self.settings.reads_bash_as_prose
+        return frame.lane.is_prose or (
+            frame.lane is Lane.COMMAND and self.settings.reads_bash_as_prose
+        )
+
+    def examine(
+        self,
+        frame: Frame,
+        silence: Silence,
+        scopes: frozenset[str] = AGENT,
+        facts: Facts | None = None,
+        scores: Scores | None = None,
+    ) -> Evidence:
+        """Every caller that wants to know what matches comes through here."""
+        lane, facts = frame.lane, facts or Facts()
+        ways = self._ways.eligible(silence, scopes, facts)
+        if self.only_interrupts:
+            hits = Triggers(frame, facts=facts).hits(ways) if lane in _ACTS else {}
+            hits = {way: hit for way, hit in hits.items() if hit.on_the_act}
+            return Evidence(lane, [way for way in ways if way.id in hits], hits)
+        if lane is Lane.TASK:
+            ways = [way for way in ways if not way.state_trigger]
+        if lane is Lane.STATE or (lane.is_prose and not frame.text.strip()):
+            return Evidence(lane, ways)
+        if lane is Lane.PROMPT and is_machine_made(frame.text):
+            return Evidence(lane, ways)
+        triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose, facts=facts)
+        hits = triggers.hits(ways)
+        checks: Sequence[Way] = ()
+        if lane in _ACTS:
+            checks = self._checks.eligible(silence, scopes, facts)
+        if scores is None:
+            scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
+        subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
+        found = Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
+        if not lane.is_prose:
+            return found
+        look_up = partial(self._teacher.corrections, frame.text, self.job.indexer.embedder)
+        return replace(found, corrected=facts.ask("corrections", look_up))
+
+    def with_state_triggers(self, evidence: Evidence, frame: Frame, facts: Facts) -> Evidence:
+        """For a live session only: these say nothing about a prompt."""
+        project = self.place.project
+        present = [
+            way.id
+            for way in evidence.ways
+            if (globs := way.awaited_files)
+            and project
+            and facts.ask(f"exists:{globs.source}", partial(globs.exists_under, project))
+        ]
+        return replace(
+            evidence,
+            requested=dict.fromkeys(present, "state"),
+            on_session_start=True,
+            on_threshold=not is_machine_made(frame.text),
+        )
+
+    def _score(self, frame: Frame, ways: Sequence[Way], hits: Mapping[str, RegexHit]) -> Scores:
+        scored: Collection[str] = {w.id for w in ways if frame.lane.is_prose or not w.state_trigger}
+        keywords = [way for way, hit in hits.items() if hit.needs_floor]
+        english = self._teacher.taught(self.job.index)
+        other = self.multilingual_job.index if self.multilingual_job else None
+        if frame.lane is Lane.FILE:
+            other = None
+        elif other and self.settings.matcher == "fused":
+            # One model or the other: two would double both the time and the wrong fires.
+            english, other = (None, other) if is_foreign(frame.text) else (english, None)
+        scores = english.score(frame, scored, keywords) if english else Scores()
+        if other:
+            second = other.score(frame, scored, keywords)
+            surface, tokens = scores.surface or second.surface, scores.tokens + second.tokens
+            scores = replace(scores, surface=surface, tokens=tokens, multilingual=second)
+        for way in (self.corpus.ways[name] for name in keywords):
+            unscored = way.alias and scores.keyword_support(way.id) is None
+            if unscored and (stand_in := self.job.matcher.stand_in(way, frame)):
+                scores = replace(scores, by_way={**scores.by_way, way.id: stand_in})
+        return scores
+
+    @cached_property
+    def _ways(self) -> Roster:
+        return Roster(self.corpus.ways.values(), Eligibility(self.settings, self.place.project))
+
+    @cached_property
+    def _checks(self) -> Roster:
+        return Roster(self.corpus.checks.values(), Eligibility(self.settings, self.place.project))
