@@ -7,8 +7,8 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from waysd.base.redaction import clean
 from waysd.engine.frame import Frame, Lane
-from waysd.hosts.claude.payload import clean
 from waysd.workspace.library import Library
 from waysd.workspace.ranking.fresh import rank
 from waysd.workspace.switches import Silence

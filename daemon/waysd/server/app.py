@@ -18,8 +18,9 @@ from starlette.requests import ClientDisconnect
 
 from hookclient import __version__, paths
 from hookclient.hook import MAX_PAYLOAD_BYTES
+from waysd.base.redaction import clean
 from waysd.engine.frame import Frame, Lane
-from waysd.hosts.claude.payload import PayloadError, clean
+from waysd.hosts.claude.payload import PayloadError
 from waysd.record.erasing.purge import PurgeSelection
 from waysd.record.store import StoreError
 from waysd.server import health, pages

@@ -9,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from waysd.base.redaction import redact
+from waysd.base.redaction import MAX_TEXT_CHARACTERS, clean, encodable
 from waysd.corpus.scan import printable
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.news import News
@@ -22,10 +22,6 @@ from waysd.matching.shell.programs import commands_in
 from waysd.matching.shell.written_files import written_files
 from waysd.record.formats import MAIN_AGENT
 
-# A request stands at the start or the end of a paste, so the middle is what is dropped.
-MAX_TEXT_CHARACTERS = 16_000
-# Redacted at each end before the cut, so that no cut parts a secret from what gives it away.
-_REDACTED_CHARACTERS = 2 * MAX_TEXT_CHARACTERS
 _MAX_REPLY_CHARACTERS = 2_000
 _MAX_NAME_CHARACTERS = 4_096
 _SLASH_COMMAND = re.compile(r"/([\w:-]{1,80})(?:\s|$)")
@@ -119,22 +115,8 @@ def news_of(event: HookEvent, usage: Usage | None) -> News:
     )
 
 
-def clean(text: str) -> str:
-    """Text as it may be stored, scored and shown."""
-    if len(text) > 2 * _REDACTED_CHARACTERS:
-        head, tail = text[:_REDACTED_CHARACTERS], text[-_REDACTED_CHARACTERS:]
-        # The line at each cut is broken. If there is no other, what is kept lies far from the cut.
-        head = head[: head.rfind("\n", MAX_TEXT_CHARACTERS) + 1 or None]
-        tail = tail[tail.find("\n", 0, MAX_TEXT_CHARACTERS) + 1 :]
-        text = f"{redact(_encodable(head))}\n\n{redact(_encodable(tail))}"
-    else:
-        text = redact(_encodable(text))
-    half = MAX_TEXT_CHARACTERS // 2
-    return text if len(text) <= MAX_TEXT_CHARACTERS else f"{text[:half]}\n\n{text[-half:]}"
-
-
 def with_command(frame: Frame, command: str) -> Frame:
-    typed = _encodable(command)
+    typed = encodable(command)
     # Heredocs go first, or the cut could fall on the end of one.
     kept = clean(without_heredocs(typed) if len(typed) > MAX_TEXT_CHARACTERS else typed)
     return replace(frame, command=kept, typed="" if kept == typed else typed)
@@ -193,7 +175,7 @@ def _written(payload: dict[str, Any], cwd: str) -> tuple[str, ...]:
     # Nearly every command is spared being parsed a second time.
     if not command or not ("/ways" in command or "ways/" in command or "/ways/" in f"{cwd}/"):
         return ()
-    return tuple(written_files(commands_in(_encodable(command)), cwd))
+    return tuple(written_files(commands_in(encodable(command)), cwd))
 
 
 def _loaded(event: str, frame: Frame | None, payload: dict[str, Any]) -> str:
@@ -229,8 +211,4 @@ def _text(source: dict[str, Any], key: str) -> str:
 
 
 def _name(source: dict[str, Any], key: str) -> str:
-    return _encodable(_text(source, key)[:_MAX_NAME_CHARACTERS])
-
-
-def _encodable(text: str) -> str:
-    return text.replace("\0", " ").encode("utf-8", "replace").decode()
+    return encodable(_text(source, key)[:_MAX_NAME_CHARACTERS])
