@@ -13,7 +13,7 @@ from waysd.base.bounded_yaml import bounded_yaml
 from waysd.base.errors import MisuseError
 from waysd.base.problems import FormatError
 from waysd.base.reading import FileWatch, parse_yaml, yaml_nodes
-from waysd.testing.offline import slips
+from waysd.corpus import slips
 
 NULLS = ("", "~", "null", "Null", "NULL")
 

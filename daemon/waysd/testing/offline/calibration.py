@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from waysd.testing.offline.grading import Grader, Result, totals
-from waysd.testing.offline.metrics import Confusion, exceeds
+from waysd.workspace.grading.grader import Grader, Result, totals
+from waysd.workspace.grading.metrics import Confusion, exceeds
 
 _COARSE = range(30, 96, 5)  # in hundredths
 _FINE = range(30, 96)

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from waysd.base.errors import MisuseError
-from waysd.testing.offline.grading import Grader, Result, totals
-from waysd.testing.offline.metrics import exceeds
+from waysd.workspace.grading.grader import Grader, Result, totals
+from waysd.workspace.grading.metrics import exceeds
 from waysd.workspace.ranking.client import Scorer
 from waysd.workspace.ranking.values import WayInfo
 

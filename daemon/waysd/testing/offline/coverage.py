@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from waysd.corpus import golden
 from waysd.testing.offline.formats import SEAM
-from waysd.testing.offline.grading import are_kin
-from waysd.testing.offline.suite import Suite
+from waysd.workspace.grading.grader import are_kin
+from waysd.workspace.grading.suite import Suite
 from waysd.workspace.ranking.client import Scorer
 
 _MIN_POSITIVES = 2

@@ -10,8 +10,8 @@ from waysd.corpus import golden
 from waysd.corpus.scan import Scan
 from waysd.engine.way import Root
 from waysd.testing.offline.matrix import find_matrices
+from waysd.workspace.grading.names import COMMANDS, SKILLS
 
-SKILLS, COMMANDS = "skills/", "commands/"  # how their ids begin
 TESTS_JSON = "tests.json"
 _SKILL_FILE = "SKILL.md"
 _YAML = (".yaml", ".yml")

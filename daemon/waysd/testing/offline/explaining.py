@@ -1,6 +1,6 @@
 """Why a case did not pass, as every kind of report tells it."""
 
-from waysd.testing.offline.grading import Grader, Result
+from waysd.workspace.grading.grader import Grader, Result
 
 _RUNNERS_UP = 3
 _HELD = {

@@ -7,11 +7,11 @@ from pathlib import Path
 from waysd.base.problems import FormatError, Problem
 from waysd.base.reading import yaml_nodes
 from waysd.base.rows import repeated_ids
-from waysd.corpus import golden
+from waysd.corpus import golden, slips
 from waysd.engine.frame import Frame, Lane
-from waysd.testing.offline import matrix, slips
-from waysd.testing.offline.case import Case, Format
+from waysd.testing.offline import matrix
 from waysd.testing.offline.records import Record, Value, from_json, from_yaml
+from waysd.workspace.grading.case import Case, Format
 
 Read = tuple[list[Case], list[Problem]]
 

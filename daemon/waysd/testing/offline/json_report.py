@@ -6,9 +6,9 @@ from typing import Any
 from waysd.testing.offline.calibration import Point, ThresholdSweep
 from waysd.testing.offline.comparison import Comparison
 from waysd.testing.offline.explaining import faults, shown_scores
-from waysd.testing.offline.grading import Grader, Result, totals
-from waysd.testing.offline.metrics import Confusion
 from waysd.testing.offline.run import Run
+from waysd.workspace.grading.grader import Grader, Result, totals
+from waysd.workspace.grading.metrics import Confusion
 
 _FORMAT_VERSION = 1
 

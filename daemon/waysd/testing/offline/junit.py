@@ -6,9 +6,9 @@ from xml.etree.ElementTree import Element, SubElement
 
 from waysd.base.rows import shortened
 from waysd.base.terminal import plain
-from waysd.testing.offline.case import Case
 from waysd.testing.offline.explaining import faults
 from waysd.testing.offline.run import Run
+from waysd.workspace.grading.case import Case
 
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")  # beside those that `plain` replaces
 

@@ -16,10 +16,10 @@ from waysd.corpus import golden
 from waysd.corpus.roots import merge, scan_root
 from waysd.engine.way import Root
 from waysd.testing.offline import discovery, formats
-from waysd.testing.offline.case import Case
 from waysd.testing.offline.matrix import find_matrices
-from waysd.testing.offline.names import Names, is_skill
-from waysd.testing.offline.suite import Suite
+from waysd.workspace.grading.case import Case
+from waysd.workspace.grading.names import Names, is_skill
+from waysd.workspace.grading.suite import Suite
 from waysd.workspace.ranking.client import Scorer
 from waysd.workspace.ranking.values import Catalog, Target
 from waysd.workspace.settings.layers import files_for

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from waysd.base.problems import Problem
 from waysd.base.rows import SuiteError, read_text, repeated_ids, tsv_rows
-from waysd.testing.offline import slips
+from waysd.corpus import slips
 
 NONE = "NONE"
 _COLUMNS = ["id", "expected", "prompt"]

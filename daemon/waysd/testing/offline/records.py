@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from waysd.base.problems import FormatError
-from waysd.testing.offline import slips
+from waysd.corpus import slips
 
 _MAX_DEPTH = 4  # the deepest that any format goes
 _JSON_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[\[\]{}]|[^\s\[\]{},:"]+')

@@ -7,13 +7,14 @@ from pathlib import Path
 from waysd.base.errors import MisuseError
 from waysd.base.problems import Problem
 from waysd.base.rows import SuiteError
-from waysd.testing.offline import calibration, coverage, slips
+from waysd.corpus import slips
+from waysd.testing.offline import calibration, coverage
 from waysd.testing.offline.calibration import ThresholdSweep
-from waysd.testing.offline.case import Case, Format
 from waysd.testing.offline.comparison import Comparison, compare
-from waysd.testing.offline.grading import Grader, Result, totals
-from waysd.testing.offline.suite import NO_TRIGGER, Suite
 from waysd.testing.offline.verdict import Limits, RunStatus, f1_breach, verdict_on
+from waysd.workspace.grading.case import Case, Format
+from waysd.workspace.grading.grader import Grader, Result, totals
+from waysd.workspace.grading.suite import NO_TRIGGER, Suite
 from waysd.workspace.ranking.client import Scorer
 
 

@@ -8,9 +8,9 @@ from waysd.base.terminal import Parts
 from waysd.testing.offline.calibration import ThresholdSweep
 from waysd.testing.offline.comparison import Comparison
 from waysd.testing.offline.explaining import activation, faults, shown_scores
-from waysd.testing.offline.grading import Grader, Result, totals
-from waysd.testing.offline.metrics import Confusion
 from waysd.testing.offline.run import Run
+from waysd.workspace.grading.grader import Grader, Result, totals
+from waysd.workspace.grading.metrics import Confusion
 
 _LISTED = 8  # of gaps, leaks and warnings, without --verbose
 _PROMPT_CHARACTERS = 160

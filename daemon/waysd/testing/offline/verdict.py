@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from waysd.testing.offline.case import Case, Format
-from waysd.testing.offline.grading import Result, totals
-from waysd.testing.offline.metrics import exceeds, ratio
+from waysd.workspace.grading.case import Case, Format
+from waysd.workspace.grading.grader import Result, totals
+from waysd.workspace.grading.metrics import exceeds, ratio
 
 POSITIVE = "positive"  # the rows of matrices and benchmarks
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from waysd.engine.way import ancestors
-from waysd.testing.offline.case import Case, Format
-from waysd.testing.offline.metrics import Confusion, weighted_sum
-from waysd.testing.offline.suite import Suite
+from waysd.workspace.grading.case import Case, Format
+from waysd.workspace.grading.metrics import Confusion, weighted_sum
+from waysd.workspace.grading.suite import Suite
 from waysd.workspace.ranking.client import Scorer
 from waysd.workspace.ranking.values import Scored, Target
 

@@ -7,8 +7,8 @@ from functools import cached_property
 
 from waysd.base.errors import MisuseError
 from waysd.engine.frame import Frame, Lane
-from waysd.testing.offline.case import Case, Format
-from waysd.testing.offline.names import Names, default_spelling, is_skill
+from waysd.workspace.grading.case import Case, Format
+from waysd.workspace.grading.names import Names, default_spelling, is_skill
 from waysd.workspace.ranking.values import Catalog, Target
 
 NO_TRIGGER = "no prompt can fire its way"
