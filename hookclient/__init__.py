@@ -1,4 +1,4 @@
-"""The hook, and the commands that install it, control the daemon and replay sessions.
+"""The hook, and starting a daemon when none answers.
 
 The `hookclient` command is the public interface. Every Python name in this package is internal.
 """

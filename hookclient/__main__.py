@@ -1,4 +1,4 @@
-"""The `hookclient` command."""
+"""The `hookclient` command: the hook, before anything slow is imported, or else `ways`."""
 
 import sys
 
@@ -17,10 +17,9 @@ def main() -> None:
             remember(sys.argv[-1])
         run_and_exit(sys.argv[2:])
     else:
-        from waysd.base.terminal import run
-        from waysd.cli.client_app import app
+        from waysd.cli import app
 
-        run(app)
+        app.main()
 
 
 if __name__ == "__main__":

@@ -20,7 +20,15 @@ def connect(timeout: float | None = None) -> _socket.socket:
 def exchange(
     connection: _socket.socket, request_line: str, headers: dict[str, str], body: bytes = b""
 ) -> tuple[dict[bytes, bytes], bytes]:
-    """Send a request and close. Returns the reply's headers, and its body if the status is 200."""
+    """The reply's headers, and its body if the status is 200."""
+    status, found, reply = request(connection, request_line, headers, body)
+    return found, reply if status == b"200" else b""
+
+
+def request(
+    connection: _socket.socket, request_line: str, headers: dict[str, str], body: bytes = b""
+) -> tuple[bytes, dict[bytes, bytes], bytes]:
+    """Send a request and close. Returns the reply's status, headers and body."""
     fields = "".join(
         f"{name}: {value}\r\n"
         for name, value in headers.items()
@@ -39,7 +47,7 @@ def exchange(
             reply += _receive(connection)
     finally:
         connection.close()
-    return found, reply if status[9:12] == b"200" else b""
+    return status[9:12], found, reply
 
 
 def _receive(connection: _socket.socket) -> bytes:

@@ -7,7 +7,7 @@ import sqlite3
 from typer.testing import CliRunner
 
 from tests.support.home import Session, eventually, guidance, hook_output
-from waysd.cli.client_app import app
+from waysd.cli.app import app
 
 
 class DirectSession(Session):

@@ -13,8 +13,8 @@ from unittest import mock
 import httpx
 
 from tests.support.resources import CACHE, MODEL_DIR
-from waysd.base import daemon_client
 from waysd.hosts.claude.entries import hook_command
+from waysd.setup import control
 
 BIN = Path(sys.executable).parent
 
@@ -72,7 +72,7 @@ class Home:
 
     def __exit__(self, *exception):
         with mock.patch.dict(os.environ, self.env, clear=True):
-            daemon_client.stop()
+            control.stop()
 
     def configure(self, text):
         self.ways.parent.mkdir(parents=True, exist_ok=True)

@@ -1,9 +1,8 @@
-"""Output and the error boundary shared by the commands that people type."""
+"""Output of the commands that people type."""
 
 import dataclasses
 import json
 import re
-import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Annotated
@@ -13,7 +12,6 @@ from rich.color import ColorSystem
 from rich.console import Console
 from rich.style import Style
 
-from hookclient import __version__
 from waysd.base.errors import UserError
 
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
@@ -63,30 +61,3 @@ def errors_as_json(as_json: bool) -> Iterator[None]:
             raise
         print_json({"error": str(error)})
         raise typer.Exit(error.exit_code) from error
-
-
-def new_app(summary: str) -> typer.Typer:
-    app = typer.Typer(help=summary, no_args_is_help=True, pretty_exceptions_enable=False)
-
-    def show_version(asked: bool) -> None:
-        if asked:
-            print(__version__)
-            raise typer.Exit
-
-    @app.callback()
-    def options(
-        version: bool = typer.Option(
-            False, "--version", callback=show_version, is_eager=True, help="Print the version."
-        ),
-    ) -> None:
-        pass
-
-    return app
-
-
-def run(app: typer.Typer) -> None:
-    try:
-        app()
-    except (UserError, OSError) as error:
-        say(("error: ", "bold red"), str(error), stderr=True)
-        sys.exit(error.exit_code if isinstance(error, UserError) else 1)

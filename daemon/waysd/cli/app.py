@@ -1,87 +1,150 @@
-"""The commands. Each imports what it needs when it runs, so that `--help` is quick."""
+"""The command tree, and the boundary at which an expected failure becomes a message."""
 
 import atexit
 import gc
+import importlib
 import sys
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
-from waysd.base import terminal
+from hookclient import __version__
 from waysd.base.errors import UserError
-from waysd.base.terminal import JsonOption
-from waysd.cli import author, corpus, evals, judge, learn, reports, route, session, suites, tune
-from waysd.cli.options import project_or_current
+from waysd.base.terminal import print_json, say
+from waysd.cli.options import WANTS_JSON
 
-app = terminal.new_app("Run the guidance daemon and look after its model.")
-app.add_typer(evals.app, name="eval")
-app.add_typer(author.app, name="author")
-app.command()(corpus.corpus)
-app.command()(reports.events_log_path)
-app.add_typer(session.app, name="session")
-app.add_typer(tune.app, name="tune")
-app.add_typer(learn.app, name="learn")
-app.add_typer(judge.app, name="judge")
-app.add_typer(judge.agent, name="agent")
-for live in (route.route, route.pair, route.premerge):
-    app.command(rich_help_panel="Test with Claude Code")(live)
-app.command("test")(suites.run_suites)
+_UNLISTED = "For users of agent-ways"
+# The help's panels in order. Each command is a function or a group, in a module of this package.
+PANELS = {
+    "Start here": {
+        "install": "install.install",
+        "doctor": "doctor.doctor",
+        "send": "send.send",
+        "replay": "replay.replay",
+        "why": "why.why",
+        "mute": "silence.mute",
+    },
+    "Control": {
+        "unmute": "silence.unmute",
+        "pause": "silence.pause",
+        "resume": "silence.resume",
+        "trust": "trust.trust",
+        "session": "session.app",
+        "purge": "purge.purge",
+    },
+    "Improve matching": {
+        "feedback": "feedback.feedback",
+        "learn": "learn.app",
+        "tune": "tune.app",
+        "judge": "judge.app",
+    },
+    "Write and test": {
+        "author": "author.app",
+        "test": "suites.run_suites",
+        "route": "route.route",
+        "pair": "route.pair",
+        "premerge": "route.premerge",
+        "eval": "evals.app",
+    },
+    "Run the daemon": {
+        "status": "daemon.status",
+        "start": "daemon.start",
+        "stop": "daemon.stop",
+        "serve": "daemon.serve",
+        "models": "install.models",
+        "hook": "daemon.hook",
+        "uninstall": "install.uninstall",
+    },
+    _UNLISTED: {
+        "corpus": "corpus.corpus",
+        "events-log-path": "reports.events_log_path",
+        "agent": "judge.agent",
+    },
+}
+_PANEL_OF = {name: panel for panel, names in PANELS.items() for name in names}
+# Under --json these give an error as JSON too. Programs look for the others' on stderr.
+_JSON_ERRORS = {
+    *("replay", "why", "session", "feedback", "learn", "judge"),
+    *("test", "route", "pair", "premerge", "eval"),
+}
 
 
-@app.command()
-def serve() -> None:
-    """Run the daemon in the foreground, until it is interrupted."""
-    from waysd.server import lifecycle
+class _Commands(Mapping[str, Any]):
+    """Imports and builds a command when it is asked for, so that none pays for the others."""
 
-    if not lifecycle.serve(stay=True):
-        raise UserError("a daemon is running already; `hookclient stop` ends it")
+    def __init__(self) -> None:
+        self._built: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._built:
+            panel = _PANEL_OF[name]
+            module, attribute = PANELS[panel][name].split(".")
+            found = getattr(importlib.import_module(f"waysd.cli.{module}"), attribute)
+            holder, is_hidden = typer.Typer(), panel == _UNLISTED
+            if isinstance(found, typer.Typer):
+                holder.add_typer(found, name=name, rich_help_panel=panel, hidden=is_hidden)
+            else:
+                holder.command(name, rich_help_panel=panel, hidden=is_hidden)(found)
+            self._built[name] = typer.main.get_group(holder).commands[name]
+        return self._built[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_PANEL_OF)
+
+    def __len__(self) -> int:
+        return len(_PANEL_OF)
 
 
-@app.command()
-def models(
-    multilingual: Annotated[
-        bool, typer.Option("--multilingual", help="That model too, whatever `language` says.")
+class _Tree(TyperGroup):
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings | {"commands": _Commands()})
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(self.commands)
+
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (UserError, OSError) as error:
+            as_json = ctx.meta.get(WANTS_JSON) and ctx.invoked_subcommand in _JSON_ERRORS
+            if not as_json or isinstance(error, BrokenPipeError):
+                raise
+            print_json({"error": str(error)})
+            raise typer.Exit(_exit_code(error)) from error
+
+
+app = typer.Typer(cls=_Tree, no_args_is_help=True, pretty_exceptions_enable=False)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def ways(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version."),
     ] = False,
-    as_json: JsonOption = False,
 ) -> None:
-    """Download the models that the settings ask for, if missing or damaged, and check them."""
-    from waysd.matching.embedding import model_files
-    from waysd.workspace.settings.layers import read_settings
-
-    settings = read_settings(project_or_current(None))
-    wanted = [model_files.chosen("en", settings)]
-    if multilingual or settings.other_language:
-        wanted.append(model_files.chosen("multi", settings))
-    for model, folder in wanted:
-        model_files.fetch(model, folder)
-        if not as_json:
-            terminal.say(f"The model {model.name} is checked and ready.")
-    if as_json:
-        found = [{"name": m.name, "revision": m.revision, "folder": str(at)} for m, at in wanted]
-        terminal.print_json({"models": found})
+    """Bring the right guidance into Claude Code, and see what it brought."""
 
 
-@app.command()
-def trust(
-    project: Annotated[
-        Path | None, typer.Argument(exists=True, file_okay=False, help="Default: the current one.")
-    ] = None,
-    revoke: Annotated[bool, typer.Option("--revoke", help="Take the trust back.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
-) -> None:
-    """Let a project, as it is now, run scripts, stop calls, link out and override your ways."""
-    from waysd.cli import trust
-
-    if revoke:
-        trust.revoke(project_or_current(project))
-    else:
-        trust.grant(project_or_current(project), ask=not yes)
+def _exit_code(error: UserError | OSError) -> int:
+    return error.exit_code if isinstance(error, UserError) else 1
 
 
 def main() -> None:
-    if sys.argv[1:2] in (["author"], ["test"]):
-        # These must feel instant, and searching their imports for garbage is a fifth of the time.
+    if sys.argv[1:2] != ["serve"]:
+        # A command must feel instant, and searching its imports for garbage is a fifth of the time.
         gc.set_threshold(100_000)
         atexit.register(gc.freeze)
-    terminal.run(app)
+    try:
+        app()
+    except (UserError, OSError) as error:
+        say(("error: ", "bold red"), str(error), stderr=True)
+        sys.exit(_exit_code(error))

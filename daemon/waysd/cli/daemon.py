@@ -1,10 +1,11 @@
-"""`start`, `stop` and `status`."""
+"""`start`, `stop`, `serve`, `hook` and `status`."""
 
 from typing import Annotated
 
 import typer
 
 from hookclient import paths
+from hookclient.hook import DEFAULT_DEADLINE, run_and_exit
 from waysd.base import daemon_client
 from waysd.base.daemon_client import Health
 from waysd.base.errors import UserError
@@ -12,6 +13,7 @@ from waysd.base.progress import indexing_bar
 from waysd.base.terminal import JsonOption, print_json, say
 from waysd.cli.options import current_project
 from waysd.cli.silence import describe
+from waysd.setup import control
 from waysd.workspace import switches
 
 _MAX_WARNINGS = 8
@@ -27,13 +29,28 @@ def start(as_json: JsonOption = False) -> None:
         def show(report: Health) -> None:
             update(report["index"]["embedded"], report["index"]["total"])
 
-        report = daemon_client.start(current_project(), show)
+        report = control.start(current_project(), show)
     _finish(report, as_json)
 
 
 def stop() -> None:
     """Stop the daemon. The next hook starts another; `pause` is for silence."""
-    say("The daemon has stopped." if daemon_client.stop() else "No daemon is running.")
+    say("The daemon has stopped." if control.stop() else "No daemon is running.")
+
+
+def serve() -> None:
+    """Run the daemon in the foreground, until it is interrupted."""
+    from waysd.server import lifecycle
+
+    if not lifecycle.serve(stay=True):
+        raise UserError("a daemon is running already; `hookclient stop` ends it")
+
+
+def hook(
+    deadline: Annotated[float, typer.Option(help="In seconds.")] = DEFAULT_DEADLINE,
+) -> None:
+    """The hook itself: a payload on stdin, the reply on stdout. Quickest as `hookclient hook`."""
+    run_and_exit(["--deadline", str(deadline)])
 
 
 def status(

@@ -1,4 +1,4 @@
-"""`install` and `uninstall`."""
+"""`install`, `uninstall` and `models`."""
 
 import sys
 from pathlib import Path
@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 from hookclient import paths
-from waysd.base import daemon_client, files
-from waysd.base.terminal import say
-from waysd.cli.options import project_or_current
+from waysd.base import files
+from waysd.base.terminal import print_json, say
+from waysd.cli.options import DryRunOption, JsonOption, project_or_current
 from waysd.corpus import tool_folders
+from waysd.setup import control
 from waysd.setup.installer import changes, links, skill
 
 _Project = Annotated[
@@ -20,13 +21,12 @@ _Project = Annotated[
     ),
 ]
 _Settings = Annotated[Path | None, typer.Option(dir_okay=False, help="This settings file.")]
-_DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the change and write nothing.")]
 
 
 def install(
     project: _Project = None,
     settings: _Settings = None,
-    dry_run: _DryRun = False,
+    dry_run: DryRunOption = False,
     takeover: Annotated[
         bool | None,
         typer.Option(help="Replace the hooks of agent-ways until `uninstall`. Asked if not given."),
@@ -73,7 +73,7 @@ def install(
 
 
 def uninstall(
-    project: _Project = None, settings: _Settings = None, dry_run: _DryRun = False
+    project: _Project = None, settings: _Settings = None, dry_run: DryRunOption = False
 ) -> None:
     """Remove the hooks and the skill, and stop the daemon. Ways, settings and records stay."""
     path = _target(project, settings)
@@ -91,8 +91,31 @@ def uninstall(
         say(f"The {change.upstream_handlers} hooks of agent-ways are back.")
     if not (project or settings or changes.any_installed()):
         links.unlink_commands()
-    if daemon_client.stop():
+    if control.stop():
         say("The daemon has stopped.")
+
+
+def models(
+    multilingual: Annotated[
+        bool, typer.Option("--multilingual", help="That model too, whatever `language` says.")
+    ] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Download the models that the settings ask for, if missing or damaged, and check them."""
+    from waysd.matching.embedding import model_files
+    from waysd.workspace.settings.layers import read_settings
+
+    settings = read_settings(project_or_current(None))
+    wanted = [model_files.chosen("en", settings)]
+    if multilingual or settings.other_language:
+        wanted.append(model_files.chosen("multi", settings))
+    for model, folder in wanted:
+        model_files.fetch(model, folder)
+        if not as_json:
+            say(f"The model {model.name} is checked and ready.")
+    if as_json:
+        found = [{"name": m.name, "revision": m.revision, "folder": str(at)} for m, at in wanted]
+        print_json({"models": found})
 
 
 def _preview(hooks: changes.SettingsChange, of_skill: skill.SkillChange) -> None:

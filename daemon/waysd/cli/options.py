@@ -1,5 +1,6 @@
 """What several commands ask in the same way."""
 
+import math
 import os
 import re
 from pathlib import Path
@@ -12,11 +13,53 @@ from waysd.base.errors import UserError
 
 _PLAIN_ID = re.compile(r"[\w./-]+")
 
+WANTS_JSON = "waysd.json"  # in the context's `meta`, for the error boundary
+
+
+def note_json(context: typer.Context, asked: bool) -> bool:
+    context.meta[WANTS_JSON] = asked
+    return asked
+
+
+def above_zero(value: float | None) -> float | None:
+    if value is not None and not 1e-6 <= value < math.inf:
+        raise typer.BadParameter("it must be a number above 0")
+    return value
+
+
+JsonOption = Annotated[bool, typer.Option("--json", callback=note_json, help="Print JSON.")]
+CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
+YesOption = Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")]
+DryRunOption = Annotated[bool, typer.Option("--dry-run", help="Only say what it would do.")]
+ProjectOption = Annotated[
+    Path | None, typer.Option(exists=True, file_okay=False, help="Default: the current one.")
+]
+WayFilterOption = Annotated[str, typer.Option("--way", help="Only ways with this in their id.")]
+AnywhereOption = Annotated[bool, typer.Option("--all", help="The latest of any project.")]
 SessionOption = Annotated[
     str | None, typer.Option("--session", help="A session's id, or its start. Default: the latest.")
 ]
 SessionProjectOption = Annotated[
     Path | None, typer.Option("--project", help="The latest session in or beneath this folder.")
+]
+# Of every command that starts `claude`.
+ClaudeOption = Annotated[
+    str | None,
+    typer.Option(
+        "--claude", envvar="WAYS_CLAUDE", metavar="PATH", help="Default: `claude` on PATH."
+    ),
+]
+BudgetOption = Annotated[
+    float,
+    typer.Option(
+        "--max-budget", envvar="MAX_BUDGET", callback=above_zero, help="USD for each call."
+    ),
+]
+CapOption = Annotated[
+    float | None,
+    typer.Option(
+        "--max-cost", envvar="WAYS_MAX_COST", callback=above_zero, help="USD for the whole run."
+    ),
 ]
 
 
@@ -29,7 +72,7 @@ def current_project() -> str:
 
 def way_ids(incomplete: str) -> list[str]:
     """For shell completion, from a daemon that is running already."""
-    from waysd.base import daemon_client  # httpx would slow every `ways --help`
+    from waysd.base import daemon_client
 
     try:
         known = daemon_client.health(current_project(), timeout=1).get("corpus", {}).get("ids", [])

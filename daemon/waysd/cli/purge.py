@@ -1,6 +1,5 @@
 """`purge`."""
 
-import json
 import os
 import sys
 import time
@@ -11,7 +10,6 @@ from typing import Annotated
 
 import typer
 
-from hookclient import wire
 from hookclient.recovery import TIME_FORMAT
 from waysd.base import daemon_client
 from waysd.base.terminal import JsonOption, print_json, say
@@ -19,6 +17,7 @@ from waysd.base.wording import some
 from waysd.history.replay import sessions
 from waysd.record import stored
 from waysd.record.erasing import purge as erasing
+from waysd.setup import control
 
 _NOUNS = ("event", "turn", "label")
 
@@ -53,16 +52,18 @@ def purge(
         typer.confirm(question, abort=True)
     # The daemon holds some of the same text in memory, and would write it again.
     # A restart makes sure that it forgets, but is felt in the sessions that are to be spared.
-    restarts = not dry_run and (selection.is_everything or not _daemon_forgets(selection))
+    restarts = not dry_run and (
+        selection.is_everything or not daemon_client.ask("/internal/forget", asdict(selection), 10)
+    )
     roots = daemon_client.ways_roots() if restarts else None
-    was_running = restarts and daemon_client.stop()
+    was_running = restarts and control.stop()
     try:
         counts = erasing.purge(selection, dry_run=dry_run)
     finally:
         if was_running:
             if roots is not None:  # for the new daemon to inherit
                 os.environ["WAYS_ROOTS"] = roots
-            daemon_client.ensure_running()
+            control.ensure_running()
     if as_json:
         print_json({"dry_run": dry_run, **{f"{noun}s": counts[noun] for noun in _NOUNS}})
     else:
@@ -79,14 +80,6 @@ def _session(prefix: str) -> str:
         if len(found) != 1:
             raise
         return str(found[0][0])
-
-
-def _daemon_forgets(selection: erasing.PurgeSelection) -> bool:
-    body, headers = json.dumps(asdict(selection)).encode(), {"Content-Type": "application/json"}
-    try:
-        return wire.exchange(wire.connect(10), "POST /internal/forget", headers, body)[1] == b"true"
-    except OSError:
-        return False
 
 
 def _listed(counts: Counter[str]) -> str:
