@@ -5,7 +5,7 @@ import pytest
 from tests.judge.mock import KEY, MockJudge
 from waysd.judge import keys, settings
 from waysd.judge.judge import Judge
-from waysd.judge.providers.choice import Providers
+from waysd.judge.providers import Providers
 
 
 @pytest.fixture

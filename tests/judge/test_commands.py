@@ -13,7 +13,7 @@ from waysd.base.errors import UserError
 from waysd.base.reading import FileWatch
 from waysd.cli.app import app
 from waysd.judge import keys
-from waysd.judge.failure import JudgeError
+from waysd.judge.question import JudgeError
 from waysd.judge.settings import parse_setup, read_setup
 
 pytestmark = pytest.mark.usefixtures("scratch")

@@ -5,8 +5,7 @@ import pytest
 from tests.engine.test_decide import way
 from tests.judge.mock import candidates_in
 from waysd.engine.frame import Frame, Lane
-from waysd.judge.failure import JudgeError
-from waysd.judge.question import Question, candidate_of, conversation_of
+from waysd.judge.question import JudgeError, Question, candidate_of, conversation_of
 from waysd.judge.settings import Profile
 
 TWO = Question("", ["a", "b"])

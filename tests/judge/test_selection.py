@@ -5,7 +5,7 @@ from tests.judge.test_engine import NO, judged
 from waysd.engine.evidence import Evidence
 from waysd.engine.frame import Lane
 from waysd.engine.scores import Score, Scores
-from waysd.judge import selection
+from waysd.judge import gate
 from waysd.judge.judge import Hearing
 from waysd.judge.ruling import Ruling
 from waysd.judge.settings import parse_setup
@@ -15,7 +15,7 @@ from waysd.record.events import Origin
 def sampled(probabilities, prompt="any", rate=1):
     scores = Scores({w: Score(p, p, {}) for w, p in probabilities.items()})
     evidence = Evidence(Lane.PROMPT, [way(w) for w in [*probabilities, "unscored"]], scores=scores)
-    ways = selection.sampled(prompt, evidence, judged(probabilities, {}).decisions, rate)
+    ways = gate.sampled(prompt, evidence, judged(probabilities, {}).decisions, rate)
     return [each.id for each in ways]
 
 
@@ -34,7 +34,7 @@ def test_the_sample_takes_its_share_of_prompts():
 
 def test_a_child_that_the_judge_passed_is_logged_as_blocked_with_its_ancestor(mock):
     family = {"a": 0.9, "a/b": 0.41}
-    asked = selection.candidates(judged(family, {}).decisions)
+    asked = gate.candidates(judged(family, {}).decisions)
     ruling = Ruling(parse_setup(mock.settings()), asked, (), Hearing({"a": NO.p_yes, "a/b": 0.9}))
     decisions = judged(family, ruling.verdicts()).decisions
     parent, child = ruling.events(Origin("now", "1", "/p", "s", "main"), decisions)

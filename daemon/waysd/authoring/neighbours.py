@@ -8,7 +8,7 @@ from waysd.authoring.tree import shared_words
 from waysd.base.errors import MisuseError
 from waysd.base.tables import Column, print_table
 from waysd.base.terminal import say
-from waysd.testing.offline.names import Names
+from waysd.workspace.grading.names import Names
 from waysd.workspace.ranking.values import Catalog, Scored
 
 OVERLAP = 0.7

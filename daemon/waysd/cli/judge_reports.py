@@ -1,6 +1,7 @@
 """`ways judge status`, `test` and `cost`."""
 
 import contextlib
+from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
@@ -14,11 +15,10 @@ from waysd.base.reading import FileWatch
 from waysd.base.tables import Column, print_table
 from waysd.base.terminal import print_json, say, say_lines
 from waysd.judge import status
-from waysd.judge.cost_report import TOKENS, summarise
 from waysd.judge.judge import Judge
-from waysd.judge.providers.choice import Providers
+from waysd.judge.providers import Providers
 from waysd.judge.settings import JudgeSetup, read_setup, settings_file
-from waysd.record.log import read_events
+from waysd.record.log import number, read_events
 
 _TEST_PROMPT = "User: write the commit message for these changes"
 _TEST_WAYS = {
@@ -26,10 +26,12 @@ _TEST_WAYS = {
     "backups": "backups\nRestoring a database from its nightly backup",
 }
 _COLOURS = {"ready": "green", "off": "dim", "broken": "red"}
+_TOKENS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens")
+_PREFIXES = {"day": len("2026-01-31"), "month": len("2026-01")}
 _COLUMNS = (
     Column("calls", format=","),
     Column("failed", format=","),
-    *(Column(name, name.removesuffix("_tokens").replace("_", " "), ",") for name in TOKENS),
+    *(Column(name, name.removesuffix("_tokens").replace("_", " "), ",") for name in _TOKENS),
     Column("cost_usd", "USD", ".4f"),
     Column("unknown_cost_calls", "cost unknown", ","),
 )
@@ -101,11 +103,35 @@ def try_judge(as_json: bool) -> None:
 
 
 def show_cost(by: str, since: str, as_json: bool) -> None:
-    report = summarise(read_events("judge_call"), by, since)
+    """`by` is day, month, session or project; `since` is the start of a UTC timestamp."""
+    calls = [
+        call
+        for call in read_events("judge_call")
+        if call["event"] == "judge_call" and call["ts"] >= since
+    ]
+    groups = defaultdict(list)
+    for call in calls:
+        groups[call["ts"][: _PREFIXES[by]] if by in _PREFIXES else call.get(by, "")].append(call)
+    rows = [{by: name, **_total(groups[name])} for name in sorted(groups)]
+    if by not in _PREFIXES:
+        rows.sort(key=lambda row: -row["cost_usd"])
     if as_json:
-        print_json(report)
-    elif not report["rows"]:
+        print_json({"by": by, "since": since or None, "rows": rows, "total": _total(calls)})
+    elif not rows:
         say("No call to a judge is on record" + (f" since {since}." if since else "."))
     else:
-        rows = [*report["rows"], {by: "total", **report["total"]}]
-        print_table([Column(by), *_COLUMNS], rows)
+        print_table([Column(by), *_COLUMNS], [*rows, {by: "total", **_total(calls)}])
+
+
+def _total(calls: list[dict[str, str]]) -> dict[str, Any]:
+    costs = [number(call, "cost_usd") for call in calls]
+    # A cost of 0 is never written, so a source with no figure means that the call was free.
+    unknown = (call.get("cost_source", "unknown") == "unknown" for call in calls)
+    return {
+        "calls": len(calls),
+        "failed": sum(call.get("outcome") == "fallback" for call in calls),
+        "for_learning": sum(call.get("purpose") == "learning" for call in calls),
+        **{name: round(sum(number(call, name) or 0 for call in calls)) for name in _TOKENS},
+        "cost_usd": round(sum(cost or 0.0 for cost in costs), 8),
+        "unknown_cost_calls": sum(c is None and u for c, u in zip(costs, unknown, strict=True)),
+    }

@@ -13,8 +13,7 @@ from waysd.base.reading import parse_yaml
 from waysd.base.terminal import say
 from waysd.hosts.claude.client import find_claude
 from waysd.judge import cost, editing, keys
-from waysd.judge.failure import JudgeError
-from waysd.judge.providers.reply import dig
+from waysd.judge.question import JudgeError, dig
 from waysd.judge.settings import (
     CLAUDE_CODE,
     ENGINE_NAME,

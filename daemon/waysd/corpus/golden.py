@@ -6,11 +6,11 @@ from typing import Any
 
 from waysd.base.problems import Problem
 from waysd.base.reading import FileWatch
+from waysd.corpus import slips
 from waysd.corpus.scan import Scan
 from waysd.corpus.sidecars import parse_rows, required_text
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.way import Root
-from waysd.testing.offline import slips
 
 SIDECAR = ".golden.jsonl"
 UNRELATED_FILE = "golden-none.jsonl"

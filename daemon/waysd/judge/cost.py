@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 
-from waysd.judge.question import INSTRUCTION, Question
+from waysd.judge.question import INSTRUCTION, Question, dig
 from waysd.judge.settings import Profile
 
 # Dollars for a million tokens in and out, by the start of the model's name.
@@ -24,14 +24,34 @@ class CallUsage:
     cost_source: str = "unknown"
 
 
+# The tool call's arguments, and what they took. Never prose, which could echo the prompt.
+Answer = tuple[object, CallUsage]
+
+
 def count(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < 1 << 32 else None
 
 
-def dollars(value: object) -> float | None:
+def _dollars(value: object) -> float | None:
     if isinstance(value, bool) or not isinstance(value, int | float):
         return None
     return float(value) if 0 <= value < 1e6 else None
+
+
+def anthropic_usage(usage: object) -> CallUsage:
+    names = "input", "output", "cache_read_input", "cache_creation_input"
+    given, written, read, kept = (count(dig(usage, f"{name}_tokens")) for name in names)
+    return CallUsage(given, written, read, kept)
+
+
+def openai_usage(usage: object) -> CallUsage:
+    given = count(dig(usage, "prompt_tokens"))  # cached ones included
+    read = count(dig(usage, "prompt_tokens_details", "cached_tokens"))
+    kept = count(dig(usage, "prompt_tokens_details", "cache_write_tokens"))
+    fresh = given and max(given - (read or 0) - (kept or 0), 0)
+    cost = _dollars(dig(usage, "cost"))  # OpenRouter's addition
+    source = "unknown" if cost is None else "provider"
+    return CallUsage(fresh, count(dig(usage, "completion_tokens")), read, kept, cost, source)
 
 
 def prices(profile: Profile) -> tuple[float, float] | None:

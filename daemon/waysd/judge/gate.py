@@ -1,28 +1,28 @@
 """The gate in the daemon: what is asked while the hook waits, and what is asked afterwards."""
 
 import contextlib
+import heapq
 import math
 import threading
 import time
+import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from waysd.base.errors import UserError
 from waysd.base.problems import Problem
 from waysd.base.reading import FileWatch
-from waysd.engine.decision import Decision
+from waysd.engine.decision import Decision, Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.frame import Frame
 from waysd.engine.judgement import Judgement
 from waysd.engine.settings import Settings
 from waysd.engine.way import Way
 from waysd.history.replay.session import TRIAL_PREFIX
-from waysd.judge import selection
 from waysd.judge.backlog import Backlog, log_fault
-from waysd.judge.failure import JudgeError
 from waysd.judge.judge import Hearing, Judge
-from waysd.judge.providers.choice import Providers
-from waysd.judge.question import candidate_of, conversation_of
+from waysd.judge.providers import Providers
+from waysd.judge.question import JudgeError, candidate_of, conversation_of
 from waysd.judge.ruling import Ruling, call_events, prompt_fields
 from waysd.judge.settings import JudgeSetup, read_setup
 from waysd.record.event_log import EventLog
@@ -33,6 +33,9 @@ _REPLY_SECONDS = 0.15  # kept back from the hook's deadline
 _LEARNING_SHARE = 0.5  # of the day's cap; the rest is for the gate itself
 _EVEN_ODDS = 0.5
 _MAX_HELD = 64
+_SAMPLED_WAYS = 5
+_MISSES = (Outcome.NEAR_MISS, Outcome.KEYWORD_GATED)
+_SILENT = (*_MISSES, Outcome.HELD_REFIRE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,7 +87,7 @@ class Gate:
         judge = self.current()
         if judge is None or (isinstance(judge, Judge) and judge.setup.gate.mode != "enforce"):
             return None
-        if not (ways := selection.candidates(case.decide({}))):
+        if not (ways := candidates(case.decide({}))):
             return None
         if isinstance(judge, Problem):
             return Ruling(None)
@@ -106,12 +109,12 @@ class Gate:
         if not isinstance(judge, Judge):
             return
         decisions, gate = case.decide({}), judge.setup.gate
-        shadowed = selection.candidates(decisions) if gate.mode == "shadow" and not ruling else []
+        shadowed = candidates(decisions) if gate.mode == "shadow" and not ruling else []
         # Neither a judge on trial nor a trial prompt may change what later prompts get.
         is_trial = gate.mode != "enforce" or case.origin.session.startswith(TRIAL_PREFIX)
         learns = gate.learn and case.settings.store_text and not is_trial
         rate = gate.sample if learns else 0
-        sample = selection.sampled(case.frame.text, case.evidence, decisions, rate)
+        sample = sampled(case.frame.text, case.evidence, decisions, rate)
 
         def job() -> None:
             heard = self._shadow(judge, case, shadowed) if shadowed else ruling
@@ -155,6 +158,28 @@ class Gate:
 
     def _write(self, case: MatchedPrompt, events: Iterable[Event]) -> None:
         self._log.append(events, case.settings.event_log_max_bytes)
+
+
+def candidates(decisions: Sequence[Decision]) -> list[Way]:
+    """Matches past their cooldown, best first. One with no room stays in: a block may make some."""
+    return [d.way for d in decisions if d.outcome not in _SILENT and d.can_be_vetoed]
+
+
+def sampled(
+    prompt: str, evidence: Evidence, decisions: Sequence[Decision], rate: float
+) -> list[Way]:
+    """The likeliest ways that did not match, for a share of prompts that were silent or close.
+
+    The draw is by the text, so a prompt that is repeated is not in the end certain to be sent.
+    """
+    matched = {d.way.id for d in decisions if d.outcome not in _MISSES}
+    missed = {d.way.id for d in decisions if d.outcome in _MISSES}
+    is_silent = all(d.trigger == "state" for d in decisions)
+    if not (missed or is_silent) or zlib.crc32(prompt.encode()) >= rate * 2**32:
+        return []
+    ranks = {way: (way.id in missed, evidence.scores.best(way.id)[0]) for way in evidence.ways}
+    scored = (way for way, rank in ranks.items() if rank[1] >= 0 and way.id not in matched)
+    return heapq.nlargest(_SAMPLED_WAYS, scored, key=ranks.__getitem__)
 
 
 def _background_seconds(judge: Judge) -> float:

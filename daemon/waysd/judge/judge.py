@@ -7,14 +7,14 @@ import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from cachetools import LRUCache
+
 from waysd.judge import cost, keys, spending
 from waysd.judge.breaker import Breaker
 from waysd.judge.cost import CallUsage
-from waysd.judge.failure import JudgeError
-from waysd.judge.providers.choice import Providers
-from waysd.judge.question import Question
+from waysd.judge.providers import Providers
+from waysd.judge.question import JudgeError, Question
 from waysd.judge.settings import JudgeSetup
-from waysd.workspace.recent import Recent
 
 _CACHED_VERDICTS = 4096
 _SHORTEST_SECONDS = 0.1
@@ -41,7 +41,8 @@ class Judge:
         self._slots = threading.BoundedSemaphore(setup.profile.concurrency)
         # For each pair of conversation and candidate, as the cooldown changes who is asked about
         # together. Only in memory.
-        self._verdicts: Recent[bytes, float] = Recent(_CACHED_VERDICTS)
+        self._verdicts: LRUCache[bytes, float] = LRUCache(_CACHED_VERDICTS)
+        self._verdicts_lock = threading.Lock()
         self._key_digest = b""
 
     def hear(
@@ -54,7 +55,8 @@ class Judge:
     ) -> Hearing:
         """At most one call, for the candidates (way to text) that the cache does not hold."""
         digests = {way: _digest(conversation, text) for way, text in candidates.items()}
-        known = {w: p for w in digests if (p := self._verdicts.get(digests[w])) is not None}
+        with self._verdicts_lock:
+            known = {w: self._verdicts[d] for w, d in digests.items() if d in self._verdicts}
         hearing = Hearing(cached=frozenset(known))
         if new := [way for way in candidates if way not in known]:
             question = Question(conversation, [candidates[way] for way in new])
@@ -63,12 +65,9 @@ class Judge:
             except JudgeError as failure:
                 return replace(hearing, failure=failure)
             known |= zip(new, answers, strict=True)
-            for way in new:
-                self._remember(digests[way], known[way])
+            with self._verdicts_lock:
+                self._verdicts.update((digests[way], known[way]) for way in new)
         return replace(hearing, p_yes={way: known[way] for way in candidates})
-
-    def _remember(self, digest: bytes, p_yes: float) -> None:
-        self._verdicts.refresh(digest, lambda _: p_yes)
 
     def _admitted(
         self, question: Question, seconds: float, deadline: float, share: float, hearing: Hearing
@@ -108,11 +107,11 @@ class Judge:
         profile, began = self.setup.profile, time.monotonic()
         hearing.sent = len(question.candidates)
         try:
-            reply = self._providers.ask(profile, key, question, seconds, deadline)
+            answer, usage = self._providers.ask(profile, key, question, seconds, deadline)
         finally:
             hearing.judge_ms = round(1000 * (time.monotonic() - began))
-        hearing.usage = cost.priced(reply.usage, profile)  # nonsense is paid for too
-        answers = question.read(reply.answer)
+        hearing.usage = cost.priced(usage, profile)  # nonsense is paid for too
+        answers = question.read(answer)
         self.breaker.succeeded()
         self.last_failure = ""
         return answers

@@ -10,7 +10,7 @@ from waysd.base import files
 from waysd.base.errors import UserError
 from waysd.base.problems import FormatError
 from waysd.base.reading import FileWatch
-from waysd.judge.failure import JudgeError
+from waysd.judge.question import JudgeError
 from waysd.judge.settings import CLAUDE_CODE, JudgeSetup
 
 # Anything else would be refused as a header, by an error that quotes it.

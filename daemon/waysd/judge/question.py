@@ -1,4 +1,4 @@
-"""What the judge is asked, and how its answer is read."""
+"""What the judge is asked, how its answer is read, and why there may be none."""
 
 import math
 from collections.abc import Sequence
@@ -8,7 +8,6 @@ from typing import Any
 from waysd.base.redaction import redact
 from waysd.engine.frame import Frame
 from waysd.engine.way import Way
-from waysd.judge.failure import JudgeError
 from waysd.judge.settings import Profile
 from waysd.matching.fused.cutting import cut
 from waysd.matching.text import collapse
@@ -47,6 +46,21 @@ SCHEMA: dict[str, Any] = {
 }
 
 
+class JudgeError(Exception):
+    """Its text is logged and reported, so it holds nothing that a provider or a user wrote.
+
+    It is a kind, such as `deadline` or `provider_429`, and after a colon perhaps a detail.
+    """
+
+    def __init__(
+        self, reason: str, *, said: str = "", retry_after: float = 0, is_free: bool = False
+    ) -> None:
+        super().__init__(reason)
+        self.said = said  # the provider's own words, for `ways judge test` alone
+        self.retry_after = retry_after  # seconds for which the provider wants to be left alone
+        self.is_free = is_free  # the model is known not to have run
+
+
 @dataclass(frozen=True, slots=True)
 class Question:
     conversation: str
@@ -63,11 +77,20 @@ class Question:
 
     def read(self, answer: object) -> list[float]:
         """Each candidate's probability of being relevant. The first answer for an id stands."""
-        rows = answer.get("judgements") if isinstance(answer, dict) else None
+        rows = dig(answer, "judgements")
         if not isinstance(rows, list):
             raise JudgeError("answer: no judgements")
         first = {str(row.get("id")): row for row in reversed(rows) if isinstance(row, dict)}
         return [_p_yes(f"g{n + 1}", first) for n in range(len(self.candidates))]
+
+
+def dig(value: object, *path: str | int) -> Any:
+    """Into JSON whose shape cannot be trusted. None if any step is missing."""
+    for step in path:
+        if isinstance(value, list):
+            value = dict(enumerate(value))
+        value = value.get(step) if isinstance(value, dict) else None
+    return value
 
 
 def conversation_of(frame: Frame, profile: Profile) -> str:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, Field, ValidationError
 from hookclient import paths
 from waysd.base import files
 from waysd.base.errors import UserError
-from waysd.judge.failure import JudgeError
+from waysd.judge.question import JudgeError
 from waysd.judge.settings import GateSettings
 
 _VERSION = 1

@@ -5,9 +5,8 @@ from typing import Any
 
 from waysd.base.problems import Problem
 from waysd.judge import cost, keys, spending
-from waysd.judge.failure import JudgeError
 from waysd.judge.judge import Judge
-from waysd.judge.question import Question
+from waysd.judge.question import JudgeError, Question
 
 
 def report(judge: Judge | Problem | None) -> dict[str, Any]:

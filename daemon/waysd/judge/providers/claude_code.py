@@ -14,9 +14,8 @@ from waysd.base.redaction import redact
 from waysd.hosts.claude.call import ClaudeCall
 from waysd.hosts.claude.client import ClaudeMissing, Client, find_claude
 from waysd.hosts.claude.reply import Failure
-from waysd.judge.failure import JudgeError
-from waysd.judge.providers.reply import ProviderReply, anthropic_usage
-from waysd.judge.question import INSTRUCTION, SCHEMA, TOOL, Question
+from waysd.judge.cost import Answer, anthropic_usage
+from waysd.judge.question import INSTRUCTION, SCHEMA, TOOL, JudgeError, Question
 from waysd.judge.settings import Profile
 
 BUDGET_USD = 0.05
@@ -56,7 +55,7 @@ def client_for(profile: Profile) -> Client:
     return Client(program, environment)
 
 
-def ask(client: Client, profile: Profile, question: Question, seconds: float) -> ProviderReply:
+def ask(client: Client, profile: Profile, question: Question, seconds: float) -> Answer:
     prompt = question.text.translate(_DISARMED)
     reply = client.ask(ClaudeCall(prompt, BUDGET_USD, seconds, profile.model, _SYSTEM))
     if reply.failure:
@@ -66,4 +65,4 @@ def ask(client: Client, profile: Profile, question: Question, seconds: float) ->
     with contextlib.suppress(orjson.JSONDecodeError):
         answer = orjson.loads(_FENCE.sub("", reply.text.strip()))
     usage = replace(anthropic_usage(reply.usage), cost_usd=reply.cost, cost_source="account")
-    return ProviderReply(answer, usage)
+    return answer, usage

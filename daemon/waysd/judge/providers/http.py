@@ -19,8 +19,7 @@ import orjson
 
 from hookclient import __version__
 from waysd.base.redaction import MASK, redact
-from waysd.judge.failure import JudgeError
-from waysd.judge.providers.reply import dig
+from waysd.judge.question import JudgeError, dig
 
 _RETRIES = 2
 _FIRST_DELAY = 0.5
