@@ -16,7 +16,7 @@ from waysd.workspace.variant import Variant
 COMMIT = "write the commit message for this"
 ASK = f"""
 import json, sys
-from waysd.frame import Frame, Lane
+from waysd.engine.frame import Frame, Lane
 from waysd.scoring.client import Scorer
 from waysd.scoring.values import Target
 with Scorer() as scorer:

@@ -1,17 +1,19 @@
 """One scan: match, order, cooldown, gate, budget."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from waysd.engine import cooldown, interrupts, rendering
 from waysd.engine.checks import due_checks
 from waysd.engine.decision import Decision, Outcome
 from waysd.engine.evidence import Evidence
-from waysd.engine.fire_rule import apply_fire_rule
-from waysd.engine.order import in_rank_order
+from waysd.engine.fire_rule import apply_fire_rule, matches_by_state
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState, Mark
-from waysd.engine.state_triggers import matches_by_state
-from waysd.engine.way import ancestors
+from waysd.engine.way import CORE, ancestors
+
+_Rank = tuple[int, float]  # lower is better
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,7 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
     for match in matches_by_state(evidence, state, window):
         if match.way.id not in found or found[match.way.id].outcome is not Outcome.MATCHED:
             found[match.way.id] = match
-    matches = in_rank_order(d for d in found.values() if d.outcome is Outcome.MATCHED)
+    matches = _in_rank_order(d for d in found.values() if d.outcome is Outcome.MATCHED)
 
     reply = _Reply(evidence, state, window, settings)
     offended = [
@@ -75,7 +77,7 @@ class _Reply:
             state,
             marks=self._marks,
             check_fires=self._check_fires,
-            epoch=state.epoch + evidence.lane.counts_as_epoch,
+            epoch=state.epoch + evidence.lane.rules.epoch,
         )
         self._room = rendering.BUDGET + len(rendering.SEPARATOR)
         self.decisions: list[Decision] = []
@@ -150,3 +152,28 @@ class _Reply:
     def _counted(self, decision: Decision, fires: int) -> Decision:
         quiet = cooldown.quiet_tokens(decision.way, fires, self._window, self._settings)
         return replace(decision, fires=fires, quiet_tokens=quiet)
+
+
+def _in_rank_order(matches: Iterable[Decision]) -> list[Decision]:
+    """Regex hits before scored ones; each family together, as high as its best, parent first."""
+    by_id = {match.way.id: match for match in matches}
+    children: defaultdict[str | None, list[str]] = defaultdict(list)
+    for way_id in by_id:
+        children[next((a for a in ancestors(way_id) if a in by_id), None)].append(way_id)
+
+    def trees(parent: str | None) -> list[tuple[_Rank, str, list[Decision]]]:
+        found = []
+        for way_id in children[parent]:
+            below = trees(way_id)
+            rank = min([_rank(by_id[way_id]), *(tree[0] for tree in below)])
+            found.append((rank, way_id, [by_id[way_id], *(m for tree in below for m in tree[2])]))
+        return sorted(found, key=lambda tree: tree[:2])
+
+    return [match for tree in trees(None) for match in tree[2]]
+
+
+def _rank(match: Decision) -> _Rank:
+    if match.hit:
+        return 0, -match.hit.specificity
+    # What the state asks for can wait for the next call, and what the prompt asks for cannot.
+    return (2, match.way.id != CORE) if match.score is None else (1, -match.score)

@@ -3,9 +3,9 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from waysd.engine.frame import Lane
 from waysd.engine.interrupts import Attempt
 from waysd.engine.judgement import Judgement
+from waysd.engine.lanes import Lane
 from waysd.engine.scores import RegexHit, Scores
 from waysd.engine.way import Way
 

@@ -1,14 +1,16 @@
 """Which ways match. The first rule that applies to a way decides."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
+from waysd.engine.cooldown import standing_mark
 from waysd.engine.decision import FEEDBACK, Decision, Outcome
 from waysd.engine.evidence import Evidence
-from waysd.engine.frame import Lane
+from waysd.engine.lanes import Meaning
 from waysd.engine.scores import Scores
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
-from waysd.engine.way import ancestors
+from waysd.engine.way import StateTrigger, ancestors
 
 
 def semantic_bar(settings: Settings, *, boosted: bool) -> float:
@@ -17,16 +19,20 @@ def semantic_bar(settings: Settings, *, boosted: bool) -> float:
     return min(plain, lowered) if boosted else plain
 
 
+def lowest_of_note(settings: Settings) -> float:
+    """No probability under this fires a way by meaning, or is a near miss."""
+    bar = min(semantic_bar(each, boosted=True) for each in (settings, settings.users_own))
+    return bar - settings.near_miss_margin
+
+
 def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -> list[Decision]:
     """Matches, vetoed keywords and near misses, with parents before their children."""
-    lane = evidence.lane
-    # A path's meaning is read for the sake of checks alone.
-    scores = Scores() if lane is Lane.FILE else evidence.scores
-    lowest = min(semantic_bar(each, boosted=True) for each in (settings, settings.users_own))
+    lane, lowest = evidence.lane, lowest_of_note(settings)
+    scores = Scores() if lane.rules.meaning is Meaning.FOR_CHECKS else evidence.scores
     margin = settings.near_miss_margin
     decisions: list[Decision] = []
     matched: set[str] = set()
-    worth_a_look = {*evidence.hits, *evidence.corrected, *scores.contenders(lowest - margin)}
+    worth_a_look = {*evidence.hits, *evidence.corrected, *scores.contenders(lowest)}
     for way in (way for way in evidence.ways if way.id in worth_a_look):
         own = settings.of(way)
         plain, boosted = semantic_bar(own, boosted=False), semantic_bar(own, boosted=True)
@@ -62,3 +68,20 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
         if decision.outcome is Outcome.MATCHED:
             matched.add(way.id)
     return decisions
+
+
+def matches_by_state(evidence: Evidence, state: AgentState, window: int) -> Iterator[Decision]:
+    """Ways that fire on the state of the session, not on what was said or done."""
+    if not (evidence.requested or evidence.on_session_start or evidence.on_threshold):
+        return
+    for way in evidence.ways:
+        trigger = evidence.requested.get(way.id)
+        if not (trigger or way.state_trigger):
+            continue
+        if way.state_trigger is StateTrigger.SESSION_START:
+            if evidence.on_session_start and standing_mark(way, state.marks).position is None:
+                trigger = "state"
+        elif way.state_trigger is StateTrigger.CONTEXT_THRESHOLD and evidence.on_threshold:
+            trigger = "state" if 0 < way.threshold <= 100 * state.position / window else trigger
+        if trigger:
+            yield Decision(way, Outcome.MATCHED, trigger)

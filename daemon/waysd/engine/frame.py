@@ -1,25 +1,10 @@
 """The moment that ways are matched against."""
 
 from dataclasses import dataclass, field
-from enum import StrEnum
 
+from waysd.engine.lanes import Lane
 
-class Lane(StrEnum):
-    PROMPT = "prompt"
-    TASK = "task"  # a subagent's brief
-    COMMAND = "command"
-    FILE = "file"
-    TOOL = "tool"  # before any other tool
-    POST_TOOL = "post_tool"
-    STATE = "state"  # the start of a context
-
-    @property
-    def is_prose(self) -> bool:
-        return self in (Lane.PROMPT, Lane.TASK)
-
-    @property
-    def counts_as_epoch(self) -> bool:
-        return self in (Lane.PROMPT, Lane.COMMAND, Lane.FILE, Lane.TOOL)
+__all__ = ["Frame", "Lane"]
 
 
 @dataclass(frozen=True, slots=True)

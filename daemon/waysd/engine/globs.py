@@ -1,6 +1,5 @@
 """Path globs. They are turned into RE2 patterns, as Python's own regexes could backtrack."""
 
-import os
 import re
 from collections.abc import Iterable
 
@@ -10,8 +9,6 @@ _TOKEN = re.compile(r"\*\*/|\*\*|\[[!^]?[^\]/\[]+\]|\\.|.", re.DOTALL)
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 # A glob that takes one of these made-up names takes nearly anything.
 _ANY_FILE = ("qz7x.k3wv", "j9/vq/qz7x.k3wv")
-_NOT_SEARCHED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
-_MAX_SEARCHED = 20_000
 
 
 class Globs:
@@ -28,12 +25,12 @@ class Globs:
             (excluded if glob.startswith("!") else wanted).append(re.sub(r"/$", "/**", text))
         self.source = ",".join([*wanted, *(f"!{glob}" for glob in excluded)])
         self._wanted, self._excluded = _compile(wanted), _compile(excluded)
-        self._literal = [glob for glob in wanted if not re.search(r"[*?{]", glob)]
-        self._depth = max((_depth(glob) for glob in wanted), default=0)
+        self.literals = [glob for glob in wanted if not re.search(r"[*?{]", glob)]
+        self.depth = max((_depth(glob) for glob in wanted), default=0)
 
     def specificity(self, path: str) -> int | None:
         """None if the path does not match."""
-        encoded = os.fsencode(path)
+        encoded = path.encode("utf-8", "surrogateescape")
         span = self._wanted.search(encoded) if self._wanted else None
         if not span or (self._excluded and self._excluded.search(encoded)):
             return None
@@ -42,26 +39,6 @@ class Globs:
     @property
     def takes_everything(self) -> bool:
         return any(self.specificity(name) is not None for name in _ANY_FILE)
-
-    def exists_under(self, project: str) -> bool:
-        """Breadth first and bounded, as this runs on every prompt."""
-        if any(os.path.exists(f"{project}/{path}") for path in self._literal):
-            return True
-        queue, seen = [("", 1)], 0
-        for folder, depth in queue:
-            try:
-                entries = list(os.scandir(f"{project}/{folder}"))
-            except OSError:
-                continue
-            for entry in entries:
-                if self.specificity(folder + entry.name) is not None:
-                    return True
-                goes_deeper = depth < self._depth and entry.name not in _NOT_SEARCHED
-                if goes_deeper and entry.is_dir(follow_symlinks=False):
-                    queue.append((f"{folder}{entry.name}/", depth + 1))
-            if (seen := seen + len(entries)) > _MAX_SEARCHED:
-                break
-        return False
 
 
 def split_globs(text: str) -> list[str]:

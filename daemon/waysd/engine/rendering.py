@@ -4,8 +4,7 @@ import math
 import re
 from collections import Counter
 
-from waysd.corpus.scan import printable
-from waysd.engine.way import Kind, Way
+from waysd.engine.way import Kind, Way, printable
 from waysd.engine.words import stems
 
 # Past this many UTF-16 units, Claude Code gives the model a preview and a path instead.

@@ -106,3 +106,8 @@ def digest_of(text: str) -> str:
 def skill_key(name: str) -> str:
     """The `loaded_as` of a skill."""
     return f"skill:{name}"
+
+
+def printable(path: str) -> str:
+    """A file name may hold bytes that are not UTF-8."""
+    return path.encode("utf-8", "surrogateescape").decode("utf-8", "replace")

@@ -2,8 +2,10 @@
 
 import re
 
+from waysd.engine.words import FUNCTION_WORDS as FUNCTION_WORDS
+from waysd.engine.words import URL as URL
+
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
-URL = re.compile(r"https?://\S+")
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n[ \t]*\n\s*")
 _MACHINE_OPENINGS = (
     "<task-notification",
@@ -15,13 +17,6 @@ _MACHINE_OPENINGS = (
     "<persisted-output",
     "[attend",
     "base directory for this skill:",
-)
-
-FUNCTION_WORDS = frozenset(
-    """a about after all also an and any are as at be been before being but by can could did do does
-    for from had has have he her his how i if in into is it its just may me might more my no not of
-    on or our out shall she should so some than that the their them then there these they this those
-    to up us was we were what when where which who why will with would you your""".split()  # noqa: SIM905
 )
 
 

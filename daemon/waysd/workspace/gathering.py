@@ -1,23 +1,29 @@
 """All the evidence for one frame of a session, whether it is live or is being decided again."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Protocol
 
 from waysd.engine.decide import decide
 from waysd.engine.decision import Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.facts import Facts
-from waysd.engine.frame import Frame, Lane
+from waysd.engine.frame import Frame
+from waysd.engine.globs import Globs
 from waysd.engine.judgement import Judgement
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
 from waysd.engine.way import Root, Way
+from waysd.matching.text import is_machine_made
 from waysd.workspace.switches import Silence
 from waysd.workspace.workspace import AGENT, Workspace
 
 _VERDICTS = "verdicts"  # among the facts: way to [p_yes, threshold]
 _WOULD_SPEAK = (Outcome.FIRED, Outcome.REDISCLOSED, Outcome.EMPTY, Outcome.HELD_CONTEXT_CAP)
+_NOT_SEARCHED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
+_MAX_SEARCHED = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,13 +60,14 @@ def gather(
 ) -> Evidence:
     """`scores` stand in for those of the index. With no `judge`, recorded verdicts hold."""
     evidence = workspace.examine(frame, scene.silence, scene.scopes, scene.facts, scores)
-    if frame.lane is Lane.POST_TOOL:
+    rules = frame.lane.rules
+    if "postcheck" in rules.triggers:
         evidence = replace(evidence, requested=outside.postchecks(evidence))
-    elif frame.lane in (Lane.COMMAND, Lane.FILE):
+    if rules.interrupts:
         evidence = replace(evidence, interrupting=_interrupting(workspace, evidence, outside))
-    elif frame.lane in (Lane.PROMPT, Lane.STATE) and scene.scope != "subagent":
-        evidence = workspace.with_state_triggers(evidence, frame, scene.facts)
-    if judge and frame.lane is Lane.PROMPT and (given := judge(evidence)):
+    if "trigger" in rules.triggers and scene.scope != "subagent":
+        evidence = _with_state_triggers(evidence, frame, workspace.place.project, scene.facts)
+    if judge and rules.submitted and (given := judge(evidence)):
         scene.facts.answers[_VERDICTS] = {way: [j.p_yes, j.threshold] for way, j in given.items()}
     if kept := scene.facts.answers.get(_VERDICTS):
         evidence = replace(evidence, verdicts={way: Judgement(*kept[way]) for way in kept})
@@ -76,3 +83,36 @@ def _interrupting(workspace: Workspace, evidence: Evidence, outside: Outside) ->
     ways, named = workspace.corpus.ways, workspace.settings.interrupt
     hit = (ways[way] for way, hit in evidence.hits.items() if hit.on_the_act)
     return [w.id for w in hit if (w.interrupt or w.id in named) and outside.is_trusted(w.root)]
+
+
+def _with_state_triggers(evidence: Evidence, frame: Frame, project: str, facts: Facts) -> Evidence:
+    present = {
+        way.id: "state"
+        for way in evidence.ways
+        if (globs := way.awaited_files)
+        and project
+        and facts.ask(f"exists:{globs.source}", partial(_exists_under, globs, project))
+    }
+    requested, is_typed = {**evidence.requested, **present}, not is_machine_made(frame.text)
+    return replace(evidence, requested=requested, on_session_start=True, on_threshold=is_typed)
+
+
+def _exists_under(globs: Globs, project: str) -> bool:
+    """Breadth first and bounded, as this runs on every prompt."""
+    if any(os.path.exists(f"{project}/{path}") for path in globs.literals):
+        return True
+    queue, seen = [("", 1)], 0
+    for folder, depth in queue:
+        try:
+            entries = list(os.scandir(f"{project}/{folder}"))
+        except OSError:
+            continue
+        for entry in entries:
+            if globs.specificity(folder + entry.name) is not None:
+                return True
+            goes_deeper = depth < globs.depth and entry.name not in _NOT_SEARCHED
+            if goes_deeper and entry.is_dir(follow_symlinks=False):
+                queue.append((f"{folder}{entry.name}/", depth + 1))
+        if (seen := seen + len(entries)) > _MAX_SEARCHED:
+            break
+    return False

@@ -1,3 +1,5 @@
+"""A cache whose values are renewed in place, each under a lock of its own."""
+
 import threading
 from collections import OrderedDict
 from collections.abc import Callable

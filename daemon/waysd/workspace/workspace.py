@@ -11,7 +11,8 @@ from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
 from waysd.engine.evidence import Evidence
 from waysd.engine.facts import Facts
-from waysd.engine.frame import Frame, Lane
+from waysd.engine.frame import Frame
+from waysd.engine.lanes import Meaning
 from waysd.engine.scores import RegexHit, Scores
 from waysd.engine.settings import Settings
 from waysd.engine.way import Way
@@ -26,7 +27,6 @@ from waysd.workspace.switches import Silence
 from waysd.workspace.variant import IN_FORCE, Variant
 
 AGENT = frozenset({"agent"})
-_ACTS = (Lane.COMMAND, Lane.FILE)
 DECIDING_SETTINGS = {
     *("enabled", "bundled", "disabled_domains", "ways", "default_scope"),
     *("matcher", "semantic_bash", "semantic_fire_probability"),
@@ -138,7 +138,7 @@ class Workspace:
 
     @cached_property
     def listens_to_tools(self) -> bool:
-        """Whether anything could fire on the tool and post-tool lanes."""
+        """Whether anything could fire on the quiet lanes."""
         return bool(self.corpus.postchecks) or any(w.tool_name for w in self.corpus.ways.values())
 
     @cached_property
@@ -146,16 +146,14 @@ class Workspace:
         return any(way.macro for way in self.corpus.ways.values())
 
     def ignores(self, frame: Frame) -> bool:
-        return frame.lane in (Lane.TOOL, Lane.POST_TOOL) and not self.listens_to_tools
+        return frame.lane.rules.quiet and not self.listens_to_tools
 
     def uses_index(self, frame: Frame) -> bool:
-        if self.only_interrupts:
-            return False
-        if frame.lane is Lane.FILE:
-            for_checks = any(check.alias for check in self.corpus.checks.values())
-            return for_checks and self.settings.reads_bash_as_prose
-        return frame.lane.is_prose or (
-            frame.lane is Lane.COMMAND and self.settings.reads_bash_as_prose
+        meaning = Meaning.NONE if self.only_interrupts else frame.lane.rules.meaning
+        if meaning in (Meaning.NONE, Meaning.PROSE):
+            return meaning is Meaning.PROSE
+        return self.settings.reads_bash_as_prose and (
+            meaning is Meaning.OPTIONAL or any(check.alias for check in self.corpus.checks.values())
         )
 
     def examine(
@@ -167,23 +165,20 @@ class Workspace:
         scores: Scores | None = None,
     ) -> Evidence:
         """Every caller that wants to know what matches comes through here."""
-        lane, facts = frame.lane, facts or Facts()
+        lane, rules, facts = frame.lane, frame.lane.rules, facts or Facts()
         ways = self._ways.eligible(silence, scopes, facts)
         if self.only_interrupts:
-            hits = Triggers(frame, facts=facts).hits(ways) if lane in _ACTS else {}
+            hits = Triggers(frame, facts=facts).hits(ways) if rules.interrupts else {}
             hits = {way: hit for way, hit in hits.items() if hit.on_the_act}
             return Evidence(lane, [way for way in ways if way.id in hits], hits)
-        if lane is Lane.TASK:
+        if lane.is_prose and "trigger" not in rules.triggers:
             ways = [way for way in ways if not way.state_trigger]
-        if lane is Lane.STATE or (lane.is_prose and not frame.text.strip()):
-            return Evidence(lane, ways)
-        if lane is Lane.PROMPT and is_machine_made(frame.text):
+        is_blank = lane.is_prose and not frame.text.strip()
+        if not rules.subject or is_blank or (rules.submitted and is_machine_made(frame.text)):
             return Evidence(lane, ways)
         triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose, facts=facts)
         hits = triggers.hits(ways)
-        checks: Sequence[Way] = ()
-        if lane in _ACTS:
-            checks = self._checks.eligible(silence, scopes, facts)
+        checks = self._checks.eligible(silence, scopes, facts) if rules.checks else ()
         if scores is None:
             scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
@@ -193,29 +188,12 @@ class Workspace:
         look_up = partial(self._teacher.corrections, frame.text, self.job.indexer.embedder)
         return replace(found, corrected=facts.ask("corrections", look_up))
 
-    def with_state_triggers(self, evidence: Evidence, frame: Frame, facts: Facts) -> Evidence:
-        """For a live session only: these say nothing about a prompt."""
-        project = self.place.project
-        present = [
-            way.id
-            for way in evidence.ways
-            if (globs := way.awaited_files)
-            and project
-            and facts.ask(f"exists:{globs.source}", partial(globs.exists_under, project))
-        ]
-        return replace(
-            evidence,
-            requested=dict.fromkeys(present, "state"),
-            on_session_start=True,
-            on_threshold=not is_machine_made(frame.text),
-        )
-
     def _score(self, frame: Frame, ways: Sequence[Way], hits: Mapping[str, RegexHit]) -> Scores:
         scored: Collection[str] = {w.id for w in ways if frame.lane.is_prose or not w.state_trigger}
         keywords = [way for way, hit in hits.items() if hit.needs_floor]
         english = self._teacher.taught(self.job.index)
         other = self.multilingual_job.index if self.multilingual_job else None
-        if frame.lane is Lane.FILE:
+        if frame.lane.rules.meaning is Meaning.FOR_CHECKS:
             other = None
         elif other and self.settings.matcher == "fused":
             # One model or the other: two would double both the time and the wrong fires.

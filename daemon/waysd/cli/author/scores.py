@@ -1,6 +1,5 @@
 """The commands that score a prompt or an alias."""
 
-import os
 import sys
 from typing import Annotated, Any, Literal
 
@@ -47,7 +46,7 @@ def match(
     frame = {
         "prompt": Frame(Lane.PROMPT, _not_blank(prompt)),
         "bash": Frame(Lane.COMMAND, command=prompt),
-        "file": Frame(Lane.FILE, path=os.path.normpath(os.path.join(target.project, prompt))),
+        "file": Frame(Lane.FILE, path=prompt),
     }[lane]
     with Scorer() as scorer:
         catalog, [scored] = scorer.catalog(target), scorer.rank(target, [frame], explain=True)

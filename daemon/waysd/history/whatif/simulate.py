@@ -8,7 +8,7 @@ from waysd.engine import cooldown
 from waysd.engine.decide import Decided, decide
 from waysd.engine.evidence import Evidence
 from waysd.engine.facts import Facts
-from waysd.engine.frame import Frame, Lane
+from waysd.engine.frame import Frame
 from waysd.engine.interrupts import Attempt
 from waysd.engine.news import with_news
 from waysd.engine.state import AgentState, with_showings_undone
@@ -18,8 +18,8 @@ from waysd.history.whatif.steps import Step
 from waysd.record import events
 from waysd.record.events import Origin
 from waysd.record.formats import MAIN_AGENT
-from waysd.record.frames import frame_detail, verdict_detail
 from waysd.record.inputs import ATTEMPT, MACROS, POSTCHECKS, TRUSTED, filled
+from waysd.workspace.frames import recorded_detail
 from waysd.workspace.gathering import Scene, gather
 from waysd.workspace.switches import Silence
 from waysd.workspace.trust import Trust, needs_trust, trust_of
@@ -106,11 +106,9 @@ def _decided(
 
     logged = list(events.scan_events(origin, verdict, evidence.scores, window))
     logged += [event for event in step.turn.events if event["event"] == "way_judged"]
-    detail = step.turn.detail | {"position": before.position, "window": window}
-    detail |= frame_detail(frame, with_text=True) | verdict_detail(evidence.scores, before, verdict)
-    detail["quiet"] = frame.lane in (Lane.TOOL, Lane.POST_TOOL) and not verdict.decisions
+    detail = step.turn.detail | {"quiet": False}
+    detail |= recorded_detail(frame, evidence.scores, before, window, verdict)
     if inputs.news.new_context:
         detail.setdefault("source", "compact" if inputs.news.compacted else "startup")
         logged.insert(0, origin.event("session_start", {"source": detail["source"]}))
-    kind = "session_start" if frame.lane is Lane.STATE else frame.lane.value
-    return replace(step.turn, kind=kind, detail=detail, events=logged), verdict
+    return replace(step.turn, kind=frame.lane.kind, detail=detail, events=logged), verdict

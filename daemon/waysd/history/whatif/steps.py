@@ -4,10 +4,12 @@ import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from hookclient import paths
 from hookclient.recovery import TIME_FORMAT
-from waysd.engine.frame import Frame, Lane
+from waysd.engine.frame import Frame
+from waysd.engine.lanes import BY_KIND, Lane
 from waysd.engine.news import News
 from waysd.history.replay.session import Turn
 from waysd.hosts.claude import subagents
@@ -17,6 +19,7 @@ from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
 from waysd.record.frames import OTHER_FIELDS, TEXT_FIELDS
 from waysd.record.inputs import Inputs, read_inputs
 from waysd.record.log import seconds
+from waysd.workspace.frames import assemble
 from waysd.workspace.library import Library
 from waysd.workspace.variant import IN_FORCE, Variant
 from waysd.workspace.workspace import Workspace
@@ -32,7 +35,7 @@ class Step:
 
     @property
     def lacks_text(self) -> bool:
-        has_text = self.frame and self.frame.lane not in (Lane.STATE, Lane.TOOL, Lane.POST_TOOL)
+        has_text = self.frame and self.frame.lane.rules.subject in TEXT_FIELDS
         return bool(has_text and self.turn.detail.get("no_text"))
 
     def workspace(self, library: Library, project: str, variant: Variant = IN_FORCE) -> Workspace:
@@ -46,11 +49,7 @@ class Step:
 
 def recorded_step(turn: Turn, project: str) -> Step:
     detail = turn.detail
-    lane = (
-        Lane.STATE
-        if turn.kind == "session_start"
-        else next((x for x in Lane if x == turn.kind), None)
-    )
+    lane = BY_KIND.get(turn.kind)
     fields = {name: detail[name] for name in (*TEXT_FIELDS, *OTHER_FIELDS) if name in detail}
     frame = Frame(lane, **{"project": project, **fields}) if lane else None
     if "inputs" in detail:
@@ -91,17 +90,16 @@ def _moments(
         reply = reply if event.reply is None else event.reply
         if event.agent != MAIN_AGENT and (by := history.dispatched_by.get(event.agent)):
             news = replace(news, briefed_as=DISPATCH_PREFIX + by, team=teams.get(by, ""))
-        frame = event.frame
-        if frame:
-            context = {Lane.PROMPT: reply, Lane.COMMAND: call.context}.get(frame.lane, "")
-            frame = replace(frame, project=history.project, context=context)
+        frame = event.frame and assemble(
+            event.frame, history.project, reply, partial(str, call.context)
+        )
         yield call.time, event.agent, event.call_id, frame, news
         dispatch = event.dispatch
         if dispatch and not subagents.has_own_instructions(
             dispatch.agent_type, project, paths.claude_dir()
         ):
             teams[dispatch.call_id] = dispatch.team
-            brief = replace(dispatch.frame, project=history.project)
+            brief = assemble(dispatch.frame, history.project)
             news = News(is_first=True, team=dispatch.team)
             yield call.time, DISPATCH_PREFIX + dispatch.call_id, event.call_id, brief, news
 
@@ -111,7 +109,7 @@ def with_text(steps: list[Step], spoken: list[Step]) -> list[Step]:
 
     def key(step: Step, length: int) -> object:
         lane = step.frame and step.frame.lane
-        return lane, length if lane is Lane.PROMPT else step.turn.detail.get("call")
+        return lane, length if lane and lane.rules.submitted else step.turn.detail.get("call")
 
     unused: dict[object, list[Step]] = {}
     for step in spoken:

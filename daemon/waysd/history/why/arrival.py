@@ -5,7 +5,7 @@ import math
 from pathlib import Path
 
 from waysd.history.replay.session import Session, Turn, is_showing
-from waysd.history.why.finding import Reason
+from waysd.history.why.recorded import Reason
 from waysd.hosts.claude import history
 from waysd.hosts.claude.history import Row
 from waysd.hosts.claude.transcript import blocks_in

@@ -11,7 +11,7 @@ from waysd.base.reading import LINK_REFUSED
 from waysd.base.wording import full_id
 from waysd.corpus.roots import UNTIL_TRUSTED, scan_root
 from waysd.engine.way import Kind, Root, Way
-from waysd.history.why.finding import Reason
+from waysd.history.why.recorded import Reason
 from waysd.workspace.workspace import Workspace
 
 

@@ -15,8 +15,7 @@ from waysd.history.whatif.simulate import origin_of, scene_of
 from waysd.history.whatif.steps import Step, recorded_step
 from waysd.history.why import files, silence
 from waysd.history.why.arrival import arrival
-from waysd.history.why.finding import Reason
-from waysd.history.why.recorded import SHOWN_CAUSES, from_record
+from waysd.history.why.recorded import SHOWN_CAUSES, Reason, from_record
 from waysd.record import stored
 from waysd.workspace.gathering import Scene
 from waysd.workspace.library import Library

@@ -1,12 +1,12 @@
 """What the record itself says of a way in one turn."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from typing import Any
 
 from waysd.engine.rendering import BUDGET
 from waysd.history.replay.session import UNANSWERED, Turn, is_showing
 from waysd.history.replay.story import ABOUT_CHECK, Line, Told
-from waysd.history.why.finding import Reason
 from waysd.record.log import Event, number
 
 TEACH = (
@@ -24,6 +24,16 @@ _TRIGGERS = {
     "check-pull": "its check fired, and it had not been shown yet",
     "feedback": "your feedback on a prompt like this one says that it should",
 }
+
+
+@dataclass(frozen=True, slots=True)
+class Reason:
+    cause: str  # a name for programs
+    explanation: str
+    remedy: str = ""  # {way} stands for the id
+    figures: dict[str, object] = field(default_factory=dict)
+    turn: int | None = None  # None: it holds of the way, at any turn
+    moment: str = ""  # what was typed or run
 
 
 def from_record(way: str, turn: Turn, told: Told) -> Iterator[Reason]:

@@ -7,13 +7,13 @@ from waysd.base.errors import UserError
 from waysd.engine.decision import Outcome
 from waysd.engine.facts import Facts
 from waysd.engine.fire_rule import apply_fire_rule
-from waysd.engine.frame import Frame, Lane
+from waysd.engine.frame import Frame
+from waysd.engine.lanes import Lane, Meaning
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
 from waysd.engine.way import StateTrigger, Way
 from waysd.history.whatif.steps import Step
-from waysd.history.why.finding import Reason
-from waysd.history.why.recorded import TEACH
+from waysd.history.why.recorded import TEACH, Reason
 from waysd.matching.text import is_machine_made
 from waysd.record.log import seconds
 from waysd.workspace.eligibility import Eligibility, Obstacle
@@ -21,29 +21,17 @@ from waysd.workspace.gathering import Scene
 from waysd.workspace.waiting import wait_until_indexed
 from waysd.workspace.workspace import DECIDING_SETTINGS, Workspace
 
-_KEYS = {
-    Lane.PROMPT: ("pattern",),
-    Lane.TASK: ("pattern",),
-    Lane.COMMAND: ("commands", "files", "paths", "tool_name"),
-    Lane.FILE: ("files", "paths", "tool_name"),
-}
-_STATE_LANES = (Lane.PROMPT, Lane.STATE)
 _TRY_AGAIN = "`hookclient replay --against DIR` tries an edit on this session"
 
 
 def could_fire_on(way: Way, lane: Lane, workspace: Workspace) -> bool:
-    on_files = way.files or way.paths
-    by_meaning = way.alias and workspace.uses_index(Frame(lane)) and lane is not Lane.FILE
-    own = {
-        Lane.PROMPT: way.pattern or way.state_trigger,
-        Lane.TASK: way.pattern,
-        Lane.COMMAND: way.commands or on_files or way.tool_name,
-        Lane.FILE: on_files or way.tool_name,
-        Lane.TOOL: way.tool_name,
-        Lane.POST_TOOL: way.tool_name or way.id in workspace.corpus.postchecks,
-        Lane.STATE: way.state_trigger,
-    }
-    return bool(by_meaning or own[lane])
+    has_trigger = any(key in lane.rules.triggers for key in _triggers(way, workspace))
+    return has_trigger or _by_meaning(way, lane, workspace)
+
+
+def _by_meaning(way: Way, lane: Lane, workspace: Workspace) -> bool:
+    is_for_ways = lane.rules.meaning is not Meaning.FOR_CHECKS
+    return bool(way.alias) and is_for_ways and workspace.uses_index(Frame(lane))
 
 
 def settings_then(step: Step, workspace: Workspace) -> Settings:
@@ -95,23 +83,25 @@ def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Reason
 
 def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Workspace) -> Reason:
     detail, lane = step.turn.detail, frame.lane
+    own, heeded = _triggers(way, workspace), lane.rules.triggers
     if way.path in detail.get("broken", ()) and way.path not in workspace.broken_files:
         return Reason("parse_error", "Its file had an error then, which has been mended since.")
     if not could_fire_on(way, lane, workspace):
-        explanation = f"It has no trigger for such a call. It fires on {_triggers(way, workspace)}."
+        fires_on = ", or ".join(own.values()) or "nothing"
+        explanation = f"It has no trigger for such a call. It fires on {fires_on}."
         return Reason("no_trigger", explanation, _remedy_for(lane))
-    if lane is Lane.PROMPT and is_machine_made(frame.text):
+    if lane.rules.submitted and is_machine_made(frame.text):
         return Reason(
             "not_typed", "This was a notification of Claude Code's own, and none is matched."
         )
-    by_meaning = bool(way.alias) and lane is not Lane.FILE and workspace.uses_index(frame)
+    by_meaning = _by_meaning(way, lane, workspace)
     if by_meaning and detail.get("index", "complete") != "complete":
         if faults := detail.get("faults"):
             explanation = f"Ways could not be matched by meaning: {'; '.join(faults)}."
             return Reason("no_model", explanation, "`hookclient doctor` gives the remedy")
         explanation = "The index was not ready yet, so it may not have been matched by meaning."
         return Reason("index_not_ready", explanation, "`hookclient start` returns once it is ready")
-    by_state = way.state_trigger and not (by_meaning or way.pattern) and lane in _STATE_LANES
+    by_state = way.state_trigger and not (by_meaning or way.pattern) and "trigger" in heeded
     edited_after = os.path.getmtime(way.path) - seconds(step.turn.ts)  # which is cut to the second
     if edited_after >= 1 and (by_state or step.lacks_text):
         return Reason("edited_since", "It was written or edited after this turn.", _TRY_AGAIN)
@@ -129,11 +119,11 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
     if by_meaning:
         bar = settings_then(step, workspace).semantic_fire_probability
         return _low_score(way, detail.get("top", []), recorded, probability, bar)
-    if lane is Lane.POST_TOOL and way.id in workspace.corpus.postchecks:
+    if "postcheck" in heeded and "postcheck" in own:
         remedy = "run its postcheck.sh by hand; a project's scripts need `ways trust`"
         return Reason("no_match", "Its postcheck did not ask for it, or was not trusted.", remedy)
-    explanation = f"Nothing here matched {_triggers(way, workspace, _KEYS.get(lane, ()))}."
-    quoted = "; text in quotes, heredocs and comments is not matched" * (lane is Lane.COMMAND)
+    explanation = f"Nothing here matched {', or '.join(own[key] for key in heeded if key in own)}."
+    quoted = "; text in quotes, heredocs and comments is not matched" * ("commands" in heeded)
     return Reason("no_match", explanation, f"widen the trigger{quoted}. {_TRY_AGAIN}")
 
 
@@ -192,19 +182,21 @@ def _state_not_reached(way: Way, step: Step) -> Reason:
     return Reason("no_match", "It fires once, at the start of each context.")
 
 
-def _triggers(way: Way, workspace: Workspace, only: tuple[str, ...] = ()) -> str:
+def _triggers(way: Way, workspace: Workspace) -> dict[str, str]:
+    """All that can fire it, in words, by the names that lanes use."""
     sources = {"pattern": way.pattern, "commands": way.commands, "files": way.files}
     named = {**sources, "paths": way.paths, "tool_name": way.tool_name}
-    found = [f"`{name}: {trigger.source}`" for name, trigger in named.items() if trigger]
-    if only:
-        return ", or ".join(each for each in found if each[1:].startswith(only))
-    found += ["a prompt's meaning"] * bool(way.alias)
-    found += [f"`trigger: {way.state_trigger}`"] * bool(way.state_trigger)
-    found += ["its postcheck"] * (way.id in workspace.corpus.postchecks)
-    return ", or ".join(found) or "nothing"
+    found = {name: f"`{name}: {trigger.source}`" for name, trigger in named.items() if trigger}
+    others = {
+        "meaning": "a prompt's meaning" * bool(way.alias),
+        "trigger": f"`trigger: {way.state_trigger}`" * bool(way.state_trigger),
+        "postcheck": "its postcheck" * (way.id in workspace.corpus.postchecks),
+    }
+    return found | {name: words for name, words in others.items() if words}
 
 
 def _remedy_for(lane: Lane) -> str:
-    keys = {Lane.COMMAND: "`commands`", Lane.FILE: "`files`", Lane.STATE: "a `trigger`"}
-    prose = "both `description` and `vocabulary`, or a `pattern`"
-    return f"give it {prose if lane.is_prose else keys.get(lane, '`tool_name`')}"
+    key = lane.rules.triggers[0]
+    if lane.is_prose:
+        return f"give it both `description` and `vocabulary`, or a `{key}`"
+    return "give it a `trigger`" if key == "trigger" else f"give it `{key}`"

@@ -11,14 +11,15 @@ import numpy as np
 from pydantic import ValidationError
 
 from waysd.base.errors import UserError
+from waysd.base.redaction import clean
 from waysd.corpus.tool_folders import KINDS
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.way import Way
-from waysd.hosts.claude.payload import clean, with_command
 from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.matcher import LEARNT, FusedMatcher
 from waysd.matching.fused.weights import SIGNALS, Weights
 from waysd.matching.reference.late_interaction import chunks_of
+from waysd.workspace.frames import as_if_sent
 from waysd.workspace.indexer import IndexJob
 from waysd.workspace.library import Library
 from waysd.workspace.ranking.fresh import Ranked, ranking_of
@@ -121,13 +122,14 @@ def _info(way: Way, eligible: bool) -> WayInfo:
 
 
 def _rank(
-    workspace: Workspace, frames: Sequence[dict[str, str]], explain: bool, bars: Sequence[float]
+    workspace: Workspace, frames: Sequence[dict[str, Any]], explain: bool, bars: Sequence[float]
 ) -> list[dict[str, Any]]:
     settings = workspace.settings
     sweep = Sweep(settings, bars)
     answers = []
     for fields in frames:
-        evidence = workspace.examine(_frame(fields, workspace.place.project), Silence())
+        frame = Frame(**fields | {"lane": Lane(fields["lane"])})
+        evidence = workspace.examine(as_if_sent(frame, workspace.place.project), Silence())
         ranking = ranking_of(evidence, settings, signals=explain)
         chunks = [] if evidence.scores.chosen is None else chunks_of(ranking.surface)
         rows = [
@@ -140,14 +142,6 @@ def _rank(
             {"rows": rows, "surface": ranking.surface, "chunks": chunks, "fired_at": fired_at}
         )
     return answers
-
-
-def _frame(fields: dict[str, str], project: str) -> Frame:
-    """As the hook's payload would give it."""
-    typed = {name: clean(fields[name]) for name in ("text", "context")}
-    placed = {name: fields[name] or project for name in ("cwd", "project")}
-    texts = {name: value for name, value in fields.items() if name != "lane"}
-    return with_command(Frame(Lane(fields["lane"]), **texts | typed | placed), fields["command"])
 
 
 def _explanation(workspace: Workspace, row: Ranked, chunks: list[str]) -> list[Any]:

@@ -9,6 +9,7 @@ from waysd.engine.evidence import Evidence
 from waysd.engine.frame import Frame
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
+from waysd.workspace.frames import as_if_sent
 from waysd.workspace.switches import Silence
 from waysd.workspace.workspace import Workspace
 
@@ -32,7 +33,8 @@ class Ranking:
 
 
 def rank(workspace: Workspace, frame: Frame, silence: Silence) -> Ranking:
-    return ranking_of(workspace.examine(frame, silence), workspace.settings)
+    evidence = workspace.examine(as_if_sent(frame, workspace.place.project), silence)
+    return ranking_of(evidence, workspace.settings)
 
 
 def first_decisions(evidence: Evidence, settings: Settings) -> dict[str, Decision]:
