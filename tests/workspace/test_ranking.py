@@ -17,8 +17,8 @@ COMMIT = "write the commit message for this"
 ASK = f"""
 import json, sys
 from waysd.engine.frame import Frame, Lane
-from waysd.scoring.client import Scorer
-from waysd.scoring.values import Target
+from waysd.workspace.ranking.client import Scorer
+from waysd.workspace.ranking.values import Target
 with Scorer() as scorer:
     [scored] = scorer.rank(Target(), [Frame(Lane.PROMPT, {COMMIT!r})], explain=True)
     heavy = [name for name in ("numpy", "onnxruntime", "fastapi") if name in sys.modules]

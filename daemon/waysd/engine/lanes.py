@@ -58,7 +58,7 @@ class Lane(StrEnum):
         "after", "tool", ("tool_name", "postcheck"), quiet=True, epoch=False,
     )
     STATE = "state", Rules(  # the start of a context
-        "start", "", ("trigger",), epoch=False, kind="session_start",
+        "session", "", ("trigger",), epoch=False, kind="session_start",
     )
     # fmt: on
 
