@@ -1,4 +1,4 @@
-"""/metrics, the loopback port (F5), `status --probe` and the service examples."""
+"""/metrics, the loopback port, `status --probe` and the service examples."""
 
 import plistlib
 import shutil

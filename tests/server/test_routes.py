@@ -31,6 +31,16 @@ def test_match_names_what_is_wrong_with_a_request(api, body, cause):
     assert (response.status_code, cause in response.text) == (422, True)
 
 
+def test_only_a_known_host_is_answered(api, session):
+    def post(host):
+        sent = session.edit_payload("a.py")
+        return api.post("/v1/hook", json=sent, headers={"X-Ways-Host": host})
+
+    unknown = post("other")
+    assert (unknown.status_code, "host" in unknown.headers["x-ways-ignored"]) == (204, True)
+    assert "PYTHON-GUIDANCE" in post("claude").text
+
+
 def test_health_and_status(api, warm, session):
     session.edit("a.py")
     report = api.get("/health").json()

@@ -2,10 +2,8 @@
 
 import asyncio
 import json
-import logging
 import os
 import time
-import traceback
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -13,29 +11,22 @@ from dataclasses import asdict
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ValidationError
-from starlette.background import BackgroundTask
-from starlette.requests import ClientDisconnect
 
-from hookclient import __version__, paths
-from hookclient.hook import MAX_PAYLOAD_BYTES
+from hookclient import __version__
+from waysd.base.errors import UserError
 from waysd.base.redaction import clean
 from waysd.engine.frame import Frame, Lane
-from waysd.hosts.claude.payload import PayloadError
+from waysd.hosts.host import PayloadError
 from waysd.record.erasing.purge import PurgeSelection
 from waysd.record.store import StoreError
 from waysd.server import health, pages
 from waysd.server.feedback import feedback_router
-from waysd.server.scoring import scoring_router
+from waysd.server.hook_route import THREADS, HookRoute, read_body
 from waysd.server.service import Service
-from waysd.session.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeError
-from waysd.session.twins import Twins
+from waysd.workspace.ranking.answers import Answerer, target_of
 from waysd.workspace.ranking.fresh import rank
+from waysd.workspace.ranking.values import ROUTE, surroundings
 
-_log = logging.getLogger(__name__)
-# Enough that prompts waiting for an index leave threads free for tool calls.
-_THREADS = 32
-# A reply needs this long to reach the hook and be printed.
-_HANDOVER_SECONDS = 0.03
 _MATCH_WAIT_SECONDS = 30
 _PROOF_OF_LIFE_SECONDS = 2
 
@@ -46,56 +37,18 @@ class MatchRequest(BaseModel):
 
 
 def create_app(service: Service) -> FastAPI:
-    # Calls that may wait on a script have threads of their own, and so cannot starve the others.
-    script_pool = ThreadPoolExecutor(2 * _THREADS)
-    twins = Twins()
+    answerer = Answerer(service.library)
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
-        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
         yield
         service.close()
 
     app = FastAPI(title="waysd", version=__version__, lifespan=lifespan, openapi_url=None)
 
-    async def settle(answer: Answer, delivered: bool) -> None:
-        service.tally.settled(answer, delivered=delivered)
-        await asyncio.to_thread(service.hooks.settle, answer, delivered=delivered)
-
-    async def hook(request: Request) -> Response:
-        """Always 200 or 204: the reply is what the hook prints, and a fault prints nothing."""
-        started = time.monotonic()
-        service.touch()
-        try:
-            body, caller = _split(request, await _body(request))
-            if twins.is_second(body, from_plugin="x-ways-plugin" in request.headers):
-                return Response(status_code=204)
-            pool = script_pool if caller.environment else None
-            loop = asyncio.get_running_loop()
-            answer = await loop.run_in_executor(pool, service.hooks.answer, body, caller)
-        except NeedsTimeError as need:
-            return Response(status_code=428, headers={"X-Ways-Wait": str(need.seconds)})
-        except NeedsEnvironmentError as need:
-            return Response(status_code=428, headers={"X-Ways-Needs": str(need.seconds)})
-        except Exception as error:
-            cause = _cause(error)
-            service.tally.ignored(cause)
-            return Response(status_code=204, headers={"X-Ways-Ignored": cause})
-        if answer is None:
-            return Response(status_code=204)
-        service.last_answered = time.monotonic()
-        service.tally.timed(time.monotonic() - started)
-        late = time.time() > caller.deadline - _HANDOVER_SECONDS
-        if answer.body and (late or await request.is_disconnected()):
-            await settle(answer, delivered=False)
-            return Response(status_code=204)
-        afterwards = BackgroundTask(settle, answer, delivered=True)
-        if not answer.body:
-            return Response(status_code=204, background=afterwards)
-        return Response(answer.body, media_type="application/json", background=afterwards)
-
     # A plain route: the body is passed on unparsed, and this one's speed is felt.
-    app.add_route("/v1/hook", hook, methods=["POST"])
+    app.add_route("/v1/hook", HookRoute(service).serve, methods=["POST"])
 
     def ranking(query: MatchRequest) -> Response:
         library, project = service.library, _project(query.project)
@@ -118,7 +71,7 @@ def create_app(service: Service) -> FastAPI:
     async def match(request: Request) -> Response:
         service.touch()
         try:  # parsed here so that `curl -d` works, whatever content type it sends
-            query = MatchRequest.model_validate_json(await _body(request))
+            query = MatchRequest.model_validate_json(await read_body(request))
         except PayloadError as error:
             raise HTTPException(413, str(error)) from None
         except ValidationError as error:
@@ -150,7 +103,23 @@ def create_app(service: Service) -> FastAPI:
     async def stay() -> None:
         service.stay = True
 
-    app.include_router(scoring_router(service))
+    def scores(body: bytes) -> Response:
+        try:
+            question = json.loads(body)
+            if question["surroundings"] != surroundings(target_of(question)):
+                raise UserError("this daemon has another version, or reads other folders")
+            return _json(answerer.answer(question))
+        except UserError as error:
+            raise HTTPException(409, ascii(str(error))) from None
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
+            raise HTTPException(422, f"not a question: {error!a}") from None
+
+    @app.post(ROUTE)
+    async def score(request: Request) -> Response:
+        """Commands use the warm index through this. On any refusal, they do the work themselves."""
+        service.touch()
+        return await asyncio.to_thread(scores, await request.body())
+
     app.include_router(feedback_router(service))
 
     @app.post("/internal/reset", status_code=204)
@@ -167,60 +136,10 @@ def create_app(service: Service) -> FastAPI:
     return app
 
 
-async def _body(request: Request) -> bytes:
-    body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MAX_PAYLOAD_BYTES:
-            raise PayloadError(f"the payload is over {MAX_PAYLOAD_BYTES} bytes")
-    return bytes(body)
-
-
-def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
-    """The payload, and what else the request says of its session."""
-
-    def path(header: str) -> str:
-        return request.headers.get(header, "").encode("latin-1").decode("utf-8", "replace")
-
-    def number(header: str) -> float | None:
-        try:
-            value = float(request.headers.get(header, ""))
-        except ValueError:
-            return None
-        return value if 1 <= value < 1 << 40 else None
-
-    environment: dict[str, str] | None = None
-    if size := int(number("x-environment-bytes") or 0):
-        pairs = (os.fsdecode(pair).partition("=") for pair in body[:size].split(b"\0"))
-        environment, body = {name: value for name, _, value in pairs if name}, body[size:]
-    elif "x-environment-bytes" not in request.headers:  # not our hook, so it cannot be asked
-        environment = {"HOME": paths.home(), "PATH": os.defpath}
-    window, deadline = int(number("x-context-window") or 0), number("x-deadline") or float("inf")
-    return body, Caller(
-        path("x-project-dir"),
-        path("x-claude-dir"),
-        window or None,
-        deadline,
-        environment,
-        can_wait="x-can-wait" in request.headers,
-    )
-
-
 def _project(path: str | None) -> str:
     if path and (not os.path.isabs(path) or "\0" in path):
         raise HTTPException(422, "`project` must be an absolute path")
     return os.path.normpath(path) if path else ""
-
-
-def _cause(error: Exception) -> str:
-    if isinstance(error, PayloadError):
-        return str(error)
-    if isinstance(error, ClientDisconnect):
-        return "the hook had given up before its payload was read"
-    # The message is left out, as it could quote the payload.
-    stack = "".join(traceback.format_tb(error.__traceback__))
-    _log.error("a hook call failed with %s:\n%s", type(error).__name__, stack)
-    return f"internal error ({type(error).__name__}); see daemon.log"
 
 
 def _json(content: object, status: int = 200) -> Response:

@@ -22,7 +22,7 @@ from waysd.record.labels import Labels
 from waysd.record.store import Store, StoreError
 from waysd.server.monitor_port import MonitorPort
 from waysd.server.tally import Tally
-from waysd.session.hooks import HookHandler
+from waysd.session.answer import HookHandler
 from waysd.workspace.library import Library
 
 _log = logging.getLogger(__name__)

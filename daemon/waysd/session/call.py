@@ -8,8 +8,7 @@ from typing import Any
 from waysd.engine.decide import Decided
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
-from waysd.hosts.claude.payload import HookEvent
-from waysd.hosts.claude.transcript import Usage
+from waysd.hosts.host import HookEvent, Host, Moment
 from waysd.lint.edit_lint import Faulty
 from waysd.record.events import Origin
 from waysd.record.inputs import Inputs
@@ -31,33 +30,36 @@ class Caller:
     can_wait: bool = False  # the hook will call again with a later deadline, if asked
 
 
-class NeedsTimeError(Exception):
-    """A judge may be called. Nothing has been matched yet."""
+@dataclass(eq=False)
+class CallAgainError(Exception):
+    """Nothing has been changed, so the hook can simply call again."""
 
-    def __init__(self, seconds: float) -> None:
-        super().__init__()
-        self.seconds = seconds
+    seconds: float  # the extra time that the second call may take
 
 
-class NeedsEnvironmentError(Exception):
-    """A script must run. Nothing has been changed, so the hook can simply call again."""
+class NeedsTimeError(CallAgainError):
+    """A judge may be called."""
 
-    def __init__(self, seconds: float) -> None:
-        super().__init__()
-        self.seconds = seconds  # the extra time that the second call may take
+
+class NeedsEnvironmentError(CallAgainError):
+    """A script must run."""
 
 
 @dataclass
 class Call:
+    host: Host
     body: bytes
     event: HookEvent
     caller: Caller
     workspace: Workspace
     silence: Silence
-    usage: Usage | None
     faulty: Sequence[Faulty] = ()  # the way files that the call has left with lint findings
     # For the user's eyes, each keyed by what makes it the same as an earlier one.
     notices: dict[Hashable, str] = field(default_factory=dict)
+
+    @property
+    def is_heard_prompt(self) -> bool:
+        return self.event.moment is Moment.PROMPT and not self.silence.paused
 
     @cached_property
     def trust(self) -> Trust:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hookclient import paths
+from waysd.base.redaction import clean
 from waysd.engine import cooldown
 from waysd.engine.decide import decide
 from waysd.engine.evidence import Evidence
@@ -13,15 +14,14 @@ from waysd.engine.frame import Frame, Lane
 from waysd.engine.interrupts import Attempt
 from waysd.engine.news import News, with_news
 from waysd.engine.state import AgentState, Stop
-from waysd.hosts.claude import payload, transcript
 from waysd.judge.gate import Gate
 from waysd.record import events
 from waysd.record.events import Event, Origin
 from waysd.record.frames import frame_detail, verdict_detail
 from waysd.record.inputs import ATTEMPT, Inputs, KeptScores
 from waysd.session.call import Call, NeedsEnvironmentError, Reservation
-from waysd.session.call_gate import CallGate
-from waysd.session.call_scripts import CallScripts
+from waysd.session.judging import CallGate
+from waysd.session.scripts import CallScripts
 from waysd.session.sessions import Sessions
 from waysd.workspace.gathering import Scene, gather
 
@@ -43,6 +43,10 @@ class Receiver:
     news: News
     briefed: AgentState | None = None
 
+    @property
+    def is_subagent(self) -> bool:
+        return self.origin.scope != "agent"
+
     def advanced(self, sessions: Sessions) -> tuple[AgentState, News]:
         """The agent's state with the news taken in. Nothing is changed."""
         known = sessions.get(self.origin)
@@ -52,7 +56,7 @@ class Receiver:
 
 @dataclass
 class Pending:
-    """A scan that has changed nothing yet."""
+    """The evidence for a frame. Nothing has been changed yet."""
 
     receiver: Receiver
     frame: Frame
@@ -76,8 +80,8 @@ def prepare(
             workspace.wait_for_index(min(spare, _LONGEST_WAIT_SECONDS))
             frame = replace(frame, context=state.reply)
         elif frame.lane is Lane.COMMAND:
-            said = transcript.prose_since_prompt(call.event.transcript)
-            frame = replace(frame, context=payload.clean(said))
+            said = call.host.recent_prose(call.event.transcript)
+            frame = replace(frame, context=clean(said))
     index = workspace.index_state
 
     scene = Scene(receiver.origin.scope, receiver.scopes, call.silence)
@@ -98,7 +102,7 @@ def prepare(
 
 
 def _is_informed(call: Call, stop: Stop | None) -> bool:
-    """Whether Claude has read why this call was stopped, or made both in one reply."""
+    """Whether the agent has read why this call was stopped, or made both in one reply."""
     event = call.event
     if stop is None:
         return False
@@ -108,7 +112,7 @@ def _is_informed(call: Call, stop: Stop | None) -> bool:
         time.time() + _TRANSCRIPT_LAG_SECONDS, call.caller.deadline - _MATCHING_SECONDS / 2
     )
     while (
-        found := transcript.follows_result(event.transcript, event.call_id, stop.call_id)
+        found := call.host.follows_result(event.transcript, event.call_id, stop.call_id)
     ) is None:
         if time.time() >= give_up:
             return stop.times >= _MAX_BLIND_STOPS
@@ -125,20 +129,20 @@ def take_news(receiver: Receiver, sessions: Sessions) -> Reservation:
     return Reservation(receiver.origin, "news", lambda: (inputs, {"quiet": True}))
 
 
-def commit(call: Call, scan: Pending, sessions: Sessions) -> tuple[Reservation, list[Event]]:
-    origin, frame, scores = scan.receiver.origin, scan.frame, scan.evidence.scores
+def commit(call: Call, pending: Pending, sessions: Sessions) -> tuple[Reservation, list[Event]]:
+    origin, frame, scores = pending.receiver.origin, pending.frame, pending.evidence.scores
     settings = call.workspace.settings
     with sessions.lock:
-        before, news = scan.receiver.advanced(sessions)
+        before, news = pending.receiver.advanced(sessions)
         window = cooldown.window_size(before, call.caller.window)
-        verdict = decide(scan.evidence, before, window, settings)
+        verdict = decide(pending.evidence, before, window, settings)
         sessions.put(origin, verdict.state)
         order = time.time_ns()
-    logged = scan.judging.events(verdict.decisions)
-    logged += [*scan.events, *events.scan_events(origin, verdict, scores, window)]
+    logged = pending.judging.events(verdict.decisions)
+    logged += [*pending.events, *events.scan_events(origin, verdict, scores, window)]
 
     def record() -> tuple[Inputs, dict[str, Any]]:
-        detail = {"position": before.position, "window": window, "index": scan.index}
+        detail = {"position": before.position, "window": window, "index": pending.index}
         detail |= _setting(call, frame)
         if frame.lane in _QUIET_LANES and not (verdict.decisions or logged):
             detail["quiet"] = True
@@ -147,28 +151,28 @@ def commit(call: Call, scan: Pending, sessions: Sessions) -> tuple[Reservation, 
         else:
             detail |= frame_detail(frame, with_text=settings.store_text)
             detail |= verdict_detail(scores, before, verdict)
-        return _inputs(call, scan, order, news), detail
+        return _inputs(call, pending, order, news), detail
 
     kind = "session_start" if frame.lane is Lane.STATE else frame.lane.value
-    return Reservation(origin, kind, record, before, verdict, scan.judging.follow_up), logged
+    return Reservation(origin, kind, record, before, verdict, pending.judging.follow_up), logged
 
 
-def _inputs(call: Call, scan: Pending, order: int, news: News) -> Inputs:
-    evidence, settings, kept = scan.evidence, call.workspace.settings, None
-    if scan.index != "complete" and call.workspace.uses_index(scan.frame):
+def _inputs(call: Call, pending: Pending, order: int, news: News) -> Inputs:
+    evidence, settings, kept = pending.evidence, call.workspace.settings, None
+    if pending.index != "complete" and call.workspace.uses_index(pending.frame):
         bar = min(semantic_bar(each, boosted=True) for each in (settings, settings.users_own))
         lowest = bar - settings.near_miss_margin
         kept = KeptScores.of(evidence.scores, evidence.hits, lowest)
     return Inputs(
         order=order,
         news=news,
-        scopes=tuple(sorted(scan.scene.scopes)),
+        scopes=tuple(sorted(pending.scene.scopes)),
         paused=call.silence.paused,
         muted=tuple(sorted(call.silence.muted)),
         window=call.caller.window,
         claude_dir=call.workspace.place.claude_dir,
         ways_roots=paths.variable("WAYS_ROOTS"),
-        facts=scan.scene.facts.answers,
+        facts=pending.scene.facts.answers,
         scores=kept,
     )
 

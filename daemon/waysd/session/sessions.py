@@ -1,7 +1,7 @@
 """Each agent's state: in memory, where it is changed atomically, with the store behind it."""
 
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -30,11 +30,6 @@ class Sessions:
     def put(self, origin: Origin, state: AgentState) -> None:
         with self.lock:
             self._states.refresh((origin.session, origin.agent), lambda _: state)
-
-    def update(self, origin: Origin, change: Callable[[AgentState], AgentState]) -> AgentState:
-        with self.lock:
-            self.put(origin, state := change(self.get(origin)))
-        return state
 
     def reset(self, session: str | None) -> None:
         """Forget a session's agents, or all. The record marks their next calls as first ones."""

@@ -9,8 +9,9 @@ import pytest
 from tests.support.home import BIN, Home, guidance, write_file
 from tests.support.resources import CHECKOUT
 from waysd.hosts.claude import entries, plugin
-from waysd.session import twins
+from waysd.server import hook_route
 from waysd.setup.doctor import hooks
+from waysd.setup.installer import skill
 
 ON_PATH = f"{BIN}:/usr/bin:/bin"
 
@@ -34,7 +35,7 @@ def call(folder, tmp_path):
 
 def test_the_committed_files_are_the_generated_ones():
     script = (CHECKOUT / "plugin" / plugin.SCRIPT).read_bytes()
-    for name, content in plugin.generated_files(script).items():
+    for name, content in plugin.generated_files(script, skill.text(b"waysd")).items():
         assert (CHECKOUT / "plugin" / name).read_bytes() == content, "run scripts/plugin.py"
 
 
@@ -95,10 +96,10 @@ def test_beside_the_installed_hooks_a_call_is_handled_once(warm, call, plugin_fi
 
 
 def test_a_side_may_repeat_itself_and_the_other_takes_over_later(monkeypatch):
-    seen = twins.Twins()
+    seen = hook_route.Twins()
     sides = [True, False, True, False]
     assert [seen.is_second(b"{}", from_plugin=side) for side in sides] == [False, True] * 2
-    monkeypatch.setattr(twins, "_SECONDS", 0)
+    monkeypatch.setattr(hook_route, "_TWIN_SECONDS", 0)
     assert not seen.is_second(b"{}", from_plugin=False)
 
 

@@ -1,1 +1,1 @@
-"""What Claude Code gives us: hook payloads and transcripts, parsed once at the edge."""
+"""All that is particular to Claude Code: its hooks, transcripts, settings, plugin and program."""

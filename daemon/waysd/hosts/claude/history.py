@@ -1,24 +1,20 @@
 """A whole transcript, of any release of Claude Code, as the hook calls that it would have made."""
 
 import glob
-import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
-
-import orjson
 
 from waysd.base.errors import UserError
+from waysd.base.redaction import clean
 from waysd.hosts.claude import payload, subagents
 from waysd.hosts.claude.entries import our_hooks
-from waysd.hosts.claude.payload import HookEvent
-from waysd.hosts.claude.transcript import Usage, blocks_in, usage_in
+from waysd.hosts.claude.transcript import Row as Row
+from waysd.hosts.claude.transcript import blocks_in, usage_in
+from waysd.hosts.host import HookEvent, PayloadError, Usage
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.log import Skipped, seconds
-
-Row = dict[str, Any]
 
 _HOOKED_TOOLS = re.compile(our_hooks()["PreToolUse"][0]["matcher"])
 _COMMAND = re.compile(r"<command-name>\s*/?(.*?)\s*</command-name>", re.DOTALL)
@@ -82,18 +78,14 @@ def rows(path: Path, skipped: Skipped, containing: tuple[bytes, ...] = ()) -> It
             if line.isspace() or (containing and not any(cue in line for cue in containing)):
                 continue
             try:
-                row = orjson.loads(line)
-            except orjson.JSONDecodeError:
-                try:  # a byte-order mark, or half of a surrogate pair
-                    row = json.loads(line.decode("utf-8-sig", "replace"))
-                except (ValueError, RecursionError):
-                    row = None
-            if not isinstance(row, dict):
+                row = payload.json_object(line)
+            except PayloadError:
                 skipped.torn_lines += 1
-            elif not isinstance(row.get("type"), str):
-                skipped.unknown_events += 1
-            else:
+                continue
+            if isinstance(row.get("type"), str):
                 yield row
+            else:
+                skipped.unknown_events += 1
 
 
 def _read_file(path: Path, history: History, briefs: dict[str, str], agent: str = "") -> None:
@@ -135,7 +127,7 @@ class _AgentReader:
             for each in (*starts, fields):
                 common = {"session_id": "-", "cwd": _text(row, "cwd") or project}
                 event = replace(payload.from_object(common | each), agent=self._agent)
-                context = payload.clean(" ".join(said)) if name == "PreToolUse" else ""
+                context = clean(" ".join(said)) if name == "PreToolUse" else ""
                 yield PastCall(time, event, self._usage, context)
         self._usage = usage_in(row) or self._usage
 

@@ -4,18 +4,17 @@ import hashlib
 import json
 import os
 import re
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import orjson
 
 from waysd.base.redaction import MAX_TEXT_CHARACTERS, clean, encodable
 from waysd.corpus.scan import printable
 from waysd.engine.frame import Frame, Lane
-from waysd.engine.news import News
 from waysd.engine.way import skill_key
 from waysd.hosts.claude import subagents
-from waysd.hosts.claude.transcript import Usage
+from waysd.hosts.claude.transcript import Row
+from waysd.hosts.host import Dispatch, HookEvent, Moment, PayloadError
 from waysd.matching.project_paths import normalised
 from waysd.matching.shell.heredocs import without_heredocs
 from waysd.matching.shell.programs import commands_in
@@ -31,46 +30,18 @@ _PATH_KEYS = {
     "Write": "file_path",
     "NotebookEdit": "notebook_path",
 }
-
-
-class PayloadError(ValueError):
-    """Its message never quotes the payload."""
-
-
-@dataclass(frozen=True, slots=True)
-class Dispatch:
-    """A call that starts a subagent."""
-
-    frame: Frame
-    call_id: str
-    agent_type: str
-    team: str
-    arguments: dict[str, Any]  # as they came, to be sent back; never stored
-
-
-@dataclass(frozen=True, slots=True)
-class HookEvent:
-    name: str
-    session: str
-    agent: str
-    cwd: str
-    transcript: str  # this agent's own
-    model: str
-    window: int | None
-    source: str  # of SessionStart
-    call_id: str  # of a tool call
-    reply: str | None  # of Stop
-    frame: Frame | None
-    dispatch: Dispatch | None
-    loaded: str  # a skill or a rule that Claude Code is loading itself
-    written: tuple[str, ...] = ()  # the files that a finished call wrote, if a way may be one
+_DISPATCH_TOOLS = ("Agent", "Task")
+_ACTING_TOOLS = frozenset({"Bash", *_PATH_KEYS, *_DISPATCH_TOOLS})
+_AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
+_MOMENTS = {"UserPromptSubmit": Moment.PROMPT, "PreToolUse": Moment.CALL, "Stop": Moment.STOP}
+_STARTS = {"resume": Moment.OTHER, "compact": Moment.COMPACTED}
 
 
 def parse(body: bytes) -> HookEvent:
-    return from_object(_load(body))
+    return from_object(json_object(body))
 
 
-def from_object(payload: dict[str, Any]) -> HookEvent:
+def from_object(payload: Row) -> HookEvent:
     name, session = _name(payload, "hook_event_name"), _name(payload, "session_id")
     if not name or not session:
         raise PayloadError("the payload has no hook_event_name or no session_id")
@@ -84,6 +55,7 @@ def from_object(payload: dict[str, Any]) -> HookEvent:
         reply = clean(_text(payload, "last_assistant_message"))[:_MAX_REPLY_CHARACTERS]
     frame = _frame(name, payload, cwd)
     return HookEvent(
+        moment=_moment(name, payload),
         name=name,
         session=session,
         agent=agent or MAIN_AGENT,
@@ -101,18 +73,7 @@ def from_object(payload: dict[str, Any]) -> HookEvent:
     )
 
 
-def news_of(event: HookEvent, usage: Usage | None) -> News:
-    new_context = event.name == "SessionStart" and event.source != "resume"
-    return News(
-        reading=usage.tokens if usage else None,
-        is_estimate=bool(usage and usage.is_estimate),
-        new_context=new_context,
-        compacted=new_context and event.source == "compact",
-        window=event.window,
-        model=event.model or (usage.model if usage else ""),
-        loaded=event.loaded,
-        reply=event.reply,
-    )
+news_of = HookEvent.news
 
 
 def with_command(frame: Frame, command: str) -> Frame:
@@ -122,14 +83,22 @@ def with_command(frame: Frame, command: str) -> Frame:
     return replace(frame, command=kept, typed="" if kept == typed else typed)
 
 
-def _frame(event: str, payload: dict[str, Any], cwd: str) -> Frame | None:
+def _moment(event: str, payload: Row) -> Moment:
+    if event == "SessionStart":
+        return _STARTS.get(_name(payload, "source"), Moment.START)
+    if event in _AFTER_A_CALL and _name(payload, "tool_name") in _ACTING_TOOLS:
+        return Moment.ACTED
+    return _MOMENTS.get(event, Moment.OTHER)
+
+
+def _frame(event: str, payload: Row, cwd: str) -> Frame | None:
     if event == "UserPromptSubmit":
         return Frame(Lane.PROMPT, clean(_text(payload, "prompt")), cwd=cwd)
     if event == "SessionStart":
         return Frame(Lane.STATE, cwd=cwd)
     tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
     call = Frame(Lane.TOOL, cwd=cwd, tool=tool, event=event)
-    if event in ("PostToolUse", "PostToolUseFailure"):
+    if event in _AFTER_A_CALL:
         return replace(call, lane=Lane.POST_TOOL)
     if event != "PreToolUse":
         return None
@@ -148,14 +117,14 @@ def _frame(event: str, payload: dict[str, Any], cwd: str) -> Frame | None:
     return call
 
 
-def _fingerprint(payload: dict[str, Any], *parts: object) -> str:
+def _fingerprint(payload: Row, *parts: object) -> str:
     spelt = json.dumps([_name(payload, "session_id"), *parts], sort_keys=True)
     return hashlib.sha256(spelt.encode()).hexdigest()[:16]
 
 
-def _dispatch(frame: Frame | None, payload: dict[str, Any]) -> Dispatch | None:
+def _dispatch(frame: Frame | None, payload: Row) -> Dispatch | None:
     arguments = _object(payload, "tool_input")
-    is_dispatch = frame and frame.lane is Lane.TOOL and frame.tool in ("Agent", "Task")
+    is_dispatch = frame and frame.lane is Lane.TOOL and frame.tool in _DISPATCH_TOOLS
     if not (is_dispatch and (brief := _text(arguments, "prompt"))):
         return None
     return Dispatch(
@@ -167,7 +136,7 @@ def _dispatch(frame: Frame | None, payload: dict[str, Any]) -> Dispatch | None:
     )
 
 
-def _written(payload: dict[str, Any], cwd: str) -> tuple[str, ...]:
+def _written(payload: Row, cwd: str) -> tuple[str, ...]:
     tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
     if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
         return (normalised(path, cwd),)
@@ -178,7 +147,7 @@ def _written(payload: dict[str, Any], cwd: str) -> tuple[str, ...]:
     return tuple(written_files(commands_in(encodable(command)), cwd))
 
 
-def _loaded(event: str, frame: Frame | None, payload: dict[str, Any]) -> str:
+def _loaded(event: str, frame: Frame | None, payload: Row) -> str:
     if event == "InstructionsLoaded" and (path := _name(payload, "file_path")):
         return printable(os.path.realpath(path))
     if frame and frame.lane is Lane.TOOL and frame.tool == "Skill":
@@ -187,28 +156,28 @@ def _loaded(event: str, frame: Frame | None, payload: dict[str, Any]) -> str:
     return skill_key(typed[1]) if typed else ""
 
 
-def _load(body: bytes) -> dict[str, Any]:
+def json_object(content: bytes) -> Row:
     try:
-        payload = orjson.loads(body)
+        value = orjson.loads(content)
     except orjson.JSONDecodeError:
-        try:  # JavaScript can write half of a surrogate pair, which orjson refuses
-            payload = json.loads(body.decode("utf-8-sig", "replace"))
+        try:  # orjson refuses a byte-order mark, and the half surrogate pairs of JavaScript
+            value = json.loads(content.decode("utf-8-sig", "replace"))
         except (ValueError, RecursionError):
             raise PayloadError("the payload is not valid JSON") from None
-    if not isinstance(payload, dict):
+    if not isinstance(value, dict):
         raise PayloadError("the payload is not a JSON object")
-    return payload
+    return value
 
 
-def _object(source: dict[str, Any], key: str) -> dict[str, Any]:
+def _object(source: Row, key: str) -> Row:
     value = source.get(key)
     return value if isinstance(value, dict) else {}
 
 
-def _text(source: dict[str, Any], key: str) -> str:
+def _text(source: Row, key: str) -> str:
     value = source.get(key)
     return value if isinstance(value, str) else ""
 
 
-def _name(source: dict[str, Any], key: str) -> str:
+def _name(source: Row, key: str) -> str:
     return encodable(_text(source, key)[:_MAX_NAME_CHARACTERS])

@@ -7,7 +7,6 @@ from hookclient import SERIES
 from waysd.corpus.tool_folders import OWN_SKILL
 from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
-from waysd.setup.installer import skill
 
 NAME = "ways"
 HOOKS_FILE = "hooks/hooks.json"
@@ -18,9 +17,9 @@ def hooks() -> Json:
     return {"hooks": entries.hooks_running(_command)}
 
 
-def generated_files(script: bytes) -> dict[str, bytes]:
+def generated_files(script: bytes, skill: bytes) -> dict[str, bytes]:
     """Claude Code updates a plugin when its version differs, so that follows the content."""
-    others = {HOOKS_FILE: _json(hooks()), f"skills/{OWN_SKILL}/SKILL.md": skill.text(b"waysd")}
+    others = {HOOKS_FILE: _json(hooks()), f"skills/{OWN_SKILL}/SKILL.md": skill}
     digest = hashlib.sha256(b"".join([script, *others.values()])).hexdigest()[:8]
     manifest = {
         "name": NAME,

@@ -5,6 +5,7 @@ import json
 import os
 
 from waysd.base.reading import FileWatch
+from waysd.hosts.host import scopes as scopes
 
 
 def transcript_of(session_transcript: str, agent: str) -> str:
@@ -15,7 +16,6 @@ def transcript_of(session_transcript: str, agent: str) -> str:
 
 
 def dispatching_call(transcript: str) -> str | None:
-    """The id of the Agent call that started a subagent. None until its file is written."""
     text = FileWatch().read_or_report(transcript.removesuffix("jsonl") + "meta.json", [])
     try:
         return str(json.loads(text or "").get("toolUseId", ""))
@@ -23,14 +23,7 @@ def dispatching_call(transcript: str) -> str | None:
         return None
 
 
-def scopes(team: str, *, in_brief: bool) -> frozenset[str]:
-    """A way needs one of these to reach an agent. In its own calls a subagent is an agent."""
-    if in_brief:
-        return frozenset({"subagent", "teammate"} if team else {"subagent"})
-    return frozenset({"teammate" if team else "agent"})
-
-
-def has_own_instructions(agent_type: str, project: str, claude_dir: str) -> bool:
-    """Whether the user or a plugin (`plugin:name`) defined this kind of agent."""
-    folders = f"{project}/.claude/agents", f"{claude_dir}/agents"
+def has_own_instructions(agent_type: str, project: str, host_dir: str) -> bool:
+    """A plugin's agents are named `plugin:name`."""
+    folders = f"{project}/.claude/agents", f"{host_dir}/agents"
     return ":" in agent_type or any(os.path.isfile(f"{at}/{agent_type}.md") for at in folders)

@@ -3,10 +3,14 @@
 import os
 import stat
 from collections.abc import Iterator
-from dataclasses import dataclass
+from itertools import takewhile
 from typing import Any
 
 import orjson
+
+from waysd.hosts.host import Usage
+
+Row = dict[str, Any]
 
 _FIRST_READ = 32 * 1024
 # Screenshots and tool results can put megabytes after the last reply.
@@ -19,43 +23,28 @@ _USAGE_KEYS = (
     "cache_read_input_tokens",
     "output_tokens",
 )
+_USAGE_CUES = (b'"usage"', b'"compact_boundary"')
+_MESSAGE_CUES = (b'"assistant"', b'"user"')
 
 
-@dataclass(frozen=True, slots=True)
-class Usage:
-    tokens: int
-    model: str = ""
-    is_estimate: bool = False  # a compaction's, which leaves out the system prompt
+def last_usage(transcript: str) -> Usage | None:
+    return next(_usages(transcript), None)
 
 
-def last_usage(path: str) -> Usage | None:
-    """The size of the context, or None if the transcript does not say."""
-    for row in _rows_from_end(path, _USAGE_REACH, (b'"usage"', b'"compact_boundary"')):
-        if usage := usage_in(row):
-            return usage
-    return None
+def first_usage(transcript: str) -> int | None:
+    this_context = list(takewhile(lambda usage: not usage.is_estimate, _usages(transcript)))
+    return this_context[-1].tokens if this_context else None
 
 
-def first_usage(path: str) -> int | None:
-    """The size of the context at its first reply."""
-    first = None
-    for row in _rows_from_end(path, _USAGE_REACH, (b'"usage"', b'"compact_boundary"')):
-        if usage := usage_in(row):
-            if usage.is_estimate:
-                break
-            first = usage.tokens
-    return first
+def _usages(transcript: str) -> Iterator[Usage]:
+    return filter(None, map(usage_in, _rows_from_end(transcript, _USAGE_REACH, _USAGE_CUES)))
 
 
-def follows_result(path: str, call_id: str, earlier_id: str) -> bool | None:
-    """Whether a call comes from a reply made after the result of an earlier call.
-
-    None while the transcript, which lags, does not say. True if no conversation is kept in it.
-    """
+def follows_result(transcript: str, call_id: str, earlier_id: str) -> bool | None:
     replies: dict[str, set[str]] = {}  # the calls of each, latest first
     earlier_reply = None
     is_kept = has_result = False
-    for number, row in enumerate(_rows_from_end(path, _RESULT_REACH, (b'"assistant"', b'"user"'))):
+    for number, row in enumerate(_rows_from_end(transcript, _RESULT_REACH, _MESSAGE_CUES)):
         blocks, message = blocks_in(row), row.get("message")
         is_kept |= row.get("type") == "user"
         has_result |= any(block.get("tool_use_id") == earlier_id for block in blocks)
@@ -71,7 +60,7 @@ def follows_result(path: str, call_id: str, earlier_id: str) -> bool | None:
     return call_id not in replies[earlier_reply] and (has_result or len(replies) > 1 or None)
 
 
-def usage_in(row: dict[str, Any]) -> Usage | None:
+def usage_in(row: Row) -> Usage | None:
     if row.get("subtype") == "compact_boundary":
         return Usage(_count(row.get("compactMetadata"), "postTokens"), is_estimate=True)
     message = row.get("message")
@@ -85,7 +74,7 @@ def usage_in(row: dict[str, Any]) -> Usage | None:
     return Usage(tokens, model.encode("utf-8", "replace").decode())
 
 
-def blocks_in(row: dict[str, Any]) -> list[dict[str, Any]]:
+def blocks_in(row: Row) -> list[Row]:
     """Older releases wrote a message's content as one string."""
     message = row.get("message")
     content = message.get("content") if isinstance(message, dict) else None
@@ -94,10 +83,9 @@ def blocks_in(row: dict[str, Any]) -> list[dict[str, Any]]:
     return [b for b in content if isinstance(b, dict)] if isinstance(content, list) else []
 
 
-def prose_since_prompt(path: str) -> str:
-    """What Claude has said since the last human turn."""
+def prose_since_prompt(transcript: str) -> str:
     said: list[str] = []
-    for row in _rows_from_end(path, _PROSE_REACH, (b'"assistant"', b'"user"')):
+    for row in _rows_from_end(transcript, _PROSE_REACH, _MESSAGE_CUES):
         blocks = blocks_in(row)
         if row.get("type") == "assistant":
             said += [str(b.get("text", "")) for b in reversed(blocks) if b.get("type") == "text"]
@@ -111,7 +99,7 @@ def _count(source: object, key: str) -> int:
     return value if type(value) is int and 0 < value < 1 << 40 else 0
 
 
-def _rows_from_end(path: str, reach: int, cues: tuple[bytes, ...]) -> Iterator[dict[str, Any]]:
+def _rows_from_end(path: str, reach: int, cues: tuple[bytes, ...]) -> Iterator[Row]:
     """Only lines that hold a cue are parsed."""
     for line in _lines_from_end(path, reach):
         if any(cue in line for cue in cues):

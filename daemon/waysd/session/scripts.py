@@ -1,28 +1,30 @@
 """The macros and postchecks of one hook call, and whatever else depends on trust."""
 
+import contextlib
 import os
 import shutil
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
+from hookclient import paths, process
+from waysd.base.reading import FileWatch
 from waysd.corpus.roots import project_root
 from waysd.engine.evidence import Evidence
 from waysd.engine.facts import Facts
 from waysd.engine.state import AgentState
 from waysd.engine.way import Root, Way
+from waysd.hosts.host import Moment
 from waysd.record.events import Event, Origin
 from waysd.record.inputs import MACROS, POSTCHECKS, TRUSTED, outline
 from waysd.session.call import Call, NeedsEnvironmentError
-from waysd.session.scripts import environment, runner
+from waysd.session.script_runner import Script, run_all
+from waysd.workspace.pins import TOOLS
 from waysd.workspace.trust import Trust, needs_trust
 
 _LIMIT_SECONDS = 3.0
 _REPLY_SECONDS = 0.3  # kept back from the deadline
 _SHORTEST_SECONDS = 0.1
-_POSTCHECKED_TOOLS = frozenset(
-    {"Edit", "MultiEdit", "Write", "NotebookEdit", "Bash", "Agent", "Task"}
-)
-# Claude reads this, so it does not say how trust is given. The user is told that.
+# The agent reads this, so it does not say how trust is given. The user is told that.
 _UNTRUSTED_NOTE = "(This way's macro was not run.)"
 
 
@@ -53,18 +55,16 @@ class CallScripts:
 
     def postchecks(self, evidence: Evidence) -> dict[str, str]:
         call = self._call
-        if not call.event.frame or call.event.frame.tool not in _POSTCHECKED_TOOLS:
+        if call.event.moment is not Moment.ACTED:
             return {}
         found = ((way.id, call.workspace.corpus.postchecks.get(way.id)) for way in evidence.ways)
         due = {way: script for way, script in found if script and self.is_trusted(script.root)}
         if not due:
             return {}
-        setting, scripts = self._setting(rounds=2), {}  # a macro may follow
-        for way, due_one in due.items():
-            variables = environment.for_postcheck(
-                setting, of_project=self._is_projects(due_one.root)
-            )
-            scripts[way] = runner.Script([due_one.path], variables, self._cwd(), call.body)
+        scripts = {}
+        for way, script in due.items():
+            variables = self._environment(script.root, rounds=2)  # a macro may follow
+            scripts[way] = Script([script.path], variables, self._cwd(), call.body)
         asking = self._facts.ask(POSTCHECKS, lambda: list(self._run("postcheck", scripts)))
         return dict.fromkeys(asking, "postcheck")
 
@@ -77,10 +77,9 @@ class CallScripts:
             if not self.is_trusted(way.root):
                 output[way.id] = _UNTRUSTED_NOTE
                 continue
-            setting = self._setting(rounds=1)
-            variables = environment.for_macro(setting, path, of_project=self._is_projects(way.root))
+            variables = self._environment(way.root, rounds=1) | self._for_macro(path)
             bash = shutil.which("bash", path=variables.get("PATH")) or "/bin/bash"
-            scripts[way.id] = runner.Script([bash, path], variables, self._cwd())
+            scripts[way.id] = Script([bash, path], variables, self._cwd())
         output |= self._run("macro", scripts) if scripts else {}
         if output:
             self._facts.answers[MACROS] = {way: outline(text) for way, text in output.items()}
@@ -90,22 +89,52 @@ class CallScripts:
         folders = self._call.event.cwd, self._origin.project
         return next((folder for folder in folders if os.path.isdir(folder)), "/")
 
-    def _setting(self, *, rounds: int) -> environment.Setting:
-        call, origin = self._call, self._origin
-        if call.caller.environment is None:
+    def _environment(self, root: Root, *, rounds: int) -> dict[str, str]:
+        inherited = self._call.caller.environment
+        if inherited is None:
             raise NeedsEnvironmentError(rounds * _LIMIT_SECONDS + _REPLY_SECONDS)
-        return environment.Setting(
-            variables=call.caller.environment,
-            session=origin.session,
-            project=origin.project,
-            claude_dir=call.workspace.place.claude_dir,
-            scope=origin.scope,
-            position=self._state.position,
-            window=self._window,
-            is_project_trusted=lambda: self.is_trusted(project_root(origin.project)),
-        )
+        sessions, ours = paths.state_dir() + "/sessions", self._on_request()
+        with contextlib.suppress(OSError):
+            process.make_private_dir(sessions)
+        return {
+            **{name: value for name, value in inherited.items() if name not in ours},
+            "CLAUDE_SESSION_ID": self._origin.session,
+            "CLAUDE_PROJECT_DIR": self._origin.project,
+            "WAYS_SESSIONS_ROOT": sessions,
+            # Bytecode that lies among a project's scripts is not pinned, so it must not be read.
+            **({"PYTHONPYCACHEPREFIX": sessions + "/pycache"} if self._is_projects(root) else {}),
+        }
 
-    def _run(self, kind: str, scripts: Mapping[str, runner.Script]) -> dict[str, str]:
+    def _for_macro(self, script: str) -> dict[str, str]:
+        text = FileWatch().read_or_report(script, []) or ""
+        named = {name: find() for name, find in self._on_request().items() if name in text}
+        found = {name: str(value) for name, value in named.items() if value is not None}
+        return found | {"WAYS_SCOPE": self._origin.scope}
+
+    def _on_request(self) -> dict[str, Callable[[], object]]:
+        """Some cost a look at the disk, so these are set only for a macro that names them."""
+        host, place = self._call.host, self._call.workspace.place
+        remaining = max(self._window - self._state.position, 0)
+        return {
+            "WAYS_CONTEXT_USED": lambda: self._state.position,
+            "WAYS_CONTEXT_REMAINING": lambda: remaining,
+            "WAYS_CONTEXT_PCT_REMAINING": lambda: 100 * remaining // self._window,
+            "WAYS_ENABLED_PLUGINS": lambda: "\n".join(
+                host.enabled_plugins(place.project, place.claude_dir)
+            ),
+            "WAYS_ADR_TOOL": lambda: self._project_tool("adr"),
+            "WAYS_DOC_TOOL": lambda: self._project_tool("doc"),
+        }
+
+    def _project_tool(self, name: str) -> str | None:
+        """A macro asks for it in order to run it."""
+        project = self._origin.project
+        for relative in TOOLS[name]:
+            if os.path.isfile(path := f"{project}/{relative}") and os.access(path, os.X_OK):
+                return relative if self.is_trusted(project_root(project)) else None
+        return None
+
+    def _run(self, kind: str, scripts: Mapping[str, Script]) -> dict[str, str]:
         """The output of those that succeeded."""
 
         def log(name: str, way: str, **fields: object) -> None:
@@ -117,7 +146,7 @@ class CallScripts:
             for way in scripts:
                 log("skipped", way, reason="hook_deadline")
             return {}
-        results = dict(zip(scripts, runner.run_all(list(scripts.values()), seconds), strict=True))
+        results = dict(zip(scripts, run_all(list(scripts.values()), seconds), strict=True))
         for way, result in results.items():
             if result.timed_out:
                 log("timeout", way, limit_ms=round(1000 * seconds))

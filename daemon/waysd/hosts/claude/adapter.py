@@ -1,0 +1,46 @@
+"""Claude Code as a host."""
+
+import contextlib
+import json
+
+from waysd.base.reading import FileWatch
+from waysd.hosts.claude import payload, subagents, transcript
+from waysd.hosts.host import Guidance, HookEvent
+
+_BRIEF_HEADING = "\n\n---\nGuidance that applies to this task:\n\n"
+
+
+class ClaudeCode:
+    parse = staticmethod(payload.parse)
+    position = staticmethod(transcript.last_usage)
+    first_position = staticmethod(transcript.first_usage)
+    recent_prose = staticmethod(transcript.prose_since_prompt)
+    follows_result = staticmethod(transcript.follows_result)
+    dispatching_call = staticmethod(subagents.dispatching_call)
+    has_own_instructions = staticmethod(subagents.has_own_instructions)
+
+    def reply(self, event: HookEvent, said: Guidance) -> bytes:
+        output: dict[str, object] = {"additionalContext": said.context} if said.context else {}
+        if said.interruption:
+            output |= {"permissionDecision": "deny", "permissionDecisionReason": said.interruption}
+        if said.brief and event.dispatch:
+            # Not in SubagentStart: nothing there says which of several dispatches is starting.
+            arguments = event.dispatch.arguments
+            brief = arguments["prompt"] + _BRIEF_HEADING + said.brief
+            output["updatedInput"] = {**arguments, "prompt": brief}
+        reply: dict[str, object] = {}
+        if output:
+            reply["hookSpecificOutput"] = {"hookEventName": event.name, **output}
+        if said.notice:
+            reply["systemMessage"] = said.notice
+        # Not orjson: a brief must go back as it came, even with half a surrogate pair in it.
+        text = json.dumps(reply, ensure_ascii=False) if reply else ""
+        return text.encode("utf-8", "backslashreplace")
+
+    def enabled_plugins(self, project: str, host_dir: str) -> list[str]:
+        own = f"{project}/.claude/settings"
+        plugins: dict[str, object] = {}
+        for path in (f"{host_dir}/settings.json", f"{own}.json", f"{own}.local.json"):
+            with contextlib.suppress(ValueError, TypeError, KeyError, RecursionError):
+                plugins |= json.loads(FileWatch().read_or_report(path, []) or "")["enabledPlugins"]
+        return [name for name, enabled in plugins.items() if enabled is True]

@@ -1,0 +1,148 @@
+"""The route that hooks call: who is calling, and whether the reply can still be delivered."""
+
+import asyncio
+import logging
+import os
+import time
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from fastapi import Request, Response
+from starlette.background import BackgroundTask
+from starlette.requests import ClientDisconnect
+
+from hookclient import paths
+from hookclient.hook import MAX_PAYLOAD_BYTES
+from waysd.hosts.claude.adapter import ClaudeCode
+from waysd.hosts.host import Host, PayloadError
+from waysd.server.service import Service
+from waysd.session.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeError
+from waysd.workspace.recent import Recent
+
+_log = logging.getLogger(__name__)
+_HOSTS: dict[str, Host] = {"claude": ClaudeCode()}
+# Enough that prompts waiting for an index leave threads free for tool calls.
+THREADS = 32
+# A reply needs this long to reach the hook and be printed.
+_HANDOVER_SECONDS = 0.03
+# Longer than any hook waits, so that a twin cannot come after it.
+_TWIN_SECONDS = 15.0
+_TWINS_REMEMBERED = 1024
+
+
+class Twins:
+    """With the plugin beside the installed hooks, every payload arrives twice. One is answered."""
+
+    def __init__(self) -> None:
+        self._first: Recent[int, tuple[bool, float]] = Recent(_TWINS_REMEMBERED)
+
+    def is_second(self, payload: bytes, *, from_plugin: bool) -> bool:
+        """The side that sent a payload first may send it again: a call can take several rounds."""
+        now = time.monotonic()
+
+        def claim(first: tuple[bool, float] | None) -> tuple[bool, float]:
+            is_taken = first and first[0] != from_plugin and now - first[1] < _TWIN_SECONDS
+            return first if first and is_taken else (from_plugin, now)
+
+        return self._first.refresh(hash(payload), claim)[0] != from_plugin
+
+
+class HookRoute:
+    def __init__(self, service: Service) -> None:
+        self._service, self._twins = service, Twins()
+        # Calls that may wait on a script have threads of their own, and so cannot starve others.
+        self._script_pool = ThreadPoolExecutor(2 * THREADS)
+
+    async def serve(self, request: Request) -> Response:
+        """Always 200 or 204: the reply is what the hook prints, and a fault prints nothing."""
+        started = time.monotonic()
+        self._service.touch()
+        try:
+            body, caller = _split(request, await read_body(request))
+            if self._twins.is_second(body, from_plugin="x-ways-plugin" in request.headers):
+                return Response(status_code=204)
+            pool = self._script_pool if caller.environment else None
+            work = partial(self._service.hooks.answer, _host(request), body, caller)
+            answer = await asyncio.get_running_loop().run_in_executor(pool, work)
+        except NeedsTimeError as need:
+            return Response(status_code=428, headers={"X-Ways-Wait": str(need.seconds)})
+        except NeedsEnvironmentError as need:
+            return Response(status_code=428, headers={"X-Ways-Needs": str(need.seconds)})
+        except Exception as error:
+            cause = _cause(error)
+            self._service.tally.ignored(cause)
+            return Response(status_code=204, headers={"X-Ways-Ignored": cause})
+        if answer is None:
+            return Response(status_code=204)
+        self._service.last_answered = time.monotonic()
+        self._service.tally.timed(time.monotonic() - started)
+        late = time.time() > caller.deadline - _HANDOVER_SECONDS
+        if answer.body and (late or await request.is_disconnected()):
+            await self._settle(answer, delivered=False)
+            return Response(status_code=204)
+        afterwards = BackgroundTask(self._settle, answer, delivered=True)
+        if not answer.body:
+            return Response(status_code=204, background=afterwards)
+        return Response(answer.body, media_type="application/json", background=afterwards)
+
+    async def _settle(self, answer: Answer, delivered: bool) -> None:
+        self._service.tally.settled(answer, delivered=delivered)
+        await asyncio.to_thread(self._service.hooks.settle, answer, delivered=delivered)
+
+
+async def read_body(request: Request) -> bytes:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MAX_PAYLOAD_BYTES:
+            raise PayloadError(f"the payload is over {MAX_PAYLOAD_BYTES} bytes")
+    return bytes(body)
+
+
+def _host(request: Request) -> Host:
+    """A request that names none is Claude Code's."""
+    if host := _HOSTS.get(request.headers.get("x-ways-host", "claude")):
+        return host
+    raise PayloadError("the request names a host that this version does not know")
+
+
+def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
+    """The payload, and what else the request says of its session."""
+
+    def path(header: str) -> str:
+        return request.headers.get(header, "").encode("latin-1").decode("utf-8", "replace")
+
+    def number(header: str) -> float | None:
+        try:
+            value = float(request.headers.get(header, ""))
+        except ValueError:
+            return None
+        return value if 1 <= value < 1 << 40 else None
+
+    environment: dict[str, str] | None = None
+    if size := int(number("x-environment-bytes") or 0):
+        pairs = (os.fsdecode(pair).partition("=") for pair in body[:size].split(b"\0"))
+        environment, body = {name: value for name, _, value in pairs if name}, body[size:]
+    elif "x-environment-bytes" not in request.headers:  # not our hook, so it cannot be asked
+        environment = {"HOME": paths.home(), "PATH": os.defpath}
+    window, deadline = int(number("x-context-window") or 0), number("x-deadline") or float("inf")
+    return body, Caller(
+        path("x-project-dir"),
+        path("x-claude-dir"),
+        window or None,
+        deadline,
+        environment,
+        can_wait="x-can-wait" in request.headers,
+    )
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, PayloadError):
+        return str(error)
+    if isinstance(error, ClientDisconnect):
+        return "the hook had given up before its payload was read"
+    # The message is left out, as it could quote the payload.
+    stack = "".join(traceback.format_tb(error.__traceback__))
+    _log.error("a hook call failed with %s:\n%s", type(error).__name__, stack)
+    return f"internal error ({type(error).__name__}); see daemon.log"

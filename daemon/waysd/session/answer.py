@@ -1,0 +1,190 @@
+"""From a hook's payload to its reply, and the record of both."""
+
+import threading
+import time
+from dataclasses import replace
+
+from hookclient.recovery import TIME_FORMAT
+from waysd.base.project import key_of
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.news import News
+from waysd.engine.rendering import SEPARATOR
+from waysd.engine.state import with_showings_undone
+from waysd.hosts.host import Guidance, Host, scopes
+from waysd.judge.gate import Gate
+from waysd.lint import edit_lint
+from waysd.record import events
+from waysd.record.event_log import EventLog
+from waysd.record.events import Event, Origin
+from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
+from waysd.record.store import Store
+from waysd.session import deciding
+from waysd.session.call import Answer, Call, Caller, NeedsTimeError, Reservation
+from waysd.session.deciding import Receiver
+from waysd.session.notices import Notices
+from waysd.session.sessions import Sessions
+from waysd.workspace.eligibility import USERS_WAYS_ONLY
+from waysd.workspace.library import Library
+from waysd.workspace.switches import Silence
+
+
+class HookHandler:
+    def __init__(self, library: Library, event_log: EventLog, store: Store, gate: Gate) -> None:
+        self._library = library
+        self._log = event_log
+        self._gate = gate
+        self.sessions = Sessions(store)
+        self._notices = Notices()
+        self._last_frame = 0
+        self._frame_lock = threading.Lock()
+
+    def answer(self, host: Host, body: bytes, caller: Caller) -> Answer | None:
+        """None for an event of no use. Raises PayloadError and CallAgainError."""
+        # The host parses the event, and the project is resolved.
+        call = self._call(host, body, caller)
+        if call is None:
+            return None
+        event, settings = call.event, call.workspace.settings
+        if call.is_heard_prompt and caller.can_wait and (seconds := self._gate.seconds_on_path()):
+            raise NeedsTimeError(seconds)
+
+        # The evidence is gathered for the caller, and for any subagent that it starts.
+        own = self._receiver(call)
+        wanted = [(own, event.frame)] if event.frame else []
+        wanted += self._dispatched(call)
+        switch = self._subagent_switch(call) if any(r.is_subagent for r, _ in wanted) else ""
+        logged, pending = [], []
+        for receiver, frame in wanted:
+            if switch and receiver.is_subagent:
+                logged += self._suppress(receiver, frame.lane, switch)
+                is_users_wish = switch == "session" or not settings.users_own.subagents
+                left = frozenset() if is_users_wish else receiver.scopes | {USERS_WAYS_ONLY}
+                receiver = replace(receiver, scopes=left)
+            pending.append(deciding.prepare(call, receiver, frame, self.sessions, self._gate))
+
+        # The engine decides.
+        if own.news.new_context:
+            logged.append(own.origin.event("session_start", {"source": event.source or None}))
+        reservations = []
+        for each in pending:
+            reservation, lines = deciding.commit(call, each, self.sessions)
+            reservations.append(reservation)
+            logged += lines
+        if not event.frame:
+            reservations.append(deciding.take_news(own, self.sessions))
+        said = _guidance(reservations)
+        if call.faulty and not switch and (lint := edit_lint.report(call.faulty, said.context)):
+            logged += edit_lint.linted_events(own.origin, call.faulty)
+            said = replace(said, context=SEPARATOR.join(filter(None, [said.context, lint])))
+
+        # The decisions are logged, and the host words the reply.
+        if not settings.store_text:
+            logged = list(map(events.without_text, logged))
+        self._log.append(logged, settings.event_log_max_bytes)
+        told, notice = self._notices.tell(call)
+        return Answer(settings, reservations, host.reply(event, replace(said, notice=notice)), told)
+
+    def settle(self, answer: Answer, *, delivered: bool) -> None:
+        """Cooldowns reach the disk only now, so a crash can cause a repeat but not a loss."""
+        if not delivered:
+            self._notices.take_back(answer.notices)
+        with_text = answer.settings.store_text
+        for reserved in answer.reservations:
+            origin, verdict = reserved.origin, reserved.verdict
+            inputs, detail = reserved.record()
+            if not delivered and verdict and reserved.before:
+                with self.sessions.lock:
+                    now = self.sessions.get(origin)
+                    self.sessions.put(
+                        origin, with_showings_undone(now, verdict.state, reserved.before)
+                    )
+                    inputs = replace(inputs, undone_at=time.time_ns())
+                taken_back = events.undelivered_events(origin, verdict)
+                self._log.append(taken_back, answer.settings.event_log_max_bytes)
+                detail["delivered"] = False
+            detail["inputs"] = inputs.stored(with_text=with_text)
+            self.sessions.save(origin, reserved.kind, detail, with_text=with_text)
+            if reserved.follow_up:
+                reserved.follow_up()
+
+    def _call(self, host: Host, body: bytes, caller: Caller) -> Call | None:
+        event = host.parse(body)
+        if not event.is_of_use:
+            return None
+        project = key_of(event.cwd, caller.project)
+        workspace = self._library.workspace(project, caller.claude_dir, cwd=event.cwd)
+        if not workspace.settings.imports:
+            event = replace(event, loaded="")
+        faulty = edit_lint.lint_edits(event.written, workspace)
+        if event.frame and workspace.ignores(event.frame) and not faulty:
+            event = replace(event, frame=None)
+        if not event.is_of_use:
+            return None
+        is_act = bool(event.frame and event.frame.lane in (Lane.COMMAND, Lane.FILE))
+        is_on = workspace.settings.enabled or (is_act and workspace.only_interrupts)
+        silence = self._library.silence(project, event.cwd) if is_on else Silence(True)
+        if silence.paused or not workspace.settings.enabled:
+            # Whoever pauses expects their text to go unrecorded too.
+            event, faulty = replace(event, reply=""), []
+        return Call(host, body, event, caller, workspace, silence, faulty)
+
+    def _origin(self, call: Call, agent: str, team: str = "") -> Origin:
+        with self._frame_lock:
+            self._last_frame = frame = max(time.time_ns() // 1000, self._last_frame + 1)
+        ts = time.strftime(TIME_FORMAT, time.gmtime())
+        project = call.workspace.place.project
+        return Origin(ts, f"{frame:014x}", project, call.event.session, agent, team)
+
+    def _receiver(self, call: Call) -> Receiver:
+        """The agent that made the call."""
+        event, origin = call.event, self._origin(call, call.event.agent)
+        usage, state = call.host.position(event.transcript), self.sessions.get(origin)
+        news, briefed = event.news(usage), None
+        if usage and not state.is_measured:
+            news = replace(news, baseline=call.host.first_position(event.transcript))
+        if event.agent != MAIN_AGENT:
+            call_id = None if state.is_linked else call.host.dispatching_call(event.transcript)
+            if call_id is not None:
+                briefed = self.sessions.get(replace(origin, agent=DISPATCH_PREFIX + call_id))
+                if briefed.is_known:  # after a reset it is not, and what-if must not use it either
+                    news = replace(news, briefed_as=DISPATCH_PREFIX + call_id)
+            origin = replace(origin, team=(briefed or state).team)
+        news = replace(news, team=origin.team)
+        return Receiver(origin, scopes(origin.team, in_brief=False), news, briefed)
+
+    def _dispatched(self, call: Call) -> list[tuple[Receiver, Frame]]:
+        """The subagent to be. It has no id yet, so its state waits under that of the call."""
+        dispatch, place = call.event.dispatch, call.workspace.place
+        if not dispatch or call.host.has_own_instructions(
+            dispatch.agent_type, place.project, place.claude_dir
+        ):
+            return []
+        origin = self._origin(call, DISPATCH_PREFIX + dispatch.call_id, dispatch.team)
+        news = News(is_first=True, team=dispatch.team)
+        return [(Receiver(origin, scopes(dispatch.team, in_brief=True), news), dispatch.frame)]
+
+    def _subagent_switch(self, call: Call) -> str:
+        """Which switch keeps ways from subagents, if any."""
+        if call.event.session in self._library.switches().without_subagents:
+            return "session"
+        return "" if call.workspace.settings.subagents else "config"
+
+    def _suppress(self, receiver: Receiver, lane: Lane, switch: str) -> list[Event]:
+        """Logged once for each dispatch and once for each agent."""
+        origin = receiver.origin
+        with self.sessions.lock:
+            if (state := self.sessions.get(origin)).suppression_logged:
+                return []
+            self.sessions.put(origin, replace(state, suppression_logged=True))
+        fields = {"reason": "subagents_off", "switch": switch, "lane": lane, "agent": origin.agent}
+        return [origin.event("injection_suppressed", fields | {"scope": "subagent"})]
+
+
+def _guidance(reservations: list[Reservation]) -> Guidance:
+    said = Guidance()
+    for reserved in reservations:
+        if (verdict := reserved.verdict) and reserved.kind == Lane.TASK:
+            said = replace(said, brief=verdict.text)
+        elif verdict:
+            said = replace(said, context=verdict.text, interruption=verdict.interruption)
+    return said

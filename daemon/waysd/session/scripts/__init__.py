@@ -1,1 +1,0 @@
-"""Macros and postchecks: whether they may run, with what, and for how long."""
