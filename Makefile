@@ -15,7 +15,7 @@ VENV := $(PYTHON) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress bench refit lock
+.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress bench refit lock claude-code
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -67,8 +67,8 @@ test-sdks: .venv/.sdks ## Compare the judge's HTTP client with the providers' SD
 test-stress: .venv/.dev ## Send 20,000 frames from 32 sessions while the daemon is killed, frozen and upgraded
 	$(BIN)/pytest -q -s tests/stress
 
-bench: .venv/.dev ## Measure speed, memory and matching quality
-	-@! command -v npm >/dev/null || $(MAKE) -s $(CLAUDE)
+bench: .venv/.dev ## Measure speed, memory and matching quality; ARGS=name runs one part
+	-@! command -v npm >/dev/null || $(MAKE) -s claude-code
 	OPENBLAS_NUM_THREADS=1 WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" \
 		$(BIN)/python -m tests.benchmarks $(ARGS)
 
@@ -102,6 +102,17 @@ $(BIN)/python:
 .venv/.sdks: .venv/.dev
 	$(PIP) -c constraints.txt -e '.[sdk-test]'
 	@touch $@
+
+# For CI, which runs every target.
+.venv/.extras: pyproject.toml constraints.txt | $(BIN)/python
+	$(PIP) -c constraints.txt -e '.[dev,multilingual-test,packaging-test,sdk-test]'
+	@touch .venv/.runtime .venv/.dev
+	@touch .venv/.multilingual .venv/.packaging .venv/.sdks $@
+
+$(BIN)/uv: | $(BIN)/python
+	$(PIP) -c constraints.txt uv
+
+claude-code: $(CLAUDE)
 
 $(CLAUDE):
 	npm install --silent --no-audit --no-fund --prefix $(CLAUDE_DIR) \

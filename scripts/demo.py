@@ -35,7 +35,7 @@ def _payload(kind: str, text: str) -> dict[str, object]:
     return {"hook_event_name": "PreToolUse", "tool_name": kind, "tool_input": arguments}
 
 
-def _play(home: Path, environment: dict[str, str]) -> None:
+def play(home: Path, environment: dict[str, str]) -> None:
     transcript = home / "transcript.jsonl"
     session = {"session_id": "demo", "cwd": str(home / "shop"), "transcript_path": str(transcript)}
     for tokens, kind, text in _SESSION:
@@ -67,7 +67,7 @@ def main() -> None:
 
         try:
             hookclient("start", quiet=True)
-            _play(Path(scratch), environment)
+            play(Path(scratch), environment)
         finally:
             hookclient("stop", quiet=True)
         hookclient("replay")

@@ -1,4 +1,4 @@
-"""`make bench`. Every speed target is a ratio within this one run; run it on an idle machine."""
+"""Measure, on an idle machine, and exit 1 if a figure is worse than docs/benchmarks.md allows."""
 
 import argparse
 import sys
@@ -11,6 +11,7 @@ from tests.benchmarks import (
     learning,
     long_log,
     quality,
+    release,
     runner,
     scale,
     speed,
@@ -19,8 +20,9 @@ from tests.benchmarks import (
 from tests.benchmarks.report import Report
 from tests.support import resources
 
-SUITES = {
+PARTS = {
     "speed": speed.run,
+    "release": release.run,
     "scale": scale.run,
     "quality": quality.run,
     "bundled": bundled.run,
@@ -33,7 +35,8 @@ SUITES = {
 }
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-parser.add_argument("--only", choices=SUITES, help="one suite")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default: all")
+parser.add_argument("--only", choices=PARTS, metavar="PART", help="the same as naming it")
 parser.add_argument("--ways", type=Path, default=resources.PEER_WAYS, help="a folder of ways")
 for option, default, shape in (
     ("--prompts", "traffic/prompts.jsonl", "prompt, source, must, ok"),
@@ -47,16 +50,21 @@ parser.add_argument(
     "--unseen", action="store_true", help="the shipped weights never saw these rows: do not refit"
 )
 bundled.add_options(parser)
+release.add_options(parser)
 options = parser.parse_args()
+chosen = [*options.parts, *filter(None, [options.only])] or list(PARTS)
+if unknown := set(chosen) - set(PARTS):
+    parser.error(f"there is no part {min(unknown)}: choose from {', '.join(PARTS)}")
+data = "ways", "prompts", "bash", "examples", "unseen", "held_out"
+options.on_published_data = all(getattr(options, it) == parser.get_default(it) for it in data)
 options.ways = options.ways.resolve()
-if options.only != "runner" and not (options.ways.is_dir() and options.prompts.is_file()):
+if chosen != ["runner"] and not (options.ways.is_dir() and options.prompts.is_file()):
     print(f"Skipped: this {resources.NO_DATA}, or give --ways and --prompts.")
     sys.exit(0)
 
 with resources.leave_real_home():
     resources.fetch_model()
-    report = Report()
-    for name, suite in SUITES.items():
-        if options.only in (None, name):
-            suite(options, report)
+    report = Report(on_published_data=options.on_published_data)
+    for name in chosen:
+        PARTS[name](options, report)
     sys.exit(report.finish())

@@ -5,6 +5,7 @@ import statistics
 import tempfile
 import time
 
+from tests.benchmarks.report import TIME
 from tests.support.home import Home
 from waysd.learning.weights.labelled import read_labelled
 
@@ -25,4 +26,4 @@ def run(options, report):
 
     report.heading(f"Authoring: {size} ways, a warm daemon")
     report.line(f"ways author match: median {statistics.median(times):.2f} s of {len(times)} runs")
-    report.target("seconds for the slowest `ways author match`", max(times), at_most=1)
+    report.figure("ways author match, the slowest of 20", max(times), TIME)

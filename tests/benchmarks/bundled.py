@@ -12,6 +12,9 @@ from waysd.corpus.roots import merge, scan_root
 from waysd.engine.way import Root
 from waysd.learning.weights.labelled import read_labelled
 
+# Of the published data, the projects that the examples' writer did not read.
+HELD_OUT = {"FSM1/cipher-box", "entireio/cli", "moredip/session-share", "saross/trap-extraction"}
+
 
 def add_options(parser):
     parser.add_argument(
@@ -60,7 +63,8 @@ def list_faults(results, report):
 
 def run(options, report):
     rows = read_labelled(options.prompts)
-    if absent := options.held_out - {row.source for row in rows}:
+    held_out = HELD_OUT if options.on_published_data else options.held_out
+    if absent := held_out - {row.source for row in rows}:
         raise UserError(f"--held-out: {options.prompts} has no source {min(absent)}")
     known = set(merge([scan_root(Root("extra", str(options.ways)))]).ways)
     known.update(*(row.must | row.ok for row in rows))
@@ -71,15 +75,13 @@ def run(options, report):
         bundled = set(loaded.workspace.corpus.ways)
         results = [(row, loaded.prompt(row.prompt, row.previous)) for row in rows]
 
-    groups = {"all sources": results}
-    if options.held_out:
-        groups["held out"] = [pair for pair in results if pair[0].source in options.held_out]
+    groups = {"All prompts": results}
+    if held_out:
+        groups["Held-out prompts"] = [pair for pair in results if pair[0].source in held_out]
     table = Table(report, f"{len(bundled)} bundled ways")
     for name, group in groups.items():
-        figures = table.add(f"{name}, {len(group)} prompts", group)
-        report.target(f"bundled, {name}: precision", figures["precision"], at_least=0.80)
-        report.target(f"bundled, {name}: recall", figures["recall"], at_least=0.70)
+        table.add(name, group)
         covered = [(row.model_copy(update={"must": row.must & bundled}), r) for row, r in group]
-        table.add("  `must` of bundled ids only", covered)
+        table.add("  `must` of bundled ids only", covered, published=False)
     list_faults(results, report)
     list_unknown_fires(results, known, report)

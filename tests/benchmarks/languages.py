@@ -6,6 +6,7 @@ import time
 
 import psutil
 
+from tests.benchmarks.report import FAULTS, HITS
 from tests.multilingual import prompts
 from tests.multilingual.peers import copy_translated_peer_ways
 from tests.support.home import Home
@@ -37,12 +38,14 @@ def run(options, report):
                 pid = home.start()["pid"]
                 asked = {way: ask(api, text) for way, text in prompts.related(language).items()}
                 unrelated = [ask(api, text)[1] for text in prompts.unrelated(language)]
-                report.line(
-                    f"{matcher:<10}{language}  of {len(asked)}: "
-                    f"first {sum(way == best for way, (best, _, _) in asked.items())}, "
-                    f"fired {sum(way in fired for way, (_, fired, _) in asked.items())}, "
-                    f"other fires {sum(len(fired - {way}) for way, (_, fired, _) in asked.items())}"
-                    f";  silent on {sum(not fired for fired in unrelated)} of {len(unrelated)}"
-                    f";  median {statistics.median(ms for _, _, ms in asked.values()):.0f} ms"
-                )
+                row = f"{matcher.capitalize()}, {language}"
+                first = sum(way == best for way, (best, _, _) in asked.items())
+                fires = sum(way in fired for way, (_, fired, _) in asked.items())
+                others = sum(len(fired - {way}) for way, (_, fired, _) in asked.items())
+                report.figure(row, first, HITS, "right way first")
+                report.figure(row, fires, HITS, "right way fires")
+                report.figure(row, others, FAULTS, "other fires")
+                report.figure(row, sum(not fired for fired in unrelated), HITS, "silent")
+                median = statistics.median(ms for _, _, ms in asked.values())
+                report.line(f"{row}: median {median:.0f} ms")
         report.line(f"daemon memory {psutil.Process(pid).memory_info().rss / 1e6:.0f} MB resident")

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from hookclient import paths, process
 from tests.benchmarks.quality import Run, Table
+from tests.benchmarks.report import TIME
 from tests.support import workspaces
 from tests.support.home import BIN, Home, write_file
 from waysd.learning import importing
@@ -22,7 +23,7 @@ from waysd.learning.weights.labelled import read_labelled
 from waysd.matching.fused.matcher import FusedMatcher
 from waysd.record.store import Store
 
-SIZES = {"0": 0, "50": 50, "200": 200, "all": None}
+SIZES = {"0": 0, "50": 50, "200": 200, "All": None}
 FLIPPED_SHARE = 0.1
 TIMED_PROMPTS = 5000
 
@@ -63,12 +64,13 @@ def curve(run, report):
     with closing(Store(Path(paths.store()))) as store:
         for spoil, (name, size) in itertools.product((False, True), SIZES.items()):
             results, states = held_out(run, store, size, spoil=spoil)
-            figures = table.add(f"{name} labels{', a tenth flipped' * spoil}", results)
+            table.add(
+                f"{name} labels{', a tenth flipped' * spoil}",
+                results,
+                published=not (spoil and size == 0),
+            )
             if states:
                 report.line("  fits: " + ", ".join(f"{n} {state}" for state, n in states.items()))
-            if size is None and not spoil:
-                report.target("all labels: precision", figures["precision"], at_least=0.80)
-                report.target("all labels: recall", figures["recall"], at_least=0.70)
 
 
 def many_rows(rows):
@@ -114,8 +116,8 @@ def speed(options, report):
     report.line(
         f"{len(hooks)} prompt hooks meanwhile: median {median:.0f} ms, most {slowest:.0f} ms"
     )
-    report.target("seconds for a refit", seconds, at_most=10)
-    report.target("hooks unanswered during it", unanswered, at_most=0)
+    report.figure(f"A refit over {TIMED_PROMPTS:,} embedded prompts", seconds, TIME)
+    assert not unanswered, f"{unanswered} hooks went unanswered during the refit"
 
 
 def run(options, report):

@@ -6,6 +6,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from tests.benchmarks.report import TIME, TWIN
 from tests.benchmarks.timing import PATHS, timed
 from tests.support.home import Home, eventually
 from waysd.learning.weights.labelled import read_labelled
@@ -81,12 +82,9 @@ def run(options, report):
             report.line(
                 f"{layout}: replay {first:.2f} s, again {again:.2f} s; tune stats {stats:.1f} s"
             )
-            report.target(f"seconds to replay, {layout}", first, at_most=2)
-            report.target(f"seconds for tune stats, {layout}", stats, at_most=10)
+            report.figure(f"Replay, {layout}", first, TIME)
+            report.figure(f"ways tune stats, {layout}", stats, TIME)
         with_history, without = hook_medians([full, empty])
         eventually(lambda: len(empty.events(event="way_fired")) >= HOOK_CALLS)
     report.line(f"file hook: {with_history:.1f} ms, and {without:.1f} ms with an empty log")
-    # The allowance is for the noise between two daemons in one run.
-    report.target(
-        "file hook with that log / with an empty one", with_history / without, at_most=1.05
-    )
+    report.figure("File hook, full/empty log", with_history / without, TWIN)

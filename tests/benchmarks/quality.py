@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from tests.benchmarks.metrics import summarise
+from tests.benchmarks.report import FAULTS, SHARE, SIZE
 from tests.support import workspaces
 from tests.support.workspaces import REFERENCE, fired
 from waysd.cli.fitting import gather, ways_to_fit_on
 from waysd.learning.weights import regimes
 from waysd.learning.weights.fitting import fit
 from waysd.learning.weights.labelled import Labelled, read_examples, read_labelled
-from waysd.matching.fused.matcher import MAX_TOKENS, FusedMatcher
+from waysd.matching.fused.matcher import FusedMatcher
 from waysd.matching.fused.weights import shipped_weights
 from waysd.workspace.ranking.fresh import Ranking
 
@@ -29,7 +30,7 @@ class Table:
         self._report, self._has_header = report, False
         report.heading(title)
 
-    def add(self, name, results):
+    def add(self, name, results, *, published=True):
         figures, intervals = summarise(results)
         if not self._has_header:
             self._report.line(" " * 34 + "".join(f"{column:>15}" for column in figures))
@@ -38,7 +39,8 @@ class Table:
         if len({row.source for row, _ in results}) > 1:
             spans = (f"{low:.2f}-{high:.2f}" for low, high in intervals.values())
             self._report.line(f"{'  95%, by source':<34}" + "".join(f"{s:>15}" for s in spans))
-        return figures
+        for column in ("precision", "recall") if published else ():
+            self._report.figure(name, figures[column], SHARE, column)
 
 
 class Run:
@@ -91,18 +93,15 @@ class Run:
 
 def prompts(run, report):
     table = Table(report, f"Prompts: {len(run.rows)} from {len(run.sources)} sources")
-    plain = table.add("reference", [(row, run.reference.prompt(row.prompt)) for row in run.rows])
+    table.add("Reference", [(row, run.reference.prompt(row.prompt)) for row in run.rows])
     with_reply = [(row, run.reference.prompt(row.prompt, row.previous)) for row in run.rows]
-    table.add("reference, with the last reply", with_reply)
+    table.add("Reference, with the last reply", with_reply)
     results = {name: list(run.cross_validated(recipe)) for name, recipe in RECIPES.items()}
-    unchanged, _, taught = (table.add(f"fused, {name}", found) for name, found in results.items())
-    table.add("fused, unchanged, 3 unseen ways", list(run.in_threes()))
-    report.target("unchanged: precision", unchanged["precision"], at_least=0.55)
-    report.target("unchanged: recall", unchanged["recall"], at_least=plain["recall"])
-    report.target("with examples: precision", taught["precision"], at_least=0.80)
-    report.target("with examples: recall", taught["recall"], at_least=0.75)
+    for name, found in results.items():
+        table.add(f"Fused, {name}", found)
+    table.add("Fused, in corpora of three ways", list(run.in_threes()))
     tokens = max(ranking.tokens for _, ranking in results["ways unchanged"])
-    report.target("most tokens embedded for a prompt", tokens, at_most=MAX_TOKENS)
+    report.figure("Most tokens embedded for a prompt", tokens, SIZE, "fused")
 
 
 def ranking(run, report):
@@ -115,12 +114,10 @@ def ranking(run, report):
             reference.append((row, run.reference.prompt(row.prompt)))
             fused.append((row, loaded.prompt(row.prompt)))
     report.heading(f"Ranking {len(fused)} written prompts, ways unchanged")
-    tops = []
     for name, results in (("reference", reference), ("fused", fused)):
         figures, _ = summarise(results)
         report.line(f"{name:<12}top-1 {figures['top-1']:.3f}   recall@3 {figures['recall@3']:.3f}")
-        tops.append(figures["top-1"])
-    report.target("top-1, points over the reference", 100 * (tops[1] - tops[0]), at_least=10)
+        report.figure("Top-1 on 824 written prompts", figures["top-1"], SHARE, name)
 
 
 def uncovered(run, report):
@@ -128,22 +125,19 @@ def uncovered(run, report):
     report.heading(f"{len(rows)} prompts that no way covers, on which nothing was fitted")
     for name, loaded in (("reference", run.reference), ("fused", run.fused)):
         noisy = {row.prompt: fires for row in rows if (fires := fired(loaded.prompt(row.prompt)))}
-        report.line(f"{name:<12}{len(noisy)} fire")
+        report.figure("Fires on 120 uncovered prompts", len(noisy), FAULTS, name)
     for prompt, fires in noisy.items():
         report.line(f"  {', '.join(sorted(fires))}: {prompt[:80]}")
-    report.target("uncovered prompts that fire", len(noisy), at_most=0)
 
 
 def bash(run, rows, report):
     table = Table(report, f"Bash: {len(rows)} calls")
     for name, loaded in {
-        "reference": run.reference,
-        "fused, semantic_bash: true": run.bench.load(run.folder, "semantic_bash: true\n"),
-        "fused": run.fused,
+        "Reference, with its semantic lane": run.reference,
+        "Fused, semantic_bash: true": run.bench.load(run.folder, "semantic_bash: true\n"),
+        "Default": run.fused,
     }.items():
-        figures = table.add(name, [(r, loaded.bash(r.command, r.description)) for r in rows])
-    report.target("Bash: precision", figures["precision"], at_least=0.90)
-    report.target("Bash: recall", figures["recall"], at_least=0.80)
+        table.add(name, [(r, loaded.bash(r.command, r.description)) for r in rows])
 
 
 def run(options, report):

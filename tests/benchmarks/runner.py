@@ -13,6 +13,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from tests.benchmarks.report import TIME
 from tests.claude import rig
 from tests.support.plugins import write_matrix, write_plugin
 from tests.support.resources import CHECKOUT
@@ -40,6 +41,7 @@ def run(options, report):
             f"ways route {routed:5.1f} s   {routed / bare:.2f} x bare   "
             f"{1000 * (routed - bare) / ROWS:+.0f} ms a row"
         )
+        report.figure(f"ways route on {kind}/bare calls", routed / bare, TIME)
     return report.line("A run of ways also starts its own daemon, and runs two hooks in each call.")
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+from tests.benchmarks.report import RATIO, SIZE, TIME
 from tests.benchmarks.timing import HOOKS, Caller, installed, megabytes, p95
 from waysd.corpus.roots import merge, scan_root
 from waysd.engine.way import Root
@@ -72,7 +73,7 @@ def compare(report, name, usual, large, prompts):
     for case in HOOKS:
         before, after = (statistics.median(times[case, caller]) for caller in (usual, large))
         report.line(f"{case:<12} {after:5.1f} ms with {name}, and {before:5.1f} ms without")
-        report.target(f"{case} with {name} / without", after / before, at_most=1.3)
+        report.figure(f"With {name}", after / before, RATIO, case.lower())
 
 
 def tool_hooks(caller, while_true=lambda: True):
@@ -155,7 +156,7 @@ def run(options, report):
             assert large["corpus"]["size"] >= WAYS
             compare(report, f"{WAYS:,} ways", Caller(home), Caller(many), prompts[:CALLS])
             memory = megabytes(large["pid"])
-        report.target(f"memory in MB with {WAYS:,} ways", memory, at_most=500)
+        report.figure(f"Memory with {WAYS:,} ways", memory, SIZE)
         long = Caller(home, write_long_transcript(scratch / "long.jsonl"))
         compare(report, "a 200 MB transcript", Caller(home), long, prompts[CALLS : 2 * CALLS])
 
@@ -167,11 +168,11 @@ def run(options, report):
             report.line(
                 f"tool hooks while {name}: p95 {p95(times):.1f} ms; idle median {idle:.1f} ms"
             )
-            report.target(f"tool hook p95 while {name} / idle median", p95(times) / idle, at_most=3)
+            report.figure(f"Tool hook p95 while {name}/idle median", p95(times) / idle, TIME)
 
         readings = memory_over_time(home, health["pid"], prompts)
         listed = ", ".join(f"{reading:.0f}" for reading in readings)
         report.line(f"memory after each quarter of {FRAMES:,} frames: {listed} MB")
-        report.target(f"memory in MB after {FRAMES:,} frames", readings[-1], at_most=300)
-        report.target("memory at the end / half way", readings[-1] / readings[1], at_most=1.02)
-        report.target("idle CPU, percent of a core", idle_percent(health["pid"]), at_most=1)
+        report.figure("Memory in use", readings[-1], SIZE)
+        report.figure("Memory, end/halfway", readings[-1] / readings[1], SIZE)
+        report.figure("Idle CPU, of a core", idle_percent(health["pid"]), TIME)

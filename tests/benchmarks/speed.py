@@ -5,7 +5,8 @@ import sys
 import time
 from collections import defaultdict
 
-from tests.benchmarks.timing import BARE, Caller, installed, megabytes, p95, timed
+from tests.benchmarks.report import RATIO, SIZE, TIME
+from tests.benchmarks.timing import BARE, HOOKS, Caller, installed, megabytes, p95, timed
 from tests.support.resources import MODEL_DIR
 from waysd.learning.weights.labelled import read_labelled
 from waysd.matching.embedding.embedder import Embedder
@@ -76,13 +77,10 @@ def run(options, report):
     start, least = map(statistics.median, zip(*starts, strict=True))
     report.line(f"cold start         {start:.0f} ms; imports and model alone {least:.0f} ms")
     report.line(f"daemon memory      {memory:.0f} MB resident, after these calls")
-    for case in ("file hook", "Bash hook"):
-        report.target(f"{case} / bare interpreter", medians[case] / bare, at_most=1.5)
-    report.target("prompt hook / bare interpreter", medians["prompt hook"] / bare, at_most=3)
-    report.target("prompt hook p95 / bare interpreter", p95(times["prompt hook"]) / bare, at_most=8)
-    embedding = bare + medians["one embedding"]
-    report.target(
-        "prompt hook / (bare + embedding)", medians["prompt hook"] / embedding, at_most=1.3
-    )
-    report.target("cold start / (imports + model)", start / least, at_most=1.5)
-    report.target("daemon memory in MB", memory, at_most=300)
+    for case in HOOKS:
+        report.figure(f"{case.capitalize()}/bare", medians[case] / bare, RATIO)
+    report.figure("Prompt hook p95/bare", p95(times["prompt hook"]) / bare, TIME)
+    floor = bare + medians["one embedding"]
+    report.figure("Prompt hook/(bare + embedding)", medians["prompt hook"] / floor, RATIO)
+    report.figure("Cold start/(imports + model)", start / least, RATIO)
+    report.figure("Memory in use", memory, SIZE)

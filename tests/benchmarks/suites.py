@@ -4,6 +4,7 @@ import json
 import tempfile
 import time
 
+from tests.benchmarks.report import TIME
 from tests.support.home import Home, write_file
 from waysd.learning.weights.labelled import read_labelled
 
@@ -26,11 +27,11 @@ def run(options, report):
         project = home.path / "project"
         write_file(project / ".claude/tests/cases.yaml", json.dumps(cases, ensure_ascii=False))
         home.start(cwd=project)
-        for name, flags in {"a run": [], "--calibrate": ["--calibrate"]}.items():
+        for name, flags in {"ways test": [], "ways test --calibrate": ["--calibrate"]}.items():
             started = time.perf_counter()
             done = home.run("ways", "test", "--json", *flags, cwd=project, expect=None)
             seconds = time.perf_counter() - started
             assert done.returncode in (0, 1), done.stdout + done.stderr
             total = json.loads(done.stdout)["suite_summary"]["total"]
             report.line(f"{name}, {total} cases: {seconds:.1f} s")
-            report.target(f"seconds for {name} of {total} cases", seconds, at_most=10)
+            report.figure(f"{name}, {CASES} cases", seconds, TIME)

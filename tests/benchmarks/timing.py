@@ -30,9 +30,9 @@ def p95(values):
 
 
 @contextlib.contextmanager
-def installed(ways, **variables):
+def installed(ways, make_home=Home, **variables):
     """A scratch home with the hooks in it, whose hooks must all be answered."""
-    with tempfile.TemporaryDirectory() as at, Home(at, WAYS_ROOTS=ways, **variables) as home:
+    with tempfile.TemporaryDirectory() as at, make_home(at, WAYS_ROOTS=ways, **variables) as home:
         home.hookclient("install")
         yield home
         # A hook that fails is quick too.

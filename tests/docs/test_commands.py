@@ -1,4 +1,7 @@
-"""Each page's commands, in order, in a scratch home. `claude` and the judge are scripted."""
+"""Each page's commands, in order, in a scratch home. `claude` and the judge are scripted.
+
+What a `console` block shows after a command must be in its real output, in that order.
+"""
 
 import os
 import re
@@ -6,6 +9,7 @@ import subprocess
 
 import pytest
 
+from scripts import demo
 from tests.judge.mock import MockJudge, judgements
 from tests.support.home import BIN, Home, Session, write_file, write_way
 from tests.support.long_session import write_transcript
@@ -32,6 +36,26 @@ NOT_RUN = {
 MAY_EXIT_1 = (
     "ways eval . --baseline",  # the scaffold's TODOs are not filled in
 )
+# What differs from run to run: times, dates, ids and absolute paths.
+VARIES = re.compile(
+    r"\d\d:\d\d(:\d\d)?|\d{4}-\d\d-\d\d|\b[0-9a-f]{8}[0-9a-f-]*\b|(?<!\S)~?/\S+|[\d.]+ m?s\b"
+)
+
+
+def steady_lines(text):
+    return [" ".join(VARIES.sub("*", line).split()) for line in text.splitlines() if line.strip()]
+
+
+def not_printed(shown, printed):
+    """The first line that is shown and not printed in its turn. A page may leave lines out."""
+    real = iter(steady_lines(printed))
+    return next((line for line in steady_lines(shown) if line not in real), None)
+
+
+def shown_output(page):
+    """Each command of the `console` blocks, and the lines under it."""
+    text = "".join(blocks(page, "console")).replace("\\\n", " ")
+    return dict(re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.MULTILINE))
 
 
 def for_readme(home, session):
@@ -55,11 +79,14 @@ def for_testing(home, session):
 
 
 def for_replay(home, session):
-    write_way(session.ways, "notes", files="txt")
+    write_way(session.ways, "exports", "Stream the rows.", pattern="csv", pattern_strict="true")
+    session.prompt("the export times out on big accounts")
     session.prompt("commit this")
     past = write_file(home.path / ".claude/projects/-home-me-shop/7f3c9a12.jsonl", "")
     calls = [("Bash", {"command": "git commit"})]
     write_transcript(past, session.project, ["commit this"], calls, hours=1, turns=20)
+    edit = "sed -i.old 's/csv/csv|export/' ../try/exports/exports.md; rm ../try/exports/*.old"
+    return {f"{program} replay --against ../try": edit for program in ("ways", "hookclient")}
 
 
 def for_learning(home, session):
@@ -138,9 +165,27 @@ def test_the_commands_work(page, tmp_path_factory):
             text=True,
         )
     outputs = re.split(r"^exit (\d+)\n", done.stdout, flags=re.MULTILINE)
-    failures = [
-        f"$ {line}\n{printed[-600:]}exit {code}"
-        for line, printed, code in zip(lines, outputs[:-1:2], outputs[1::2], strict=True)
-        if int(code) > line.startswith(MAY_EXIT_1) or "Traceback" in printed
-    ]
+    shown, failures = shown_output(page), []
+    for line, printed, code in zip(lines, outputs[:-1:2], outputs[1::2], strict=True):
+        if int(code) > line.startswith(MAY_EXIT_1) or "Traceback" in printed:
+            failures.append(f"$ {line}\n{printed[-600:]}exit {code}")
+        elif absent := not_printed(shown.pop(line, ""), printed):
+            failures.append(f"$ {line}\n{printed}but the page shows: {absent}")
     assert not failures, "\n".join(failures)
+    assert not [line for line, text in shown.items() if text.strip()], "shown, but never run"
+
+
+def test_the_readme_shows_what_the_demo_prints(tmp_path):
+    with Home(tmp_path / "home") as home:
+        home.start()
+        demo.play(home.path, home.env)
+        home.hookclient("stop")
+        printed = home.hookclient("replay")
+    assert not_printed(blocks(PAGES[0], "")[0], printed) is None, printed
+
+
+def test_only_times_ids_and_paths_may_differ():
+    printed = "1 09:00:00 7f3c9a12 /tmp/a fired 0.71\n2 held\n"
+    assert not_printed("1  18:10:35  00ab34cd  ~/shop  fired 0.71", printed) is None
+    assert not_printed("1 09:00:00 7f3c9a12 /tmp/a fired 0.72", printed)
+    assert not_printed("2 held\n1 09:00:00 7f3c9a12 /tmp/a fired 0.71", printed)

@@ -1,4 +1,4 @@
-"""F6: what keeps memory and idle CPU down. The figures are in `tests/benchmarks/scale.py`."""
+"""What keeps memory and idle CPU down. The figures are in `tests/benchmarks/scale.py`."""
 
 import contextlib
 import gc

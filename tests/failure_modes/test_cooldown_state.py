@@ -1,4 +1,4 @@
-"""F13: cooldowns belong to one agent in one session, and last as long as its context does."""
+"""Cooldowns belong to one agent in one session, and last as long as its context does."""
 
 from concurrent.futures import ThreadPoolExecutor
 

@@ -1,4 +1,4 @@
-"""F11: what is counted as fired has really arrived."""
+"""What is counted as fired has really arrived."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""F10: text arrives intact whatever the locale, and Windows paths are understood."""
+"""Text arrives intact whatever the locale, and Windows paths are understood."""
 
 import json
 import subprocess

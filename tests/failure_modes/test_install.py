@@ -1,4 +1,4 @@
-"""F8: installing is repeatable and reversible, and harms nothing of the user's."""
+"""Installing is repeatable and reversible, and harms nothing of the user's."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""F3: one daemon, which comes back unaided."""
+"""One daemon, which comes back unaided."""
 
 import os
 import signal

@@ -1,4 +1,4 @@
-"""F1: whatever happens, the hook exits 0 and prints one JSON object or nothing."""
+"""Whatever happens, the hook exits 0 and prints one JSON object or nothing."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""F2: nothing holds the hook past its deadline.
+"""Nothing holds the hook past its deadline.
 
 No test here reads a clock. Each obstacle lasts for ever, so returning at all is the proof.
 """

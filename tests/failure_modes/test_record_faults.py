@@ -1,4 +1,4 @@
-"""F9: secrets stay off the disk, the log stays bounded, and a bad disk costs no guidance."""
+"""Secrets stay off the disk, the log stays bounded, and a bad disk costs no guidance."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""F14: path ways reach new files, Bash edits and worktrees, and a broken file is named."""
+"""Path ways reach new files, Bash edits and worktrees, and a broken file is named."""
 
 import json
 import subprocess

@@ -1,4 +1,4 @@
-"""F5: an owner-only unix socket, and nothing else."""
+"""An owner-only unix socket, and nothing else."""
 
 import os
 import socket

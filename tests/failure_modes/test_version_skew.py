@@ -1,4 +1,4 @@
-"""F4: an older daemon is replaced once, and a newer one never."""
+"""An older daemon is replaced once, and a newer one never."""
 
 from hookclient import __version__
 from tests.support.fake_daemon import fake_daemon, reply

@@ -1,4 +1,4 @@
-"""F7: without the model the other triggers work, and the user is told why, once."""
+"""Without the model the other triggers work, and the user is told why, once."""
 
 import json
 import shutil

@@ -1,4 +1,4 @@
-"""F12: silence is normal."""
+"""Silence is normal."""
 
 import pytest
 

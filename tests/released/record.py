@@ -19,8 +19,8 @@ TOPICS = {
 
 
 class Release(Home):
-    def __init__(self, path, checkout):
-        super().__init__(path)
+    def __init__(self, path, checkout, **variables):
+        super().__init__(path, **variables)
         self.checkout, self.bin = checkout, checkout / ".venv/bin"
 
     def run(self, program, *arguments, **options):
@@ -136,7 +136,9 @@ def main(checkout):
         if version != "0.1.0":
             home.start(cwd=home.path / "shop")
             shown = manual(checkout / "docs") | {"fields": surface.json_fields(home)}
-            write_file(snapshot.HERE / version / "shown.json", json.dumps(shown, indent=1) + "\n")
+            for name, found in {"shown": shown, "shown-live": surface.live_fields(home)}.items():
+                text = json.dumps(found, indent=1) + "\n"
+                write_file(snapshot.HERE / version / f"{name}.json", text)
 
 
 if __name__ == "__main__":

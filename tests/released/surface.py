@@ -3,7 +3,12 @@
 import json
 import re
 import shlex
+import subprocess
 from pathlib import Path
+
+from tests.support import eval_suites
+from tests.support.plugins import write_matrix, write_plugin, write_skill
+from tests.support.stand_in import StandIn
 
 PROMPT = "refund the customer's invoice"
 SESSION = "recent"
@@ -56,3 +61,32 @@ def json_fields(home):
         replies["POST /v1/match"] = api.post("/v1/match", json=asked).json()
         replies["GET /health"] = api.get("/health").json()
     return {name: sorted(fields_of(reply)) for name, reply in replies.items()}
+
+
+def live_fields(home):
+    """Of the commands that call Claude Code, for which a scripted program stands in."""
+    claude = StandIn(
+        home.path / "bin",
+        {"when": "You compare two answers", "text": '{"A": [], "B": []}'},
+        {"when": "ship it", "skills": ["kit:deploy"]},
+        {"when": "walk", "text": eval_suites.answer()},
+    )
+    plugin = write_plugin(home.path / "kit", "deploy")
+    write_matrix(plugin / "prompts.tsv", ("P1", "deploy", "ship it"), ("N1", "NONE", "hello"))
+    commit = "git add -A && git -c user.name=t -c user.email=t@example.com commit -qm x"
+    subprocess.run(f"git init -qb main && {commit}", shell=True, cwd=plugin, check=True)
+    write_skill(plugin, "deploy", "Use to ship a build")
+    subprocess.run(f"git checkout -qb topic && {commit}", shell=True, cwd=plugin, check=True)
+    suite = eval_suites.write_skill(home.path / "skills", eval_suites.task("a", contains=["noon"]))
+    live = f"--plugin-dir {plugin} --out-dir {home.path}/out"
+    asked = {
+        "ways route": f"ways route {live}",
+        "ways pair": f"ways pair 'ship it' --judge {live}",
+        "ways premerge": f"ways premerge {live}",
+        "ways eval": f"ways eval {suite}",
+    }
+    lines = [f"{line} --claude {claude.path} --json" for line in asked.values()]
+    printed = printed_by(home, lines).values()
+    return {
+        name: sorted(fields_of(json.loads(text))) for name, text in zip(asked, printed, strict=True)
+    }

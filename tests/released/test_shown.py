@@ -26,13 +26,28 @@ def missing(shown, found):
 
 
 def test_commands_and_their_flags(upgraded):
-    shown = {f"{name} --help": ["--help", *flags] for name, flags in SHOWN["commands"].items()}
-    helps = surface.printed_by(upgraded, list(shown))
-    assert missing(shown, {line: surface.flags_in(text) for line, text in helps.items()}) == {}
+    """The parser is asked, not the help's text: it refuses an unknown flag before it helps."""
+
+    def line(command, flags):
+        # The filler serves as the values of a flag that takes up to three.
+        return " ".join([command, "--help", *(f"{flag} --help --help --help" for flag in flags)])
+
+    def helped(extra):
+        lines = {line(name, [*flags, *extra]): name for name, flags in SHOWN["commands"].items()}
+        printed = surface.printed_by(upgraded, list(lines))
+        return {lines[asked] for asked, text in printed.items() if "Usage" in text}
+
+    assert helped([]) == set(SHOWN["commands"])
+    assert helped(["--no-such-flag"]) == set()
 
 
 def test_json_fields(upgraded):
     assert missing(SHOWN["fields"], surface.json_fields(upgraded)) == {}
+
+
+def test_json_fields_of_the_commands_that_call_claude(upgraded):
+    shown = json.loads((snapshot.HERE / "0.2.0/shown-live.json").read_text())
+    assert missing(shown, surface.live_fields(upgraded)) == {}
 
 
 def test_routes_and_metrics(upgraded):

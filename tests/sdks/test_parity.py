@@ -9,16 +9,51 @@ import anthropic
 import openai
 import pytest
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
+from openai.types import chat
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
+from openai.types.shared_params import FunctionDefinition
 from pydantic import TypeAdapter
 
 from tests.judge.mock import KEY
+from waysd.judge.question import INSTRUCTION, SCHEMA, TOOL, TOOL_PURPOSE
 
 SOON = {"retry-after-ms": "1"}
 PARAMETERS = {
     "anthropic": MessageCreateParamsNonStreaming,
     "openai": CompletionCreateParamsNonStreaming,
 }
+QUESTION = '<guidance id="g1">\na\n</guidance>\n<conversation>\nUser: hello\n</conversation>'
+
+
+def ask_anthropic(**options):
+    tool = anthropic.types.ToolParam(name=TOOL, description=TOOL_PURPOSE, input_schema=SCHEMA)
+    with anthropic.Anthropic(**options) as client:
+        client.messages.create(
+            model="claude-haiku-4-5",
+            max_tokens=112,
+            system=INSTRUCTION,
+            messages=[anthropic.types.MessageParam(role="user", content=QUESTION)],
+            tools=[tool],
+            tool_choice=anthropic.types.ToolChoiceToolParam(type="tool", name=TOOL),
+        )
+
+
+def ask_openai(**options):
+    function = FunctionDefinition(name=TOOL, description=TOOL_PURPOSE, parameters=SCHEMA)
+    with openai.OpenAI(**options) as client:
+        client.chat.completions.create(
+            model="small",
+            max_completion_tokens=112,
+            temperature=0,
+            messages=[
+                chat.ChatCompletionSystemMessageParam(role="system", content=INSTRUCTION),
+                chat.ChatCompletionUserMessageParam(role="user", content=QUESTION),
+            ],
+            tools=[chat.ChatCompletionFunctionToolParam(type="function", function=function)],
+            tool_choice=chat.ChatCompletionNamedToolChoiceParam(
+                type="function", function={"name": TOOL}
+            ),
+        )
 
 
 @pytest.fixture(params=["anthropic", "openai"])
@@ -31,14 +66,13 @@ def engine(request, monkeypatch):
 
 @pytest.fixture
 def both(engine, judge_for, mock):
-    """Runs a script against us, then the SDK: (how it ended, its requests) for each."""
+    """Asks one question through us, then the SDK: (how it ended, its requests) for each."""
 
-    def sdk(body):
+    def sdk():
         """Strict, so the mock's replies are held to the SDK's types too."""
         options = {"api_key": KEY, "base_url": mock.url, "_strict_response_validation": True}
         try:
-            with (anthropic.Anthropic if engine == "anthropic" else openai.OpenAI)(**options) as c:
-                (c.messages if engine == "anthropic" else c.chat.completions).create(**body)
+            (ask_anthropic if engine == "anthropic" else ask_openai)(**options)
         except (anthropic.APIStatusError, openai.APIStatusError) as error:
             return f"provider_{error.status_code}"
         except (anthropic.APIConnectionError, openai.APIConnectionError):
@@ -49,7 +83,7 @@ def both(engine, judge_for, mock):
         mock.script = script()
         failure = judge_for(engine).hear("User: hello", {"a": "a"}, 30).failure
         ours, mock.requests, mock.script = mock.requests, [], script()
-        ending = sdk(ours[0]["body"])
+        ending = sdk()
         return (failure and str(failure).partition(":")[0], ours), (ending, mock.requests)
 
     return both
