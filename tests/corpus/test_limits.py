@@ -14,10 +14,10 @@ from waysd.base import limits
 from waysd.base.errors import UserError
 from waysd.base.problems import FormatError
 from waysd.base.reading import parse_yaml
+from waysd.base.redaction import MAX_TEXT_CHARACTERS
 from waysd.corpus.roots import merge, scan_root
 from waysd.engine.patterns import Pattern
 from waysd.engine.way import Root
-from waysd.hosts.claude.payload import MAX_TEXT_CHARACTERS
 from waysd.matching.shell import bounds, syntax
 from waysd.matching.shell.programs import commands_in, program
 from waysd.testing.evals import fix_history

@@ -1,11 +1,11 @@
 """Whether a way may fire at all, whatever the frame says."""
 
 import os
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 from functools import lru_cache
 
-from waysd.corpus import toggles
+from waysd.base.project import identity
 from waysd.engine.facts import Facts
 from waysd.engine.settings import Settings
 from waysd.engine.way import Way
@@ -29,7 +29,35 @@ class Obstacle(StrEnum):
 def switched_off(way: Way, settings: Settings) -> Obstacle | None:
     if way.domain in settings.disabled_domains:
         return Obstacle.DOMAIN_OFF
-    return None if toggles.is_on(way.id, settings.ways) else Obstacle.SWITCHED_OFF
+    return None if is_on(way.id, settings.ways) else Obstacle.SWITCHED_OFF
+
+
+def is_on(way_id: str, toggles: Mapping[str, bool]) -> bool:
+    """By the `ways:` map of the settings, whose keys are ids or patterns.
+
+    An exact id wins, then more literal segments, then fewer `**`. A tie goes to off.
+    """
+    if way_id in toggles:
+        return toggles[way_id]
+    ranks = [
+        (sum(part not in ("*", "**") for part in parts), -parts.count("**"), not on)
+        for key, on in toggles.items()
+        if _covers(parts := key.strip("/").split("/"), way_id.split("/"))
+    ]
+    return not max(ranks)[2] if ranks else True
+
+
+def _covers(pattern: Sequence[str], segments: Sequence[str]) -> bool:
+    """`*` stands for one segment, and `**` for one or more."""
+    reached = {0}
+    for part in pattern:
+        if part == "**":
+            reached = set(range(min(reached, default=len(segments)) + 1, len(segments) + 1))
+        else:
+            reached = {
+                at + 1 for at in reached if at < len(segments) and part in ("*", segments[at])
+            }
+    return len(segments) in reached
 
 
 class Eligibility:
@@ -67,10 +95,10 @@ class Eligibility:
 
     def _conditions_hold(self, way: Way) -> bool:
         project = self._project
-        only_in = way.when_project and os.path.realpath(os.path.expanduser(way.when_project))
+        only_in = way.when_project and identity(os.path.expanduser(way.when_project))
         return (
             bool(project)
-            and only_in in ("", os.path.realpath(project))
+            and only_in in ("", identity(project))
             and os.path.exists(os.path.join(project, way.when_file_exists))
         )
 

@@ -11,6 +11,7 @@ from pathlib import Path
 from hookclient.paths import settings_among
 from waysd.base import limits, text
 from waysd.base.errors import UserError
+from waysd.base.project import identity
 from waysd.base.reading import FileWatch
 from waysd.corpus import tool_folders
 from waysd.corpus.roots import project_root
@@ -57,7 +58,7 @@ _IGNORES_ENVIRONMENT = re.compile(r"python[\d.]*(?: +-\w+)* +-\w*[IE]|\benv +-|P
 
 def current_pins(project: str, claude_dir: str, watch: FileWatch) -> Pins:
     top = project_root(project).path
-    inside = os.path.realpath(project) + "/"
+    inside = identity(project) + "/"
     paths = list(_walk(top, watch))
     files = [path for path in paths if os.path.isfile(path)]
     running = _running(project, top, files, watch)

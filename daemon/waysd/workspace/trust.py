@@ -1,7 +1,6 @@
 """Whether the user has trusted a project, as it is now."""
 
 import contextlib
-import os
 from dataclasses import dataclass
 from enum import Enum, StrEnum
 from pathlib import Path
@@ -9,6 +8,7 @@ from pathlib import Path
 from hookclient import paths
 from waysd.base import files
 from waysd.base.errors import UserError
+from waysd.base.project import identity
 from waysd.base.reading import FileWatch
 from waysd.corpus import tool_folders
 from waysd.engine.way import Root
@@ -80,19 +80,19 @@ def is_listed(project: str, claude_dir: str, watch: FileWatch) -> bool:
 
 
 def record_of(project: str) -> TrustRecord | None:
-    return _records().get(os.path.realpath(project))
+    return _records().get(identity(project))
 
 
 def set_record(project: str, record: TrustRecord | None) -> None:
     with files.exclusive_edit():
-        _write(_records() | {os.path.realpath(project): record})
+        _write(_records() | {identity(project): record})
 
 
 def _replace(project: str, seen: TrustRecord | None, record: TrustRecord) -> None:
     """Unless the user has just had their say."""
     with files.exclusive_edit():
         if record_of(project) == seen:
-            _write(_records() | {os.path.realpath(project): record})
+            _write(_records() | {identity(project): record})
 
 
 def _records() -> dict[str, TrustRecord | None]:

@@ -19,7 +19,8 @@ from waysd.matching.embedding.model_files import (
 _Answer = TypeVar("_Answer")
 
 
-def complete(model: Model, folder: Path) -> None:
+def fetch(model: Model, folder: Path) -> None:
+    """Download whatever is missing or damaged, and check it. The daemon never calls this."""
     if model.weights.sha256:
         for file in model.files:
             try:

@@ -1,4 +1,4 @@
-"""Which model is used, where its files are, and fetching them."""
+"""Which model is used, and where its files are."""
 
 import contextlib
 import hashlib
@@ -176,7 +176,7 @@ def fetch(model: Model, named: Path | None) -> Path:
 
     `named` may be the folder that `locate` gave.
     """
-    from waysd.matching.embedding.download import complete  # which needs this module
+    from waysd.matching.embedding.download import fetch as complete
 
     folder = folder_of(model, named)
     complete(model, folder)

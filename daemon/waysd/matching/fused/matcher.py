@@ -106,7 +106,9 @@ class FusedIndex:
         self._taught: list[tuple[Heads, NDArray[np.intp]]] = []
         self._signals, self._embedder = signals, embedder
         self._weights, self._bias = np.array([*weights.values, *_UNFITTED.values()]), weights.bias
-        self.summary = {"examples": sum(len(way.examples) for way in ways)}
+        self.summary: dict[str, object] = {"examples": sum(len(way.examples) for way in ways)}
+        if mismatch := weights.mismatch(embedder.model):  # no fault, as it still scores
+            self.summary["mismatch"] = mismatch
 
     @property
     def rows(self) -> list[WeightedPassage]:

@@ -5,7 +5,11 @@ starts like its delimiter, and every command after them would be lost with it.
 """
 
 import re
+from dataclasses import replace
 from itertools import islice
+
+from waysd.base.redaction import MAX_TEXT_CHARACTERS, clean, encodable
+from waysd.engine.frame import Frame
 
 _OPENING = re.compile(r"""(?<!<)<<(-?)[ \t]*(['"]?)\\?([A-Za-z_][\w.-]*)\2""")
 _QUOTED = re.compile(r"""\\.|"(?:[^"\\]|\\.)*+"|'[^']*+'""")
@@ -63,3 +67,10 @@ def _is_heredoc(opening: re.Match[str], closers: set[str]) -> bool:
         delimiter in closers or bool(quote) or (len(delimiter) > 1 and delimiter.isupper())
     )
     return is_plausible and not re.search(r"""["']|(?:^|\s)#""", before)
+
+
+def with_command(frame: Frame, command: str) -> Frame:
+    typed = encodable(command)
+    # Heredocs go first, or the cut could fall on the end of one.
+    kept = clean(without_heredocs(typed) if len(typed) > MAX_TEXT_CHARACTERS else typed)
+    return replace(frame, command=kept, typed="" if kept == typed else typed)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 
-from waysd.matching.project_paths import normalised
+from waysd.base.project import normalised
 from waysd.matching.shell.programs import innermost, plain_form, program
 from waysd.matching.shell.syntax import Command
 
