@@ -5,9 +5,10 @@ import json
 import pytest
 
 from tests.support.home import write_file, write_way
-from waysd.authoring.golden_rows import golden_probes, read_probes
+from waysd.authoring.probe import golden_probes
 from waysd.base import data
 from waysd.base.errors import MisuseError, UserError
+from waysd.corpus.golden import read_probes
 from waysd.engine.way import Root
 
 

@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 
 from tests.support.home import BIN, Home, write_file
 from waysd.base import data
-from waysd.cli.app import app as ways_app
-from waysd.cli.client_app import app as hookclient_app
+from waysd.cli.app import app
 from waysd.setup.installer import skill
 
 SKILL = ".claude/skills/ways-tests/SKILL.md"
@@ -25,7 +24,7 @@ def scratch(tmp_path):
 @pytest.fixture
 def hookclient(scratch):
     def run(*arguments):
-        done = CliRunner().invoke(hookclient_app, list(map(str, arguments)), env=scratch.env)
+        done = CliRunner().invoke(app, list(map(str, arguments)), env=scratch.env)
         assert done.exit_code == 0, done.output
         return done.stdout
 
@@ -87,13 +86,10 @@ def test_every_command_and_option_that_claude_is_told_of_exists(scratch, hookcli
     hookclient("install")
     text = (scratch.path / SKILL).read_text().replace(shlex.quote(str(BIN / "waysd")), "waysd")
     text += "".join(path.read_text() for path in data.BUNDLED_WAYS.glob("meta/knowledge/**/*.md"))
-    told = re.findall(r"(?:^|`)(waysd|hookclient) ([^`\n]+)", text, re.MULTILINE)
+    told = re.findall(r"(?:^|`)(?:waysd|hookclient) ([^`\n]+)", text, re.MULTILINE)
     assert len(told) > 25
-    for program, rest in told:
-        command, words = (
-            get_command(ways_app if program == "waysd" else hookclient_app),
-            rest.split(),
-        )
+    for rest in told:
+        command, words = get_command(app), rest.split()
         while hasattr(command, "commands"):
             command = command.commands[words.pop(0)]
         known = {option for parameter in command.params for option in parameter.opts}

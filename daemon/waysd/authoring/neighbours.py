@@ -1,7 +1,7 @@
 """Ways that are near each other: in their aliases, or on one prompt."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import combinations
 
 from waysd.authoring.tree import shared_words
@@ -92,9 +92,7 @@ def show_pairs(pairs: list[Neighbours]) -> None:
     names = [Column("way_a", "way"), Column("way_b", "neighbour")]
     figures = [Column("cosine", format=".4f"), Column("jaccard", format=".2f")]
     rows = [
-        {key: getattr(pair, key) for key in ("way_a", "way_b", "cosine", "jaccard")}
-        | {"flag": "overlap" * pair.overlap, "shared": " ".join(pair.shared)}
-        for pair in pairs
+        asdict(p) | {"flag": "overlap" * p.overlap, "shared": " ".join(p.shared)} for p in pairs
     ]
     print_table([*names, *figures, Column("flag"), Column("shared", "shared words")], rows)
 

@@ -5,8 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from waysd.base.terminal import JsonOption, errors_as_json
-from waysd.cli.live_options import ClaudeOption
+from waysd.cli.options import ClaudeOption, JsonOption, YesOption
 
 app = typer.Typer(help="Have a language model check each match first.", no_args_is_help=True)
 agent = typer.Typer(help="The name that agent-ways has for the judge.", no_args_is_help=True)
@@ -28,7 +27,7 @@ def on(
     ] = None,
     cap: Annotated[float | None, typer.Option(min=0, help="USD for each day.")] = None,
     claude: ClaudeOption = None,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    yes: YesOption = False,
 ) -> None:
     """Say what text would leave this machine and where to, then switch the judge on."""
     from waysd.cli import judge_switch
@@ -59,8 +58,7 @@ def status(as_json: JsonOption = False) -> None:
     """Show the judge's settings, breaker and spending. Exits 1 if it is on but cannot judge."""
     from waysd.cli import judge_reports
 
-    with errors_as_json(as_json):
-        judge_reports.show_status(as_json)
+    judge_reports.show_status(as_json)
 
 
 @app.command("test")
@@ -68,8 +66,7 @@ def try_it(as_json: JsonOption = False) -> None:
     """Put one fixed question to the judge. Exits 1 unless it answers, and rightly."""
     from waysd.cli import judge_reports
 
-    with errors_as_json(as_json):
-        judge_reports.try_judge(as_json)
+    judge_reports.try_judge(as_json)
 
 
 @agent.command()

@@ -104,11 +104,8 @@ def try_judge(as_json: bool) -> None:
 
 def show_cost(by: str, since: str, as_json: bool) -> None:
     """`by` is day, month, session or project; `since` is the start of a UTC timestamp."""
-    calls = [
-        call
-        for call in read_events("judge_call")
-        if call["event"] == "judge_call" and call["ts"] >= since
-    ]
+    events = read_events("judge_call")
+    calls = [e for e in events if e["event"] == "judge_call" and e["ts"] >= since]
     groups = defaultdict(list)
     for call in calls:
         groups[call["ts"][: _PREFIXES[by]] if by in _PREFIXES else call.get(by, "")].append(call)

@@ -1,4 +1,4 @@
-"""The golden sidecars of agent-ways: a way's test prompts, and those that should fire nothing."""
+"""Golden prompts, which should fire one way or none: in the sidecars of agent-ways, or a TSV."""
 
 import os
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 from waysd.base.problems import Problem
 from waysd.base.reading import FileWatch
+from waysd.base.rows import SuiteError, read_text, tsv_rows
 from waysd.corpus import slips
 from waysd.corpus.scan import Scan
 from waysd.corpus.sidecars import parse_rows, required_text
@@ -16,21 +17,32 @@ SIDECAR = ".golden.jsonl"
 UNRELATED_FILE = "golden-none.jsonl"
 KINDS = ("direct", "situational")
 UNRELATED = "unrelated"
+TSV_COLUMNS = ("prompt", "expected_way", "kind", "role", "must_not")
+_NO_WAY = ("", "none", "null", "-")
+_TOOL = "-tool"
 _KEYS = ("kind", "prompt", "surface")
 
 
 @dataclass(frozen=True, slots=True)
 class GoldenRow:
     way: str  # empty: nothing should fire
-    kind: str  # one of KINDS, or UNRELATED
+    kind: str  # in a sidecar, one of KINDS or UNRELATED
     prompt: str
-    on_tool: bool  # `"surface": "tool"`: it is the description of a Bash call
-    file: str
-    line: int
+    on_tool: bool = False  # `"surface": "tool"`: it is the description of a Bash call
+    file: str = ""
+    line: int = 0
+    role: str = ""  # of its way in the tree: root, parent or leaf
+    must_not: tuple[str, ...] = ()  # ways that must not outrank its own
 
     @property
     def frame(self) -> Frame:
         return Frame(Lane.COMMAND if self.on_tool else Lane.PROMPT, self.prompt)
+
+    @property
+    def cells(self) -> dict[str, Any]:
+        """By TSV_COLUMNS, where `kind` also names the lane."""
+        values = self.prompt, self.way, self.kind + _TOOL * self.on_tool, self.role, self.must_not
+        return dict(zip(TSV_COLUMNS, values, strict=True))
 
 
 def read_golden(folder: str, within: str = "") -> tuple[list[GoldenRow], list[Problem]]:
@@ -83,3 +95,27 @@ def parse_golden(text: str, path: str, way: str) -> tuple[list[GoldenRow], list[
             else:
                 problems.append(Problem(path, line, f"unknown key `{key}`", True))
     return rows, problems
+
+
+def read_probes(path: str) -> list[GoldenRow]:
+    """Columns are found by the header. Raises SuiteError."""
+    rows = list(tsv_rows(read_text(path), starts_with_prose=True))
+    line, titles = rows[0] if rows else (1, [])
+    header = [title.lower().replace(" ", "_").replace("-", "_") for title in titles]
+    if "prompt" not in header:
+        message = f"expected a header of {', '.join(TSV_COLUMNS)}, separated by tabs"
+        raise SuiteError([Problem(path, line, message)])
+    probes, problems = [], []
+    for line, cells in rows[1:]:
+        row = dict(zip(header, cells, strict=False))
+        prompt, way, kind, role, must_not = (row.get(column, "") for column in TSV_COLUMNS)
+        if not prompt or len(cells) > len(header):
+            message = "has more cells than the header" if prompt else "has no prompt"
+            problems.append(Problem(path, line, f"the row {message}"))
+        rivals = tuple(filter(None, map(str.strip, must_not.split(","))))
+        way = "" if way.lower() in _NO_WAY else way
+        kind, on_tool = kind.lower().removesuffix(_TOOL), kind.lower().endswith(_TOOL)
+        probes.append(GoldenRow(way, kind, prompt, on_tool, path, line, role.lower(), rivals))
+    if problems:
+        raise SuiteError(problems)
+    return probes

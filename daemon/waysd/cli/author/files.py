@@ -10,9 +10,9 @@ import typer
 from hookclient import paths
 from waysd.base.errors import MisuseError
 from waysd.base.tables import Column, print_table
-from waysd.base.terminal import JsonOption, print_json, say
-from waysd.cli.author.options import ProjectOption, WaysOption, roots_for
-from waysd.cli.options import project_or_current
+from waysd.base.terminal import print_json, say
+from waysd.cli.author.options import WaysOption, roots_for
+from waysd.cli.options import JsonOption, ProjectOption, project_or_current
 
 if TYPE_CHECKING:
     from waysd.engine.way import Way

@@ -1,6 +1,8 @@
 """Which ways a command is about."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -8,16 +10,15 @@ import typer
 
 from hookclient import paths
 from waysd.base.terminal import say
+from waysd.cli.options import ProjectOption as ProjectOption
 from waysd.cli.options import project_or_current
 from waysd.workspace.ranking.values import Catalog, Target
 from waysd.workspace.variant import Variant
 
 if TYPE_CHECKING:
     from waysd.engine.way import Root
+    from waysd.workspace.ranking.client import Scorer
 
-ProjectOption = Annotated[
-    Path | None, typer.Option(exists=True, file_okay=False, help="Default: the current one.")
-]
 WaysOption = Annotated[
     list[Path] | None,
     typer.Option(
@@ -48,6 +49,15 @@ def roots_for(project: Path | None, ways: list[Path] | None = None) -> "list[Roo
     here = project_or_current(project)
     bundled = read_settings(here).bundled
     return roots.roots_for(here, paths.claude_dir(), bundled=bundled, imports=())
+
+
+@contextmanager
+def scoring(target: Target) -> "Iterator[tuple[Scorer, Catalog]]":
+    from waysd.workspace.ranking.client import Scorer
+
+    with Scorer() as scorer:
+        warn_of_problems(catalog := scorer.catalog(target))
+        yield scorer, catalog
 
 
 def warn_of_problems(catalog: Catalog) -> None:

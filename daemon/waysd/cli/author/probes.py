@@ -1,7 +1,6 @@
 """The commands that run many labelled prompts."""
 
 import sys
-from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,18 +9,18 @@ import typer
 
 from waysd.base.errors import MisuseError, UserError
 from waysd.base.tables import Column, print_table
-from waysd.base.terminal import JsonOption, print_json, say, say_lines
+from waysd.base.terminal import print_json, say
 from waysd.cli.author.options import (
     MatcherOption,
-    ProjectOption,
     WaysOption,
     roots_for,
+    scoring,
     target_for,
-    warn_of_problems,
 )
+from waysd.cli.options import JsonOption, ProjectOption
 
 if TYPE_CHECKING:
-    from waysd.authoring.golden_rows import Probe
+    from waysd.corpus.golden import GoldenRow
 
 app = typer.Typer()
 
@@ -43,18 +42,20 @@ def golden(
     as_json: JsonOption = False,
 ) -> None:
     """List the prompts of the golden sidecars."""
-    from waysd.authoring.golden_rows import COLUMNS, golden_probes
+    from waysd.authoring.probe import golden_probes, show_tsv
+    from waysd.corpus.golden import TSV_COLUMNS
 
     if joined and not probes:
         raise MisuseError("--joined goes with --probes")
     rows = _sample(project, ways, joined) if probes else golden_probes(roots_for(project, ways))
-    keys = COLUMNS if probes else COLUMNS[:3]
+    keys = TSV_COLUMNS if probes else TSV_COLUMNS[:3]
     if as_json:
-        print_json({"rows": [{key: getattr(row, key) for key in keys} for row in rows]})
+        print_json({"rows": [{key: row.cells[key] for key in keys} for row in rows]})
     elif tsv or probes:
-        _print_tsv(keys, (row.cells[: len(keys)] for row in rows))
+        show_tsv(keys, (row.cells | {"expected_way": row.way or "none"} for row in rows))
     else:
-        print_table([Column("expected_way"), Column("kind"), Column("prompt")], map(asdict, rows))
+        columns = [Column("expected_way"), Column("kind"), Column("prompt")]
+        print_table(columns, (row.cells for row in rows))
 
 
 @app.command()
@@ -74,29 +75,27 @@ def probe(
 ) -> None:
     """Run each prompt as a fresh session, and show how far its way got."""
     from waysd.authoring import probe
-    from waysd.authoring.golden_rows import golden_probes, read_probes
-    from waysd.workspace.ranking.client import Scorer
+    from waysd.corpus.golden import read_probes
+    from waysd.workspace.grading.grader import explained
 
     if file:
         probes = read_probes(str(file))
     elif unrelated:
-        every_root = (row for root in roots_for(project, ways) for row in golden_probes([root]))
-        probes = [row for row in every_root if not row.expected_way]
+        roots = roots_for(project, ways)
+        probes = [row for root in roots for row in probe.golden_probes([root]) if not row.way]
     else:
         probes = _sample(project, ways, joined=False)
-    if not unrelated and (aimless := sum(not row.expected_way for row in probes)):
+    if not unrelated and (aimless := sum(not row.way for row in probes)):
         say(f"Rows that expect no way are left out ({aimless}); see --unrelated.", stderr=True)
-        probes = [row for row in probes if row.expected_way]
+        probes = [row for row in probes if row.way]
     if not probes:
         what = "prompts" if unrelated else "prompts with an expected way"
         raise MisuseError(f"there are no {what} in {file or 'the golden sidecars'}")
     target = target_for(project, ways, matcher=matcher)
-    with Scorer() as scorer:
-        warn_of_problems(catalog := scorer.catalog(target))
-        results = scorer.rank(target, [row.frame for row in probes], explain=True)
-    pairs = list(zip(probes, results, strict=True))
+    with scoring(target) as (scorer, catalog):
+        pairs = explained(scorer, target, catalog, probes)
     if unrelated:
-        rows = [probe.judge_unrelated(*pair) for pair in pairs]
+        rows = [probe.judge_unrelated(row, result.scored) for row, result in pairs]
         keys, summary = tuple(rows[0]), {"fired": sum(bool(row["fired"]) for row in rows)}
     else:
         rows = [probe.judge(*pair, catalog) for pair in pairs]
@@ -104,7 +103,7 @@ def probe(
     if as_json:
         print_json({"rows": rows, **summary})
     elif tsv:
-        _print_tsv(keys, ([probe.cell(row[key]) for key in keys] for row in rows))
+        probe.show_tsv(keys, rows)
     elif unrelated:
         probe.show_unrelated(rows)
     else:
@@ -128,11 +127,9 @@ def signal(
 ) -> None:
     """Write every prompt's cosine with every way to scores.csv, and plot them."""
     from waysd.authoring import signal
-    from waysd.workspace.ranking.client import Scorer
 
     target = target_for(project, ways)
-    with Scorer() as scorer:
-        warn_of_problems(catalog := scorer.catalog(target))
+    with scoring(target) as (scorer, catalog):
         semantic = [way.id for way in catalog.ways.values() if way.alias]
         if not (labelled := signal.read_prompts(prompts, semantic)) or not semantic:
             raise MisuseError(f"{prompts} is empty" if semantic else "no way is matched by meaning")
@@ -157,15 +154,9 @@ def signal(
     say(f"Wrote {', '.join(path.name for path in written)} in {out}.")
 
 
-def _sample(project: Path | None, ways: list[Path] | None, joined: bool) -> "list[Probe]":
-    from waysd.authoring.golden_rows import golden_probes, sample
+def _sample(project: Path | None, ways: list[Path] | None, joined: bool) -> "list[GoldenRow]":
+    from waysd.authoring.probe import golden_probes, sample
     from waysd.lint.places import tree_at
 
     roots = roots_for(project, ways)
     return sample(golden_probes(roots), tree_at(None, roots)[0].ways, joined=joined)
-
-
-def _print_tsv(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    from waysd.authoring.golden_rows import tsv_line
-
-    say_lines([tsv_line(row)] for row in (header, *rows))

@@ -3,8 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
+from typing import TYPE_CHECKING
 
 from waysd.engine.frame import Frame
+
+if TYPE_CHECKING:
+    from waysd.corpus.golden import GoldenRow
 
 
 class Format(StrEnum):
@@ -37,6 +41,19 @@ class Case:
     is_edge: bool = False  # it always passes, and is left out of the metrics
     lines: Mapping[str, int] = field(default_factory=dict)  # where each name is written
     spellings: Mapping[str, str] = field(default_factory=dict)  # id to the name as written
+
+    @classmethod
+    def of(cls, row: "GoldenRow") -> "Case":
+        return cls(
+            id=f"{row.way or 'none'}:{row.line}",
+            format=Format.GOLDEN,
+            frame=row.frame,
+            file=row.file,
+            line=row.line,
+            expected=(row.way,) if row.way else (),
+            kind=row.kind,
+            tags=(row.kind, *["tool"] * row.on_tool),
+        )
 
     @property
     def named(self) -> tuple[str, ...]:

@@ -1,14 +1,19 @@
 """What fired, held against what each case expects."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 from waysd.engine.way import ancestors
 from waysd.workspace.grading.case import Case, Format
 from waysd.workspace.grading.metrics import Confusion, weighted_sum
+from waysd.workspace.grading.names import Names
 from waysd.workspace.grading.suite import Suite
 from waysd.workspace.ranking.client import Scorer
-from waysd.workspace.ranking.values import Scored, Target
+from waysd.workspace.ranking.values import Catalog, Scored, Target
+
+if TYPE_CHECKING:
+    from waysd.corpus.golden import GoldenRow
 
 # In these, one miss is tolerated while the rate of hits stays above a floor.
 _SOFT_FORMATS = (Format.GOLDEN, Format.MATRIX, Format.BENCHMARK)
@@ -51,9 +56,13 @@ class Grader:
         cases: Sequence[Case],
         target: Target | None = None,
         thresholds: Sequence[float] = (),
+        *,
+        explain: bool = False,
     ) -> list[Result]:
         frames = [case.frame for case in cases]
-        scored = scorer.rank(target or self.suite.target, frames, thresholds=thresholds)
+        scored = scorer.rank(
+            target or self.suite.target, frames, explain=explain, thresholds=thresholds
+        )
         return [self.grade(case, one, one.fired) for case, one in zip(cases, scored, strict=True)]
 
     def grade(self, case: Case, scored: Scored, fired: Collection[str]) -> Result:
@@ -98,6 +107,16 @@ class Grader:
         # A tree is meant to fire together, and another root's ways are not this author's to mend.
         ways, [own] = self.suite.catalog.ways, case.expected
         return not are_kin(way, own) and ways[way].root == ways[own].root
+
+
+def explained(
+    scorer: Scorer, target: Target, catalog: Catalog, rows: Sequence["GoldenRow"]
+) -> list[tuple["GoldenRow", Result]]:
+    """For an author: each row held against every way, with the figures behind its scores."""
+    ways = frozenset(catalog.ways)
+    cases = [replace(Case.of(row), subjects=ways) for row in rows]
+    grader = Grader(Suite(cases, target, catalog, Names.of(catalog), ways, []), allow_others=True)
+    return list(zip(rows, grader.run(scorer, cases, explain=True), strict=True))
 
 
 def are_kin(one: str, other: str) -> bool:
