@@ -15,13 +15,14 @@ from waysd.cli.client_app import app
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.judgement import Judgement
 from waysd.engine.settings import Settings
-from waysd.history.replay.session import Session, Turn
+from waysd.history.replay.session import Session
 from waysd.history.reports.selection import Selection as Events
 from waysd.history.whatif.rerun import rerun
 from waysd.learning import learner
-from waysd.record.erasing.purge import PurgeSelection, purge
 from waysd.record.labels import Label, Labeller, Labels, Need, root_key
+from waysd.record.purge import PurgeSelection, purge
 from waysd.record.store import Store
+from waysd.record.stored import Turn
 from waysd.workspace.library import Library
 from waysd.workspace.ranking.fresh import ranking_of
 from waysd.workspace.switches import Silence

@@ -11,11 +11,11 @@ from tests.support.home import write_file, write_way
 from tests.support.workspaces import fired, row_of
 from waysd.base.errors import UserError
 from waysd.engine.settings import Settings
-from waysd.learning import sheet
-from waysd.record import fits
-from waysd.record.erasing.purge import PurgeSelection, purge
+from waysd.learning import learner, sheet
 from waysd.record.events import Origin
 from waysd.record.labels import Label, Labeller, Need, root_key
+from waysd.record.purge import PurgeSelection, purge
+from waysd.workspace import learnt
 
 ORIGIN = Origin("2026-01-05T10:00:00Z", "0647a1b2c3d4e5", "", "", "main")
 
@@ -166,7 +166,8 @@ def test_the_users_word_outranks_a_later_judges_and_a_roster_only_fills_gaps():
 def test_a_fit_made_for_other_weights_has_no_say_until_it_is_made_again(room, monkeypatch):
     untaught = chances(room.loaded())
     with monkeypatch.context() as patch:
-        patch.setattr(fits, "current_basis", lambda: "of an earlier release")
+        for module in (learner, learnt):
+            patch.setattr(module, "current_basis", lambda: "of an earlier release")
         room.learn(ROWS)
     assert (room.loaded().workspace.fit, chances(room.loaded())) == (None, untaught)
     assert room.json("refit")["state"] == "adopted"

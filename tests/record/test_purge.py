@@ -14,11 +14,11 @@ from tests.support.home import write_file
 from waysd.base.errors import UserError
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
-from waysd.record.erasing import purge
-from waysd.record.erasing.lines import drop_lines
+from waysd.record import purge
 from waysd.record.event_log import EventLog
 from waysd.record.events import Origin
 from waysd.record.labels import Label, Labeller, Labels, Need
+from waysd.record.log import drop_lines
 from waysd.record.store import Store
 
 

@@ -11,7 +11,6 @@ from types import SimpleNamespace
 import pytest
 
 from hookclient.recovery import TIME_FORMAT
-from waysd.base import journal
 from waysd.engine.state import AgentState
 from waysd.record import store as store_module
 from waysd.record.event_log import EventLog
@@ -182,7 +181,7 @@ def test_a_network_file_system_gets_no_write_ahead_log(path, monkeypatch, kind, 
     Store(path).close()
     mounts = [("/", "ext4"), (str(path.parent.resolve()), kind)]
     listed = [SimpleNamespace(mountpoint=at, fstype=fstype) for at, fstype in mounts]
-    monkeypatch.setattr(journal.psutil, "disk_partitions", lambda **_: listed)
+    monkeypatch.setattr("psutil.disk_partitions", lambda **_: listed)
     with closing(Store(path)) as store:
         turn(store, "a")
         store.scrub()

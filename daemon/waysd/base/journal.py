@@ -3,8 +3,6 @@
 import sqlite3
 from pathlib import Path
 
-import psutil
-
 # A write-ahead log needs memory shared by all who open the file, which these cannot give.
 _REMOTE = (
     *("nfs", "cifs", "smb", "afs", "afpfs", "webdav", "ceph", "lustre", "gpfs", "beegfs"),
@@ -21,6 +19,8 @@ def choose(db: sqlite3.Connection, path: Path) -> None:
 
 
 def _file_system(path: Path) -> str:
+    import psutil  # those who only read need not wait for it
+
     kinds = {mount.mountpoint: mount.fstype for mount in psutil.disk_partitions(all=True)}
     return next((str(kinds[at]) for at in map(str, path.resolve().parents) if at in kinds), "")
 

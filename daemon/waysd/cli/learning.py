@@ -46,7 +46,7 @@ class Choice:
 
 
 def status(*, as_json: bool) -> None:
-    with opened(exclusive=False) as learner:
+    with opened(writing=False) as learner:
         labels, in_force = learner.labels.read(), learner.fits.in_force()
         learnt = _learnt_by(in_force, learner)
         history = learner.fits.history(_FITS_SHOWN)
@@ -67,7 +67,7 @@ def status(*, as_json: bool) -> None:
 
 
 def _learnt_by(fit: Fit | None, learner: Learner) -> set[int]:
-    return set().union(*learner.fits.labels_of(fit).values())
+    return set().union(*learner.labels_of(fit).values())
 
 
 def _state(label: Label, learnt: Collection[int]) -> str:
@@ -115,7 +115,7 @@ def _conclude(
 def undo(*, as_json: bool) -> None:
     with opened() as learner:
         (undone, aside), now = learner.undo(), learner.fits.in_force()
-        now = now if learner.fits.labels_of(now) else None
+        now = now if learner.labels_of(now) else None
     if as_json:
         print_json({"undone": undone.id, "fit": now and now.id, "set_aside": aside})
     else:
@@ -124,7 +124,7 @@ def undo(*, as_json: bool) -> None:
 
 
 def list_labels(choice: Choice, limit: int, *, as_json: bool) -> None:
-    with opened(exclusive=False) as learner:
+    with opened(writing=False) as learner:
         chosen = choice.among(learner.labels.read())
         learnt = _learnt_by(learner.fits.in_force(), learner)
     rows = [
@@ -164,7 +164,7 @@ def forget(choice: Choice, *, as_json: bool) -> None:
 
 
 def export(choice: Choice, project: str, out: Path | None, *, dry_run: bool, as_json: bool) -> None:
-    with opened(exclusive=False) as learner:
+    with opened(writing=False) as learner:
         every = [it for it in learner.labels.read() if not it.aside or it.source is Labeller.USER]
         workspace = learner.workspace_of(project)
     require_text(workspace.settings)

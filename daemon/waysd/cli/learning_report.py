@@ -7,8 +7,7 @@ from typing import Any
 from waysd.base.tables import Column, Row, print_table
 from waysd.base.terminal import say
 from waysd.base.wording import some
-from waysd.record.figures import RootTrial, Standing
-from waysd.record.fits import Fit, State
+from waysd.record.fits import Fit, RootTrial, Standing, State
 
 _STYLES = {
     State.ADOPTED: "green",

@@ -129,10 +129,10 @@ def tokens(
     as_csv: CsvOption = False,
 ) -> None:
     """Show how many tokens of context each way has cost."""
-    from waysd.history.reports import installed, per_way
+    from waysd.history.reports import per_way
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
-    corpus = installed.read(selection.project or current_project()).corpus
+    corpus, _ = per_way.installed(selection.project or current_project())
     rows = per_way.tokens(selection, corpus)
     columns = [_WAY, *_counts("tokens"), Column("share", format=".0%")]
     columns += _counts("fires", "redisclosures", "checks", "tokens_each")
@@ -150,12 +150,12 @@ def unused(
     as_csv: CsvOption = False,
 ) -> None:
     """List the installed ways that have never fired."""
-    from waysd.history.reports import installed, per_way
+    from waysd.history.reports import per_way
 
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
-    ways = installed.read(selection.project or current_project())
-    rows = per_way.unused(selection, ways)
-    advice = f"{len(rows)} of {some(len(ways.corpus.ways), 'way')}. `hookclient why WAY` says more."
+    corpus, off = per_way.installed(selection.project or current_project())
+    rows = per_way.unused(selection, corpus, off)
+    advice = f"{len(rows)} of {some(len(corpus.ways), 'way')}. `hookclient why WAY` says more."
     columns = [_WAY, Column("root"), Column("why")]
     _report(output, selection, columns, rows, "No installed way is unused.", advice)
 

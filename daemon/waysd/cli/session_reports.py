@@ -1,12 +1,14 @@
 """The commands of `ways session` that read a session or reset it."""
 
 import os
+from contextlib import closing
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
+from hookclient import paths
 from waysd.base.tables import Column, CsvOption, write_csv
 from waysd.base.terminal import JsonOption, errors_as_json, print_json, say
 from waysd.base.wording import some
@@ -17,6 +19,7 @@ from waysd.history.replay.session import Session
 from waysd.history.reports import in_session
 from waysd.history.reports.in_session import Json
 from waysd.history.reports.output import Output, note_skipped
+from waysd.record import stored
 
 _Matched = Annotated[bool, typer.Option("--matched", help="Also the ways that the judge blocked.")]
 _Anywhere = Annotated[bool, typer.Option("--all", help="The latest of any project.")]
@@ -162,18 +165,26 @@ def reset(
     as_json: JsonOption = False,
 ) -> None:
     """Clear a session's cooldowns, so that its ways can fire again. The record stays."""
-    from waysd.history.reports import cooldowns
-
     if every and (session or project):
         raise typer.BadParameter("--all goes with neither --session nor --project")
     with errors_as_json(as_json):
         chosen = None if every else sessions.choose_own(*_wanted(session, project), trials=False)
-        held = cooldowns.by_session(chosen)
+        held = stored.cooldown_counts(chosen)
         if confirm:
-            cooldowns.clear(chosen)
+            _clear_cooldowns(chosen)
     if as_json:
         print_json({"session": chosen, "cleared": confirm, "cooldowns": held})
         return
     where = f"session {chosen}" if chosen else some(len(held), "session")
     what = f"{some(sum(held.values()), 'cooldown')} in {where}"
     say(f"Cleared {what}." if confirm else f"This would clear {what}. Add --confirm to do it.")
+
+
+def _clear_cooldowns(session: str | None) -> None:
+    """A running daemon holds them in memory too."""
+    from waysd.base import daemon_client
+    from waysd.record.store import Store
+
+    if not daemon_client.reset_in_daemon(session) and os.path.exists(paths.store()):
+        with closing(Store(Path(paths.store()))) as store:
+            store.clear_states(session)

@@ -9,6 +9,7 @@ from hookclient.process import module_command
 from waysd.record.fits import read_fits
 from waysd.record.labels import Labeller
 from waysd.record.store import Store, StoreError
+from waysd.workspace.learnt import current_basis
 
 _log = logging.getLogger(__name__)
 _REST_SECONDS = 60
@@ -53,7 +54,7 @@ class Background:
             ).fetchone()
             kept = {row for (row,) in db.execute("SELECT id FROM heads")}
         are_purged = count > 0 and count - new < old
-        if count and last and (last[0].is_outdated or not kept >= {*last[0].heads.values()}):
+        if count and any(it.basis != current_basis() or {*it.heads.values()} - kept for it in last):
             return True
         return bool(are_purged or users or new >= max(_FEWEST_NEW, _NEW_SHARE * old))
 

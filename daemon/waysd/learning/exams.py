@@ -26,7 +26,7 @@ from waysd.matching.fused.passages import Passage, as_prompt, prompt_passages
 from waysd.matching.logistic import sigmoid
 from waysd.matching.text import mask
 from waysd.matching.triggers import Triggers
-from waysd.record.figures import Figures, Passes
+from waysd.record.fits import Figures, Passes
 from waysd.record.labels import Need, root_key
 from waysd.workspace.switches import Silence
 from waysd.workspace.workspace import Workspace

@@ -1,4 +1,4 @@
-"""What `hookclient feedback` asks for, in the daemon or in a process of its own."""
+"""What `ways feedback` asks for, in the daemon or without one."""
 
 import difflib
 import logging
@@ -15,7 +15,8 @@ from waysd.base.wording import full_id
 from waysd.engine.way import Way
 from waysd.record.event_log import EventLog
 from waysd.record.events import Origin
-from waysd.record.labels import Label, Labeller, Labels, Need, NoTextError, now, root_key
+from waysd.record.formats import timestamp
+from waysd.record.labels import Label, Labeller, Labels, Need, NoTextError, root_key
 from waysd.record.store import Store
 from waysd.workspace.library import Library
 from waysd.workspace.variant import IN_FORCE, Variant
@@ -54,7 +55,7 @@ def take(given: Feedback, library: Library, labels: Labels, log: EventLog) -> di
         need = Need.NO if given.verdict == "wrong" else Need.MUST
         said = given.prompt, way.id, root_key(way.root), need, Labeller.USER
         labels.add([Label(*said, None, given.project, given.session, given.frame)], settings)
-    origin = Origin(now(), given.frame, given.project, given.session, given.agent)
+    origin = Origin(timestamp(), given.frame, given.project, given.session, given.agent)
     fields = {"way": name, "domain": name.partition("/")[0], "verdict": given.verdict}
     event = origin.event("way_feedback", fields | {"trigger": given.trigger or None})
     log.append([event], settings.event_log_max_bytes)
@@ -71,13 +72,13 @@ def _obstacle(given: Feedback, way: Way | None) -> str:
     return ""
 
 
-def _take_without_daemon(**fields: object) -> dict[str, object]:
+def take_without_daemon(given: Feedback) -> dict[str, object]:
     logging.getLogger("waysd").addHandler(logging.NullHandler())  # no model is needed here
     process.make_private_dir(paths.run_dir())
     with closing(Library()) as library, closing(Store(Path(paths.store()), patience=10)) as store:
         log = EventLog(Path(paths.event_log()))
-        return take(Feedback.model_validate(fields), library, Labels(store), log)
+        return take(given, library, Labels(store), log)
 
 
 if __name__ == "__main__":
-    delegation.answer(_take_without_daemon)
+    delegation.answer(lambda **fields: take_without_daemon(Feedback.model_validate(fields)))

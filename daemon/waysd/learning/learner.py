@@ -1,6 +1,5 @@
 """Refit, undo and forget. They run in a process of their own, so no hook waits for them."""
 
-import fcntl
 import os
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -9,9 +8,10 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
-from hookclient import paths, process
+from hookclient import paths
 from waysd.base import daemon_client
 from waysd.base.errors import UserError
+from waysd.base.files import exclusive_edit
 from waysd.learning import trial
 from waysd.learning.exams import Examiner
 from waysd.learning.vectors import LabelVectors
@@ -19,10 +19,10 @@ from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.heads import Heads
 from waysd.matching.fused.matcher import FusedIndex
 from waysd.record import stored
-from waysd.record.figures import RootTrial
-from waysd.record.fits import Fit, Fits, State
+from waysd.record.fits import Fit, Fits, RootTrial, State
 from waysd.record.labels import Label, Labeller, Labels, root_key
 from waysd.record.store import Store
+from waysd.workspace.learnt import current_basis
 from waysd.workspace.library import Library
 from waysd.workspace.variant import Variant
 from waysd.workspace.waiting import wait_until_indexed
@@ -43,7 +43,7 @@ class Learner:
         """Try each root whose labels have changed. None if there is none."""
         every = self.labels.read()
         in_force = self.fits.in_force()
-        learnt = self.fits.labels_of(in_force)
+        learnt = self.labels_of(in_force)
         kept = {root: in_force.heads[root] for root in learnt} if in_force else {}
         by_root = defaultdict(list)
         for label in (label for label in every if not label.aside):
@@ -86,12 +86,17 @@ class Learner:
         if not trials:
             return None
         state = State.ADOPTED if new_heads else State.REFUSED
-        return self.fits.add(Fit(kept, trials, every[-1].id, len(every), state), new_heads)
+        fit = Fit(kept, trials, every[-1].id, len(every), state, basis=current_basis())
+        return self.fits.add(fit, new_heads)
+
+    def labels_of(self, fit: Fit | None) -> dict[str, frozenset[int]]:
+        """By root, for those whose heads are still kept and of use."""
+        return self.fits.labels_of(fit) if fit and fit.basis == current_basis() else {}
 
     def restore(self) -> None:
         """Make the fit in force again, in its place, if it has lost heads."""
         fit = self.fits.in_force()
-        if fit and fit.heads.keys() - self.fits.labels_of(fit).keys():
+        if fit and fit.heads.keys() - self.labels_of(fit).keys():
             again = self.refit()
             if again and again.state is State.ADOPTED:
                 self.fits.mark(fit, State.REMADE)
@@ -153,14 +158,13 @@ def _has_any(workspace: Workspace, root: str, ways: Collection[str]) -> bool:
 
 
 @contextmanager
-def opened(*, exclusive: bool = True) -> Iterator[Learner]:
-    """On the user's own store and ways. `exclusive` waits for any other refit to end."""
-    process.make_private_dir(paths.run_dir())
+def opened(*, writing: bool = True) -> Iterator[Learner]:
+    """On the user's own store and ways. `writing` waits for any other refit to end."""
     with ExitStack() as stack:
-        if exclusive:
-            lock = stack.enter_context(process.open_log(paths.run_dir() + "/learn.lock"))
-            fcntl.flock(lock, fcntl.LOCK_EX)
-        store = stack.enter_context(closing(Store(Path(paths.store()), patience=_PATIENCE_SECONDS)))
+        if writing:
+            stack.enter_context(exclusive_edit("learn"))
+        store = Store(Path(paths.store()), _PATIENCE_SECONDS, "write" if writing else "preview")
+        stack.callback(store.close)
 
         @cache
         def library() -> Library:  # it loads the model, which not every command needs
@@ -176,5 +180,4 @@ def _roots_that_fire() -> str:
         return own
     if (running := daemon_client.ways_roots()) is not None:
         return running
-    last = "SELECT json_extract(detail, '$.inputs.ways_roots') FROM frames ORDER BY id DESC LIMIT 1"
-    return next((str(roots) for (roots,) in stored.query(last) if roots), "")
+    return stored.last_ways_roots()

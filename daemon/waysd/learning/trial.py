@@ -11,7 +11,7 @@ from waysd.learning.exams import Examiner, GoldenExam, figures
 from waysd.learning.training import Trainer, background
 from waysd.matching.fused.heads import Flags, Heads
 from waysd.matching.fused.matcher import FusedIndex
-from waysd.record.figures import Figures, Passes, RootTrial, Standing
+from waysd.record.fits import Figures, Passes, RootTrial, Standing
 from waysd.record.labels import Label, Labeller, Need, by_authority
 
 MAX_PROMPTS = 10_000

@@ -1,1 +1,1 @@
-"""The public event log, the private store, and redaction."""
+"""The event log, the private store and its labels: written, read and purged here."""

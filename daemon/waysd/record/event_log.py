@@ -17,7 +17,6 @@ import orjson
 
 from waysd.base.problems import Fault
 from waysd.record import catalog, log
-from waysd.record.erasing.lines import drop_lines
 from waysd.record.events import Event
 
 _log = logging.getLogger(__name__)
@@ -139,11 +138,11 @@ class EventLog:
                 dropped += 1
             # Lines come in order, so an archive's start tells whether it is worth reading.
             elif _has_older(next(filter(None, log.blocks(archive, log.Skipped())), b""), day):
-                dropped += drop_lines(archive, is_expired)
+                dropped += log.drop_lines(archive, is_expired)
         if self._path.is_file():
             blocks = log.blocks(self._path, log.Skipped())
             if any(_has_older(block, day) for block in blocks):
-                dropped += drop_lines(self._path, is_expired)
+                dropped += log.drop_lines(self._path, is_expired)
         if dropped:
             catalog.location().unlink(missing_ok=True)  # it names their sessions and projects
 

@@ -3,12 +3,12 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from waysd.base.wording import one_line
 from waysd.engine.decide import Decided
 from waysd.engine.decision import CheckFigures, Decision, Outcome
 from waysd.engine.rendering import estimated_tokens
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
-from waysd.matching.text import collapse
 from waysd.record.formats import EVENT_VERSION, MAIN_AGENT
 
 Event = dict[str, str]
@@ -106,7 +106,7 @@ def _showing(decision: Decision, state: AgentState, scores: Scores, window: int)
         "root": decision.way.root.name,
         "matched_span": _span(decision) if decision.outcome is Outcome.FIRED else None,
         "fire_score": decision.score,
-        "surface": None if decision.score is None else _shorten(scores.surface, 200),
+        "surface": None if decision.score is None else one_line(scores.surface, 200),
         "interrupt": decision.interrupts or None,
     }
     if above := decision.shown_ancestors:
@@ -138,15 +138,10 @@ def _miss(decision: Decision, scores: Scores) -> _Fields:
 
 
 def _span(decision: Decision) -> str | None:
-    return _shorten(decision.hit.span, 120) if decision.hit else None
+    return one_line(decision.hit.span, 120) if decision.hit else None
 
 
 def _as_text(value: object) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     return f"{value:.4f}" if isinstance(value, float) else str(value)
-
-
-def _shorten(text: str, limit: int) -> str:
-    text = collapse(text)
-    return text if len(text) <= limit else text[:limit] + "…"

@@ -1,26 +1,19 @@
 """The numbered fits in the private store. A fit holds label ids and numbers, and no text."""
 
-import hashlib
 import json
 import sqlite3
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
-from functools import cache
 
 from pydantic import TypeAdapter
 
-from waysd.base import data
-from waysd.matching.embedding import model_files
-from waysd.record.figures import RootTrial
-from waysd.record.formats import DROP_STALE_HEADS
-from waysd.record.labels import now
+from waysd.record.formats import timestamp
 from waysd.record.store import Store
-from waysd.workspace.settings.layers import read_settings
+from waysd.record.store_file import DROP_STALE_HEADS
 
 _PAST_HEADS_BYTES = 32 * 1024 * 1024
 _REFUSALS_KEPT = 20
-_MATCHER_FILES = ("fused.json", "ordinary.jsonl")
 
 
 class State(StrEnum):
@@ -30,13 +23,57 @@ class State(StrEnum):
     REMADE = "remade"  # it lost heads, and the next fit took its place
 
 
-@cache
-def current_basis() -> str:
-    """Names the matcher that fits are made on top of. An upgrade or another model changes it."""
-    model = model_files.chosen("en", read_settings())[0]
-    shipped = b"".join((data.MODELS / name).read_bytes() for name in _MATCHER_FILES)
-    named = f"{model.name} {model.revision}".encode("utf-8", "replace")
-    return hashlib.blake2b(named + shipped, digest_size=8).hexdigest()
+@dataclass(frozen=True, slots=True)
+class Figures:
+    """Counts of (prompt, way) pairs that have a label."""
+
+    must: int = 0
+    found: int = 0  # of those, fired
+    harmless: int = 0  # fired, and labelled `ok`
+    wrong: int = 0
+
+    @property
+    def precision(self) -> float | None:
+        fires = self.found + self.harmless + self.wrong
+        return (self.found + self.harmless) / fires if fires else None
+
+    @property
+    def recall(self) -> float | None:
+        return self.found / self.must if self.must else None
+
+    @property
+    def f1(self) -> float:
+        precision, recall = self.precision, self.recall
+        return 2 * precision * recall / (precision + recall) if precision and recall else 0.0
+
+
+@dataclass(frozen=True, slots=True)
+class Passes:
+    """Prompts on which the right way, or none, fires."""
+
+    total: int = 0
+    passed: int = 0
+    strays: int = 0  # fires of ways that are no kin of the right one
+
+
+@dataclass(frozen=True, slots=True)
+class Standing:
+    held_back: Figures = Figures()
+    golden: Passes = Passes()
+    descriptions: Passes = Passes()  # which stand in for the golden prompts that ways lack
+
+
+@dataclass(frozen=True, slots=True)
+class RootTrial:
+    """One root's part in a refit."""
+
+    root: str
+    prompts: int = 0
+    before: Standing = Standing()
+    after: Standing = Standing()
+    refusal: str = ""  # empty: adopted
+    is_harmful: bool = False  # worse by more than chance, so more labels are unlikely to mend it
+    weakened: dict[str, float] = field(default_factory=dict)  # way to its strength
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,14 +84,9 @@ class Fit:
     newest_label: int = 0
     label_count: int = 0
     state: State = State.ADOPTED
-    ts: str = field(default_factory=now)
+    ts: str = field(default_factory=timestamp)
     id: int = 0
-    basis: str = ""
-
-    @property
-    def is_outdated(self) -> bool:
-        """If so it has no say, and the next refit starts afresh."""
-        return self.basis != current_basis()
+    basis: str = ""  # names the matcher that it was made on top of
 
 
 _FIT = TypeAdapter(Fit)
@@ -101,11 +133,11 @@ class Fits:
         with self._store.transaction() as db:
             return read_heads(db, heads)
 
-    def labels_of(self, fit: Fit | None) -> dict[str, frozenset[int]]:
-        """By root, for those whose heads are still kept and of use."""
+    def labels_of(self, fit: Fit) -> dict[str, frozenset[int]]:
+        """By root, for those whose heads are still kept."""
         found = {}
         with self._store.transaction() as db:
-            for root, heads in fit.heads.items() if fit and not fit.is_outdated else ():
+            for root, heads in fit.heads.items():
                 if row := db.execute("SELECT labels FROM heads WHERE id = ?", [heads]).fetchone():
                     found[root] = frozenset(json.loads(row[0]))
         return found
@@ -119,7 +151,7 @@ class Fits:
                 heads[root] = (
                     db.execute("INSERT INTO heads VALUES (NULL, ?, ?)", row).lastrowid or 0
                 )
-            fit = replace(fit, heads=heads, basis=current_basis())
+            fit = replace(fit, heads=heads)
             described = fit.ts, fit.state, _FIT.dump_json(fit).decode()
             number = db.execute("INSERT INTO fits VALUES (NULL, ?, ?, ?)", described).lastrowid
             db.execute(DROP_STALE_HEADS)  # a purge does not wait for a refit

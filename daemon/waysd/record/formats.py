@@ -1,15 +1,29 @@
-"""What the daemon, which writes the record, and replay, which reads it, must agree on."""
+"""What those who write the record and those who read it must agree on."""
+
+import os
+import time
+from pathlib import Path
+
+from hookclient.recovery import TIME_FORMAT
 
 EVENT_VERSION = "1"
-STORE_VERSION = 3
-DAMAGED_STORES = "store.sqlite3.damaged-*"  # set aside, beside the store
 MAIN_AGENT = "main"
 # With the id of an Agent call, this stands for the subagent that the call will start.
 DISPATCH_PREFIX = "dispatch-"
-# A session named so is a probe by `hookclient doctor`: it is answered, and never recorded.
+# A session named so is a probe by `ways doctor`: it is answered, and never recorded.
 PROBE_PREFIX = "doctor-probe-"
-# What was learnt from a label goes when the label does.
-DROP_STALE_HEADS = """
-    DELETE FROM heads WHERE EXISTS
-        (SELECT 1 FROM json_each(heads.labels) WHERE value NOT IN (SELECT id FROM main.labels))
-"""
+TRIAL_PREFIX = "send-"  # a session named so is one prompt of `ways send`
+
+
+def timestamp(seconds: float | None = None) -> str:
+    """By default, of now. They sort as text."""
+    return time.strftime(TIME_FORMAT, time.gmtime(None if seconds is None else max(seconds, 0)))
+
+
+def real_path(project: str) -> Path:
+    return Path(os.path.realpath(project.replace("\0", "")))
+
+
+def is_within(project: str, folder: str) -> bool:
+    """Whether a recorded project, which may be empty, is that folder or beneath it."""
+    return bool(project) and real_path(project).is_relative_to(real_path(folder))

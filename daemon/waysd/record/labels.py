@@ -4,19 +4,18 @@ import hashlib
 import json
 import os
 import sqlite3
-import time
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from hookclient.recovery import TIME_FORMAT
 from waysd.base.errors import UserError
+from waysd.base.redaction import clean
 from waysd.engine.settings import Settings
 from waysd.engine.way import Root, Way
-from waysd.hosts.claude.payload import clean
 from waysd.record.events import Origin
-from waysd.record.formats import DROP_STALE_HEADS
+from waysd.record.formats import timestamp
 from waysd.record.store import Store
+from waysd.record.store_file import DROP_STALE_HEADS
 
 _ROSTER = "*/"
 # A repeat is dropped only if it has the same owner, who alone may remove it, and nothing has
@@ -66,10 +65,6 @@ class NoTextError(UserError):
         )
 
 
-def now() -> str:
-    return time.strftime(TIME_FORMAT, time.gmtime())
-
-
 @dataclass(frozen=True, slots=True)
 class Label:
     prompt: str
@@ -83,7 +78,7 @@ class Label:
     frame: str = ""
     file: str = ""
     batch: str = ""  # a file's `source`: such rows are alike, as a session's are
-    ts: str = field(default_factory=now)
+    ts: str = field(default_factory=timestamp)
     id: int = 0  # given by the store, in order
     aside: bool = False  # its fit was undone or refused, so no later one takes it
 

@@ -1,6 +1,5 @@
 """The log in batches of small records. A dictionary for each of a million lines is too slow."""
 
-import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -80,11 +79,3 @@ def _one(text: bytes) -> LogLine | None:
     except _UNUSUAL:  # replay's parser also takes a BOM, and values that are not strings
         event = log.parse(text)
         return None if event is None else msgspec.convert(event, LogLine)
-
-
-def figure(text: str) -> float | None:
-    try:
-        value = float(text) if text else math.nan
-    except ValueError:
-        return None
-    return value if math.isfinite(value) else None

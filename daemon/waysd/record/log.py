@@ -1,9 +1,11 @@
-"""Reading events.jsonl and its archives, whether we or agent-ways wrote them."""
+"""Reading events.jsonl and its archives, ours or those of agent-ways, and dropping lines."""
 
+import gzip
 import io
 import math
+import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,10 +13,13 @@ from pathlib import Path
 import orjson
 
 from hookclient import paths
+from waysd.base.files import write_atomically
 
 Event = dict[str, str]
 
 _BLOCK_BYTES = 2 * 1024 * 1024  # larger ones leave the cache, and cost page faults
+# A writer opens the file for each append, so it holds the old one no longer than this.
+_APPEND_SECONDS = 0.05
 _GZIP = 16 + zlib.MAX_WBITS
 KNOWN_EVENTS = frozenset(
     """session_start way_fired way_redisclosed way_suppressed way_nearmiss way_keyword_gated
@@ -142,8 +147,12 @@ def _as_text(value: object) -> str:
 
 
 def number(event: Event, key: str) -> float | None:
+    return figure(event.get(key, ""))
+
+
+def figure(text: str) -> float | None:
     try:
-        value = float(event.get(key, ""))
+        value = float(text) if text else math.nan  # most are empty, and raising is slow
     except ValueError:
         return None
     return value if math.isfinite(value) else None
@@ -159,3 +168,41 @@ def seconds(ts: str) -> float:
 
 def local_time(ts: str) -> datetime:
     return datetime.fromtimestamp(min(seconds(ts), 2e11))
+
+
+def drop_lines(path: Path, unwanted: Callable[[bytes], bool], *, dry_run: bool = False) -> int:
+    """Returns how many. It takes no lock, as a hook must never wait for one.
+
+    A damaged archive is left as it is, since rewriting it would lose all that follows the damage.
+    """
+    if not path.is_file():  # a pipe would never open
+        return 0
+    try:
+        with path.open("rb") as old:
+            packed, skipped = path.suffix == ".gz", Skipped()
+            lines = io.BytesIO(b"".join(blocks(path, skipped)) if packed else old.read())
+            kept, dropped = bytearray(), 0
+            for line in lines:
+                if unwanted(line):
+                    dropped += 1
+                else:
+                    kept += line
+            if dropped and not (dry_run or skipped.damaged_files):
+                _replace(path, gzip.compress(kept, 6) if packed and kept else bytes(kept), old)
+            return dropped
+    except FileNotFoundError:
+        return 0
+
+
+def _replace(path: Path, content: bytes, old: io.BufferedReader) -> None:
+    if path.suffix == ".gz":
+        if content:
+            write_atomically(path, content)
+        else:
+            path.unlink()
+        return
+    write_atomically(path, content)
+    time.sleep(_APPEND_SECONDS)
+    if late := old.read():
+        with path.open("ab") as new:
+            new.write(late)

@@ -13,15 +13,14 @@ from typing import Any, NamedTuple
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from hookclient.recovery import TIME_FORMAT
 from waysd.base import journal
 from waysd.base.errors import UserError
 from waysd.base.problems import Fault
 from waysd.engine.state import AgentState
 from waysd.record import store_file
 from waysd.record.events import Origin
-from waysd.record.formats import DAMAGED_STORES, DROP_STALE_HEADS
-from waysd.record.stored import damage_report
+from waysd.record.formats import timestamp
+from waysd.record.store_file import DAMAGED_STORES, DROP_STALE_HEADS, Mode, open_store
 
 _log = logging.getLogger(__name__)
 # Takes the default for a field that an older version lacked, and drops one that a newer added.
@@ -64,9 +63,8 @@ class Store:
     On a hook's path, guidance matters more than its record, so nothing there raises or waits long.
     """
 
-    def __init__(self, path: Path, patience: float = 0.2) -> None:
-        """`patience` is how many seconds another process's write is waited for."""
-        self._path, self._patience = path, patience
+    def __init__(self, path: Path, patience: float = 0.2, mode: Mode = "write") -> None:
+        self._path, self._patience, self._mode = path, patience, mode
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
         self._inodes: dict[Path, int] = {}
@@ -88,8 +86,8 @@ class Store:
             waiting = f"; turns waiting in memory: {len(self._unsaved)}" if self._unsaved else ""
             lost = f"; turns lost: {self._lost}" if self._lost else ""
             return Fault(self._failure.reason + waiting + lost, self._failure.remedy)
-        if copies := self._damaged_copies():
-            return Fault(*damage_report(copies[0]))
+        if damage := store_file.damage_report(self._path.parent):
+            return damage
         if self._lingering and time.monotonic() - self._lingering > _LINGERING_SECONDS:
             return self._held_open()
         return None
@@ -99,9 +97,6 @@ class Store:
             f"deleted text is still on the disk, as another program is reading {self._path}",
             "close that program",
         )
-
-    def _damaged_copies(self) -> list[Path]:
-        return sorted(self._path.parent.glob(DAMAGED_STORES))
 
     @contextmanager
     def _connection(self, seconds: float = -1) -> Iterator[sqlite3.Connection]:
@@ -113,11 +108,11 @@ class Store:
             # Once it has failed, every call would wait in turn, and hooks would queue behind them.
             patience = 0 if self._failure and seconds >= 0 else self._patience
             if self._db is None:
-                self._db = store_file.migrated(self._path, patience)
+                self._db = open_store(self._mode, patience, self._path)
                 self._inodes, self._edition = store_file.inodes(self._path), None
             self._db.execute(f"PRAGMA busy_timeout = {int(1000 * patience)}")
             yield self._db
-        except (OSError, sqlite3.Error, store_file.NewerSchemaError) as error:
+        except (OSError, sqlite3.Error) as error:
             fault = self._note(error)
             raise StoreError(f"{fault.reason}; {fault.remedy}") from error
         finally:
@@ -206,6 +201,12 @@ class Store:
                 self._unsaved_bytes += turn.size
         self.flush(0 if is_behind else _HOOK_PATIENCE_SECONDS)
 
+    def clear_states(self, session: str | None) -> None:
+        """Emptied and not deleted, so that a report can tell one from a state never stored."""
+        with self.transaction() as db:
+            statement = "UPDATE agents SET state = '{}' WHERE session = coalesce(?, session)"
+            db.execute(statement, [session])
+
     def flush(self, seconds: float = _HOOK_PATIENCE_SECONDS) -> bool:
         """Write the turns that wait, and learn whether a fault is over. True if all is well."""
         with suppress(StoreError), self._connection(seconds) as db:
@@ -245,8 +246,8 @@ class Store:
 
     def _is_sound(self) -> bool:
         try:
-            with closing(store_file.migrated(self._path, self._patience)) as db:
-                return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
+            with closing(open_store("write", self._patience, self._path)) as db:
+                return not store_file.quick_check(db)
         except sqlite3.DatabaseError as error:
             if store_file.is_damage(error):
                 return False
@@ -263,7 +264,7 @@ class Store:
                     if not self._is_sound():  # or someone has put a good one in its place
                         self._start_anew()
                     self._is_damaged = False
-                except (OSError, sqlite3.Error, store_file.NewerSchemaError) as error:
+                except (OSError, sqlite3.Error) as error:
                     self._note(error)
         self.flush()
         with suppress(StoreError):
@@ -280,7 +281,7 @@ class Store:
     def _start_anew(self) -> None:
         aside = store_file.set_aside(self._path)
         _log.warning("the store is damaged, and is kept as %s", aside)
-        with closing(store_file.migrated(self._path, self._patience)) as db:
+        with closing(open_store("write", self._patience, self._path)) as db:
             store_file.salvage(aside, db)
 
     def prune(self, retention_days: int) -> bool:
@@ -289,7 +290,7 @@ class Store:
         True if there may be more.
         """
         cutoff = max(time.time() - retention_days * 86_400, 0)
-        for copy in self._damaged_copies():
+        for copy in sorted(self._path.parent.glob(DAMAGED_STORES)):
             set_aside_at = copy.name.split("-")[1]
             if set_aside_at.isdecimal() and int(set_aside_at) < cutoff:
                 _log.info("removing %s: all that it held has expired", copy)
@@ -349,7 +350,7 @@ def _used_bytes(db: sqlite3.Connection) -> int:
 
 def _drop_judges_labels(db: sqlite3.Connection, cutoff: float) -> int:
     """A day's at once, as each loss costs a refit. Nobody chose to keep these prompts."""
-    day = time.strftime(TIME_FORMAT, time.gmtime(cutoff)).partition("T")[0]
+    day = timestamp(cutoff).partition("T")[0]
     query = "SELECT id FROM labels WHERE source = 'judge' AND ts < ? LIMIT ?"
     if expired := db.execute(query, (day, _BATCH)).fetchall():
         db.executemany("DELETE FROM labels WHERE id = ?", expired)

@@ -6,9 +6,11 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
+from typing import Literal
 
+from hookclient import paths
 from waysd.base import journal
-from waysd.record.formats import DROP_STALE_HEADS, STORE_VERSION
+from waysd.base.problems import Fault
 
 # Step n takes the schema from version n to n + 1. Released steps are never edited.
 _MIGRATIONS = (
@@ -68,6 +70,13 @@ _MIGRATIONS = (
     UPDATE labels SET aside = 1 WHERE aside = 2;
     """,
 )
+STORE_VERSION = len(_MIGRATIONS)
+# What was learnt from a label goes when the label does.
+DROP_STALE_HEADS = """
+    DELETE FROM heads WHERE EXISTS
+        (SELECT 1 FROM json_each(heads.labels) WHERE value NOT IN (SELECT id FROM main.labels))
+"""
+DAMAGED_STORES = "store.sqlite3.damaged-*"  # set aside, beside the store
 # The counters first, or a lost row's id could be given again. Then by how much a loss would hurt.
 _SALVAGED = (
     *("sqlite_sequence", "labels", "rosters", "fits", "heads"),
@@ -75,8 +84,11 @@ _SALVAGED = (
 )
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
+Mode = Literal["read", "preview", "erase", "write"]
+_ACCESS = {"read": "ro", "preview": "ro", "erase": "rw", "write": "rwc"}
 
-class NewerSchemaError(Exception):
+
+class NewerSchemaError(sqlite3.Error):
     pass
 
 
@@ -102,37 +114,58 @@ def _create(path: Path) -> None:
         raise
 
 
-def migrated(path: Path, patience: float) -> sqlite3.Connection:
-    with suppress(FileExistsError):
-        _create(path)
-    if path.is_file() and not path.stat().st_size:  # SQLite would take it for a new one
-        raise _EmptiedError("the file is empty")
-    db = sqlite3.connect(path, timeout=patience, check_same_thread=False)
+def open_store(mode: Mode, patience: float = 5, path: Path | None = None) -> sqlite3.Connection:
+    """`patience` is how many seconds another process's write is waited for.
+
+    Only "write" creates or migrates the file. "read" and "erase" take its schema as they find it;
+    "preview" reads it as "write" would leave it. Raises OSError and sqlite3.Error.
+    """
+    path = path or Path(paths.store())
+    if mode == "write":
+        with suppress(FileExistsError):
+            _create(path)
+    elif mode == "preview" and not path.exists():
+        return _migrated(sqlite3.connect(":memory:"))
+    if mode != "erase" and path.is_file() and not path.stat().st_size:
+        raise _EmptiedError("the file is empty")  # SQLite would take it for a new one
+    address = f"{path.as_uri()}?mode={_ACCESS[mode]}"
+    db = sqlite3.connect(address, timeout=patience, uri=True, check_same_thread=False)
     try:
-        version = _version(db)
-        if version > STORE_VERSION:
-            raise NewerSchemaError
-        journal.choose(db, path)
-        db.execute("PRAGMA secure_delete = ON")  # or expired text would linger in free pages
-        for step in range(version, STORE_VERSION):
-            _take_step(db, step)
+        if (version := _version(db)) > STORE_VERSION:
+            raise NewerSchemaError("a newer version wrote it")
+        if mode == "write":
+            journal.choose(db, path)
+            db.execute("PRAGMA secure_delete = ON")  # or expired text would linger in free pages
+            return _migrated(db)
+        if mode == "preview" and version < STORE_VERSION:
+            with closing(db):
+                db.backup(copy := sqlite3.connect(":memory:"))
+            return _migrated(copy)
+        return db
     except BaseException:
         db.close()
         raise
-    return db
 
 
 def _version(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _take_step(db: sqlite3.Connection, step: int) -> None:
-    try:
-        db.executescript(f"BEGIN; {_MIGRATIONS[step]} PRAGMA user_version = {step + 1}; COMMIT")
-    except sqlite3.OperationalError:
-        db.rollback()
-        if _version(db) <= step:  # or else another process has just taken it
-            raise
+def _migrated(db: sqlite3.Connection) -> sqlite3.Connection:
+    for step in range(_version(db), STORE_VERSION):
+        try:
+            db.executescript(f"BEGIN; {_MIGRATIONS[step]} PRAGMA user_version = {step + 1}; COMMIT")
+        except sqlite3.OperationalError:
+            db.rollback()
+            if _version(db) <= step:  # or else another process has just taken it
+                raise
+    return db
+
+
+def quick_check(db: sqlite3.Connection) -> str:
+    """The first flaw that SQLite finds. Empty if there is none."""
+    verdict: str = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+    return "" if verdict == "ok" else verdict
 
 
 def is_damage(error: Exception) -> bool:
@@ -161,6 +194,17 @@ def set_aside(path: Path) -> Path:
         else:
             file.unlink()
     return aside
+
+
+def damage_report(folder: Path) -> Fault | None:
+    """If a store has been set aside there."""
+    if copy := min(folder.glob(DAMAGED_STORES), default=None):
+        return Fault(
+            f"the store was damaged and is kept as {copy};"
+            " turns and labels that could not be read from it are missing",
+            "restore a backup or accept the loss, then delete that file or move it away",
+        )
+    return None
 
 
 def salvage(damaged: Path, db: sqlite3.Connection) -> None:

@@ -4,42 +4,70 @@ import contextlib
 import re
 import sqlite3
 from collections.abc import Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import orjson
 
 from hookclient import paths
-from waysd.history.replay.session import UNANSWERED, Turn
-from waysd.record.formats import MAIN_AGENT, PROBE_PREFIX, STORE_VERSION
+from waysd.record.formats import MAIN_AGENT, PROBE_PREFIX
+from waysd.record.log import Event, number
+from waysd.record.store_file import open_store
 
+UNANSWERED = "unanswered"  # the kind of a call that only the hook's own log knows of
+_NOTIFICATION = re.compile(r"\s*<[a-z]+-[a-z-]+")
 _NOTE = re.compile(r"^(\d{4}-\S+Z) ([\w-]{2,}|\w) (\S+) (.*)$", re.MULTILINE)
 
 
-def query(statement: str, *values: object) -> list[Any]:
+@dataclass
+class Turn:
+    """One hook call. Without a stored frame, `kind` is empty and only the events tell of it."""
+
+    ts: str
+    agent: str
+    kind: str = ""
+    detail: dict[str, Any] = field(default_factory=dict)
+    events: list[Event] = field(default_factory=list)
+    frame: str = ""  # its id in the store
+    number: int = 0  # from 1
+
+    @property
+    def position(self) -> int | None:
+        """Tokens of context."""
+        logged = (number(event, "token_position") for event in self.events)
+        found = self.detail.get("position", next((n for n in logged if n is not None), None))
+        return None if found is None else int(found)
+
+    @property
+    def is_typed_prompt(self) -> bool:
+        """Claude Code submits its notifications as prompts too. Those are never scored."""
+        if _NOTIFICATION.match(self.detail.get("text", "")) and not self.detail.get("top"):
+            return False
+        return self.kind == "prompt" or self.detail.get("event") == "UserPromptSubmit"
+
+    @property
+    def start(self) -> str | None:
+        """How a context began with this turn (startup, compact and so on), if one did."""
+        logged = [event for event in self.events if event["event"] == "session_start"]
+        if self.kind != "session_start" and not logged:
+            return None
+        return str(self.detail.get("source") or (logged[0].get("source", "") if logged else ""))
+
+
+def _query(statement: str, *values: object) -> list[Any]:
     """Nothing if the store is absent or unreadable: the log alone still makes a replay."""
-    address = Path(paths.store()).as_uri() + "?mode=ro"
-    with (
-        contextlib.suppress(sqlite3.Error),
-        contextlib.closing(sqlite3.connect(address, uri=True)) as db,
-    ):
-        if db.execute("PRAGMA user_version").fetchone()[0] <= STORE_VERSION:
-            return db.execute(statement, values).fetchall()
+    with contextlib.suppress(OSError, sqlite3.Error), contextlib.closing(open_store("read")) as db:
+        return db.execute(statement, values).fetchall()
     return []
 
 
-def damage_report(copy: Path) -> tuple[str, str]:
-    """What a store that was set aside means, and what to do about it."""
-    return (
-        f"the store was damaged and is kept as {copy};"
-        " turns and labels that could not be read from it are missing",
-        "restore a backup or accept the loss, then delete that file or move it away",
-    )
+query = _query
 
 
 def frames(session: str) -> tuple[list[Turn], str]:
     """Every stored call of a session, the quiet ones too, and its project."""
-    rows = query(
+    rows = _query(
         "SELECT id, ts, agent, kind, detail, project FROM frames WHERE session = ? ORDER BY id",
         session,
     )
@@ -71,3 +99,47 @@ def loaded_by_claude(session: str, until: Turn) -> set[str]:
     for news in (turn.detail.get("inputs", {}).get("news", {}) for turn in earlier):
         loaded = (set() if news.get("compacted") else loaded) | {news.get("loaded", "")}
     return loaded
+
+
+def last_frames() -> list[tuple[str, str, str, str]]:
+    """Each session's: its time, its id, the session and the project."""
+    return _query("SELECT ts, max(id), session, project FROM frames GROUP BY session")
+
+
+def last_ways_roots() -> str:
+    last = "SELECT json_extract(detail, '$.inputs.ways_roots') FROM frames ORDER BY id DESC LIMIT 1"
+    return next((roots for (roots,) in _query(last) if roots), "")
+
+
+def text_of(frame: str) -> str:
+    found = _query("SELECT json_extract(detail, '$.text') FROM frames WHERE id = ?", frame)
+    return next((text for (text,) in found if text), "")
+
+
+def prompt_counts(since: str) -> list[tuple[str, str, int]]:
+    """By day and project."""
+    return _query(
+        "SELECT substr(ts, 1, 10), project, count(*) FROM frames"
+        " WHERE kind = 'prompt' AND ts >= ? GROUP BY 1, 2 ORDER BY 1",
+        since,
+    )
+
+
+def states(session: str) -> dict[str, dict[str, Any]]:
+    """By agent."""
+    rows = _query("SELECT agent, state FROM agents WHERE session = ?", session)
+    return {agent: orjson.loads(state) for agent, state in rows}
+
+
+def cooldown_counts(session: str | None) -> dict[str, int]:
+    """By session. None is every one."""
+    statement = (
+        "SELECT session, count(*) FROM agents, json_each(state, '$.marks')"
+        " WHERE session = coalesce(?, session) GROUP BY session"
+    )
+    return dict(_query(statement, session))
+
+
+def labelled_sessions(prefix: str) -> list[str]:
+    rows = _query("SELECT DISTINCT session FROM labels WHERE instr(session, ?) = 1", prefix)
+    return [session for (session,) in rows]

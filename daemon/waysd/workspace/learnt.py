@@ -1,25 +1,29 @@
 """What has been learnt, as matching uses it. Any process may change it, so it is read afresh."""
 
-import os
+import hashlib
 import sqlite3
 import threading
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from hookclient import paths
+from waysd.base import data
 from waysd.base.errors import UserError
 from waysd.engine.way import Way
+from waysd.matching.embedding import model_files
 from waysd.matching.embedding.embedder import Embedder
 from waysd.matching.fused.heads import Heads
 from waysd.matching.fused.matcher import FusedIndex
 from waysd.matching.interface import Index
 from waysd.record.fits import State, read_fits, read_heads
-from waysd.record.formats import STORE_VERSION
 from waysd.record.labels import Label, Labeller, read_labels, root_key
+from waysd.record.store_file import open_store
 from waysd.workspace.corrections import Corrections
 from waysd.workspace.recent import Recent
+from waysd.workspace.settings.layers import read_settings
 from waysd.workspace.variant import Variant
 
 # Asked on every call, so each part is answered from an index.
@@ -28,6 +32,19 @@ _STAMP = f"""
         (SELECT count(*) FROM heads), count(*), max(id) FROM labels WHERE source = '{Labeller.USER}'
 """
 _FITS_WARM = 4
+_MATCHER_FILES = ("fused.json", "ordinary.jsonl")
+
+
+@cache
+def current_basis() -> str:
+    """Names the matcher that fits are made on top of. An upgrade or another model changes it.
+
+    A fit with another basis has no say, and the next refit starts afresh.
+    """
+    model = model_files.chosen("en", read_settings())[0]
+    shipped = b"".join((data.MODELS / name).read_bytes() for name in _MATCHER_FILES)
+    named = f"{model.name} {model.revision}".encode("utf-8", "replace")
+    return hashlib.blake2b(named + shipped, digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +93,7 @@ class LearntReader:
     """Never writes. A store that is absent or unreadable has taught nothing."""
 
     def __init__(self) -> None:
-        self._path = paths.store()
+        self._path = Path(paths.store())
         self._lock = threading.Lock()
         self._db: sqlite3.Connection | None = None
         self._inode = 0
@@ -88,8 +105,7 @@ class LearntReader:
             return NOTHING
         with self._lock:
             try:
-                if db := self._connection():
-                    return self._current(db, variant.fit)
+                return self._current(self._connection(), variant.fit)
             except (OSError, ValueError, sqlite3.Error):
                 self._disconnect()
         if variant.fit:
@@ -100,15 +116,11 @@ class LearntReader:
         with self._lock:
             self._disconnect()
 
-    def _connection(self) -> sqlite3.Connection | None:
-        inode = os.stat(self._path).st_ino
+    def _connection(self) -> sqlite3.Connection:
+        inode = self._path.stat().st_ino
         if self._db is None or inode != self._inode:
             self._disconnect()
-            address = Path(self._path).as_uri() + "?mode=ro"
-            self._db = sqlite3.connect(address, timeout=0.2, uri=True, check_same_thread=False)
-            self._inode = inode
-            if self._db.execute("PRAGMA user_version").fetchone()[0] > STORE_VERSION:
-                self._disconnect()
+            self._db, self._inode = open_store("read", 0.2, self._path), inode
         return self._db
 
     def _disconnect(self) -> None:
@@ -132,7 +144,7 @@ class LearntReader:
 
 def _heads_of(db: sqlite3.Connection, number: int, *, whole: bool) -> dict[str, Heads]:
     fits = read_fits(db, "WHERE id = ? AND state != ?", number, State.REFUSED)
-    fits = [fit for fit in fits if not fit.is_outdated]
+    fits = [fit for fit in fits if fit.basis == current_basis()]
     rows = fits[0].heads if fits else {}
     loaded = {root: Heads.from_bytes(read_heads(db, row)) for root, row in rows.items()}
     if whole and not (fits and all(loaded.values())):

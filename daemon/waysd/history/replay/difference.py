@@ -9,8 +9,9 @@ from typing import Any
 from waysd.base.terminal import Parts, say_lines
 from waysd.base.wording import some
 from waysd.history.replay import timeline
-from waysd.history.replay.session import Session, Turn
+from waysd.history.replay.session import Session
 from waysd.history.replay.story import Told, tell
+from waysd.record.stored import Turn
 
 Decisions = dict[tuple[str, bool], dict[str, Any]]  # by way, and whether it is the check
 

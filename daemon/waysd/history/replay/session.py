@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from waysd.base.errors import UserError
-from waysd.record.log import Event, Skipped, number
+from waysd.record.formats import TRIAL_PREFIX as TRIAL_PREFIX
+from waysd.record.log import Event, Skipped
+from waysd.record.stored import UNANSWERED as UNANSWERED
+from waysd.record.stored import Turn
 
-UNANSWERED = "unanswered"  # the kind of a call that only the hook's own log knows of
-TRIAL_PREFIX = "send-"  # a session named so is one prompt of `hookclient send`
-
-_ASKS_WAYS = re.compile(r"\bhookclient['\"]?\s+(?:feedback|why)\b")
+_ASKS_WAYS = re.compile(r"\b(?:hookclient|ways)['\"]?\s+(?:feedback|why)\b")
 _NAMES_WAYS = re.compile(
-    r"\bhookclient (?:feedback|why)\b|\b(?:tell|ask|teach|report \w+ to|feedback to) ways\b"
+    r"\b(?:hookclient|ways) (?:feedback|why)\b"
+    r"|\b(?:tell|ask|teach|report \w+ to|feedback to) ways\b"
     r"|\blet ways know\b|\b(?:ways?|guidance) (?:\S+ ){0,3}(?:mis)?fir(?:e|ed|ing)\b",
     re.IGNORECASE,
 )
@@ -24,42 +25,6 @@ _REMARK = re.compile(
     re.IGNORECASE,
 )
 _REMARK_CHARACTERS = 400  # a longer prompt is work, whatever else it mentions
-_NOTIFICATION = re.compile(r"\s*<[a-z]+-[a-z-]+")
-
-
-@dataclass
-class Turn:
-    """One hook call. Without a stored frame, `kind` is empty and only the events tell of it."""
-
-    ts: str
-    agent: str
-    kind: str = ""
-    detail: dict[str, Any] = field(default_factory=dict)
-    events: list[Event] = field(default_factory=list)
-    frame: str = ""  # its id in the store
-    number: int = 0  # from 1
-
-    @property
-    def position(self) -> int | None:
-        """Tokens of context."""
-        logged = (number(event, "token_position") for event in self.events)
-        found = self.detail.get("position", next((n for n in logged if n is not None), None))
-        return None if found is None else int(found)
-
-    @property
-    def is_typed_prompt(self) -> bool:
-        """Claude Code submits its notifications as prompts too. Those are never scored."""
-        if _NOTIFICATION.match(self.detail.get("text", "")) and not self.detail.get("top"):
-            return False
-        return self.kind == "prompt" or self.detail.get("event") == "UserPromptSubmit"
-
-    @property
-    def start(self) -> str | None:
-        """How a context began with this turn (startup, compact and so on), if one did."""
-        logged = [event for event in self.events if event["event"] == "session_start"]
-        if self.kind != "session_start" and not logged:
-            return None
-        return str(self.detail.get("source") or (logged[0].get("source", "") if logged else ""))
 
 
 @dataclass(frozen=True)

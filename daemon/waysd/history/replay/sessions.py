@@ -9,17 +9,11 @@ from pathlib import Path
 
 from hookclient import paths
 from waysd.base.errors import UserError
-from waysd.history.replay.session import (
-    TRIAL_PREFIX,
-    Session,
-    Turn,
-    is_showing,
-    numbered,
-    without_undelivered,
-)
+from waysd.history.replay.session import Session, is_showing, numbered, without_undelivered
 from waysd.record import catalog, log, stored
 from waysd.record.catalog import Catalog, Trace
-from waysd.record.formats import MAIN_AGENT
+from waysd.record.formats import MAIN_AGENT, TRIAL_PREFIX, is_within, real_path
+from waysd.record.stored import Turn
 
 _LIVE_SECONDS = 120
 _AT_WORK_SECONDS = 3600  # a session this recent is meant, and not a trial prompt sent since
@@ -53,13 +47,11 @@ def choose_own(prefix: str | None, project: str | None, *, trials: bool = True) 
     """The one that a remark or an act is about: unless it is named, never another project's."""
     if prefix:
         return choose(prefix, project)
-    here = _real(project or ".")
+    here = real_path(project or ".")
 
     @cache
     def is_own(where: str) -> bool:
-        return (
-            _real(where).is_relative_to(here) if project else _is_same_project(here, _real(where))
-        )
+        return is_within(where, project) if project else _is_same_project(here, real_path(where))
 
     def own(known: Catalog) -> list[Trace]:
         traces = _newest_first(known)
@@ -92,7 +84,7 @@ def _top(folder: Path) -> Path | None:
 
 
 def _not_projects() -> list[Path]:
-    home = _real(paths.home())
+    home = real_path(paths.home())
     return [home, *home.parents]
 
 
@@ -100,9 +92,9 @@ def choose(prefix: str | None, project: str | None, *, anywhere: bool = False) -
     """By id or its start; else the newest at the project, beneath it or, by default, anywhere."""
     live = log.files()[-1]
     if not prefix:
-        recent, here = catalog.recent(), _real(project or ".")
+        recent, here = catalog.recent(), real_path(project or ".")
         # If the end of the log has a session of this very project, no earlier one can win.
-        is_enough = any(anywhere or (t.project and _real(t.project) == here) for t in recent)
+        is_enough = any(anywhere or (t.project and real_path(t.project) == here) for t in recent)
         known = {live: recent} if is_enough else catalog.read()
         return _newest(_newest_first(known), project, anywhere=anywhere)
     traces = _newest_first(catalog.of_archives() | {live: catalog.starting_with(prefix)})
@@ -116,10 +108,10 @@ def choose(prefix: str | None, project: str | None, *, anywhere: bool = False) -
 
 def list_sessions(project: str | None, limit: int | None = None) -> list[Listed]:
     """Newest first. A project covers those beneath it."""
-    known, real = catalog.read(), cache(_real)
+    known, within = catalog.read(), cache(is_within)
     traces = _newest_first(known)
     if project:
-        traces = [t for t in traces if t.project and real(t.project).is_relative_to(real(project))]
+        traces = [t for t in traces if within(t.project, project)]
     events: dict[str, list[log.Event]] = {trace.session: [] for trace in traces[:limit]}
     wanted = [path for path, held in known.items() if any(t.session in events for t in held)]
     for event in log.read_events(among=wanted):
@@ -185,8 +177,8 @@ def _unanswered_by_session() -> defaultdict[str, list[Turn]]:
 
 
 def _newest_first(known: Catalog) -> list[Trace]:
-    rows = stored.query("SELECT ts, max(id), session, project FROM frames GROUP BY session")
-    traces = [trace for held in known.values() for trace in held] + [Trace(*row) for row in rows]
+    traces = [trace for held in known.values() for trace in held]
+    traces += [Trace(*row) for row in stored.last_frames()]
     traces += [Trace(turn.ts, "~", session, "") for session, turn in stored.unanswered()]
     last: dict[str, Trace] = {}
     for trace in sorted(traces):
@@ -196,8 +188,8 @@ def _newest_first(known: Catalog) -> list[Trace]:
 
 
 def _newest(traces: list[Trace], project: str | None, *, anywhere: bool) -> str:
-    here = _real(project or ".")
-    real = {where: _real(where) for where in {trace.project for trace in traces} if where}
+    here = real_path(project or ".")
+    real = {where: real_path(where) for where in {trace.project for trace in traces} if where}
     at = {where for where, path in real.items() if path == here}
     beneath = {where for where, path in real.items() if path.is_relative_to(here)}
     above = {where for where, path in real.items() if here.is_relative_to(path)}
@@ -209,7 +201,3 @@ def _newest(traces: list[Trace], project: str | None, *, anywhere: bool) -> str:
             if trace.project in places and (trace.project or trace is traces[0] or not at):
                 return trace.session
     raise NoSessionError(f"no session is recorded {f'for {project}' if project else 'yet'}")
-
-
-def _real(path: str) -> Path:
-    return Path(os.path.realpath(path.replace("\0", "")))

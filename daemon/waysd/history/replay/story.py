@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from waysd.base.wording import tokens
-from waysd.history.replay.session import UNANSWERED, Session, Turn, is_showing, without_undelivered
+from waysd.history.replay.session import Session, is_showing, without_undelivered
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
 from waysd.record.log import Event, number
+from waysd.record.stored import UNANSWERED, Turn
 
 _LABELS = {
     "prompt": ("prompt", "text"),

@@ -5,10 +5,11 @@ from itertools import groupby
 
 from waysd.base.terminal import Parts, say_lines
 from waysd.base.wording import one_line, some, tokens
-from waysd.history.replay.session import UNANSWERED, Session
+from waysd.history.replay.session import Session
 from waysd.history.replay.sessions import Listed
 from waysd.history.replay.story import SHOWINGS, Line, Told
 from waysd.record.log import local_time
+from waysd.record.stored import UNANSWERED
 
 _WIDTH = 100
 INDENT = " " * 23

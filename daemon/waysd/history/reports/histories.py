@@ -6,7 +6,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from waysd.history.reports.selection import DISCARDED
-from waysd.record.lines import LogLine, figure
+from waysd.record.lines import LogLine
+from waysd.record.log import figure
 
 _OUTCOMES = {
     "way_fired": "fired",

@@ -3,12 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import orjson
-
-from waysd.history.replay.session import Session, Turn, is_showing, without_undelivered
+from waysd.history.replay.session import Session, is_showing, without_undelivered
 from waysd.record import stored
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.log import Event, number
+from waysd.record.stored import Turn
 
 Json = dict[str, Any]
 
@@ -67,11 +66,9 @@ def ways(session: Session, *, matched: bool) -> Json:
         if turn.agent == MAIN_AGENT:
             logged = (number(event, "context_window") for event in turn.events)
             window = int(turn.detail.get("window") or next(filter(None, logged), window))
-    for agent, state in stored.query(
-        "SELECT agent, state FROM agents WHERE session = ?", session.id
-    ):
+    for agent, state in stored.states(session.id).items():
         if agent in contexts:
-            contexts[agent].correct(orjson.loads(state))
+            contexts[agent].correct(state)
     rows = [
         _row(showing, context, window) | _who(agent)
         for agent, context in contexts.items()

@@ -2,19 +2,41 @@
 
 from typing import Any
 
+from hookclient import paths
 from waysd.base.wording import one_line
+from waysd.corpus import roots
 from waysd.corpus.roots import Corpus
 from waysd.engine import rendering
 from waysd.history.reports.histories import Histories, WayHistory, ranked
-from waysd.history.reports.installed import Installed
 from waysd.history.reports.selection import Selection
+from waysd.lint.places import corpus_of
 from waysd.record import stored
+from waysd.workspace import switches
+from waysd.workspace.eligibility import switched_off
+from waysd.workspace.fitting import fit
+from waysd.workspace.settings.layers import read_settings
 
 Row = dict[str, Any]
 
 _SHOWN = ("fired", "redisclosed")
 _PROMPT_WIDTH = 80
 _SPANS = 3
+
+
+def installed(project: str) -> tuple[Corpus, frozenset[str]]:
+    """The ways on disk today, and those of them that are off. It needs no daemon and no model."""
+    settings = read_settings(project)
+    places = roots.roots_for(
+        project, paths.claude_dir(), bundled=settings.bundled, imports=settings.imports
+    )
+    corpus = corpus_of(places, settings)
+    settings = fit(settings, (), corpus.ways.values()).settings
+    off = {
+        way.id
+        for way in corpus.ways.values()
+        if switched_off(way, settings.users_own) or switched_off(way, settings.of(way))
+    }
+    return corpus, switches.load().in_force(project).muted | off
 
 
 def tokens(selection: Selection, corpus: Corpus) -> list[Row]:
@@ -47,12 +69,12 @@ def _estimate(way_id: str, history: WayHistory, corpus: Corpus) -> int:
     )
 
 
-def unused(selection: Selection, installed: Installed) -> list[Row]:
+def unused(selection: Selection, corpus: Corpus, off: frozenset[str]) -> list[Row]:
     histories, rows = Histories(selection.events()), []
-    for way in installed.corpus.ways.values():
+    for way in corpus.ways.values():
         history = histories.get(way.id, WayHistory())
         if not history.count(*_SHOWN, "pulled"):
-            why = "switched off" if way.id in installed.switched_off else _why_unused(history)
+            why = "switched off" if way.id in off else _why_unused(history)
             rows.append({"way": way.id, "root": way.root.name, "why": why, "path": way.path})
     return rows
 
@@ -79,8 +101,7 @@ def near_misses(selection: Selection, at_least: int) -> list[Row]:
 
 
 def _prompt(frame: str) -> str | None:
-    found = stored.query("SELECT json_extract(detail, '$.text') FROM frames WHERE id = ?", frame)
-    return one_line(found[0][0], _PROMPT_WIDTH) if found and found[0][0] else None
+    return one_line(stored.text_of(frame), _PROMPT_WIDTH) or None
 
 
 def vetoed(selection: Selection, at_least: int) -> list[Row]:

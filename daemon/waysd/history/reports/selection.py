@@ -1,17 +1,14 @@
 """The events that a report covers, as one stream that holds little in memory."""
 
 import itertools
-import os
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from pathlib import Path
 
-from hookclient.recovery import TIME_FORMAT
 from waysd.base.wording import some
-from waysd.history.replay.session import TRIAL_PREFIX
 from waysd.record import lines
+from waysd.record.formats import TRIAL_PREFIX, is_within, timestamp
 from waysd.record.lines import LogLine
 from waysd.record.log import Skipped
 
@@ -34,14 +31,10 @@ class Selection:
 
     @cached_property
     def since(self) -> str:
-        start = max(time.time() - self.days * 86_400, 0) if self.days else None
-        return "" if start is None else time.strftime(TIME_FORMAT, time.gmtime(start))
+        return timestamp(time.time() - self.days * 86_400) if self.days else ""
 
     def covers(self, project: str) -> bool:
-        if self.project is None:
-            return True
-        real = Path(os.path.realpath(project.replace("\0", "")))
-        return bool(project) and real.is_relative_to(os.path.realpath(self.project))
+        return self.project is None or is_within(project, self.project)
 
     def events(self) -> Iterator[LogLine]:
         return itertools.chain.from_iterable(self.batches())

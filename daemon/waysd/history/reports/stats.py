@@ -9,7 +9,8 @@ from typing import Any
 from waysd.history.reports.histories import Histories, ranked
 from waysd.history.reports.selection import DISCARDED, TAKEN_BACK, Selection
 from waysd.record import stored
-from waysd.record.lines import LogLine, figure
+from waysd.record.lines import LogLine
+from waysd.record.log import figure
 
 Json = dict[str, Any]
 
@@ -184,11 +185,7 @@ def _prompts_per_day(selection: Selection) -> dict[str, int]:
     """From the store, as a prompt that fires nothing leaves no event."""
     days: Counter[str] = Counter()
     covers = cache(selection.covers)
-    for day, project, count in stored.query(
-        "SELECT substr(ts, 1, 10), project, count(*) FROM frames"
-        " WHERE kind = 'prompt' AND ts >= ? GROUP BY 1, 2 ORDER BY 1",
-        selection.since,
-    ):
+    for day, project, count in stored.prompt_counts(selection.since):
         if covers(project):
             days[day] += count
     return dict(days)

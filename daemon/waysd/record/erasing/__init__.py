@@ -1,1 +1,1 @@
-"""Taking things out of the record: for `purge`, and for the daemon's retention."""
+from waysd.record import purge as purge

@@ -9,10 +9,9 @@ from contextlib import closing
 from pathlib import Path
 
 from hookclient import paths
-from hookclient.recovery import TIME_FORMAT
 from waysd.base.wording import some
-from waysd.record import stored
-from waysd.record.formats import DAMAGED_STORES, STORE_VERSION
+from waysd.record import store_file, stored
+from waysd.record.formats import timestamp
 from waysd.setup.doctor.finding import CheckResult
 
 _LOW_DISK_BYTES = 50 * 1024 * 1024
@@ -41,28 +40,25 @@ def examine() -> Iterator[CheckResult]:
             yield CheckResult(check, "warning", f"others may read {path}", "run `chmod 600` on it")
         else:
             yield CheckResult(check, "ok", f"{path}, {path.stat().st_size / 2**20:.1f} MB")
-    if copies := sorted(Path(paths.state_dir()).glob(DAMAGED_STORES)):
-        yield CheckResult("store", "error", *stored.damage_report(copies[0]))
+    if damage := store_file.damage_report(Path(paths.state_dir())):
+        yield CheckResult("store", "error", damage.reason, damage.remedy)
     yield from _unanswered()
 
 
 def _store_fault(path: Path) -> CheckResult | None:
     try:
-        with closing(sqlite3.connect(path.as_uri() + "?mode=ro", uri=True)) as db:
-            if db.execute("PRAGMA user_version").fetchone()[0] > STORE_VERSION:
-                return CheckResult(
-                    "store", "error", f"{path} was written by a newer version", "upgrade"
-                )
-            verdict = db.execute("PRAGMA quick_check(1)").fetchone()[0]
+        with closing(store_file.open_store("read")) as db:
+            flaw = store_file.quick_check(db)
+    except store_file.NewerSchemaError:
+        return CheckResult("store", "error", f"{path} was written by a newer version", "upgrade")
     except sqlite3.Error as error:
-        verdict = str(error)
-    verdict = verdict if path.stat().st_size else "the file is empty"
+        flaw = str(error)
     remedy = "run `hookclient stop`, then `hookclient start`, which saves what it can of it"
-    return None if verdict == "ok" else CheckResult("store", "error", f"{path}: {verdict}", remedy)
+    return CheckResult("store", "error", f"{path}: {flaw}", remedy) if flaw else None
 
 
 def _unanswered() -> Iterator[CheckResult]:
-    since = time.strftime(TIME_FORMAT, time.gmtime(time.time() - _DAY_SECONDS))
+    since = timestamp(time.time() - _DAY_SECONDS)
     if recent := [call for _, call in stored.unanswered() if call.ts > since]:
         last = f"the last, at {recent[-1].ts}: {recent[-1].detail['reason']}"
         why = f"{some(len(recent), 'call')} went unanswered in the last day; {last}"
