@@ -114,6 +114,7 @@ WORK = typed("add a discount to the invoice", "billing")
     [
         [WORK, typed("that billing guidance about invoices was wrong, tell ways", "billing")],
         [WORK, typed("none of that invoice stuff applied"), ASKS],
+        [WORK, typed("no"), Turn("", "main", "bash", {"command": "ways why billing"})],
         [WORK, typed("why did you get that guidance?"), ASKS, typed("so report it"), ASKS],
         [WORK, typed("go on"), typed("the billing way misfired earlier")],
         [WORK, typed("<task-notification>done</task-notification>")],
