@@ -14,7 +14,6 @@ from pydantic import BaseModel, ValidationError
 
 from hookclient import __version__
 from waysd.base.errors import UserError
-from waysd.base.redaction import clean
 from waysd.engine.frame import Frame, Lane
 from waysd.hosts.host import PayloadError
 from waysd.record.erasing.purge import PurgeSelection
@@ -55,7 +54,7 @@ def create_app(service: Service) -> FastAPI:
         workspace = library.workspace(project)
         workspace.wait_for_index(_MATCH_WAIT_SECONDS, even_if_slow=True)
         complete = workspace.is_indexed
-        found = rank(workspace, Frame(Lane.PROMPT, clean(query.prompt)), library.silence(project))
+        found = rank(workspace, Frame(Lane.PROMPT, query.prompt), library.silence(project))
         rows = [asdict(row) for row in found.rows]
         return _json(
             {

@@ -18,9 +18,8 @@ from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
 from waysd.record.store import Store
-from waysd.session import deciding
 from waysd.session.call import Answer, Call, Caller, NeedsTimeError, Reservation
-from waysd.session.deciding import Receiver
+from waysd.session.deciding import Pending, Receiver, take_news
 from waysd.session.notices import Notices
 from waysd.session.sessions import Sessions
 from waysd.workspace.eligibility import USERS_WAYS_ONLY
@@ -60,18 +59,18 @@ class HookHandler:
                 is_users_wish = switch == "session" or not settings.users_own.subagents
                 left = frozenset() if is_users_wish else receiver.scopes | {USERS_WAYS_ONLY}
                 receiver = replace(receiver, scopes=left)
-            pending.append(deciding.prepare(call, receiver, frame, self.sessions, self._gate))
+            pending.append(Pending(call, receiver, frame, self.sessions, self._gate))
 
         # The engine decides.
         if own.news.new_context:
             logged.append(own.origin.event("session_start", {"source": event.source or None}))
         reservations = []
         for each in pending:
-            reservation, lines = deciding.commit(call, each, self.sessions)
+            reservation, lines = each.commit()
             reservations.append(reservation)
             logged += lines
         if not event.frame:
-            reservations.append(deciding.take_news(own, self.sessions))
+            reservations.append(take_news(own, self.sessions))
         said = _guidance(reservations)
         if call.faulty and not switch and (lint := edit_lint.report(call.faulty, said.context)):
             logged += edit_lint.linted_events(own.origin, call.faulty)
@@ -120,7 +119,7 @@ class HookHandler:
             event = replace(event, frame=None)
         if not event.is_of_use:
             return None
-        is_act = bool(event.frame and event.frame.lane in (Lane.COMMAND, Lane.FILE))
+        is_act = bool(event.frame and event.frame.lane.rules.interrupts)
         is_on = workspace.settings.enabled or (is_act and workspace.only_interrupts)
         silence = self._library.silence(project, event.cwd) if is_on else Silence(True)
         if silence.paused or not workspace.settings.enabled:

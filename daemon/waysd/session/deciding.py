@@ -1,28 +1,27 @@
 """One frame for one agent: first all that is slow, then the decision, under the lock."""
 
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from hookclient import paths
 from waysd.base.redaction import clean
 from waysd.engine import cooldown
 from waysd.engine.decide import decide
-from waysd.engine.evidence import Evidence
-from waysd.engine.fire_rule import semantic_bar
-from waysd.engine.frame import Frame, Lane
+from waysd.engine.fire_rule import lowest_of_note
+from waysd.engine.frame import Frame
 from waysd.engine.interrupts import Attempt
 from waysd.engine.news import News, with_news
 from waysd.engine.state import AgentState, Stop
 from waysd.judge.gate import Gate
 from waysd.record import events
 from waysd.record.events import Event, Origin
-from waysd.record.frames import frame_detail, verdict_detail
 from waysd.record.inputs import ATTEMPT, Inputs, KeptScores
 from waysd.session.call import Call, NeedsEnvironmentError, Reservation
 from waysd.session.judging import CallGate
 from waysd.session.scripts import CallScripts
 from waysd.session.sessions import Sessions
+from waysd.workspace.frames import assemble, recorded_detail
 from waysd.workspace.gathering import Scene, gather
 
 # Kept back from the deadline for matching, after any wait for the index.
@@ -31,8 +30,6 @@ _LONGEST_WAIT_SECONDS = 8.0  # for callers with time to spare, such as `hookclie
 # A reply reaches the transcript about a tenth of a second after it ends.
 _TRANSCRIPT_LAG_SECONDS = 0.3
 _MAX_BLIND_STOPS = 5  # or a transcript that is no longer written would hold a call for ever
-# Lanes on which most calls concern no way at all. Replay leaves those calls out.
-_QUIET_LANES = (Lane.TOOL, Lane.POST_TOOL)
 _UNKNOWN = AgentState()
 
 
@@ -54,51 +51,101 @@ class Receiver:
         return with_news(known, news, self.briefed), news
 
 
-@dataclass
 class Pending:
-    """The evidence for a frame. Nothing has been changed yet."""
+    """A frame with its evidence. Nothing is changed until `commit`."""
 
-    receiver: Receiver
-    frame: Frame
-    scene: Scene
-    evidence: Evidence
-    index: str
-    judging: CallGate
-    events: list[Event] = field(default_factory=list)
+    def __init__(
+        self, call: Call, receiver: Receiver, frame: Frame, sessions: Sessions, gate: Gate
+    ) -> None:
+        """Raises NeedsEnvironmentError."""
+        self._call, self._receiver, self._sessions = call, receiver, sessions
+        workspace, origin = call.workspace, receiver.origin
+        state, _ = receiver.advanced(sessions)
+        self._frame = frame = _completed(call, frame, state)
+        self._index = workspace.index_state
+        self._scene = scene = Scene(origin.scope, receiver.scopes, call.silence)
+        window = cooldown.window_size(state, call.caller.window)
+        self._scripts = scripts = CallScripts(call, origin, state, window, scene.facts)
+        self._judging = CallGate(gate, call, origin, frame, state, window)
+        judge = self._judging.verdicts
+        try:
+            self._evidence = gather(workspace, frame, scene, state, window, scripts, judge=judge)
+        except NeedsEnvironmentError:
+            self._judging.keep_for_second_call()
+            raise
+        if self._evidence.interrupting:
+            is_informed = _is_informed(call, state.stops.get(frame.fingerprint))
+            scene.facts.answers[ATTEMPT] = [frame.fingerprint, is_informed]
+            attempt = Attempt(frame.fingerprint, call.event.call_id, is_informed)
+            self._evidence = replace(self._evidence, attempt=attempt)
+
+    def commit(self) -> tuple[Reservation, list[Event]]:
+        call, origin, frame = self._call, self._receiver.origin, self._frame
+        settings, scores = call.workspace.settings, self._evidence.scores
+        with self._sessions.lock:
+            before, news = self._receiver.advanced(self._sessions)
+            window = cooldown.window_size(before, call.caller.window)
+            decided = decide(self._evidence, before, window, settings)
+            self._sessions.put(origin, decided.state)
+            order = time.time_ns()
+        logged = self._judging.events(decided.decisions)
+        logged += [*self._scripts.events, *events.scan_events(origin, decided, scores, window)]
+
+        def record() -> tuple[Inputs, dict[str, Any]]:
+            detail = {"index": self._index, **_setting(call, frame)} | recorded_detail(
+                frame,
+                scores,
+                before,
+                window,
+                decided,
+                with_text=settings.store_text,
+                paused=call.silence.paused,
+                has_events=bool(logged),
+            )
+            return self._inputs(order, news), detail
+
+        follow_up = self._judging.follow_up
+        return Reservation(origin, frame.lane.kind, record, before, decided, follow_up), logged
+
+    def _inputs(self, order: int, news: News) -> Inputs:
+        call, evidence, kept = self._call, self._evidence, None
+        if self._index != "complete" and call.workspace.uses_index(self._frame):
+            hits = {*evidence.hits, *evidence.check_hits}
+            kept = KeptScores.of(evidence.scores, hits, lowest_of_note(call.workspace.settings))
+        return Inputs(
+            order=order,
+            news=news,
+            scopes=tuple(sorted(self._scene.scopes)),
+            paused=call.silence.paused,
+            muted=tuple(sorted(call.silence.muted)),
+            window=call.caller.window,
+            claude_dir=call.workspace.place.claude_dir,
+            ways_roots=paths.variable("WAYS_ROOTS"),
+            facts=self._scene.facts.answers,
+            scores=kept,
+        )
 
 
-def prepare(
-    call: Call, receiver: Receiver, frame: Frame, sessions: Sessions, gate: Gate
-) -> Pending:
-    """Raises NeedsEnvironmentError."""
-    workspace = call.workspace
-    state, _ = receiver.advanced(sessions)
-    frame = replace(frame, project=call.caller.project or call.event.cwd)
-    if workspace.uses_index(frame) and not call.silence.paused:
-        if frame.lane.is_prose:
-            spare = call.caller.deadline - time.time() - _MATCHING_SECONDS
-            workspace.wait_for_index(min(spare, _LONGEST_WAIT_SECONDS))
-            frame = replace(frame, context=state.reply)
-        elif frame.lane is Lane.COMMAND:
-            said = call.host.recent_prose(call.event.transcript)
-            frame = replace(frame, context=clean(said))
-    index = workspace.index_state
+def take_news(receiver: Receiver, sessions: Sessions) -> Reservation:
+    """For a call with no frame."""
+    with sessions.lock:
+        state, news = receiver.advanced(sessions)
+        sessions.put(receiver.origin, state)
+        inputs = Inputs(time.time_ns(), news)
+    return Reservation(receiver.origin, "news", lambda: (inputs, {"quiet": True}))
 
-    scene = Scene(receiver.origin.scope, receiver.scopes, call.silence)
-    window = cooldown.window_size(state, call.caller.window)
-    scripts = CallScripts(call, receiver.origin, state, window, scene.facts)
-    judging = CallGate(gate, call, receiver.origin, frame, state, window)
-    try:
-        evidence = gather(workspace, frame, scene, state, window, scripts, judge=judging.verdicts)
-    except NeedsEnvironmentError:
-        judging.keep_for_second_call()
-        raise
-    if evidence.interrupting:
-        is_informed = _is_informed(call, state.stops.get(frame.fingerprint))
-        scene.facts.answers[ATTEMPT] = [frame.fingerprint, is_informed]
-        attempt = Attempt(frame.fingerprint, call.event.call_id, is_informed)
-        evidence = replace(evidence, attempt=attempt)
-    return Pending(receiver, frame, scene, evidence, index, judging, scripts.events)
+
+def _completed(call: Call, frame: Frame, state: AgentState) -> Frame:
+    """What the agent said before is read, and the index awaited, only if they will be used."""
+    event, project = call.event, call.caller.project or call.event.cwd
+    if call.silence.paused or not call.workspace.uses_index(frame):
+        return assemble(frame, project)
+    if frame.lane.is_prose:
+        spare = call.caller.deadline - time.time() - _MATCHING_SECONDS
+        call.workspace.wait_for_index(min(spare, _LONGEST_WAIT_SECONDS))
+    return assemble(
+        frame, project, state.reply, lambda: clean(call.host.recent_prose(event.transcript))
+    )
 
 
 def _is_informed(call: Call, stop: Stop | None) -> bool:
@@ -118,63 +165,6 @@ def _is_informed(call: Call, stop: Stop | None) -> bool:
             return stop.times >= _MAX_BLIND_STOPS
         time.sleep(0.05)
     return found
-
-
-def take_news(receiver: Receiver, sessions: Sessions) -> Reservation:
-    """For a call with no frame."""
-    with sessions.lock:
-        state, news = receiver.advanced(sessions)
-        sessions.put(receiver.origin, state)
-        inputs = Inputs(time.time_ns(), news)
-    return Reservation(receiver.origin, "news", lambda: (inputs, {"quiet": True}))
-
-
-def commit(call: Call, pending: Pending, sessions: Sessions) -> tuple[Reservation, list[Event]]:
-    origin, frame, scores = pending.receiver.origin, pending.frame, pending.evidence.scores
-    settings = call.workspace.settings
-    with sessions.lock:
-        before, news = pending.receiver.advanced(sessions)
-        window = cooldown.window_size(before, call.caller.window)
-        verdict = decide(pending.evidence, before, window, settings)
-        sessions.put(origin, verdict.state)
-        order = time.time_ns()
-    logged = pending.judging.events(verdict.decisions)
-    logged += [*pending.events, *events.scan_events(origin, verdict, scores, window)]
-
-    def record() -> tuple[Inputs, dict[str, Any]]:
-        detail = {"position": before.position, "window": window, "index": pending.index}
-        detail |= _setting(call, frame)
-        if frame.lane in _QUIET_LANES and not (verdict.decisions or logged):
-            detail["quiet"] = True
-        if call.silence.paused:
-            detail["paused"] = True
-        else:
-            detail |= frame_detail(frame, with_text=settings.store_text)
-            detail |= verdict_detail(scores, before, verdict)
-        return _inputs(call, pending, order, news), detail
-
-    kind = "session_start" if frame.lane is Lane.STATE else frame.lane.value
-    return Reservation(origin, kind, record, before, verdict, pending.judging.follow_up), logged
-
-
-def _inputs(call: Call, pending: Pending, order: int, news: News) -> Inputs:
-    evidence, settings, kept = pending.evidence, call.workspace.settings, None
-    if pending.index != "complete" and call.workspace.uses_index(pending.frame):
-        bar = min(semantic_bar(each, boosted=True) for each in (settings, settings.users_own))
-        lowest = bar - settings.near_miss_margin
-        kept = KeptScores.of(evidence.scores, evidence.hits, lowest)
-    return Inputs(
-        order=order,
-        news=news,
-        scopes=tuple(sorted(pending.scene.scopes)),
-        paused=call.silence.paused,
-        muted=tuple(sorted(call.silence.muted)),
-        window=call.caller.window,
-        claude_dir=call.workspace.place.claude_dir,
-        ways_roots=paths.variable("WAYS_ROOTS"),
-        facts=pending.scene.facts.answers,
-        scores=kept,
-    )
 
 
 def _setting(call: Call, frame: Frame) -> dict[str, Any]:

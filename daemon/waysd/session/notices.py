@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from waysd.base.problems import Problem
 from waysd.base.wording import one_line
-from waysd.corpus.scan import printable
+from waysd.engine.way import printable
 from waysd.record.formats import MAIN_AGENT
 from waysd.session.call import Call
 

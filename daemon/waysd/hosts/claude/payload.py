@@ -8,15 +8,14 @@ from dataclasses import replace
 
 import orjson
 
-from waysd.base.redaction import MAX_TEXT_CHARACTERS, clean, encodable
-from waysd.corpus.scan import printable
+from waysd.base.project import normalised
+from waysd.base.redaction import clean, encodable
 from waysd.engine.frame import Frame, Lane
-from waysd.engine.way import skill_key
+from waysd.engine.way import printable, skill_key
 from waysd.hosts.claude import subagents
 from waysd.hosts.claude.transcript import Row
 from waysd.hosts.host import Dispatch, HookEvent, Moment, PayloadError
-from waysd.matching.project_paths import normalised
-from waysd.matching.shell.heredocs import without_heredocs
+from waysd.matching.shell.heredocs import with_command
 from waysd.matching.shell.programs import commands_in
 from waysd.matching.shell.written_files import written_files
 from waysd.record.formats import MAIN_AGENT
@@ -74,13 +73,6 @@ def from_object(payload: Row) -> HookEvent:
 
 
 news_of = HookEvent.news
-
-
-def with_command(frame: Frame, command: str) -> Frame:
-    typed = encodable(command)
-    # Heredocs go first, or the cut could fall on the end of one.
-    kept = clean(without_heredocs(typed) if len(typed) > MAX_TEXT_CHARACTERS else typed)
-    return replace(frame, command=kept, typed="" if kept == typed else typed)
 
 
 def _moment(event: str, payload: Row) -> Moment:
