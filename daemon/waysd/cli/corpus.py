@@ -5,9 +5,14 @@ from typing import Annotated
 
 import typer
 
-from waysd.base.terminal import JsonOption, print_json, say
-from waysd.cli.author.options import ProjectOption, WaysOption, target_for, warn_of_problems
-from waysd.cli.options import project_or_current
+from waysd.base.terminal import print_json, say
+from waysd.cli.author.options import WaysOption, target_for, warn_of_problems
+from waysd.cli.options import (
+    JsonOption,
+    ProjectOption,
+    WayFilterOption,
+    project_or_current,
+)
 
 
 def corpus(
@@ -50,7 +55,7 @@ def corpus(
 
 def locale(
     lang: Annotated[str | None, typer.Option(help="Default: `language` in the settings.")] = None,
-    way: Annotated[str, typer.Option(help="Only ways with this in their id.")] = "",
+    way: WayFilterOption = "",
     fidelity_threshold: Annotated[
         float, typer.Option(help="The lowest cosine with the way's own English alias.")
     ] = 0.60,

@@ -10,8 +10,11 @@ from waysd.base import daemon_client
 from waysd.base.daemon_client import Health
 from waysd.base.errors import UserError
 from waysd.base.progress import indexing_bar
-from waysd.base.terminal import JsonOption, print_json, say
-from waysd.cli.options import current_project
+from waysd.base.terminal import print_json, say
+from waysd.cli.options import (
+    JsonOption,
+    current_project,
+)
 from waysd.cli.silence import describe
 from waysd.setup import control
 from waysd.workspace import switches

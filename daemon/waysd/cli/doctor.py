@@ -1,22 +1,18 @@
 """`doctor`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from waysd.base.terminal import JsonOption, print_json, say
-from waysd.cli.options import project_or_current
-from waysd.setup.doctor import checkup
+from waysd.base.terminal import print_json, say
+from waysd.cli.options import JsonOption, ProjectOption, project_or_current
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "bold red", "skipped": "dim"}
 
 
 def doctor(
-    project: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="Default: the current one.")
-    ] = None,
+    project: ProjectOption = None,
     settings: Annotated[
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="Look for the hooks in this file too."),
@@ -30,12 +26,14 @@ def doctor(
     as_json: JsonOption = False,
 ) -> None:
     """Check everything from the hooks to the log, and give remedies. Exits 1 on an error."""
+    from waysd.setup.doctor import checkup
+
     settings = settings.absolute() if settings else None
     findings = checkup.run(project_or_current(project), settings, plugin_dir)
     errors = sum(finding.level == "error" for finding in findings)
     warnings = sum(finding.level == "warning" for finding in findings)
     if as_json:
-        print_json({"ok": not errors, "findings": [asdict(finding) for finding in findings]})
+        print_json({"ok": not errors, "findings": findings})
     else:
         for finding in findings:
             level = f"{finding.level:<8}", _COLOURS[finding.level]

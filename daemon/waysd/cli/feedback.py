@@ -1,18 +1,16 @@
 """`feedback`."""
 
-import contextlib
-import json
 import os
 from typing import Annotated, Any, Literal
 
 import typer
 
-from hookclient import paths, wire
-from waysd.base import delegation
-from waysd.base.errors import UserError
-from waysd.base.terminal import JsonOption, errors_as_json, print_json, say
+from hookclient import paths
+from waysd.base import daemon_client
+from waysd.base.errors import MisuseError, UserError
+from waysd.base.terminal import print_json, say
 from waysd.base.wording import full_id, one_line
-from waysd.cli.options import SessionOption, SessionProjectOption, way_ids
+from waysd.cli.options import JsonOption, SessionOption, SessionProjectOption, way_ids
 from waysd.history.replay import sessions
 from waysd.history.replay.session import Session, Turn, is_showing
 
@@ -42,27 +40,26 @@ def feedback(
     """Correct or confirm a decision. It holds at once for that prompt and its near twins."""
     if verdict == "missed" and not way:
         raise typer.BadParameter("say which way should have fired")
-    with errors_as_json(as_json):
-        found = sessions.find_own(session, os.path.abspath(project) if project else None)
-        if not found.turns:
-            raise UserError(f"session {found.id} has no turns")
-        turns = _meant(found, verdict, way) if turn is None else [found.turn(turn)]
-        chosen, name, trigger = (turns[0], way, "") if verdict == "missed" else _fire(turns, way)
-        inputs = chosen.detail.get("inputs", {})
-        request: dict[str, object] = {
-            "verdict": verdict,
-            "way": name,
-            "project": found.project,
-            "claude_dir": inputs.get("claude_dir") or paths.claude_dir(),
-            "ways_roots": inputs.get("ways_roots", "") if inputs else None,
-            "session": found.id,
-            "agent": chosen.agent,
-            "frame": chosen.frame,
-            "is_prose": chosen.kind in _PROSE or not chosen.kind,
-            "prompt": chosen.detail.get("text", ""),
-            "trigger": trigger,
-        }
-        answer = _send(request)
+    found = sessions.find_own(session, os.path.abspath(project) if project else None)
+    if not found.turns:
+        raise UserError(f"session {found.id} has no turns")
+    turns = _meant(found, verdict, way) if turn is None else [found.turn(turn)]
+    chosen, name, trigger = (turns[0], way, "") if verdict == "missed" else _fire(turns, way)
+    inputs = chosen.detail.get("inputs", {})
+    request: dict[str, object] = {
+        "verdict": verdict,
+        "way": name,
+        "project": found.project,
+        "claude_dir": inputs.get("claude_dir") or paths.claude_dir(),
+        "ways_roots": inputs.get("ways_roots", "") if inputs else None,
+        "session": found.id,
+        "agent": chosen.agent,
+        "frame": chosen.frame,
+        "is_prose": chosen.kind in _PROSE or not chosen.kind,
+        "prompt": chosen.detail.get("text", ""),
+        "trigger": trigger,
+    }
+    answer = _send(request)
     if as_json:
         print_json(answer | {"session": found.id, "project": found.project, "turn": chosen.number})
     elif answer["labelled"]:
@@ -105,9 +102,12 @@ def _fire(turns: list[Turn], way: str | None) -> tuple[Turn, str, str]:
 
 
 def _send(request: dict[str, object]) -> Any:
-    """To the daemon, or else to a process that does the same."""
-    with contextlib.suppress(OSError):
-        connection, body = wire.connect(_ANSWER_SECONDS), json.dumps(request).encode()
-        if reply := wire.exchange(connection, "POST /internal/feedback", {}, body)[1]:
-            return delegation.unwrap(reply)
-    return delegation.ask("waysd.learning.feedback", **request)
+    """To the daemon, or else it is done here."""
+    reply = daemon_client.ask("/internal/feedback", request, _ANSWER_SECONDS)
+    if reply is None:
+        from waysd.learning import feedback
+
+        return feedback._take_without_daemon(**request)
+    if "answer" not in reply:
+        raise MisuseError(reply["misuse"]) if "misuse" in reply else UserError(reply["error"])
+    return reply["answer"]

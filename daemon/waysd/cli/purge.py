@@ -12,8 +12,13 @@ import typer
 
 from hookclient.recovery import TIME_FORMAT
 from waysd.base import daemon_client
-from waysd.base.terminal import JsonOption, print_json, say
+from waysd.base.terminal import print_json, say
 from waysd.base.wording import some
+from waysd.cli.options import (
+    DryRunOption,
+    JsonOption,
+    YesOption,
+)
 from waysd.history.replay import sessions
 from waysd.record import stored
 from waysd.record.erasing import purge as erasing
@@ -31,8 +36,8 @@ def purge(
     keep_labels: Annotated[
         bool, typer.Option("--keep-labels", help="Keep the prompts that the matcher learns from.")
     ] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only count.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask.")] = False,
+    dry_run: DryRunOption = False,
+    yes: YesOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Erase the record, or part of it: events, stored text, cooldowns and labels."""

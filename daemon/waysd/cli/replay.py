@@ -2,15 +2,22 @@
 
 import json
 import os
+from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from waysd.base import delegation, files
-from waysd.base.terminal import JsonOption, errors_as_json, print_json, say, say_lines
-from waysd.cli.options import SessionOption, SessionProjectOption
+from waysd.base import files
+from waysd.base.terminal import print_json, say, say_lines
+from waysd.cli.options import (
+    AnywhereOption,
+    JsonOption,
+    SessionOption,
+    SessionProjectOption,
+    WayFilterOption,
+)
 from waysd.history.replay import difference, page, sessions, story, timeline, upstream_json
 from waysd.history.replay import follow as following
 from waysd.history.replay.session import Session
@@ -19,10 +26,10 @@ from waysd.history.replay.session import Session
 def replay(
     session: SessionOption = None,
     project: SessionProjectOption = None,
-    anywhere: Annotated[bool, typer.Option("--all", help="The latest of any project.")] = False,
+    anywhere: AnywhereOption = False,
     as_list: Annotated[bool, typer.Option("--list", help="List the sessions instead.")] = False,
     limit: Annotated[int, typer.Option(min=0, help="With --list: how many; 0 is all.")] = 50,
-    way: Annotated[str | None, typer.Option(help="Only ways with this in their id.")] = None,
+    way: WayFilterOption = "",
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Keep showing turns.")] = False,
     matched: Annotated[
         bool,
@@ -47,26 +54,21 @@ def replay(
         raise typer.BadParameter(
             "--list and --follow go with neither each other, --html nor what-if"
         )
-    with errors_as_json(as_json):
-        if as_list:
-            return _list(folder, limit, as_json=as_json)
-        if follow:
-            return _follow(
-                session, folder, way, anywhere=anywhere, matched=matched, as_json=as_json
-            )
-        if against or transcript:
-            is_recorded = session or not transcript
-            chosen = sessions.choose(session, folder, anywhere=anywhere) if is_recorded else None
-            before, found = _decide_again(chosen, transcript, against, folder)
-        else:
-            before, found = None, sessions.find(session, folder, anywhere=anywhere)
+    if as_list:
+        return _list(folder, limit, as_json=as_json)
+    if follow:
+        return _follow(session, folder, way, anywhere=anywhere, matched=matched, as_json=as_json)
+    if against or transcript:
+        is_recorded = session or not transcript
+        chosen = sessions.choose(session, folder, anywhere=anywhere) if is_recorded else None
+        before, found = _decide_again(chosen, transcript, against, folder)
+    else:
+        before, found = None, sessions.find(session, folder, anywhere=anywhere)
     told = story.about_way(story.tell(found), way) if way else story.tell(found)
-    compared = difference.compare(before, found, way or "") if before else None
+    compared = difference.compare(before, found, way) if before else None
     simulation = _simulation(against, transcript)
     if html:
-        with errors_as_json(as_json):
-            content = page.render(found, way or "", simulation, compared)
-        files.write_atomically(html, content)
+        files.write_atomically(html, page.render(found, way, simulation, compared))
         if not as_json:
             say(f"Wrote {html}.")
     if compared:
@@ -74,7 +76,7 @@ def replay(
     elif as_json:
         ours: dict[str, object] = {"turns": told, "skipped": found.skipped, "notes": found.notes}
         ours |= {"simulated": bool(simulation)}
-        print_json(upstream_json.build(found, matched=matched, way=way or "") | ours)
+        print_json(upstream_json.build(found, matched=matched, way=way) | ours)
     elif not html:
         for remark in filter(None, (simulation, story.filter_remark(way))):
             say(remark)
@@ -94,20 +96,18 @@ def _simulation(against: Path | None, transcript: Path | None) -> str:
 def _decide_again(
     session: str | None, transcript: Path | None, against: Path | None, project: str | None
 ) -> tuple[Session | None, Session]:
-    before, after = delegation.ask(
-        "waysd.history.whatif",
-        session=session,
-        transcript=transcript and os.path.abspath(transcript),
-        against=against and os.path.abspath(against),
-        project=project,
-    )
-    return before and Session.from_json(before), Session.from_json(after)
+    from waysd.history.whatif.rerun import rerun
+    from waysd.workspace.library import Library
+
+    transcript, against = (path and Path(os.path.abspath(path)) for path in (transcript, against))
+    with closing(Library()) as library:
+        return rerun(library, session, transcript, against, project)
 
 
 def _list(project: str | None, limit: int, *, as_json: bool) -> None:
     found = sessions.list_sessions(project, limit or None)
     if as_json:
-        print_json({"sessions": [asdict(row) for row in found]})
+        print_json({"sessions": found})
     else:
         timeline.show_list(found)
 
@@ -115,7 +115,7 @@ def _list(project: str | None, limit: int, *, as_json: bool) -> None:
 def _follow(
     prefix: str | None,
     project: str | None,
-    way: str | None,
+    way: str,
     *,
     anywhere: bool,
     matched: bool,

@@ -1,18 +1,15 @@
 """`send`."""
 
 import os
-import uuid
-from pathlib import Path
-from typing import Annotated
-
-import typer
 
 from waysd.base import daemon_client
-from waysd.base.terminal import JsonOption, print_json, say
-from waysd.cli.options import project_or_current
+from waysd.base.terminal import print_json, say
+from waysd.cli.options import (
+    JsonOption,
+    ProjectOption,
+    project_or_current,
+)
 from waysd.history.replay.session import TRIAL_PREFIX
-from waysd.hosts.claude.entries import hook_command
-from waysd.setup.sending import send_prompt
 from waysd.workspace import switches
 
 _DEADLINE = 10
@@ -20,13 +17,14 @@ _DEADLINE = 10
 
 def send(
     prompt: str,
-    project: Annotated[
-        Path | None, typer.Option(exists=True, file_okay=False, help="Default: the current one.")
-    ] = None,
+    project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Send a prompt through the real hook, as a new session, and print what Claude would get."""
-    folder, session = project_or_current(project), TRIAL_PREFIX + uuid.uuid4().hex[:8]
+    from waysd.hosts.claude.entries import hook_command
+    from waysd.setup.sending import send_prompt
+
+    folder, session = project_or_current(project), TRIAL_PREFIX + os.urandom(4).hex()
     guidance, _ = send_prompt(hook_command(_DEADLINE), prompt, session, folder)
     if as_json:
         print_json({"session": session, "guidance": guidance})

@@ -13,9 +13,8 @@ from waysd.workspace import switches
 
 app = typer.Typer(help="Look at a session, or act on one.", no_args_is_help=True)
 app.command("list")(session_reports.list_sessions)
-app.command()(replay)
-app.command()(session_reports.live)
-app.command()(session_reports.dump)
+for spelling in (replay, session_reports.live, session_reports.dump):  # agent-ways' own
+    app.command(hidden=True)(spelling)
 app.command()(session_reports.ways)
 app.command()(session_reports.fires)
 app.command()(session_reports.reset)

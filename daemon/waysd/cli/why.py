@@ -1,14 +1,20 @@
 """`why`."""
 
 import os
-from typing import Annotated
+from contextlib import closing
+from typing import Annotated, Any
 
 import typer
 
-from waysd.base import delegation
-from waysd.base.terminal import JsonOption, Parts, errors_as_json, print_json, say_lines
+from waysd.base.terminal import Parts, print_json, say_lines
 from waysd.base.wording import one_line
-from waysd.cli.options import SessionOption, SessionProjectOption, project_or_current, way_ids
+from waysd.cli.options import (
+    JsonOption,
+    SessionOption,
+    SessionProjectOption,
+    project_or_current,
+    way_ids,
+)
 
 
 def why(
@@ -24,14 +30,13 @@ def why(
     as_json: JsonOption = False,
 ) -> None:
     """Say why a way did or did not fire, and what to do about it."""
-    with errors_as_json(as_json):
-        found = delegation.ask(
-            "waysd.history.why",
-            way=way,
-            turn=turn,
-            session=session,
-            project=os.path.abspath(project) if project else None,
-            here=project_or_current(project),
+    from waysd.history.why.inquiry import inquire
+    from waysd.workspace.library import Library
+
+    folder = os.path.abspath(project) if project else None
+    with closing(Library()) as library:
+        found: dict[str, Any] = inquire(
+            library, way, turn, session, folder, project_or_current(project)
         )
     if as_json:
         print_json(found)
@@ -42,12 +47,10 @@ def why(
     lines += [[(found["file"], "dim")]] if found["file"] else []
     turn_shown = -1
     for finding in found["findings"]:
-        if finding["turn"] != turn_shown:
-            turn_shown = finding["turn"]
-            heading = (
-                f"\nTurn {turn_shown}, {one_line(finding['moment'], 100)}" if turn_shown else ""
-            )
+        if finding.turn != turn_shown:
+            turn_shown = finding.turn
+            heading = f"\nTurn {turn_shown}, {one_line(finding.moment, 100)}" if turn_shown else ""
             lines.append([(heading, "bold")])
-        lines.append([f"  {finding['explanation']}"])
-        lines += [[("  Remedy: ", "cyan"), finding["remedy"]]] if finding["remedy"] else []
+        lines.append([f"  {finding.explanation}"])
+        lines += [[("  Remedy: ", "cyan"), finding.remedy]] if finding.remedy else []
     say_lines(lines)

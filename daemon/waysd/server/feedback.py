@@ -5,7 +5,7 @@ import asyncio
 from fastapi import APIRouter, HTTPException, Request
 from pydantic import ValidationError
 
-from waysd.base import delegation
+from waysd.base.errors import MisuseError, UserError
 from waysd.learning.feedback import Feedback, take
 from waysd.record.labels import Labels
 from waysd.server.service import Service
@@ -16,7 +16,10 @@ def feedback_router(service: Service) -> APIRouter:
 
     def answer(given: Feedback) -> dict[str, object]:
         labels = Labels(service.store)
-        return delegation.wrap(lambda: take(given, service.library, labels, service.event_log))
+        try:
+            return {"answer": take(given, service.library, labels, service.event_log)}
+        except (UserError, OSError) as error:
+            return {"misuse" if isinstance(error, MisuseError) else "error": str(error)}
 
     @router.post("/internal/feedback")
     async def feedback(request: Request) -> dict[str, object]:
