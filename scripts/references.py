@@ -2,22 +2,22 @@
 
 import re
 import sys
-from collections.abc import Collection, Iterator
+from collections import Counter
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 from typing import Any
 
 import typer
 from pydantic import BaseModel
 
-from waysd.cli.app import app as ways_app
-from waysd.cli.client_app import app as hookclient_app
+from waysd.cli.app import PANELS, app
 from waysd.engine.settings import USER_ONLY, Settings
 from waysd.judge.settings import GateSettings, Profile
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
-PROGRAMS = {"hookclient": hookclient_app, "ways": ways_app}
 _GENERATED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
-_OF_EVERY_PROGRAM = ("--version", "--install-completion", "--show-completion")
+_TYPE = re.compile(r" <[^|%>]*>")  # a list of choices or of formats says more, and stays
+_RANGE = re.compile(r"; [\d.<=>]*x[\d.<=>]*(?=])| \[[\d.<=>]*x[\d.<=>]*]")
 
 
 def commands(name: str, command: Any) -> Iterator[tuple[str, Any]]:
@@ -26,24 +26,46 @@ def commands(name: str, command: Any) -> Iterator[tuple[str, Any]]:
     if not below or command.invoke_without_command:
         yield name, command
     for word, each in (below or {}).items():
-        if not each.hidden:
-            yield from commands(f"{name} {word}", each)
+        yield from commands(f"{name} {word}", each)
 
 
 def _cell(text: str) -> str:
     return " ".join(text.split()).replace("|", r"\|")
 
 
-def _command_lines(program: str) -> Iterator[str]:
-    for name, command in commands(program, typer.main.get_command(PROGRAMS[program])):
-        rows, has_json = [], False
-        for parameter in command.params:
-            record = parameter.get_help_record(typer.Context(command))
-            has_json = has_json or "--json" in parameter.opts
-            if record and parameter.opts[0] not in ("--json", *_OF_EVERY_PROGRAM):
-                rows.append(f"| `{_cell(record[0])}` | {_cell(record[1])} |")
-        yield from (f"### `{name}`", "", _cell(command.help) + " Takes `--json`." * has_json, "")
-        yield from ("| Argument | Meaning |", "|---|---|", *rows, "") if rows else ()
+def _arguments(command: Any) -> list[tuple[str, str]]:
+    """How each is written, and what it means."""
+    records = filter(None, (p.get_help_record(typer.Context(command)) for p in command.params))
+    return [
+        (_TYPE.sub("", written), _RANGE.sub("", " ".join(meaning.split())))
+        for written, meaning in records
+    ]
+
+
+def _command_lines() -> Iterator[str]:
+    tree = typer.main.get_group(app).commands
+    panels = {
+        panel: [found for name in names for found in commands(f"ways {name}", tree[name])]
+        for panel, names in PANELS.items()
+    }
+    uses = Counter(a for listed in panels.values() for _, c in listed for a in _arguments(c))
+    shared: dict[str, str] = {}  # of several meanings, the commonest
+    for (written, meaning), count in uses.most_common():
+        if count > 1 and written.startswith("--"):
+            shared.setdefault(written, meaning)
+
+    yield from ("## Shared options", "")
+    yield from (f"- `{written}` {meaning}" for written, meaning in sorted(shared.items()))
+    for panel, listed in panels.items():
+        yield from ("", f"## {panel}")
+        for name, command in listed:
+            arguments = _arguments(command)
+            common = [written for written, meaning in arguments if shared.get(written) == meaning]
+            flags = "".join(f" [{written.split()[0].rstrip(',')}]" for written in common)
+            yield from ("", f"**`{name}{flags}`**", " ".join(command.help.split()))
+            yield from (
+                f"- `{w}` {meaning}".rstrip() for w, meaning in arguments if w not in common
+            )
 
 
 def _settings_lines(model: type[BaseModel], marked: Collection[str] = ()) -> Iterator[str]:
@@ -66,13 +88,13 @@ def _as_yaml(value: object) -> str:
 
 
 def _section(found: re.Match[str]) -> str:
-    lines = {
-        "hookclient": lambda: _command_lines("hookclient"),
-        "ways": lambda: _command_lines("ways"),
+    sections: dict[str, Callable[[], Iterator[str]]] = {
+        "commands": _command_lines,
         "settings": lambda: _settings_lines(Settings, USER_ONLY),
         "gate": lambda: _settings_lines(GateSettings),
         "profile": lambda: _settings_lines(Profile),
-    }[found[2]]()
+    }
+    lines = sections[found[2]]()
     return "\n".join([found[1], *lines]).rstrip() + "\n\n" + found[3]
 
 

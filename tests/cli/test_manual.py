@@ -7,11 +7,9 @@ import typer
 
 from tests.support.manual import PAGES, prose, shell_lines
 from tests.support.resources import CHECKOUT
-from waysd.cli.app import app as ways_app
-from waysd.cli.client_app import app as hookclient_app
+from waysd.cli.app import app
 
-APPS = {"hookclient": hookclient_app, "ways": ways_app, "waysd": ways_app}
-PROGRAMS = {name: typer.main.get_command(app) for name, app in APPS.items()}
+PROGRAMS = dict.fromkeys(("hookclient", "ways", "waysd"), typer.main.get_command(app))
 pytestmark = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
