@@ -4,6 +4,7 @@ import re
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -48,10 +49,13 @@ def _command_lines() -> Iterator[str]:
         panel: [found for name in names for found in commands(f"ways {name}", tree[name])]
         for panel, names in PANELS.items()
     }
-    uses = Counter(a for listed in panels.values() for _, c in listed for a in _arguments(c))
+    first: dict[str, tuple[str, Any]] = {}  # by its help, for one that has two names
+    for name, command in chain(*panels.values()):
+        first.setdefault(command.help, (name, command))
+    uses = Counter(argument for _, command in first.values() for argument in _arguments(command))
     shared: dict[str, str] = {}  # of several meanings, the commonest
     for (written, meaning), count in uses.most_common():
-        if count > 1 and written.startswith("--"):
+        if count > 2 and written.startswith("--"):
             shared.setdefault(written, meaning)
 
     yield from ("## Shared options", "")
@@ -59,13 +63,21 @@ def _command_lines() -> Iterator[str]:
     for panel, listed in panels.items():
         yield from ("", f"## {panel}")
         for name, command in listed:
-            arguments = _arguments(command)
-            common = [written for written, meaning in arguments if shared.get(written) == meaning]
-            flags = "".join(f" [{written.split()[0].rstrip(',')}]" for written in common)
-            yield from ("", f"**`{name}{flags}`**", " ".join(command.help.split()))
-            yield from (
-                f"- `{w}` {meaning}".rstrip() for w, meaning in arguments if w not in common
-            )
+            yield from ("", f"### `{name}`", "")
+            if (original := first[command.help][0]) != name:
+                yield f"The same as `{original}`."
+            else:
+                yield from _description(command, shared)
+
+
+def _description(command: Any, shared: dict[str, str]) -> Iterator[str]:
+    arguments = _arguments(command)
+    common = [written for written, meaning in arguments if shared.get(written) == meaning]
+    flags = " ".join(re.findall(r"--[\w-]+", " ".join(common)))
+    yield " ".join(command.help.split()) + (f" `[{flags}]`" if flags else "")
+    for written, meaning in arguments:
+        if written not in common:
+            yield f"- `{written}` {meaning}".rstrip()
 
 
 def _settings_lines(model: type[BaseModel], marked: Collection[str] = ()) -> Iterator[str]:

@@ -28,26 +28,26 @@ def test_help_opens_with_six_commands_and_leaves_out_those_of_agent_ways():
 
 
 @pytest.mark.parametrize("program", ["ways", "waysd", "hookclient"])
-def test_each_program_has_the_whole_tree(scratch, program):
-    assert scratch.run(program, "events-log-path").stdout.endswith("events.jsonl\n")
-    assert scratch.run(program, "stop").stdout == "No daemon is running.\n"
+def test_each_program_has_the_whole_tree(home, program):
+    assert home.run(program, "events-log-path").stdout.endswith("events.jsonl\n")
+    assert home.run(program, "stop").stdout == "No daemon is running.\n"
 
 
 @pytest.mark.parametrize(
     ("arguments", "unwanted"),
     [(["--help"], {"numpy", "fastapi", "httpx"}), (["stop"], {"waysd.cli.replay", "httpx"})],
 )
-def test_a_command_imports_only_what_it_needs(scratch, arguments, unwanted):
-    loaded = scratch.run("python", "-c", LOADED.format(arguments=arguments)).stdout.split()
+def test_a_command_imports_only_what_it_needs(home, arguments, unwanted):
+    loaded = home.run("python", "-c", LOADED.format(arguments=arguments)).stdout.split()
     assert "waysd.cli.daemon" in loaded
     assert unwanted.isdisjoint(loaded)
 
 
 @pytest.mark.parametrize("line", ["replay --json", "session dump", "session ways --json"])
-def test_a_program_that_asks_for_json_gets_its_error_so_too(scratch, line):
-    assert "no session" in json.loads(ways_in(scratch, *line.split(), expect=1).stdout)["error"]
+def test_a_program_that_asks_for_json_gets_its_error_so_too(home, line):
+    assert "no session" in json.loads(ways_in(home, *line.split(), expect=1).stdout)["error"]
 
 
-def test_the_errors_of_the_authoring_commands_stay_out_of_their_json(scratch):
+def test_the_errors_of_the_authoring_commands_stay_out_of_their_json(home):
     with pytest.raises(MisuseError):
-        ways_in(scratch, "author", "tree", "no/such/way", "--json")
+        ways_in(home, "author", "tree", "no/such/way", "--json")
