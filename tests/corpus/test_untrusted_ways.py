@@ -7,8 +7,9 @@ import pytest
 from tests.support.home import write_way
 from waysd.authoring.golden_rows import golden_probes
 from waysd.base.rows import SuiteError
-from waysd.corpus.roots import merge, project_root, roots_for, scan_root
-from waysd.corpus.tool_folders import KINDS
+from waysd.corpus.roots import merge, roots_for, scan_root
+from waysd.corpus.sources import IMPORTED
+from waysd.corpus.way_folders import project_root
 from waysd.engine.way import Root
 from waysd.history.why.files import from_files
 from waysd.lint.places import locate
@@ -53,7 +54,7 @@ def test_a_link_out_of_the_project_needs_trust(tmp_path, link, file):
     row = '{"prompt": "PRIVATE", "relevant": true, "lang": "es", "description": "PRIVATE"}'
     project = link_out(tmp_path, link, file or link, row if link.endswith("jsonl") else PRIVATE)
     (project / "CLAUDE.md").write_text("Be brief.")
-    roots = roots_for(str(project), str(tmp_path), bundled=False, imports=KINDS, listed=":")
+    roots = roots_for(str(project), str(tmp_path), bundled=False, imports=IMPORTED, listed=":")
     refused = load(roots, trusted=False)
     assert "PRIVATE" not in repr(refused)
     assert [("`ways trust`" in p.message, p.is_warning) for p in refused.problems] == [

@@ -8,9 +8,8 @@ from tests.support.home import write_file, write_way
 from waysd.base import data
 from waysd.base.errors import MisuseError
 from waysd.corpus.roots import merge, scan_root
-from waysd.corpus.way_file import KEYS
+from waysd.corpus.way_file import KEYS, TRIGGER_KEYS
 from waysd.engine.way import Root
-from waysd.lint import schema
 
 SOUND = {"description": "invoices and refunds", "vocabulary": "invoice refund", "refire": 0.15}
 
@@ -238,4 +237,4 @@ def test_misuse_exits_2(warm, author):
 
 
 def test_the_schema_has_the_parsers_keys(report):
-    assert {row["key"] for row in report("lint", "--schema")["keys"]} == {*KEYS} == {*schema.KEYS}
+    assert {row["key"] for row in report("lint", "--schema")["keys"]} == {*KEYS} > {*TRIGGER_KEYS}

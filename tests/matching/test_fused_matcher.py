@@ -11,6 +11,7 @@ from tests.support.workspaces import fired, row_of
 from waysd.base import data
 from waysd.corpus.sidecars import parse_examples
 from waysd.engine.way import Example
+from waysd.matching.embedding.model_files import english_model
 from waysd.matching.fused.matcher import MAX_TOKENS, FusedMatcher
 from waysd.matching.fused.weights import shipped_weights
 
@@ -214,6 +215,7 @@ def test_refitting_writes_weights_that_know_no_way(home, sample_ways, tmp_path):
         fitted["weights"].keys()
         == json.loads((data.MODELS / "fused.json").read_text())["weights"].keys()
     )
+    assert fitted["revision"] == english_model().revision
     assert fitted["bias"] < 0 < fitted["weights"]["meaning"]
 
     (tmp_path / "rows").write_text('{"must": 3}')
@@ -237,3 +239,22 @@ def test_ways_are_matched_on_their_own_text_while_many_examples_are_learnt(bench
         jobs.append(indexer.job_for(Watched(shipped_weights()), ways))
     indexer.wait(jobs[0], 60, even_if_slow=True)
     assert builds == [(0, False), (1200, True)]
+
+
+@pytest.mark.parametrize(
+    ("origin", "said"),
+    [
+        ({}, ""),
+        ({"model": "", "revision": ""}, ""),
+        ({"model": "someone/other"}, "fitted with someone/other@"),
+        ({"revision": "abc"}, "@abc, not Xenova/all-MiniLM-L6-v2@"),
+    ],
+)
+def test_health_is_told_of_weights_fitted_with_another_model(bench, sample_ways, origin, said):
+    indexer, ways = bench.library.indexer, bench.load(sample_ways).workspace.job.ways
+    job = indexer.job_for(FusedMatcher(replace(shipped_weights(), **origin)), ways)
+    indexer.wait(job, 60, even_if_slow=True)
+    mismatch = job.index.summary.get("mismatch", "")
+    assert said in mismatch
+    assert bool(mismatch) == bool(said)
+    assert job.fault is None

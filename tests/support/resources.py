@@ -4,7 +4,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from waysd.matching.embedding import model_files
+from waysd.matching.embedding import download, model_files
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 # In the checkout, so that nothing under the real home directory is read or written.
@@ -28,4 +28,4 @@ def leave_real_home():
 
 def fetch_model():
     os.environ["HF_HOME"] = str(CACHE / "huggingface")
-    model_files.fetch(model_files.english_model(), MODEL_DIR)
+    download.fetch(model_files.english_model(), MODEL_DIR)

@@ -9,42 +9,49 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from waysd.base.problems import FormatError, Problem
-from waysd.corpus import frontmatter
+from waysd.corpus import frontmatter, tool_folders
 from waysd.corpus.fields import Fields
-from waysd.corpus.scan import Loaded, Scan, plain_name, printable
+from waysd.corpus.scan import Scan, Search, Yielded, plain_name, printable
 from waysd.engine.globs import Globs
 from waysd.engine.way import Kind, Root, StateTrigger, Way, digest_of, skill_key
+
+IMPORTS = tool_folders.KINDS
 
 _MAX_NUDGE_CHARACTERS = 600
 _COPILOT_ALWAYS = "copilot-instructions.md"
 _MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 
 
-def scan_other_tool(scan: Scan, earlier: Scan | None) -> Scan:
+def roots(search: Search) -> list[Root]:
+    return [
+        Root(kind, folder, "" if os.path.dirname(folder) == search.host_dir else search.project)
+        for kind, folder in tool_folders.folders(search.project, search.host_dir)
+    ]
+
+
+def read(scan: Scan) -> None:
     kind = Kind(scan.root.name)
     ending, _ = _FORMATS[kind]
     for prefix, folder, names in scan.folders():
         for name in names:
             if kind is Kind.SKILL:
                 if plain_name(name) == ending and prefix and "/" not in prefix:
-                    _read(scan, earlier, prefix, f"{folder}/{name}")
+                    _read(scan, prefix, f"{folder}/{name}")
             elif (plain := plain_name(name)).endswith(ending):
                 own_id = f"{prefix}/{printable(plain).removesuffix(ending)}".lstrip("/")
-                _read(scan, earlier, own_id, f"{folder}/{name}")
+                _read(scan, own_id, f"{folder}/{name}")
     if kind is Kind.COPILOT_INSTRUCTIONS:
         path = f"{os.path.dirname(scan.root.path)}/{_COPILOT_ALWAYS}"
         scan.watch.add(path)
         if os.path.exists(path) and not _claude_reads_it(scan, path):
-            _read(scan, earlier, _COPILOT_ALWAYS.removesuffix(".md"), path)
-    return scan
+            _read(scan, _COPILOT_ALWAYS.removesuffix(".md"), path)
 
 
 def read_as_skill(path: str, way_id: str) -> tuple[Way | None, list[Problem]]:
     """One SKILL.md, or a command's file, wherever it lies."""
     scan = Scan(Root(Kind.SKILL, os.path.dirname(path)))
-    _read(scan, None, way_id, path)
-    way = scan.files[path].way if scan.files else None
-    return way and replace(way, id=way_id), scan.problems
+    _read(scan, way_id, path)
+    return next((replace(way, id=way_id) for way in scan.ways), None), scan.problems
 
 
 def _claude_reads_it(scan: Scan, path: str) -> bool:
@@ -57,27 +64,26 @@ def _claude_reads_it(scan: Scan, path: str) -> bool:
     return any(text and (own.strip() in text or imported.search(text)) for text in memories)
 
 
-def _read(scan: Scan, earlier: Scan | None, own_id: str, path: str) -> None:
-    text = scan.watch.read_or_report(path, scan.problems)
-    if text is None:
-        return
-    loaded = earlier.files.get(path) if earlier else None
-    if loaded is None or loaded.texts != text:
-        kind, real = Kind(scan.root.name), os.path.realpath(path)
-        try:
-            document = frontmatter.split(text) or frontmatter.Document({}, text.strip())
-            fields = Fields(document.entries, path, lenient=True)
-            fields.problems += [
-                Problem(path, fault.line, f"{fault}; the line is skipped", is_warning=True)
-                for fault in document.faults
-            ]
-            way = Way(f"{kind}/{own_id}", scan.root, path, digest_of(text), document.body)
-            way = replace(way, kind=kind, loaded_as=printable(real), scope=frozenset({"agent"}))
-            loaded = Loaded(text, real, _FORMATS[kind][1](fields, way), fields.problems)
-        except FormatError as error:
-            problem = Problem(path, error.line, f"{error}; the file is ignored")
-            loaded = Loaded(text, real, None, [problem])
-    scan.keep(path, loaded)
+def _read(scan: Scan, own_id: str, path: str) -> None:
+    if (text := scan.watch.read_or_report(path, scan.problems)) is not None:
+        scan.load(path, text, lambda: _parse(text, own_id, scan.root, path))
+
+
+def _parse(text: str, own_id: str, root: Root, path: str) -> Yielded:
+    kind, real = Kind(root.name), printable(os.path.realpath(path))
+    try:
+        document = frontmatter.split(text) or frontmatter.Document({}, text.strip())
+        fields = Fields(document.entries, path, lenient=True)
+        fields.problems += [
+            Problem(path, fault.line, f"{fault}; the line is skipped", is_warning=True)
+            for fault in document.faults
+        ]
+        plain = Way(f"{kind}/{own_id}", root, path, digest_of(text), document.body)
+        plain = replace(plain, kind=kind, loaded_as=real, scope=frozenset({"agent"}))
+        way = _FORMATS[kind][1](fields, plain)
+    except FormatError as error:
+        return [], [Problem(path, error.line, f"{error}; the file is ignored")]
+    return [way] if way else [], fields.problems
 
 
 def _skill(fields: Fields, way: Way) -> Way | None:

@@ -4,20 +4,14 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from hookclient import paths
-from waysd.base import data
 from waysd.base.problems import Problem
-from waysd.corpus import tool_folders
-from waysd.corpus.other_tools import scan_other_tool
-from waysd.corpus.scan import Postcheck, Scan, Slot
-from waysd.corpus.way_folders import scan_ways
+from waysd.corpus import way_folders
+from waysd.corpus.scan import Postcheck, Scan, Search, Slot
+from waysd.corpus.sources import IMPORTED, SOURCES
+from waysd.corpus.way_folders import project_root as project_root
 from waysd.engine.way import Kind, Root, Way
 
 UNTIL_TRUSTED = "not loaded: it would replace what you set up yourself; `ways trust` allows it"
-
-
-def project_root(project: str) -> Root:
-    return Root("project", project + "/.claude/ways", project)
 
 
 def roots_for(
@@ -29,25 +23,18 @@ def roots_for(
     listed: str | None = None,
 ) -> list[Root]:
     """Highest first. `listed` stands in for WAYS_ROOTS."""
-    roots = [project_root(project)] if project else []
-    if listed := paths.variable("WAYS_ROOTS") if listed is None else listed:
-        folders = (os.path.expanduser(folder) for folder in listed.split(":") if folder)
-        roots += [Root("extra", os.path.abspath(folder)) for folder in folders]
-    else:
-        roots.append(Root("user", paths.config_home() + "/agent-ways/ways"))
-        roots.append(Root("shipped", claude_dir + "/hooks/ways"))
-        roots += [Root("bundled", str(data.BUNDLED_WAYS))] if bundled else []
-    return roots + [
-        Root(kind, folder, "" if os.path.dirname(folder) == claude_dir else project)
-        for kind, folder in tool_folders.folders(project, claude_dir)
-        if kind in imports
-    ]
+    search = Search(project, claude_dir, bundled, listed)
+    roots = (root for source in SOURCES for root in source.roots(search))
+    return [root for root in roots if root.name in imports or root.name not in IMPORTED]
 
 
 def scan_root(root: Root, earlier: Scan | None = None, *, trusted: bool = False) -> Scan:
     """`trusted` is said of the project. What is as it was in `earlier` is not parsed again."""
-    read = scan_other_tool if root.name in tool_folders.KINDS else scan_ways
-    return read(Scan.of(root, trusted=trusted), earlier)
+    scan = Scan.of(root, trusted=trusted)
+    scan.earlier = earlier.files if earlier else {}
+    IMPORTED.get(root.name, way_folders).read(scan)
+    scan.earlier = {}
+    return scan
 
 
 @dataclass(frozen=True)
@@ -73,10 +60,8 @@ def merge(
     strangers = set() if trusted else {scan.root for scan in scans if scan.root.project}
     if strangers:
         scans = sorted(scans, key=lambda s: (s.root.name == "bundled", s.root in strangers))
-    bundled = (
-        each for scan in scans if scan.root.name == "bundled" for each in scan.files.values()
-    )
-    reserved = {_slot(each.way) for each in bundled if each.way and guarded(each.way.id)}
+    bundled = (way for scan in scans if scan.root.name == "bundled" for way in scan.ways)
+    reserved = {_slot(way) for way in bundled if guarded(way.id)}
     winners: dict[Slot, Way] = {}
     failed: set[Slot] = set()  # what a way was written to replace must not stand in for it
     postchecks: dict[str, Postcheck] = {}
@@ -116,19 +101,19 @@ def _each_file_once(
         loaded.real_path
         for scan in scans
         for loaded in scan.files.values()
-        if loaded.way
+        if loaded.ways
         and loaded.real_path.startswith(homes[scan.root])
         and scan.root not in strangers
     }
     seen = set()
     for scan in scans:
-        ways = []
+        ways: list[Way] = []
         for loaded in scan.files.values():
             real = loaded.real_path
             is_borrowed = real in at_home and not real.startswith(homes[scan.root])
-            if loaded.way and real not in seen and not is_borrowed:
+            if loaded.ways and real not in seen and not is_borrowed:
                 seen.add(real)
-                ways.append(loaded.way)
+                ways += loaded.ways
         yield scan, ways
 
 

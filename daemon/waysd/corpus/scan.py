@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from waysd.base import limits
@@ -18,14 +18,31 @@ _EVAL_RUN = re.compile(r"/results/.+/iteration-[0-9]+$")
 _ENDING = re.compile(r"\.(md|markdown|mdc|jsonl)(?:\.txt)?$", re.IGNORECASE)
 
 Slot = tuple[str, bool]  # an id, and whether its check is meant: the two are shadowed separately
+Yielded = tuple[list[Way], list[Problem]]  # by one file
+
+
+@dataclass(frozen=True, slots=True)
+class Search:
+    """Whose roots are wanted."""
+
+    project: str
+    host_dir: str
+    bundled: bool
+    listed: str | None  # stands in for WAYS_ROOTS
 
 
 @dataclass(frozen=True, slots=True)
 class Loaded:
+    """One file. It may yield any number of ways, each with an id of its own."""
+
     texts: object  # all that it was made from, to tell whether it need be parsed again
     real_path: str
-    way: Way | None
+    ways: list[Way]
     problems: list[Problem]
+
+    @property
+    def way(self) -> Way | None:
+        return self.ways[0] if self.ways else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,14 +59,25 @@ class Scan:
     postchecks: dict[str, Postcheck] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     failed: set[Slot] = field(default_factory=set)  # written here, but not loaded
+    earlier: dict[str, Loaded] = field(default_factory=dict)  # only while it is being read
 
     @classmethod
     def of(cls, root: Root, *, trusted: bool) -> "Scan":
         return cls(root, FileWatch(within="" if trusted else root.project))
 
-    def keep(self, path: str, loaded: Loaded) -> None:
+    @property
+    def ways(self) -> list[Way]:
+        """With the checks, and before any shadowing."""
+        return [way for loaded in self.files.values() for way in loaded.ways]
+
+    def load(self, path: str, texts: object, parse: Callable[[], Yielded]) -> Loaded:
+        """Add a file. It is parsed only if `texts`, all that it is made from, have changed."""
+        loaded = self.earlier.get(path)
+        if loaded is None or loaded.texts != texts:
+            loaded = Loaded(texts, os.path.realpath(path), *parse())
         self.files[path] = loaded
         self.problems += loaded.problems
+        return loaded
 
     def folders(self, below: str = "") -> Iterator[tuple[str, str, list[str]]]:
         """Each folder's id (empty for the top), its path and its file names. All are watched."""

@@ -1,4 +1,4 @@
-"""Where other tools keep their guidance. `install` looks there, and the daemon reads it."""
+"""Where other tools keep their guidance. `install` looks there, and need not load a parser."""
 
 from pathlib import Path
 

@@ -1,17 +1,22 @@
-"""Reading a root of ways: each folder's way, check, sidecars and postcheck."""
+"""Folders of ways, as a source: each folder's way, check, sidecars and postcheck."""
 
 import contextlib
 import os
 import re
 from bisect import bisect_left
 from dataclasses import replace
+from functools import partial
 
+from hookclient.paths import config_home, variable
+from waysd.base import data
 from waysd.base.problems import FormatError, Problem
 from waysd.corpus import frontmatter
-from waysd.corpus.scan import Loaded, Postcheck, Scan, is_check, plain_name
+from waysd.corpus.scan import Postcheck, Scan, Search, Yielded, is_check, plain_name
 from waysd.corpus.sidecars import parse_examples, parse_locales
-from waysd.corpus.way_file import TRIGGER_KEYS, Parsed, parse_way
-from waysd.engine.way import CORE, StateTrigger, Way
+from waysd.corpus.way_file import TRIGGER_KEYS, parse_way
+from waysd.engine.way import CORE, Root, StateTrigger, Way
+
+IMPORTS = ()  # they are always read
 
 _EXAMPLES, _LOCALES = "examples.jsonl", "locales.jsonl"
 _TRANSLATION = re.compile(r"([a-z]{2}(?:-[a-z]{2,4})?)\.md", re.IGNORECASE)
@@ -19,18 +24,29 @@ _LIKE_A_SIDECAR = re.compile(r"(?:examples|locales)\.jsonl$|\.(?:example|locale)
 _NOT_MARKDOWN = ("", ".txt", ".mdx", ".mdc", ".rtf", ".docx")
 
 
-def scan_ways(scan: Scan, earlier: Scan | None) -> Scan:
+def project_root(project: str) -> Root:
+    return Root("project", project + "/.claude/ways", project)
+
+
+def roots(search: Search) -> list[Root]:
+    found = [project_root(search.project)] if search.project else []
+    if listed := variable("WAYS_ROOTS") if search.listed is None else search.listed:
+        folders = (os.path.expanduser(folder) for folder in listed.split(":") if folder)
+        return found + [Root("extra", os.path.abspath(folder)) for folder in folders]
+    found.append(Root("user", config_home() + "/agent-ways/ways"))
+    found.append(Root("shipped", search.host_dir + "/hooks/ways"))
+    return [*found, Root("bundled", str(data.BUNDLED_WAYS))] if search.bundled else found
+
+
+def read(scan: Scan) -> None:
     for way_id, folder, names in scan.folders():
-        read_folder(scan, way_id, folder, names, earlier)
-    return scan
+        read_folder(scan, way_id, folder, names)
 
 
-def read_folder(
-    scan: Scan, way_id: str, folder: str, names: list[str], earlier: Scan | None = None
-) -> None:
+def read_folder(scan: Scan, way_id: str, folder: str, names: list[str]) -> None:
     """Add one of `scan.folders()` to the scan."""
     if way_id:
-        _read_way_folder(scan, earlier, way_id, folder, names)
+        _read_way_folder(scan, way_id, folder, names)
         return
     for name in names:
         if name == "core.md" and scan.root.name in ("shipped", "extra"):
@@ -51,9 +67,7 @@ def _is_stray_way(scan: Scan, path: str) -> bool:
     return False
 
 
-def _read_way_folder(
-    scan: Scan, earlier: Scan | None, way_id: str, folder: str, names: list[str]
-) -> None:
+def _read_way_folder(scan: Scan, way_id: str, folder: str, names: list[str]) -> None:
     if "postcheck.sh" in names:
         scan.watch.add(script := f"{folder}/postcheck.sh")
         if os.access(script, os.X_OK):
@@ -80,15 +94,12 @@ def _read_way_folder(
         paths = {ending: f"{folder}/{on_disk[stem + ending]}" for ending in ("md", *sidecars)}
         texts = {e: scan.watch.read_or_report(file, scan.problems) for e, file in paths.items()}
         sources = paths, texts, way_id in scan.postchecks
-        loaded = earlier.files.get(path) if earlier else None
-        if loaded is None or loaded.texts != sources:
-            loaded = Loaded(sources, os.path.realpath(path), *_parse(scan, way_id, paths, texts))
-        scan.keep(path, loaded)
-        has_way |= bool(loaded.way) and not is_check(name)
-        if loaded.way is None and (loaded.problems or texts["md"] is None):
+        loaded = scan.load(path, sources, partial(_parse, scan, way_id, paths, texts))
+        has_way |= bool(loaded.ways) and not is_check(name)
+        if not loaded.ways and (loaded.problems or texts["md"] is None):
             scan.failed.add((way_id, is_check(name)))
-        if loaded.way and loaded.way.macro:
-            _report_bad_script(scan, loaded.way.macro_script, needs_shebang=False)
+        for way in (way for way in loaded.ways if way.macro):
+            _report_bad_script(scan, way.macro_script, needs_shebang=False)
 
     for name in names:
         stem, ending = os.path.splitext(name)
@@ -124,10 +135,10 @@ def _report_bad_script(scan: Scan, path: str, *, needs_shebang: bool) -> None:
     scan.problems.append(Problem(path, 1, f"will not run as meant: {cause}", is_warning=True))
 
 
-def _parse(scan: Scan, way_id: str, paths: dict[str, str], texts: dict[str, str | None]) -> Parsed:
+def _parse(scan: Scan, way_id: str, paths: dict[str, str], texts: dict[str, str | None]) -> Yielded:
     path, text = paths["md"], texts["md"]
     if text is None:
-        return None, []
+        return [], []
     has_postcheck = way_id in scan.postchecks
     way, problems = parse_way(text, way_id, scan.root, path, has_postcheck=has_postcheck)
     if way is None:
@@ -135,7 +146,7 @@ def _parse(scan: Scan, way_id: str, paths: dict[str, str], texts: dict[str, str 
         is_meant = is_check(path) or plain_name(path).endswith(f"/{os.path.basename(way_id)}.md")
         if is_meant and not problems:
             problems = [Problem(path, 1, "not a way: it does not open with `---`")]
-        return None, problems
+        return [], problems
     examples, bad_examples = parse_examples(texts.get(_EXAMPLES) or "", paths.get(_EXAMPLES, ""))
     aliases, bad_locales = parse_locales(texts.get(_LOCALES) or "", paths.get(_LOCALES, ""))
     problems += bad_examples + bad_locales
@@ -149,16 +160,19 @@ def _parse(scan: Scan, way_id: str, paths: dict[str, str], texts: dict[str, str 
             if other and other.body:
                 bodies[found[1].lower()] = other.body
     localized = replace(way, locales=tuple(aliases.items()), translations=tuple(bodies.items()))
-    return replace(localized, examples=examples), problems
+    return [replace(localized, examples=examples)], problems
 
 
 def _read_core(scan: Scan, path: str) -> None:
     text = scan.watch.read_or_report(path, scan.problems) or ""
     text = text if text.lstrip().startswith(("---", "<!--")) else f"---\n---\n{text}"
-    way, problems = parse_way(text, CORE, scan.root, path, has_postcheck=True)
-    if way:
-        standing = Way(CORE, scan.root, path, way.digest, way.body, scope=frozenset({"agent"}))
-        way = replace(standing, state_trigger=StateTrigger.SESSION_START, macro="prepend")
-    else:
+
+    def parse() -> Yielded:
+        way, problems = parse_way(text, CORE, scan.root, path, has_postcheck=True)
+        if way is None:
+            return [], problems
+        way = Way(CORE, scan.root, path, way.digest, way.body, scope=frozenset({"agent"}))
+        return [replace(way, state_trigger=StateTrigger.SESSION_START, macro="prepend")], problems
+
+    if not scan.load(path, text, parse).ways:
         scan.failed.add((CORE, False))
-    scan.keep(path, Loaded(text, os.path.realpath(path), way, problems))

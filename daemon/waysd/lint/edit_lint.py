@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 
 from waysd.base.redaction import redact
 from waysd.corpus.scan import plain_name, printable
-from waysd.corpus.tool_folders import KINDS
+from waysd.corpus.sources import IMPORTED
 from waysd.engine import rendering
-from waysd.lint.findings import Level, LintMessage
 from waysd.lint.places import within_a_root
 from waysd.lint.run import lint
+from waysd.lint.way_rules import Level, LintMessage
 from waysd.record.events import Event, Origin
 from waysd.workspace.workspace import Workspace
 
@@ -31,7 +31,7 @@ def lint_edits(written: Sequence[str], workspace: Workspace) -> list[Faulty]:
     """Only the files that have an error or a warning."""
     if not (candidates := [path for path in written if plain_name(path).endswith(_WAY_FILES)]):
         return []
-    roots = [scan.root for scan in workspace.scans if scan.root.name not in KINDS]
+    roots = [scan.root for scan in workspace.scans if scan.root.name not in IMPORTED]
     parts = [part for path in candidates if (part := within_a_root(path, roots)) and part.name]
     faulty, project = [], workspace.place.project
     for part in parts[:_MAX_FILES]:

@@ -1,17 +1,18 @@
 """From a path or an id that an author typed to the part of a root that is meant."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 
 from hookclient import paths
 from waysd.base import data
 from waysd.base.errors import MisuseError
+from waysd.base.project import upwards
 from waysd.corpus.golden import UNRELATED_FILE
-from waysd.corpus.roots import Corpus, merge, project_root, scan_root
+from waysd.corpus.roots import Corpus, merge, scan_root
 from waysd.corpus.scan import Scan
-from waysd.corpus.way_folders import read_folder
+from waysd.corpus.way_folders import project_root, read_folder
 from waysd.engine.settings import Settings
 from waysd.engine.way import Root, Way
 from waysd.workspace.trust import Trust, trust_of
@@ -105,12 +106,6 @@ def _is_marked_as_root(folder: str) -> bool:
     return has_core or os.path.isfile(f"{folder}/{UNRELATED_FILE}")
 
 
-def upwards(folder: str) -> Iterator[str]:
-    while folder.strip("/"):
-        yield folder
-        folder = os.path.dirname(folder)
-
-
 def _by_id(typed: str, roots: Sequence[Root]) -> Part:
     way_id = os.path.normpath(typed)
     if not way_id.startswith(("/", "..")):
@@ -132,7 +127,7 @@ def way_at(typed: str, roots: Sequence[Root]) -> Way:
     scan, _ = part.read()
     way = merge([scan]).ways.get(part.below)
     if part.name:
-        way = loaded.way if (loaded := scan.files.get(part.path)) else None
+        way = next((way for way in scan.ways if way.path == part.path), None)
     if way is None:
         faults = (p for p in scan.problems if p.file.startswith(part.path))
         cause = next((f"{p.file}:{p.line}: {p.message}" for p in faults), None)

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from waysd.base.problems import FormatError
+from waysd.base.project import upwards
 from waysd.corpus import frontmatter
 from waysd.corpus.roots import merge
 from waysd.corpus.scan import Scan, is_check, plain_name
 from waysd.engine.way import Kind, Root, Way
 from waysd.lint import sidecar_rules, way_rules
-from waysd.lint.findings import Level, LintMessage
-from waysd.lint.places import Part, upwards
-from waysd.lint.way_rules import Surroundings
+from waysd.lint.places import Part
+from waysd.lint.way_rules import Level, LintMessage, Surroundings
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Linted:
 def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
     """`roots` are the others in force, to which a way may refer."""
     scan, listing = part.read()
-    ways = {path: loaded.way for path, loaded in scan.files.items() if loaded.way}
+    ways = {way.path: way for way in scan.ways}
     # Any folder may be given as a root, and the true one may lie above it.
     own = upwards(part.root.path) if part.root.name == "extra" else [part.root.path]
     tops = [*own, *(root.path for root in roots)]
@@ -66,14 +66,14 @@ def _concerns(part: Part, path: str) -> bool:
 def _not_loaded(scan: Scan, part: Part) -> Iterator[LintMessage]:
     for problem in merge([scan]).problems:
         loaded = scan.files.get(problem.file)
-        is_lost = loaded is not None and loaded.way is None
+        is_lost = loaded is not None and not loaded.ways
         # The daemon makes the best of such a regex, but in YAML `"\b"` is a backspace.
         is_error = is_lost or problem.message.endswith("put regexes in single quotes")
         yield LintMessage.of(replace(problem, is_warning=False) if is_error else problem)
     for path, loaded in scan.files.items():
         # Beside a way, a Markdown file with no frontmatter is its author's notes.
         is_meant = [*scan.files] == [part.path]
-        if is_meant and loaded.way is None and not any(p.file == path for p in scan.problems):
+        if is_meant and not loaded.ways and not any(p.file == path for p in scan.problems):
             yield LintMessage(path, 1, Level.ERROR, "not a way: it does not open with `---`")
 
 

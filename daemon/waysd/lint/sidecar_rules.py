@@ -9,7 +9,7 @@ from waysd.base.reading import FileWatch, parse_yaml
 from waysd.corpus import golden
 from waysd.corpus.sidecars import parse_rows
 from waysd.engine.way import Way
-from waysd.lint.findings import Level, LintMessage, quoted
+from waysd.lint.way_rules import Level, LintMessage, quoted
 
 _ROW_KEYS = {
     ".examples.jsonl": {"prompt", "relevant"},

@@ -4,14 +4,15 @@ import os
 import re
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
+from enum import StrEnum
 
+from waysd.base.problems import Problem
 from waysd.corpus.fields import Fields
 from waysd.corpus.frontmatter import Document
 from waysd.corpus.way_file import TRIGGER_KEYS
 from waysd.engine import rendering
+from waysd.engine.patterns import Pattern, alternatives
 from waysd.engine.way import CORE, DEFAULT_REFIRE, Kind, Way
-from waysd.lint.findings import Level, LintMessage, quoted
-from waysd.lint.pattern_rules import loose_regexes
 
 _CONTRAST = re.compile(
     r"\b(?:not (?:for|about|an?|to be)|rather than|instead of|as opposed to|unlike|except for)\b",
@@ -20,6 +21,33 @@ _CONTRAST = re.compile(
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)%?")
 _PERMISSION = re.compile(r"\*|[\w-]+(?:\(.+\))?")
 _SEE_ALSO = re.compile(r"[-*] +`?([\w./-]+)\(([\w.-]+)\)")
+_SHORTEST_BARE_WORD = 5
+# Words that turn up in requests about anything.
+_COMMON_WORDS = frozenset(
+    """build change check code commit config data decision docs document error file issue library
+    package plan project release remember review schema test update workflow""".split()  # noqa: SIM905
+)
+_ANCHORS = re.compile(r"\\b|[$^]")
+
+
+class Level(StrEnum):
+    ERROR = "error"  # something that the author wrote is invalid, or does not reach Claude
+    WARNING = "warning"  # it loads, and probably does not do what was meant
+    NOTE = "note"  # it works here, but agent-ways would object
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class LintMessage:
+    file: str
+    line: int
+    level: Level
+    message: str
+
+    @classmethod
+    def of(cls, problem: Problem) -> "LintMessage":
+        level = Level.WARNING if problem.is_warning else Level.ERROR
+        return cls(problem.file, problem.line, level, problem.message)
+
 
 _Doubt = tuple[int, Level, str]
 
@@ -52,6 +80,10 @@ def has_section(body: str, name: str) -> bool:
     return bool(re.search(rf"^## +{name}", body, re.MULTILINE | re.IGNORECASE))
 
 
+def quoted(words: list[str]) -> str:
+    return ", ".join(f"`{word}`" for word in words)
+
+
 def _frontmatter(way: Way, fields: Fields) -> Iterator[_Doubt]:
     for key, entry in fields.entries.items():
         if entry.is_block_scalar and not key.startswith("x-"):
@@ -59,7 +91,7 @@ def _frontmatter(way: Way, fields: Fields) -> Iterator[_Doubt]:
     if way.when_project and not os.path.isdir(os.path.expanduser(way.when_project)):
         yield fields.line("when"), Level.WARNING, f"`when.project` is not here: {way.when_project}"
     kept = set(re.findall(r"[^,\s]+", _typed(fields, "pattern_keep").lower()))
-    for key, message in loose_regexes(way, kept):
+    for key, message in _loose_regexes(way, kept):
         yield fields.line(key), Level.WARNING, message
     # The parser reads it only where it has an effect.
     if not way.threshold and not _NUMBER.fullmatch(_typed(fields, "threshold") or "0"):
@@ -71,6 +103,24 @@ def _frontmatter(way: Way, fields: Fields) -> Iterator[_Doubt]:
     if malformed := [item for item in _requirements(fields) if not _PERMISSION.fullmatch(item)]:
         message = f"`requires` takes a list of Tool or Tool(scope), not {quoted(malformed)}"
         yield fields.line("requires"), Level.ERROR, message
+
+
+def _loose_regexes(way: Way, kept: set[str]) -> Iterator[tuple[str, str]]:
+    """Each key that matches more than its author thinks. `kept` are the words of `pattern_keep`."""
+    for key in ("pattern", "commands", "files", "tool_name"):
+        regex: Pattern | None = getattr(way, key)
+        if regex and "" in alternatives(regex.source):
+            yield key, f"`{key}` has an empty alternative, so it matches everything"
+    parts = alternatives(way.pattern.source) if way.pattern else []
+    if wild := [part for part in parts if re.search(r"(?<!\\)\.\*", part)]:
+        yield "pattern", f"`.*` spans a whole line in {quoted(wild)}; bound it, as in `.{{0,20}}`"
+    words = [part for part in parts if _ANCHORS.sub("", part).lower() not in kept]
+    if common := [word for word in words if word.lower() in _COMMON_WORDS]:
+        remedy = "use a phrase, or list it in `pattern_keep`"
+        yield "pattern", f"a common word is a whole alternative: {quoted(common)}; {remedy}"
+    bare = (word for word in words if word.isascii() and word.isalpha() and word not in common)
+    if short := [word for word in bare if len(word) < _SHORTEST_BARE_WORD]:
+        yield "pattern", f"a short word also matches inside others: {quoted(short)}; add `\\b`"
 
 
 def _typed(fields: Fields, key: str) -> str:

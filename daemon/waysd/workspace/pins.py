@@ -14,7 +14,7 @@ from waysd.base.errors import UserError
 from waysd.base.project import identity
 from waysd.base.reading import FileWatch
 from waysd.corpus import tool_folders
-from waysd.corpus.roots import project_root
+from waysd.corpus.way_folders import project_root
 
 Pins = dict[str, str]  # a path from the project's ways, to its checksum or to where it leads
 LINK = " ->"  # ends the key of a link

@@ -10,7 +10,7 @@ from waysd.base import files
 from waysd.base.errors import UserError
 from waysd.base.project import identity
 from waysd.base.reading import FileWatch
-from waysd.corpus import tool_folders
+from waysd.corpus.sources import IMPORTED
 from waysd.engine.way import Root
 from waysd.workspace.pins import LINK, Pins, current_pins
 
@@ -39,7 +39,7 @@ class TrustRecord:
 
 def needs_trust(root: Root, claude_dir: str) -> bool:
     """Whether its files came with the project."""
-    is_imported = root.name in tool_folders.KINDS and not root.path.startswith(claude_dir + "/")
+    is_imported = root.name in IMPORTED and not root.path.startswith(claude_dir + "/")
     return root.name == "project" or is_imported
 
 

@@ -9,14 +9,14 @@ import typer
 
 from waysd.base.errors import MisuseError
 from waysd.base.tables import Column, print_table
-from waysd.base.terminal import JsonOption, print_json, say, say_lines
+from waysd.base.terminal import print_json, say, say_lines
 from waysd.cli.author.options import ProjectOption, WaysOption, roots_for
-from waysd.cli.options import project_or_current
+from waysd.cli.options import JsonOption, project_or_current
 
 if TYPE_CHECKING:
     from waysd.engine.way import Root
-    from waysd.lint.findings import LintMessage
     from waysd.lint.places import Part
+    from waysd.lint.way_rules import LintMessage
 
 app = typer.Typer()
 
@@ -100,7 +100,7 @@ def _show(findings: "list[LintMessage]", fixes: list[dict[str, str]]) -> None:
 
 
 def _show_schema(as_json: bool) -> None:
-    from waysd.lint.schema import KEYS
+    from waysd.corpus.way_file import KEYS
 
     rows = [{"key": key, "value": value, "meaning": text} for key, (value, text) in KEYS.items()]
     if as_json:
