@@ -11,10 +11,7 @@ from waysd.base.daemon_client import Health
 from waysd.base.errors import UserError
 from waysd.base.progress import indexing_bar
 from waysd.base.terminal import print_json, say
-from waysd.cli.options import (
-    JsonOption,
-    current_project,
-)
+from waysd.cli.options import JsonOption, current_project
 from waysd.cli.silence import describe
 from waysd.setup import control
 from waysd.workspace import switches
@@ -49,9 +46,7 @@ def serve() -> None:
         raise UserError("a daemon is running already; `hookclient stop` ends it")
 
 
-def hook(
-    deadline: Annotated[float, typer.Option(help="In seconds.")] = DEFAULT_DEADLINE,
-) -> None:
+def hook(deadline: Annotated[float, typer.Option(help="In seconds.")] = DEFAULT_DEADLINE) -> None:
     """The hook itself: a payload on stdin, the reply on stdout. Quickest as `hookclient hook`."""
     run_and_exit(["--deadline", str(deadline)])
 

@@ -105,9 +105,9 @@ def _send(request: dict[str, object]) -> Any:
     """To the daemon, or else it is done here."""
     reply = daemon_client.ask("/internal/feedback", request, _ANSWER_SECONDS)
     if reply is None:
-        from waysd.learning import feedback
+        from waysd.learning.feedback import Feedback, take_without_daemon
 
-        return feedback._take_without_daemon(**request)
+        return take_without_daemon(Feedback.model_validate(request))
     if "answer" not in reply:
         raise MisuseError(reply["misuse"]) if "misuse" in reply else UserError(reply["error"])
     return reply["answer"]

@@ -37,5 +37,6 @@ def gather(folder: Path, prompts: Path, examples: Path) -> training_set.Training
 
 def refit_weights(folder: Path, prompts: Path, examples: Path, out: Path) -> None:
     pairs = gather(folder, prompts, examples)
-    fitting.fit(pairs).write(out)
+    model, _ = model_files.chosen("en", read_settings())
+    fitting.fit(pairs).fitted_with(model).write(out)
     say(f"Wrote {out}, fitted on {len(pairs.weight)} pairs from {len(pairs.sources)} sources.")

@@ -102,7 +102,7 @@ def models(
     as_json: JsonOption = False,
 ) -> None:
     """Download the models that the settings ask for, if missing or damaged, and check them."""
-    from waysd.matching.embedding import model_files
+    from waysd.matching.embedding import download, model_files
     from waysd.workspace.settings.layers import read_settings
 
     settings = read_settings(project_or_current(None))
@@ -110,7 +110,7 @@ def models(
     if multilingual or settings.other_language:
         wanted.append(model_files.chosen("multi", settings))
     for model, folder in wanted:
-        model_files.fetch(model, folder)
+        download.fetch(model, folder)
         if not as_json:
             say(f"The model {model.name} is checked and ready.")
     if as_json:

@@ -10,18 +10,14 @@ from typing import Annotated
 
 import typer
 
-from hookclient.recovery import TIME_FORMAT
 from waysd.base import daemon_client
 from waysd.base.terminal import print_json, say
 from waysd.base.wording import some
-from waysd.cli.options import (
-    DryRunOption,
-    JsonOption,
-    YesOption,
-)
+from waysd.cli.options import DryRunOption, JsonOption, YesOption
 from waysd.history.replay import sessions
+from waysd.record import purge as erasing
 from waysd.record import stored
-from waysd.record.erasing import purge as erasing
+from waysd.record.formats import timestamp
 from waysd.setup import control
 
 _NOUNS = ("event", "turn", "label")
@@ -43,11 +39,11 @@ def purge(
     """Erase the record, or part of it: events, stored text, cooldowns and labels."""
     if session == "":  # an unset shell variable must not mean every session
         raise typer.BadParameter("--session is empty")
-    cutoff = time.gmtime(time.time() - (older_than or 0) * 86_400)
+    cutoff = time.time() - (older_than or 0) * 86_400
     selection = erasing.PurgeSelection(
         session=_session(session) if session else "",
         project=os.path.abspath(project) if project else "",
-        before="" if older_than is None else time.strftime(TIME_FORMAT, cutoff),
+        before="" if older_than is None else timestamp(cutoff),
         labels=not keep_labels,
     )
     if not (dry_run or yes):
@@ -79,12 +75,10 @@ def _session(prefix: str) -> str:
     try:
         return sessions.choose(prefix, None)
     except sessions.NoSessionError:  # its labels outlive its turns
-        found = stored.query(
-            "SELECT DISTINCT session FROM labels WHERE instr(session, ?) = 1", prefix
-        )
+        found = stored.labelled_sessions(prefix)
         if len(found) != 1:
             raise
-        return str(found[0][0])
+        return found[0]
 
 
 def _listed(counts: Counter[str]) -> str:

@@ -4,25 +4,17 @@ import os
 
 from waysd.base import daemon_client
 from waysd.base.terminal import print_json, say
-from waysd.cli.options import (
-    JsonOption,
-    ProjectOption,
-    project_or_current,
-)
-from waysd.history.replay.session import TRIAL_PREFIX
+from waysd.cli.options import JsonOption, ProjectOption, project_or_current
+from waysd.record.formats import TRIAL_PREFIX
 from waysd.workspace import switches
 
 _DEADLINE = 10
 
 
-def send(
-    prompt: str,
-    project: ProjectOption = None,
-    as_json: JsonOption = False,
-) -> None:
+def send(prompt: str, project: ProjectOption = None, as_json: JsonOption = False) -> None:
     """Send a prompt through the real hook, as a new session, and print what Claude would get."""
     from waysd.hosts.claude.entries import hook_command
-    from waysd.setup.sending import send_prompt
+    from waysd.setup.doctor.probe import send_prompt
 
     folder, session = project_or_current(project), TRIAL_PREFIX + os.urandom(4).hex()
     guidance, _ = send_prompt(hook_command(_DEADLINE), prompt, session, folder)

@@ -5,13 +5,47 @@ from typing import Annotated
 
 import typer
 
+from waysd.base.terminal import print_json, say
 from waysd.cli import reports
-from waysd.cli.corpus import locale
+from waysd.cli.author.options import WaysOption, target_for
+from waysd.cli.options import JsonOption, ProjectOption, WayFilterOption, project_or_current
 
 app = typer.Typer(help="Improve matching.", no_args_is_help=True)
 for report in reports.OF_TUNE:
     app.command(rich_help_panel="Reports")(report)
-app.command()(locale)
+
+
+@app.command()
+def locale(
+    lang: Annotated[str | None, typer.Option(help="Default: `language` in the settings.")] = None,
+    way: WayFilterOption = "",
+    fidelity_threshold: Annotated[
+        float, typer.Option(help="The lowest cosine with the way's own English alias.")
+    ] = 0.60,
+    discrimination_threshold: Annotated[
+        float, typer.Option(help="The lowest lead of that cosine over any other way's.")
+    ] = 0.03,
+    project: ProjectOption = None,
+    ways: WaysOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find translated aliases that stray from their own way, or come too near another."""
+    from waysd.authoring import locales
+    from waysd.engine.settings import Settings
+    from waysd.workspace.ranking.client import Scorer
+    from waysd.workspace.settings.layers import read_settings
+
+    settings = Settings(language=lang) if lang else read_settings(project_or_current(project))
+    bars = fidelity_threshold, discrimination_threshold
+    if language := settings.other_language:
+        target = target_for(project, ways, language=language)
+        with Scorer() as scorer:
+            found = locales.audit(scorer, target, language, way, *bars)
+        (print_json if as_json else locales.show)(found)
+    elif as_json:
+        print_json(locales.Audit(*bars, []))
+    else:
+        say("The language is English, so there is nothing to audit. --lang names another.")
 
 
 @app.command()

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import subprocess
 import tempfile
 import time
@@ -12,7 +13,6 @@ from hookclient import paths
 from waysd.record.formats import PROBE_PREFIX
 from waysd.setup.doctor.finding import CheckResult
 from waysd.setup.doctor.hooks import Handler
-from waysd.setup.sending import send_prompt
 
 _WORD = "doctorprobe"
 _ANSWER = "The probe has arrived."
@@ -49,6 +49,29 @@ def send(command: str) -> CheckResult:
     why = said.strip().rpartition("\n")[2] or _hooks_note(session) or "no reason was given"
     remedy = f"mend the other errors first; else see {paths.daemon_log()}"
     return CheckResult("frame", "error", f"a prompt brought no guidance: {why}", remedy)
+
+
+def send_prompt(
+    command: str, prompt: str, session: str, project: str, timeout: float | None = None
+) -> tuple[str, str]:
+    """Run the hook as Claude Code does. Gives Claude's guidance, and what the user is told."""
+    payload = {
+        "hook_event_name": "UserPromptSubmit",
+        "session_id": session,
+        "cwd": project,
+        "prompt": prompt,
+    }
+    done = subprocess.run(
+        command,
+        shell=True,
+        input=json.dumps(payload).encode(),
+        capture_output=True,
+        env=os.environ | {"CLAUDE_PROJECT_DIR": project},
+        timeout=timeout,
+    )
+    reply = json.loads(done.stdout or "{}")
+    said = done.stderr.decode("utf-8", "replace") or reply.get("systemMessage", "")
+    return reply.get("hookSpecificOutput", {}).get("additionalContext", ""), said
 
 
 def _hooks_note(session: str) -> str:
