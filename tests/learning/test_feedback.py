@@ -10,8 +10,7 @@ from typer.testing import CliRunner
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
 from tests.support.home import eventually, write_file, write_way
 from tests.support.workspaces import Loaded, fired
-from waysd.base import delegation
-from waysd.cli.client_app import app
+from waysd.cli.app import app
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.judgement import Judgement
 from waysd.engine.settings import Settings
@@ -83,7 +82,7 @@ def test_feedback_reaches_the_hook_at_once(direct, monkeypatch):
     def on_it(*arguments, **options):
         return feedback(*arguments, "--session", direct.id, **options)
 
-    monkeypatch.delattr(delegation, "ask")
+    monkeypatch.delattr("waysd.learning.feedback.take_without_daemon")
     write_way(direct.ways, "own/gizmos", pattern="gizmo", pattern_strict="true")
     assert direct.prompt("polish the gizmo")
     assert direct.edit("a.py")

@@ -9,6 +9,7 @@ import pytest
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
 from tests.support.home import write_file, write_way
 from tests.support.workspaces import fired, row_of
+from waysd.base import data
 from waysd.base.errors import UserError
 from waysd.engine.settings import Settings
 from waysd.learning import learner, sheet
@@ -172,3 +173,16 @@ def test_a_fit_made_for_other_weights_has_no_say_until_it_is_made_again(room, mo
     assert (room.loaded().workspace.fit, chances(room.loaded())) == (None, untaught)
     assert room.json("refit")["state"] == "adopted"
     assert fired(room.loaded().prompt(UNSEEN)) == {COMMITS}
+
+
+def test_naming_the_model_of_the_weights_outdates_no_fit(tmp_path, monkeypatch):
+    shutil.copytree(data.MODELS, tmp_path / "models")
+    monkeypatch.setattr(data, "MODELS", tmp_path / "models")
+    weights, basis = data.MODELS / "fused.json", learnt.current_basis.__wrapped__
+    named, lines = basis(), weights.read_text().splitlines(keepends=True)
+    unnamed = [line for line in lines if not line.startswith(('  "model":', '  "revision":'))]
+    assert len(unnamed) == len(lines) - 2
+    weights.write_text("".join(unnamed))
+    assert basis() == named
+    weights.write_text("".join(unnamed).replace('"meaning": ', '"meaning": 1'))
+    assert basis() != named

@@ -1,19 +1,14 @@
-"""`ways learn`."""
+"""`ways learn`. Its work is in `learning`, whose imports would slow every `ways --help`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from waysd.base.terminal import JsonOption, errors_as_json
-from waysd.cli.options import project_or_current
+from waysd.cli.options import DryRunOption, JsonOption, ProjectOption, project_or_current
 
 app = typer.Typer(invoke_without_command=True)
 
-_Project = Annotated[
-    Path | None,
-    typer.Option(exists=True, file_okay=False, help="Whose ways are meant. Default: this one's."),
-]
 _Ids = Annotated[list[int] | None, typer.Argument(help="As `ways learn labels` shows them.")]
 _Way = Annotated[str | None, typer.Option(help="Only this way's: its id, or the end of it.")]
 _Source = Annotated[Literal["user", "judge", "file"] | None, typer.Option(help="Only theirs.")]
@@ -28,7 +23,7 @@ def learn(
         Path | None,
         typer.Option("--from", exists=True, dir_okay=False, help="Learn rows of prompt, must, ok."),
     ] = None,
-    project: _Project = None,
+    project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Show what has been learnt from labels, or learn from a file. Exits 1 if that is refused."""
@@ -38,11 +33,10 @@ def learn(
         return
     from waysd.cli import learning
 
-    with errors_as_json(as_json):
-        if file:
-            learning.learn_from(file, project_or_current(project), as_json=as_json)
-        else:
-            learning.status(as_json=as_json)
+    if file:
+        learning.learn_from(file, project_or_current(project), as_json=as_json)
+    else:
+        learning.status(as_json=as_json)
 
 
 @app.command()
@@ -50,8 +44,7 @@ def refit(as_json: JsonOption = False) -> None:
     """Try the waiting labels now, as the daemon would in time. Exits 1 if the fit is refused."""
     from waysd.cli import learning
 
-    with errors_as_json(as_json):
-        learning.refit(as_json=as_json)
+    learning.refit(as_json=as_json)
 
 
 @app.command()
@@ -59,8 +52,7 @@ def undo(as_json: JsonOption = False) -> None:
     """Go back to the fit before, and set aside the labels that only this one had."""
     from waysd.cli import learning
 
-    with errors_as_json(as_json):
-        learning.undo(as_json=as_json)
+    learning.undo(as_json=as_json)
 
 
 @app.command()
@@ -75,9 +67,8 @@ def labels(
     """List labels."""
     from waysd.cli import learning
 
-    with errors_as_json(as_json):
-        choice = learning.Choice((), way, source, file, session)
-        learning.list_labels(choice, limit, as_json=as_json)
+    choice = learning.Choice((), way, source, file, session)
+    learning.list_labels(choice, limit, as_json=as_json)
 
 
 @app.command()
@@ -95,8 +86,7 @@ def forget(
         raise typer.BadParameter("give either --all, or ids or options that choose labels")
     from waysd.cli import learning
 
-    with errors_as_json(as_json):
-        learning.forget(learning.Choice(ids or (), way, source, file, session), as_json=as_json)
+    learning.forget(learning.Choice(ids or (), way, source, file, session), as_json=as_json)
 
 
 @app.command()
@@ -109,13 +99,12 @@ def export(
     out: Annotated[
         Path | None, typer.Option(file_okay=False, help="A folder. Default: beside each way.")
     ] = None,
-    project: _Project = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Write nothing.")] = False,
+    project: ProjectOption = None,
+    dry_run: DryRunOption = False,
     as_json: JsonOption = False,
 ) -> None:
     """Add labels to the ways' *.examples.jsonl, for a team to review and commit."""
     from waysd.cli import learning
 
-    with errors_as_json(as_json):
-        choice = learning.Choice(ids or (), way, source, file, session)
-        learning.export(choice, project_or_current(project), out, dry_run=dry_run, as_json=as_json)
+    choice = learning.Choice(ids or (), way, source, file, session)
+    learning.export(choice, project_or_current(project), out, dry_run=dry_run, as_json=as_json)

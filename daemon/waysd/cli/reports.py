@@ -2,18 +2,24 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from hookclient import paths
-from waysd.base.tables import Column, CsvOption, Row, write_csv
-from waysd.base.terminal import JsonOption, print_json, say
+from waysd.base.tables import Column, Row, print_table, write_csv
+from waysd.base.terminal import print_json, say
 from waysd.base.wording import one_line, some
-from waysd.cli.options import current_project, project_or_current
-from waysd.history.reports.output import Output, note_skipped
+from waysd.cli.options import (
+    CsvOption,
+    JsonOption,
+    WayFilterOption,
+    current_project,
+    project_or_current,
+)
+from waysd.record.log import Skipped
 
 if TYPE_CHECKING:
     from waysd.history.reports.selection import Selection
@@ -26,6 +32,36 @@ _Global = Annotated[bool, typer.Option("--global", help="Every project.")]
 _AtLeast = Annotated[int, typer.Option("--min", min=1, help="Only ways with this many or more.")]
 _WAY = Column("way")
 _SPAN_WIDTH = 30
+
+
+@dataclass(frozen=True)
+class Output:
+    as_json: bool
+    as_csv: bool
+
+    def __post_init__(self) -> None:
+        if self.as_json and self.as_csv:
+            raise typer.BadParameter("give --json or --csv, not both")
+
+    def table(
+        self, columns: Sequence[Column], rows: Sequence[Row], *, if_empty: str, advice: str = ""
+    ) -> None:
+        """CSV has every field of the rows; text has `columns`."""
+        if self.as_csv:
+            keys = [column.key for column in columns] + [key for row in rows for key in row]
+            write_csv(list(dict.fromkeys(keys)), rows)
+        elif not rows:
+            say(if_empty)
+        else:
+            print_table(columns, rows)
+            if advice:
+                say(("\n" + advice, "dim"))
+
+
+def note_skipped(skipped: Skipped) -> None:
+    """On stderr, so that it spoils no JSON or CSV."""
+    if words := str(skipped):
+        say((f"Skipped in the log: {words}.", "yellow"), stderr=True)
 
 
 def events_log_path(as_json: JsonOption = False) -> None:
@@ -73,7 +109,7 @@ def precision(
     project: Annotated[
         Path | None, typer.Option(help="This folder and those beneath it. Default: every project.")
     ] = None,
-    way: Annotated[str, typer.Option(help="Only ways with this in their id.")] = "",
+    way: WayFilterOption = "",
     days: _Days = None,
     matched: Annotated[
         bool, typer.Option("--matched", help="Also ways that have verdicts but never fired.")

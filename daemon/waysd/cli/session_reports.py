@@ -9,20 +9,26 @@ from typing import Annotated, Literal
 import typer
 
 from hookclient import paths
-from waysd.base.tables import Column, CsvOption, write_csv
-from waysd.base.terminal import JsonOption, errors_as_json, print_json, say
+from waysd.base.tables import Column, write_csv
+from waysd.base.terminal import print_json, say
 from waysd.base.wording import some
-from waysd.cli.options import SessionOption, SessionProjectOption
+from waysd.cli.options import (
+    AnywhereOption,
+    CsvOption,
+    JsonOption,
+    SessionOption,
+    SessionProjectOption,
+    note_json,
+)
 from waysd.cli.replay import replay
+from waysd.cli.reports import Output, note_skipped
 from waysd.history.replay import sessions
 from waysd.history.replay.session import Session
 from waysd.history.reports import in_session
 from waysd.history.reports.in_session import Json
-from waysd.history.reports.output import Output, note_skipped
 from waysd.record import stored
 
 _Matched = Annotated[bool, typer.Option("--matched", help="Also the ways that the judge blocked.")]
-_Anywhere = Annotated[bool, typer.Option("--all", help="The latest of any project.")]
 _SORT_KEYS = {"epoch": "epoch_at_fire", "name": "id", "distance": "epoch_distance"}
 _GAUGE_WIDTH = 20
 
@@ -55,8 +61,7 @@ def ways(
 ) -> None:
     """List the ways in the present context window, and how far each cooldown has run."""
     output = Output(as_json, as_csv)
-    with errors_as_json(as_json):
-        found = _reported(session, project)
+    found = _reported(session, project)
     report = in_session.ways(found, matched=matched)
     report["ways"].sort(key=lambda row: row[_SORT_KEYS[sort]], reverse=sort == "distance")
     if as_json:
@@ -96,7 +101,7 @@ def _cooldown(row: Json) -> str:
 def fires(
     session: SessionOption = None,
     project: SessionProjectOption = None,
-    anywhere: _Anywhere = False,
+    anywhere: AnywhereOption = False,
     max_score: Annotated[float | None, typer.Option(help="Only scores up to this.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only this many.")] = None,
     as_json: JsonOption = False,
@@ -104,10 +109,7 @@ def fires(
 ) -> None:
     """List a session's fires by meaning, lowest score first."""
     output = Output(as_json, as_csv)
-    with errors_as_json(as_json):
-        found = (
-            sessions.find(session, None, anywhere=True) if anywhere else _reported(session, project)
-        )
+    found = sessions.find(session, None, anywhere=True) if anywhere else _reported(session, project)
     every = in_session.semantic_fires(found)
     rows = [row for row in every if max_score is None or row["score"] <= max_score][:limit]
     if as_json:
@@ -149,9 +151,9 @@ def live(
 def dump(
     session: SessionOption = None,
     project: SessionProjectOption = None,
-    anywhere: _Anywhere = False,
+    anywhere: AnywhereOption = False,
     matched: _Matched = False,
-    as_json: Annotated[bool, typer.Option("--json", hidden=True)] = True,
+    as_json: Annotated[bool, typer.Option("--json", callback=note_json, hidden=True)] = True,
 ) -> None:
     """Print a session's turns with their fires: `replay --json`."""
     replay(session=session, project=project, anywhere=anywhere, matched=matched, as_json=as_json)
@@ -167,11 +169,10 @@ def reset(
     """Clear a session's cooldowns, so that its ways can fire again. The record stays."""
     if every and (session or project):
         raise typer.BadParameter("--all goes with neither --session nor --project")
-    with errors_as_json(as_json):
-        chosen = None if every else sessions.choose_own(*_wanted(session, project), trials=False)
-        held = stored.cooldown_counts(chosen)
-        if confirm:
-            _clear_cooldowns(chosen)
+    chosen = None if every else sessions.choose_own(*_wanted(session, project), trials=False)
+    held = stored.cooldown_counts(chosen)
+    if confirm:
+        _clear_cooldowns(chosen)
     if as_json:
         print_json({"session": chosen, "cleared": confirm, "cooldowns": held})
         return

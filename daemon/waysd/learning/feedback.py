@@ -9,7 +9,6 @@ from typing import Literal
 from pydantic import BaseModel
 
 from hookclient import paths, process
-from waysd.base import delegation
 from waysd.base.errors import UserError
 from waysd.base.wording import full_id
 from waysd.engine.way import Way
@@ -78,7 +77,3 @@ def take_without_daemon(given: Feedback) -> dict[str, object]:
     with closing(Library()) as library, closing(Store(Path(paths.store()), patience=10)) as store:
         log = EventLog(Path(paths.event_log()))
         return take(given, library, Labels(store), log)
-
-
-if __name__ == "__main__":
-    delegation.answer(lambda **fields: take_without_daemon(Feedback.model_validate(fields)))

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from waysd.base.errors import MisuseError
+from waysd.base.redaction import clean
 from waysd.base.rows import SuiteError, read_text
 from waysd.corpus.sidecars import parse_rows, required_text
-from waysd.hosts.claude.payload import clean
 from waysd.learning.weights.labelled import Labelled
 from waysd.record.labels import Label, Labeller, Labels, Need, require_text, root_key
 from waysd.workspace.workspace import Workspace

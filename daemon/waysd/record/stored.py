@@ -62,9 +62,6 @@ def _query(statement: str, *values: object) -> list[Any]:
     return []
 
 
-query = _query
-
-
 def frames(session: str) -> tuple[list[Turn], str]:
     """Every stored call of a session, the quiet ones too, and its project."""
     rows = _query(

@@ -1,6 +1,7 @@
 """What has been learnt, as matching uses it. Any process may change it, so it is read afresh."""
 
 import hashlib
+import re
 import sqlite3
 import threading
 from collections import defaultdict
@@ -43,6 +44,8 @@ def current_basis() -> str:
     """
     model = model_files.chosen("en", read_settings())[0]
     shipped = b"".join((data.MODELS / name).read_bytes() for name in _MATCHER_FILES)
+    # The lines that name the weights' model change no score, and must not outdate a fit.
+    shipped = re.sub(rb'(?m)^  "(?:model|revision)": .*\n', b"", shipped)
     named = f"{model.name} {model.revision}".encode("utf-8", "replace")
     return hashlib.blake2b(named + shipped, digest_size=8).hexdigest()
 

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
 
 from waysd.base.errors import UserError
 from waysd.record.formats import TRIAL_PREFIX as TRIAL_PREFIX
@@ -34,12 +33,6 @@ class Session:
     turns: list[Turn]
     skipped: Skipped = field(default_factory=Skipped)
     notes: list[str] = field(default_factory=list)  # what a reader should know of it
-
-    @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Session":
-        turns = [Turn(**turn) for turn in fields["turns"]]
-        skipped = Skipped(**fields["skipped"])
-        return cls(fields["id"], fields["project"], turns, skipped, fields["notes"])
 
     @property
     def events(self) -> list[Event]:

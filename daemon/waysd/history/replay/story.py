@@ -5,19 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from waysd.base.wording import tokens
+from waysd.engine.lanes import BY_KIND
 from waysd.history.replay.session import Session, is_showing, without_undelivered
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
 from waysd.record.log import Event, number
 from waysd.record.stored import UNANSWERED, Turn
 
-_LABELS = {
-    "prompt": ("prompt", "text"),
-    "command": ("bash", "command"),
-    "file": ("edit", "path"),
-    "task": ("brief", "text"),
-    "tool": ("tool", "tool"),
-    "post_tool": ("after", "tool"),
-}
 _STARTS = {"compact": "compacted: cooldowns are reset", "resume": "resumed", "clear": "cleared"}
 _HELD = {
     "context_cap": "no room left in the reply",
@@ -116,16 +109,16 @@ def _heading(turn: Turn, start: str | None, project: str) -> tuple[str, str, str
         return "session", _STARTS.get(start, "started"), ""
     if turn.kind == UNANSWERED:
         return UNANSWERED, "", f"{turn.detail['event']}: {turn.detail['reason']}"
-    if turn.kind not in _LABELS:
+    if (lane := BY_KIND.get(turn.kind)) is None:
         surface = next((event["surface"] for event in turn.events if "surface" in event), "")
         return "call", surface, "" if surface else "its text is not in the store"
-    label, key = _LABELS[turn.kind]
+    label, key = lane.rules.label, lane.rules.subject
     if turn.detail.get("paused"):
         return label, "", "paused"
     if turn.detail.get("no_text") and key != "tool":
         return label, "", "its text was not stored"
     text = turn.detail.get(key, "")
-    return label, text.removeprefix(project + "/") if turn.kind == "file" and project else text, ""
+    return label, text.removeprefix(project + "/") if key == "path" and project else text, ""
 
 
 def _lines(

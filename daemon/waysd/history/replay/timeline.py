@@ -5,6 +5,7 @@ from itertools import groupby
 
 from waysd.base.terminal import Parts, say_lines
 from waysd.base.wording import one_line, some, tokens
+from waysd.engine.lanes import Lane
 from waysd.history.replay.session import Session
 from waysd.history.replay.sessions import Listed
 from waysd.history.replay.story import SHOWINGS, Line, Told
@@ -13,6 +14,7 @@ from waysd.record.stored import UNANSWERED
 
 _WIDTH = 100
 INDENT = " " * 23
+_TOOL_CALLS = {lane.rules.label for lane in Lane if lane.rules.subject and not lane.is_prose}
 _STYLES = {
     **dict.fromkeys(SHOWINGS, "bold green"),
     **dict.fromkeys(("held", "blocked", "note"), "yellow"),
@@ -97,4 +99,4 @@ def show_list(sessions: list[Listed]) -> None:
 
 
 def _is_quiet_tool_call(turn: Told) -> bool:
-    return turn.label in ("bash", "edit", "tool", "after") and not turn.lines
+    return turn.label in _TOOL_CALLS and not turn.lines

@@ -1,3 +1,0 @@
-from waysd.cli.app import app
-
-__all__ = ["app"]
