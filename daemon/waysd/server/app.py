@@ -14,9 +14,10 @@ from pydantic import BaseModel, ValidationError
 
 from hookclient import __version__
 from waysd.base.errors import UserError
+from waysd.base.project import key_of
 from waysd.engine.frame import Frame, Lane
 from waysd.hosts.host import PayloadError
-from waysd.record.erasing.purge import PurgeSelection
+from waysd.record.purge import PurgeSelection
 from waysd.record.store import StoreError
 from waysd.server import health, pages
 from waysd.server.feedback import feedback_router
@@ -138,7 +139,7 @@ def create_app(service: Service) -> FastAPI:
 def _project(path: str | None) -> str:
     if path and (not os.path.isabs(path) or "\0" in path):
         raise HTTPException(422, "`project` must be an absolute path")
-    return os.path.normpath(path) if path else ""
+    return key_of(path or "")
 
 
 def _json(content: object, status: int = 200) -> Response:

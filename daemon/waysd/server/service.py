@@ -7,17 +7,16 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from hookclient import paths
-from hookclient.recovery import TIME_FORMAT
 from waysd.base import files
 from waysd.base.problems import Fault
 from waysd.engine.state import AgentState
 from waysd.judge.gate import Gate
 from waysd.learning.background import Background
-from waysd.record.erasing import purge
+from waysd.record import purge
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
 from waysd.record.fits import Fits
-from waysd.record.formats import PROBE_PREFIX
+from waysd.record.formats import PROBE_PREFIX, timestamp
 from waysd.record.labels import Labels
 from waysd.record.store import Store, StoreError
 from waysd.server.monitor_port import MonitorPort
@@ -146,8 +145,7 @@ class Service:
             self.event_log.prune(settings.event_log_max_bytes, settings.event_retention_days)
             day = time.time() // _DAY_SECONDS - settings.event_retention_days
             if day != self._notes_pruned:
-                cutoff = time.gmtime(max(day, 0) * _DAY_SECONDS)
-                purge.drop_notes(before=time.strftime(TIME_FORMAT, cutoff))
+                purge.drop_notes(before=timestamp(day * _DAY_SECONDS))
                 self._notes_pruned = day
 
     def _follow_learning(self) -> None:

@@ -4,7 +4,6 @@ import threading
 import time
 from dataclasses import replace
 
-from hookclient.recovery import TIME_FORMAT
 from waysd.base.project import key_of
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.news import News
@@ -16,7 +15,7 @@ from waysd.lint import edit_lint
 from waysd.record import events
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
-from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
+from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT, timestamp
 from waysd.record.store import Store
 from waysd.session.call import Answer, Call, Caller, NeedsTimeError, Reservation
 from waysd.session.deciding import Pending, Receiver, take_news
@@ -130,9 +129,8 @@ class HookHandler:
     def _origin(self, call: Call, agent: str, team: str = "") -> Origin:
         with self._frame_lock:
             self._last_frame = frame = max(time.time_ns() // 1000, self._last_frame + 1)
-        ts = time.strftime(TIME_FORMAT, time.gmtime())
         project = call.workspace.place.project
-        return Origin(ts, f"{frame:014x}", project, call.event.session, agent, team)
+        return Origin(timestamp(), f"{frame:014x}", project, call.event.session, agent, team)
 
     def _receiver(self, call: Call) -> Receiver:
         """The agent that made the call."""

@@ -110,7 +110,7 @@ class Pending:
     def _inputs(self, order: int, news: News) -> Inputs:
         call, evidence, kept = self._call, self._evidence, None
         if self._index != "complete" and call.workspace.uses_index(self._frame):
-            hits = {*evidence.hits, *evidence.check_hits}
+            hits = {*evidence.hits, *evidence.check_hits, *evidence.corrected}
             kept = KeptScores.of(evidence.scores, hits, lowest_of_note(call.workspace.settings))
         return Inputs(
             order=order,

@@ -37,10 +37,7 @@ class Sessions:
             for key in self._states.known_keys():
                 if session in (None, key[0]):
                     self._states.refresh(key, lambda _: AgentState())
-            with self._store.transaction() as db:
-                # Emptied and not deleted, so that a report can tell it from one never stored.
-                statement = "UPDATE agents SET state = '{}' WHERE session = coalesce(?, session)"
-                db.execute(statement, [session])
+            self._store.clear_states(session)
 
     def save(
         self, origin: Origin, kind: str, detail: Mapping[str, Any], *, with_text: bool
