@@ -17,8 +17,12 @@ from waysd.workspace.library import Library
 
 
 @pytest.fixture(scope="module")
-def library():
-    with closing(Library()) as opened:
+def library(warm):
+    """It reads the shared daemon's store, as a command would, for any fit that is in force."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HOME", str(warm.path))
+        opened = Library()
+    with closing(opened):
         yield opened
 
 

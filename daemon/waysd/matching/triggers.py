@@ -5,14 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from waysd.base.redaction import MAX_TEXT_CHARACTERS, clean, encodable
 from waysd.engine.facts import ABOUT_TEXT, Facts
 from waysd.engine.frame import Frame
 from waysd.engine.patterns import Pattern, Span
 from waysd.engine.scores import RegexHit
 from waysd.engine.way import Kind, Way
 from waysd.matching.project_paths import relative_path
-from waysd.matching.shell.heredocs import without_heredocs
 from waysd.matching.shell.programs import read
 from waysd.matching.shell.skim import Skim
 from waysd.matching.shell.syntax import Command
@@ -21,14 +19,6 @@ from waysd.matching.shell.written_files import written_files
 from waysd.matching.text import mask
 
 _AS_TYPED = "as typed"  # among the facts
-
-
-def with_command(frame: Frame, command: str) -> Frame:
-    """In the form that may be kept and, if that differs, as it was typed."""
-    typed = encodable(command)
-    # Heredocs go first, or the cut could fall on the end of one.
-    kept = clean(without_heredocs(typed) if len(typed) > MAX_TEXT_CHARACTERS else typed)
-    return replace(frame, command=kept, typed="" if kept == typed else typed)
 
 
 class Triggers:

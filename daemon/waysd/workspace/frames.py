@@ -10,7 +10,7 @@ from waysd.engine.decide import Decided
 from waysd.engine.frame import Frame
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
-from waysd.matching.triggers import with_command
+from waysd.matching.shell.heredocs import with_command
 from waysd.record.frames import frame_detail, verdict_detail
 
 

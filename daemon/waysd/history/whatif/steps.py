@@ -14,7 +14,7 @@ from waysd.engine.news import News
 from waysd.history.replay.session import Turn
 from waysd.hosts.claude import subagents
 from waysd.hosts.claude.history import History
-from waysd.hosts.claude.payload import news_of
+from waysd.hosts.host import scopes
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
 from waysd.record.frames import OTHER_FIELDS, TEXT_FIELDS
 from waysd.record.inputs import Inputs, read_inputs
@@ -63,10 +63,10 @@ def recorded_step(turn: Turn, project: str) -> Step:
         window=detail.get("window"),
     )
     order = 1000 * int(turn.frame, 16) if detail else 0
-    scopes = subagents.scopes("", in_brief=lane is Lane.TASK)
+    reached = scopes("", in_brief=lane is Lane.TASK)
     undone_at = None if detail.get("delivered", True) else order + 1
     paused = bool(detail.get("paused"))
-    return Step(turn, frame, Inputs(order, news, tuple(scopes), paused, undone_at=undone_at))
+    return Step(turn, frame, Inputs(order, news, tuple(reached), paused, undone_at=undone_at))
 
 
 def transcript_steps(history: History, project: str) -> list[Step]:
@@ -76,8 +76,8 @@ def transcript_steps(history: History, project: str) -> list[Step]:
     for order, (moment, agent, call_id, frame, news) in enumerate(_moments(history, project)):
         ts = time.strftime(TIME_FORMAT, time.gmtime(moment))
         turn = Turn(ts, agent, detail={"call": call_id}, frame=f"{order:014x}")
-        scopes = subagents.scopes(news.team, in_brief=agent.startswith(DISPATCH_PREFIX))
-        steps.append(Step(turn, frame, Inputs(order, replace(news, window=window), tuple(scopes))))
+        reached = scopes(news.team, in_brief=agent.startswith(DISPATCH_PREFIX))
+        steps.append(Step(turn, frame, Inputs(order, replace(news, window=window), tuple(reached))))
     return steps
 
 
@@ -86,13 +86,12 @@ def _moments(
 ) -> Iterator[tuple[float, str, str, Frame | None, News]]:
     teams, reply = dict[str, str](), ""
     for call in history.calls:
-        event, news = call.event, news_of(call.event, call.usage)
+        event, news = call.event, call.event.news(call.usage)
         reply = reply if event.reply is None else event.reply
         if event.agent != MAIN_AGENT and (by := history.dispatched_by.get(event.agent)):
             news = replace(news, briefed_as=DISPATCH_PREFIX + by, team=teams.get(by, ""))
-        frame = event.frame and assemble(
-            event.frame, history.project, reply, partial(str, call.context)
-        )
+        prose = partial(str, call.context)
+        frame = event.frame and assemble(event.frame, history.project, reply, prose)
         yield call.time, event.agent, event.call_id, frame, news
         dispatch = event.dispatch
         if dispatch and not subagents.has_own_instructions(

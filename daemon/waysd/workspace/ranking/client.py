@@ -1,12 +1,12 @@
 """What commands call. While a daemon answers, neither numpy nor the model is loaded here."""
 
-import json
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, Literal, Self
 
-from hookclient import paths, wire
+from hookclient import paths
+from waysd.base import daemon_client
 from waysd.base.progress import indexing_bar
 from waysd.engine.frame import Frame
 from waysd.workspace.ranking.values import (
@@ -127,8 +127,8 @@ class Scorer:
         }
         if self._local is None:
             # The daemon's error may be its own, such as a model that only this process can find.
-            if reply := _from_daemon(request, seconds):
-                return reply
+            if reply := daemon_client.ask(ROUTE, request, seconds):
+                return dict(reply)
             self._local = self._in_process()
         return self._local.answer(request)
 
@@ -143,13 +143,3 @@ class Scorer:
         library = Library()
         self._resources.callback(library.close)
         return Answerer(library)
-
-
-def _from_daemon(request: dict[str, Any], seconds: float) -> dict[str, Any] | None:
-    """None if there is none, it cannot be reached, or it will not or cannot answer."""
-    try:
-        body = json.dumps(request).encode()
-        _, reply = wire.exchange(wire.connect(seconds), f"POST {ROUTE}", {}, body)
-    except OSError:
-        return None
-    return json.loads(reply) if reply else None
