@@ -23,7 +23,8 @@ def test_a_made_up_frame_is_placed_and_redacted_as_the_hooks_is():
     secret = "PASSWORD=hunter2 make"
     sent = as_if_sent(Frame(Lane.COMMAND, secret, secret, context=secret), "/p")
     assert (sent.cwd, sent.project, sent.typed) == ("/p", "/p", secret)
-    assert sent.context and "hunter2" not in sent.text + sent.command + sent.context
+    assert "PASSWORD" in sent.context
+    assert "hunter2" not in sent.text + sent.command + sent.context
 
 
 @pytest.mark.parametrize("lane", Lane)
