@@ -9,7 +9,9 @@ from statistics import median
 from waysd.base.errors import MisuseError
 from waysd.base.tables import Column, print_table
 from waysd.base.terminal import say
-from waysd.workspace.ranking.values import Catalog, Scored
+from waysd.corpus.golden import GoldenRow
+from waysd.workspace.grading.grader import Result
+from waysd.workspace.ranking.values import Catalog
 
 GROUPS = ("intent", "noise")
 
@@ -56,18 +58,17 @@ def read_groups(text: str) -> dict[str, list[str]]:
     return {name: content.get(name, []) for name in GROUPS}
 
 
-def measure(
-    way: str, prompts: Sequence[tuple[str, str]], results: Sequence[Scored], catalog: Catalog
-) -> Measurement:
-    """`prompts` are pairs of a group and a text."""
+def measure(way: str, graded: Sequence[tuple[GoldenRow, Result]], catalog: Catalog) -> Measurement:
+    """Each row's kind is one of GROUPS."""
     tau_s = catalog.settings["semantic_fire_probability"]
     tau_k = catalog.settings["keyword_floor_probability"]
     readings = []
-    for (group, prompt), scored in zip(prompts, results, strict=True):
-        if (row := scored.row(way)) is None:
+    for asked, result in graded:
+        if (row := result.scored.row(way)) is None:
             raise MisuseError(f"{way} is switched off here; `--ways DIR` ignores the settings")
         g, cosine = row.probability, row.signals.get("cosine", 0.0)
-        readings.append(MeasuredPrompt(group, prompt, cosine, g, g >= tau_s, g >= tau_k, row.fired))
+        marks = g >= tau_s, g >= tau_k, way in result.activated
+        readings.append(MeasuredPrompt(asked.kind, asked.prompt, cosine, g, *marks))
     intent, noise = ([r.g for r in readings if r.group == name] for name in GROUPS)
     curve = catalog.models["en"].get("calibration", {})
 
@@ -111,8 +112,4 @@ def show(found: Measurement) -> None:
     if found.median_noise is not None:
         say(f"Noise: median g {found.median_noise:.3f}, {found.noise_over_tau_k:.0%} ≥ τ_k.")
     if found.overlap is not None:
-        say(
-            "The groups overlap: no bar can part them."
-            if found.overlap
-            else "The groups are apart."
-        )
+        say("The groups", " overlap: no bar can part them." if found.overlap else " are apart.")

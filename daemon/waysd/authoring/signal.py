@@ -25,10 +25,7 @@ class SignalPrompt:
 
 
 @dataclass(frozen=True, slots=True)
-class Cosine:
-    prompt: str
-    lang: str
-    expected_way: str | None
+class Cosine(SignalPrompt):
     way_id: str
     model: str
     score: float

@@ -5,8 +5,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from waysd.engine.way import Way
-from waysd.engine.words import stems
-from waysd.matching.text import URL
+from waysd.engine.words import URL, stems
 
 _WORD = re.compile(r"[^\W\d_]{3,}")
 _COMMENT = re.compile(r"<!--.*?-->", re.DOTALL)

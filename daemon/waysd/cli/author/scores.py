@@ -7,16 +7,15 @@ import typer
 from typer.core import TyperCommand
 
 from waysd.base.errors import MisuseError
-from waysd.base.terminal import JsonOption, print_json, say
+from waysd.base.terminal import print_json, say
 from waysd.base.text import decode
 from waysd.cli.author.options import (
     MatcherOption,
-    ProjectOption,
     WaysOption,
+    scoring,
     target_for,
-    warn_of_problems,
 )
-from waysd.cli.options import way_ids
+from waysd.cli.options import JsonOption, ProjectOption, way_ids
 from waysd.engine.frame import Frame, Lane
 
 app = typer.Typer()
@@ -40,7 +39,6 @@ def match(
 ) -> None:
     """Rank the ways for one prompt, as at the start of a session, and show which fire and why."""
     from waysd.authoring.match import explain, show
-    from waysd.workspace.ranking.client import Scorer
 
     target = target_for(project, ways, everyone=everyone, matcher=matcher)
     frame = {
@@ -48,9 +46,8 @@ def match(
         "bash": Frame(Lane.COMMAND, command=prompt),
         "file": Frame(Lane.FILE, path=prompt),
     }[lane]
-    with Scorer() as scorer:
-        catalog, [scored] = scorer.catalog(target), scorer.rank(target, [frame], explain=True)
-    warn_of_problems(catalog)
+    with scoring(target) as (scorer, catalog):
+        [scored] = scorer.rank(target, [frame], explain=True)
     (print_json if as_json else show)(explain(scored, catalog, top))
 
 
@@ -67,11 +64,9 @@ def siblings(
 ) -> None:
     """List the ways whose aliases are near this one's. Over 0.7, two ways overlap."""
     from waysd.authoring import neighbours
-    from waysd.workspace.ranking.client import Scorer
 
     target = target_for(project, ways)
-    with Scorer() as scorer:
-        warn_of_problems(catalog := scorer.catalog(target))
+    with scoring(target) as (scorer, catalog):
         chosen = None if way == "all" else neighbours.semantic_way(way, catalog)
         pairs = neighbours.siblings(chosen, scorer.sibling_cosines(target), catalog, threshold)
     if as_json:
@@ -94,11 +89,9 @@ def crowding(
 ) -> None:
     """Group the ways that are about equally near a prompt, and show what they share."""
     from waysd.authoring import neighbours
-    from waysd.workspace.ranking.client import Scorer
 
     target = target_for(project, ways, everyone=everyone, matcher=matcher)
-    with Scorer() as scorer:
-        warn_of_problems(catalog := scorer.catalog(target))
+    with scoring(target) as (scorer, catalog):
         [scored] = scorer.rank(target, [Frame(Lane.PROMPT, _not_blank(prompt))])
         [to_prompt], among = scorer.alias_cosines(target, [prompt]), scorer.sibling_cosines(target)
     found = neighbours.crowding(scored, to_prompt, among, catalog, within)
@@ -133,7 +126,8 @@ def measure(
     """Score one way against intents and noise, given as options or as JSON on standard input."""
     from waysd.authoring import measure
     from waysd.authoring.neighbours import semantic_way
-    from waysd.workspace.ranking.client import Scorer
+    from waysd.corpus.golden import GoldenRow
+    from waysd.workspace.grading.grader import explained
 
     groups = {"intent": intent or [], "noise": noise or []}
     is_piped = not (intent or noise or sys.stdin.isatty())
@@ -143,11 +137,13 @@ def measure(
     if not prompts:
         raise MisuseError('give --intent and --noise, or {"intent": [], "noise": []} on stdin')
     target = target_for(project, ways, everyone=True, matcher=matcher)
-    with Scorer() as scorer:
-        warn_of_problems(catalog := scorer.catalog(target))
+    with scoring(target) as (scorer, catalog):
         chosen = semantic_way(way, catalog)
-        results = scorer.rank(target, [Frame(Lane.PROMPT, p) for _, p in prompts], explain=True)
-    (print_json if as_json else measure.show)(measure.measure(chosen, prompts, results, catalog))
+        rows = [
+            GoldenRow(chosen if group == "intent" else "", group, text) for group, text in prompts
+        ]
+        graded = explained(scorer, target, catalog, rows)
+    (print_json if as_json else measure.show)(measure.measure(chosen, graded, catalog))
 
 
 def _not_blank(prompt: str) -> str:
