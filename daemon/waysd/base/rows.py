@@ -54,13 +54,13 @@ def read_text(path: str | Path, max_bytes: int = limits.FILE_BYTES) -> str:
         raise SuiteError([Problem(str(path), error.line, str(error))]) from None
 
 
-def rewrite(path: Path, edited: str) -> None:
+def rewrite(path: Path, edited: str, *, private: bool = False) -> None:
     """Save an edit of a file that may be in a repository, keeping its other bytes."""
     try:
         content = text.edited(path.read_bytes() if path.exists() else b"", edited)
     except ValueError as error:
         raise UserError(f"{path} is left as it is: {error}") from None
-    files.write_atomically(path, content, private=False)
+    files.write_atomically(path, content, private=private)
 
 
 def tsv_rows(

@@ -15,7 +15,7 @@ from waysd.testing.live.outcome import RowOutcome, RowRun
 from waysd.testing.live.plugin import Plugin
 from waysd.testing.live.subject import Delivery
 from waysd.testing.live.ways import Ways
-from waysd.testing.offline.matrix import MatrixRow, read_matrices
+from waysd.testing.matrix import MatrixRow, read_matrices
 
 SHIP, BUCKET = ("P1", "deploy", "ship it"), ("P2", "s3", "-a bucket")
 QUIET = ("N1", "NONE", "hello")
@@ -257,3 +257,16 @@ def test_a_pass_lapses_with_the_settings(tmp_path, monkeypatch):
     history("disabled_domains: [a, b]").add([RowOutcome(RowRun(row, Reply(), Delivery()))])
     assert not history("disabled_domains: [b, a]").is_outdated(row)
     assert history("disabled_domains: [deploy]").is_outdated(row)
+
+
+def test_results_without_a_history_keep_their_lines_but_prove_nothing(ways, claude, matrix, out):
+    out.mkdir()
+    (out / "results.tsv").write_text(
+        "N1\tNONE\tNONE\tPASS\nP1\tdeploy\tNONE\tFAIL\nP2\ts3\ts3\tPASS\n"
+    )
+    claude.script(*RIGHT)
+    for _ in range(2):
+        ways("route", "--id", "P1", "--record")
+        assert [row[3] for row in read_table(out / "results.tsv")] == ["PASS"] * 3
+    assert [row[0] for row in read_table(matrix.with_name("results.tsv"))] == ["P1"]
+    assert json.loads(ways("route", "--failed", "--dry-run", "--json").out)["rows"] == ["P2", "N1"]

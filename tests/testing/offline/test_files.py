@@ -7,7 +7,7 @@ import pytest
 from tests.support import resources
 from waysd.base.rows import SuiteError
 from waysd.corpus.golden import read_golden
-from waysd.testing.offline.matrix import read_matrices
+from waysd.testing.matrix import read_matrices
 
 MATRIX = 'P1\ta\t"a" café, then "b"\nN1\tNONE\tquiet\n'
 CASE = "id: one\ndescription: d\ncontext: a café\nexpected_skills: [a]\n"

@@ -1,24 +1,21 @@
 """YAML files to typed values, with errors that name the file and the line."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Protocol, TypeVar, runtime_checkable
+from typing import Protocol, TypeVar, runtime_checkable
 
 from pydantic import BaseModel, ValidationError
-from ruamel.yaml.error import YAMLError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from waysd.base.bounded_yaml import bounded_yaml
 from waysd.base.errors import MisuseError
 from waysd.base.problems import FormatError
-from waysd.base.reading import FileWatch, parse_yaml, yaml_nodes
+from waysd.base.reading import yaml_nodes
+from waysd.base.rows import read_text
+from waysd.base.yaml_edit import NULLS, Address, line_of, parse_mapping
 from waysd.corpus import slips
 
-NULLS = ("", "~", "null", "Null", "NULL")
-
 Model = TypeVar("Model", bound=BaseModel)
-Address = Sequence[str | int]
 # The keys whose text is sent or looked for.
 _VERBATIM = ("prompt", "rubric", "output_", "regex_", "forbidden_", "assertions")
 
@@ -29,40 +26,29 @@ class _Checked(Protocol):
         """What would pass unchecked, and where."""
 
 
-def read_text(path: Path) -> str:
-    try:
-        return FileWatch().read(str(path))
-    except OSError as error:
-        raise MisuseError(f"{path} cannot be read: {error.strerror}") from error
-    except FormatError as error:
-        raise MisuseError(f"{path}:{error.line}: {error}") from error
-
-
-def parse_mapping(text: str) -> dict[str, Any]:
-    """Scalars stay text, and no two places share a list or a mapping."""
-    parsed = _unshared(parse_yaml(text))
-    if parsed is None or parsed == "":
-        return {}
-    if not isinstance(parsed, dict):
-        raise FormatError(1, "expected `key: value` lines")
-    return parsed
-
-
-def _unshared(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_unshared(item) for item in value]
-    if not isinstance(value, dict):
-        return value
-    own = {key: _unshared(item) for key, item in value.items()}
-    merged = own.pop("<<", [])
-    for defaults in merged if isinstance(merged, list) else [merged]:
-        own = {**defaults, **own} if isinstance(defaults, dict) else own
-    return own
-
-
 def _source(path: Path) -> str:
-    """A web page may have left a no-break space after a key."""
-    return re.sub(r"(?m)^([ -]*\w+:)\xa0", r"\1 ", read_text(path))
+    """A web page may have left a no-break space after a key. One within a text is the text's."""
+    typed = read_text(path).split("\n")
+    lines = [re.sub(r"^([ -]*\w+:)\xa0", r"\1 ", line) for line in typed]
+    while lines != typed:
+        try:
+            within = {n for node in yaml_nodes("\n".join(lines)) for n in _continued_lines(node)}
+        except FormatError as error:
+            within = {error.line - 1}  # a text without quotes cannot hold `: `
+        if not (mistaken := [n for n in within if lines[n : n + 1] != typed[n : n + 1]]):
+            break
+        for number in mistaken:
+            lines[number] = typed[number]
+    return "\n".join(lines)
+
+
+def _continued_lines(node: Node) -> Iterator[int]:
+    """From 0: those that carry on a text begun above."""
+    if isinstance(node, ScalarNode):
+        yield from range(node.start_mark.line + 1, node.end_mark.line + bool(node.end_mark.column))
+    else:
+        for item in node.value:
+            yield from _continued_lines(item[1] if isinstance(node, MappingNode) else item)
 
 
 def load(path: Path, model: type[Model]) -> Model:
@@ -124,34 +110,3 @@ def _lost_text(node: Node | None, key: Node | None = None) -> Iterator[tuple[int
         if slips.is_surely_text(comment) or (comment and node.value):
             line = (node if node.value else key).end_mark.line + 1
             yield line, slips.cut(comment), slips.is_surely_text(comment)
-
-
-def compose(text: str) -> Node | None:
-    """The document's nodes, which know where they are in the text."""
-    try:
-        node: Node | None = bounded_yaml("base").compose(text)
-    except YAMLError as error:
-        mark = getattr(error, "problem_mark", None)
-        cause = getattr(error, "problem", None) or "cannot be parsed"
-        raise FormatError(mark.line + 1 if mark else 1, f"invalid YAML: {cause}") from error
-    return node
-
-
-def child(node: Node | None, key: str | int) -> Node | None:
-    if isinstance(node, MappingNode):
-        return next((value for name, value in node.value if name.value == key), None)
-    if isinstance(node, SequenceNode) and isinstance(key, int) and key < len(node.value):
-        item: Node = node.value[key]
-        return item
-    return None
-
-
-def line_of(text: str, address: Address) -> int:
-    """Of the value, or of the nearest one around it that exists."""
-    try:
-        node = compose(text)
-    except FormatError:
-        return 1
-    for key in address:
-        node = child(node, key) or node
-    return int(node.start_mark.line) + 1 if node else 1

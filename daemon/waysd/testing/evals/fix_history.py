@@ -14,10 +14,10 @@ from typing import Any
 from waysd.base.errors import MisuseError
 from waysd.base.files import write_atomically
 from waysd.base.problems import FormatError
+from waysd.base.rows import read_text
 from waysd.base.text import decode, edited
-from waysd.testing.evals.documents import NULLS, line_of, read_text
+from waysd.base.yaml_edit import NULLS, YamlText, line_of
 from waysd.testing.evals.self_report import UnclearPoint
-from waysd.testing.evals.splice import YamlText
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from hookclient import paths
 from waysd.base.errors import MisuseError
+from waysd.base.rows import read_text
 from waysd.corpus import roots
 from waysd.corpus.way_file import Parsed, parse_way
 from waysd.engine.rendering import render
 from waysd.engine.way import Root, Way
 from waysd.lint.places import corpus_of
-from waysd.testing.evals.documents import read_text
 from waysd.workspace.settings.layers import read_settings
 
 SKILL_FILE = "SKILL.md"

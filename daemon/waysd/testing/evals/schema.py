@@ -5,8 +5,8 @@ from typing import Annotated, Any, ClassVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
+from waysd.base.yaml_edit import NULLS, Address
 from waysd.corpus import slips
-from waysd.testing.evals.documents import NULLS, Address
 
 _KEYS_BY_TYPE = {
     "text": ("regex_match", "regex_not_match", "forbidden_match"),

@@ -12,7 +12,7 @@ from waysd.testing.live import premerge as gating
 from waysd.testing.live.changes import Branch, ChangedGuidance
 from waysd.testing.live.outcome import NOT_RUN
 from waysd.testing.live.run import Setup
-from waysd.testing.offline.matrix import MatrixRow
+from waysd.testing.matrix import MatrixRow
 from waysd.testing.runner import Runner, forecast
 
 
@@ -43,6 +43,7 @@ class LiveCommand:
             matrix = request.read_rows(setup.subject, matrices)
             rows = request.rows_by_id(matrix, ids) if ids else matrix
         kept = history.results(None if lone else matrix)
+        listed = history.unclaimed(None if lone else matrix) | kept
         if only_failed:
             if not (saved.exists() or kept):
                 raise MisuseError(f"{saved} has no results of this matrix; run it whole first")
@@ -53,16 +54,17 @@ class LiveCommand:
         if dry_run:
             return self._preview(rows)
         with self._runner() as runner:
-            routing = run.route(runner, setup, rows, kept) if rows else run.Routing([], kept, [])
+            routing = run.route(runner, setup, rows, listed) if rows else run.Routing([], [])
             outdated = {
                 row.id: results.RowResult(row.id, row.expected, NOT_RUN, "FAIL")
                 for row in matrix
                 if row not in rows and history.is_outdated(row)
             }
+            known = kept | results.by_id(routing.outcomes) | outdated
             is_recorded = record and not runner.stopped
-            recorded = results.record(matrix, routing.results | outdated) if is_recorded else []
+            recorded = results.record(matrix, known) if is_recorded else []
             if not rows:  # it may hold another project's
-                results.write_results(saved, kept)
+                results.write_results(saved, listed)
             if self.as_json:
                 print_json(report.routing_json(routing, setup) | _totals(runner))
             elif rows:

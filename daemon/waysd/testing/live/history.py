@@ -3,18 +3,20 @@
 `results.tsv` cannot say: it has four columns, and every project shares the output folder.
 """
 
+import contextlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
 from waysd.base import files
+from waysd.base.errors import UserError
 from waysd.engine.way import digest_of
 from waysd.testing.live.changes import SIDECARS, triggers
 from waysd.testing.live.outcome import RowOutcome
-from waysd.testing.live.results import RowResult, result_of
+from waysd.testing.live.results import RESULTS, RowResult, read_results, result_of
 from waysd.testing.live.subject import Subject
-from waysd.testing.offline.matrix import MatrixRow
+from waysd.testing.matrix import MatrixRow
 
 _FORMAT_VERSION = 1
 
@@ -41,6 +43,17 @@ class LastResults:
             for name, entry in self._rows.items()
             if rows is None or asked.get(name) == entry["question"]
         }
+
+    def unclaimed(self, rows: Sequence[MatrixRow] | None = None) -> dict[str, RowResult]:
+        """Lines of `results.tsv` that no history explains. They are kept, but prove nothing."""
+        folder, found = self._path.parent, {}
+        with contextlib.suppress(UserError):  # what cannot be read is not results to keep
+            histories = [
+                files.read_versioned(p, _FORMAT_VERSION) for p in folder.glob("history-*.json")
+            ]
+            found = read_results(folder / RESULTS)
+            found = {n: r for n, r in found.items() if all(n not in h["rows"] for h in histories)}
+        return found if rows is None else {row.id: found[row.id] for row in rows if row.id in found}
 
     def is_outdated(self, row: MatrixRow) -> bool:
         """Whether the row, the model or what chooses the guidance has changed since its result."""

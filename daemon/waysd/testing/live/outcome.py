@@ -6,7 +6,7 @@ from enum import StrEnum
 
 from waysd.hosts.claude.reply import Failure, Reply
 from waysd.testing.live.subject import Delivery
-from waysd.testing.offline.matrix import NONE, MatrixRow
+from waysd.testing.matrix import NONE, MatrixRow
 
 ERROR, NOT_RUN = "ERROR", "NOT-RUN"
 _ABOUT_ROUTING = re.compile(

@@ -12,7 +12,7 @@ from waysd.testing.live.pairing import Pair, pair
 from waysd.testing.live.results import read_results, recorded_beside
 from waysd.testing.live.run import Routing, Setup, route
 from waysd.testing.live.usefulness import Usefulness
-from waysd.testing.offline.matrix import NONE, MatrixRow
+from waysd.testing.matrix import NONE, MatrixRow
 from waysd.testing.runner import Runner
 
 _POSITIVES_WHEN_NEW = 3

@@ -15,7 +15,7 @@ from waysd.cli.options import project_or_current
 from waysd.testing.live import DEFAULT_OUT_DIR
 from waysd.testing.live.plugin import Plugin
 from waysd.testing.live.subject import Subject
-from waysd.testing.offline.matrix import NONE, MatrixRow, find_matrices, read_matrices
+from waysd.testing.matrix import NONE, MatrixRow, find_matrices, read_matrices
 
 
 def choose_subject(

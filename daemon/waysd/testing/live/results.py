@@ -14,7 +14,7 @@ from waysd.base.rows import SuiteError, read_text, rewrite, tsv_rows
 from waysd.base.terminal import say
 from waysd.engine.way import digest_of
 from waysd.testing.live.outcome import RowOutcome
-from waysd.testing.offline.matrix import MatrixRow
+from waysd.testing.matrix import MatrixRow
 
 RESULTS, FLAKE_LOG = "results.tsv", "flake-log.md"
 _LONGEST_NAME = 200
@@ -33,10 +33,12 @@ class RowResult:
 
 
 def result_of(outcome: RowOutcome) -> RowResult:
-    got = " ".join(
-        outcome.final.got.split()
-    )  # the model chose this text, and could put a tab in it
+    got = " ".join(outcome.final.got.split())  # the model could have put a tab in it
     return RowResult(outcome.row.id, outcome.row.expected, got, outcome.verdict)
+
+
+def by_id(outcomes: Iterable[RowOutcome]) -> dict[str, RowResult]:
+    return {outcome.row.id: result_of(outcome) for outcome in outcomes}
 
 
 def read_results(path: Path) -> dict[str, RowResult]:

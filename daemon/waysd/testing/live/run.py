@@ -12,7 +12,7 @@ from waysd.testing.live.history import LastResults
 from waysd.testing.live.outcome import RowOutcome, RowRun
 from waysd.testing.live.results import RowResult
 from waysd.testing.live.subject import Delivery, Subject
-from waysd.testing.offline.matrix import NONE, MatrixRow
+from waysd.testing.matrix import NONE, MatrixRow
 from waysd.testing.runner import Runner
 
 # The same for every row, so that the start of each request can come from the prompt cache.
@@ -40,7 +40,6 @@ class Setup:
 @dataclass(frozen=True, slots=True)
 class Routing:
     outcomes: list[RowOutcome]  # sorted by id
-    results: dict[str, RowResult]  # these, and those kept from an earlier run
     repeated_flakes: list[str]
 
     @property
@@ -85,11 +84,9 @@ def route(
         write_atomically(results.stream_path(folder, outcome.row.id), second.reply.stream)
         return replace(outcome, retry=second)
 
-    def save(outcomes: Sequence[RowOutcome]) -> dict[str, RowResult]:
-        merged = {**kept, **{o.row.id: results.result_of(o) for o in outcomes}}
-        results.write_results(folder / results.RESULTS, merged)
+    def save(outcomes: Sequence[RowOutcome]) -> None:
+        results.write_results(folder / results.RESULTS, {**kept, **results.by_id(outcomes)})
         history.add(outcomes)
-        return merged
 
     runner.announce(f"Routing {subject.title}, before any retry", len(rows), common.budget)
     with subject.serving(runner):
@@ -99,4 +96,5 @@ def route(
             runner.announce("Retrying each failure alone", failures, common.budget)
             outcomes = runner.map(retried, outcomes, workers=1)
     outcomes.sort(key=lambda outcome: outcome.row.id)
-    return Routing(outcomes, save(outcomes), results.log_flakes(outcomes, folder))
+    save(outcomes)
+    return Routing(outcomes, results.log_flakes(outcomes, folder))

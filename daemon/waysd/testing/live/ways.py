@@ -21,7 +21,7 @@ from waysd.hosts.claude.reply import Reply
 from waysd.lint.places import corpus_of
 from waysd.testing.live.scratch_daemon import scratch_daemon
 from waysd.testing.live.subject import Delivery
-from waysd.testing.offline.matrix import find_matrices
+from waysd.testing.matrix import find_matrices
 from waysd.testing.runner import Runner
 from waysd.workspace.grading.names import Names
 from waysd.workspace.settings.layers import read_settings

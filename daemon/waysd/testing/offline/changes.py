@@ -1,7 +1,6 @@
 """The files that `ways test` rewrites when asked, and what it keeps so that each can be undone."""
 
 import base64
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,12 +9,13 @@ from typing import Any
 from hookclient import paths
 from waysd.base import files
 from waysd.base.errors import UserError
+from waysd.base.problems import FormatError
 from waysd.base.rows import read_text, rewrite
+from waysd.base.yaml_edit import set_line
 
 _FORMAT_VERSION = 1
 _KEPT = 20  # of each kind, for each project
 _KEY = "semantic_fire_probability"
-_SETTING = re.compile(rf"^(['\"]?{_KEY}['\"]?[ \t]*:[ \t]*)([^\s#]*)(.*\n?)", re.MULTILINE | re.I)
 
 
 def settings_file(project: Path) -> Path:
@@ -24,16 +24,12 @@ def settings_file(project: Path) -> Path:
 
 def apply_threshold(project: Path, threshold: float) -> None:
     path, value = settings_file(project), f"{threshold:g}"
-    text = _read(path)
-    found = _SETTING.search(text)
-    if found:
-        edited = f"{text[: found.start()]}{found[1].rstrip()} {value}{text[found.end(2) :]}"
-    elif text.lstrip().startswith("{") or re.search(r"^\.\.\.\s*$", text, re.MULTILINE):
-        raise UserError(f"no line can be added to {path}; set `{_KEY}: {value}` there yourself")
-    else:
-        edited = text + "\n" * (text[-1:] not in ("", "\n")) + f"{_KEY}: {value}\n"
+    try:
+        edited, before = set_line(_read(path), _KEY, value)
+    except FormatError as error:
+        raise UserError(f"{path}: {error}") from None
     with _history(project, "thresholds") as history:
-        history.append({"before": found and found[2], "after": value})
+        history.append({"before": before, "after": value})
         rewrite(path, edited)
 
 
@@ -44,13 +40,10 @@ def roll_back_threshold(project: Path) -> str | None:
         if not history:
             raise UserError(f"no threshold has been applied in {project}")
         last = history.pop()
-        text = _read(path)
-        found = _SETTING.search(text)
-        if not found or found[2] != last["after"]:
-            raise UserError(f"`{_KEY}` in {path} is no longer {last['after']}, so it is left alone")
         before: str | None = last["before"]
-        line = "" if before is None else f"{found[1]}{before}{found[3]}"
-        edited = text[: found.start()] + line + text[found.end() :]
+        edited, current = set_line(_read(path), _KEY, before)
+        if current != last["after"]:
+            raise UserError(f"`{_KEY}` in {path} is no longer {last['after']}, so it is left alone")
         if edited:
             rewrite(path, edited)
         else:

@@ -9,7 +9,7 @@ from waysd.base.rows import SuiteError, read_text
 from waysd.corpus import golden
 from waysd.corpus.scan import Scan
 from waysd.engine.way import Root
-from waysd.testing.offline.matrix import find_matrices
+from waysd.testing.matrix import find_matrices
 from waysd.workspace.grading.names import COMMANDS, SKILLS
 
 TESTS_JSON = "tests.json"

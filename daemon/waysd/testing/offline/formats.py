@@ -9,7 +9,7 @@ from waysd.base.reading import yaml_nodes
 from waysd.base.rows import repeated_ids
 from waysd.corpus import golden, slips
 from waysd.engine.frame import Frame, Lane
-from waysd.testing.offline import matrix
+from waysd.testing import matrix
 from waysd.testing.offline.records import Record, Value, from_json, from_yaml
 from waysd.workspace.grading.case import Case, Format
 

@@ -15,8 +15,8 @@ from waysd.base.rows import SuiteError, located, read_text
 from waysd.corpus import golden
 from waysd.corpus.roots import merge, scan_root
 from waysd.engine.way import Root
+from waysd.testing.matrix import find_matrices
 from waysd.testing.offline import discovery, formats
-from waysd.testing.offline.matrix import find_matrices
 from waysd.workspace.grading.case import Case
 from waysd.workspace.grading.names import Names, is_skill
 from waysd.workspace.grading.suite import Suite
