@@ -12,7 +12,7 @@ from waysd.base.yaml_edit import YamlText, set_line
         ("# mine", "# mine\na:\n  b:\n    c: on\n"),
         ("a:  # none\nz: 1\n", "a:  # none\n  b:\n    c: on\nz: 1\n"),
         ("a: {x: 1}\n", 'a: {x: 1, "b": {"c": "on"}}\n'),
-        ("a:\n\tx: 1\n\tb:\n\t\tc: off  # why\n", "a:\n\tx: 1\n\tb:\n    c: on  # why\n"),
+        ("a:\n\tx: 1\n\tb:\n\t\tc: off  # why\n", "a:\n\tx: 1\n\tb:\n    c: on   # why\n"),
         ("a: {b: {c: 'on'}}", "a: {b: {c: 'on'}}"),
     ],
 )

@@ -82,7 +82,11 @@ class YamlText:
         if parent.flow_style:
             return f"{before} {_flow(value)}{after}"
         if not isinstance(value, list | dict):
-            return f"{before} {_scalar(value)}{after}"
+            written = f"{before} {_scalar(value)}"
+            if gap := re.match(" +(?=#)", after):  # a comment keeps its column if it can
+                column = len(self._text) - len(after) + gap.end()
+                return f"{written} ".ljust(column) + after[gap.end() :]
+            return written + after
         comment, _, rest = after.partition("\n")
         indent = " " * (name.start_mark.column + 2)
         lines = "".join(f"{indent}{line}\n" for line in _block(value))

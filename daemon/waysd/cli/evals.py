@@ -3,13 +3,17 @@
 import os
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
-from waysd.base.terminal import JsonOption, errors_as_json, print_json, say, say_lines
-from waysd.cli.live_options import BudgetOption, CapOption, ClaudeOption
+from waysd.base.terminal import print_json, say, say_lines
+from waysd.cli.live_options import sharing
+from waysd.cli.options import BudgetOption, CapOption, ClaudeOption, DryRunOption, JsonOption
+
+if TYPE_CHECKING:
+    from waysd.testing.evals.commands import EvalCommand
 
 _BUDGET = 1.0
 
@@ -18,9 +22,6 @@ SuiteArgument = Annotated[
     typer.Argument(metavar="SUITE", help="An eval.yaml, or the folder of one or of its skill."),
 ]
 TaskOption = Annotated[str | None, typer.Option(help="Only the task with this id or name.")]
-DryRunOption = Annotated[
-    bool, typer.Option("--dry-run", help="Check the suite and say what it may cost. Call nothing.")
-]
 
 
 class _RunsByDefault(TyperGroup):
@@ -36,89 +37,60 @@ app = typer.Typer(
 )
 
 
-@app.command()
-def run(
+def _shared(
     suite: SuiteArgument,
     task: TaskOption = None,
+    claude: ClaudeOption = None,
+    max_budget: BudgetOption = _BUDGET,
+    max_cost: CapOption = None,
+    dry_run: DryRunOption = False,
+    as_json: JsonOption = False,
+) -> "EvalCommand":
+    from waysd.testing.evals.commands import EvalCommand
+
+    return EvalCommand(suite, task, claude, max_budget, max_cost, dry_run, as_json)
+
+
+@app.command()
+@sharing(_shared)
+def run(
+    command: "EvalCommand",
     baseline: Annotated[
         bool, typer.Option("--baseline", help="Also without the skill, and show the delta.")
     ] = False,
-    claude: ClaudeOption = None,
-    max_budget: BudgetOption = _BUDGET,
-    max_cost: CapOption = None,
-    dry_run: DryRunOption = False,
-    as_json: JsonOption = False,
-) -> None:
+) -> int:
     """Run a suite through Claude Code and grade the answers. Exits 0 if every task scores 100%."""
-    from waysd.testing.evals import commands
-    from waysd.testing.evals.suite import load_suite
-
-    options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
-    with errors_as_json(as_json):
-        raise typer.Exit(commands.run(load_suite(suite).only(task), options, baseline=baseline))
+    return command.run(baseline=baseline)
 
 
 @app.command()
+@sharing(_shared)
 def iterate(
-    suite: SuiteArgument,
+    command: "EvalCommand",
     most: Annotated[int, typer.Option("--max", min=1, help="Iterations to add, at most.")] = 5,
-    task: TaskOption = None,
-    claude: ClaudeOption = None,
-    max_budget: BudgetOption = _BUDGET,
-    max_cost: CapOption = None,
-    dry_run: DryRunOption = False,
-    as_json: JsonOption = False,
-) -> None:
+) -> int:
     """Run a suite until no new fix rule turns up, and keep the history in ledger.yaml."""
-    from waysd.testing.evals import commands
-    from waysd.testing.evals.suite import load_suite
-
-    options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
-    with errors_as_json(as_json):
-        loaded = load_suite(suite).only(task)
-        raise typer.Exit(commands.iterate(loaded, options, most=most, scope=task))
+    return command.iterate(most)
 
 
 @app.command()
+@sharing(_shared)
 def compare(
-    suite: SuiteArgument,
-    models: Annotated[str, typer.Option(help="Such as sonnet,opus.")],
-    task: TaskOption = None,
-    claude: ClaudeOption = None,
-    max_budget: BudgetOption = _BUDGET,
-    max_cost: CapOption = None,
-    dry_run: DryRunOption = False,
-    as_json: JsonOption = False,
-) -> None:
+    command: "EvalCommand", models: Annotated[str, typer.Option(help="Such as sonnet,opus.")]
+) -> int:
     """Run a suite once for each model."""
-    from waysd.testing.evals import commands
-    from waysd.testing.evals.suite import load_suite
-
-    options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
-    with errors_as_json(as_json):
-        raise typer.Exit(commands.compare(load_suite(suite).only(task), options, models=models))
+    return command.compare(models)
 
 
 @app.command()
+@sharing(_shared)
 def variant(
-    suite: SuiteArgument,
+    command: "EvalCommand",
     base: Annotated[str, typer.Option(help="A path, a skill's name or a way's id.")],
     candidate: Annotated[str, typer.Option(help="Likewise.")],
-    task: TaskOption = None,
-    claude: ClaudeOption = None,
-    max_budget: BudgetOption = _BUDGET,
-    max_cost: CapOption = None,
-    dry_run: DryRunOption = False,
-    as_json: JsonOption = False,
-) -> None:
+) -> int:
     """Run a suite on two versions of the guidance, and recommend one."""
-    from waysd.testing.evals import commands
-    from waysd.testing.evals.suite import load_suite
-
-    options = commands.Options(claude, max_budget, max_cost, dry_run, as_json)
-    with errors_as_json(as_json):
-        loaded = load_suite(suite, instead=base).only(task)
-        raise typer.Exit(commands.variant(loaded, options, base=base, candidate=candidate))
+    return command.variant(base, candidate)
 
 
 @app.command()
@@ -134,8 +106,7 @@ def diagnose(
     from waysd.testing.evals import diagnosis, display, results
     from waysd.testing.evals.suite import load_suite
 
-    with errors_as_json(as_json):
-        folder, side = results.read_run(load_suite(suite).only(task), iteration)
+    folder, side = results.read_run(load_suite(suite).only(task), iteration)
     findings = diagnosis.diagnose(side)
     if as_json:
         print_json({"results": str(folder), "errors": side.errors, "diagnosis": findings})
@@ -156,8 +127,7 @@ def init(
     folder = Path.cwd()
     if guidance.file_in(folder) is None:
         say(("warning: ", "yellow"), f"{folder} has no SKILL.md and no way", stderr=True)
-    with errors_as_json(as_json):
-        written, skipped = scaffold.write(folder, skill or folder.name, force=force)
+    written, skipped = scaffold.write(folder, skill or folder.name, force=force)
     if as_json:
         print_json({"written": written, "skipped": skipped})
         return

@@ -1,32 +1,32 @@
-"""The options of every command that starts `claude`."""
+"""One declaration of the options that a family of commands shares."""
 
-import math
-from typing import Annotated
+import functools
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
+from typing import Any
 
 import typer
 
-
-def above_zero(value: float | None) -> float | None:
-    if value is not None and not 1e-6 <= value < math.inf:
-        raise typer.BadParameter("it must be a number above 0")
-    return value
+Command = Callable[..., int]
 
 
-ClaudeOption = Annotated[
-    str | None,
-    typer.Option(
-        "--claude", envvar="WAYS_CLAUDE", metavar="PATH", help="Default: `claude` on PATH."
-    ),
-]
-BudgetOption = Annotated[
-    float,
-    typer.Option(
-        "--max-budget", envvar="MAX_BUDGET", callback=above_zero, help="USD for each call."
-    ),
-]
-CapOption = Annotated[
-    float | None,
-    typer.Option(
-        "--max-cost", envvar="WAYS_MAX_COST", callback=above_zero, help="USD for the whole run."
-    ),
-]
+def sharing(read: Callable[..., object]) -> Callable[[Command], Callable[..., None]]:
+    """Add the parameters of `read` to a command, which gets first what `read` makes of them.
+
+    The command returns its exit code.
+    """
+    shared = signature(read).parameters
+
+    def decorate(command: Command) -> Callable[..., None]:
+        @functools.wraps(command)
+        def run(**given: Any) -> None:
+            common = read(**{name: given.pop(name) for name in shared})
+            raise typer.Exit(command(common, **given))
+
+        _, *own = signature(command).parameters.values()
+        joined = [p.replace(kind=Parameter.KEYWORD_ONLY) for p in (*own, *shared.values())]
+        run.__annotations__ = {p.name: p.annotation for p in joined}
+        run.__dict__["__signature__"] = Signature(joined)  # which is what typer reads
+        return run
+
+    return decorate

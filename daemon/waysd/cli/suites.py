@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from hookclient import paths
-from waysd.base.terminal import JsonOption, errors_as_json
+from waysd.cli.options import JsonOption
 
 _WHAT, _LIMITS, _IMPROVING, _OUTPUT = "What runs", "Passing", "Improving", "Output"
 
@@ -148,11 +148,10 @@ def run_suites(
         candidate=None if compare is None else _candidate(compare),
     )
     output = command.SuiteOutput(as_json, verbose, export, junit)
-    with errors_as_json(as_json):
-        if rollback or undo:
-            command.take_back(sources.project, threshold=rollback, as_json=as_json)
-        elif not command.run_and_report(sources, plan, output, adopt=apply or promote):
-            raise typer.Exit(1)
+    if rollback or undo:
+        command.take_back(sources.project, threshold=rollback, as_json=as_json)
+    elif not command.run_and_report(sources, plan, output, adopt=apply or promote):
+        raise typer.Exit(1)
 
 
 def _absolute(places: list[Path] | None) -> list[Path]:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from typing import Self, TypeVar
 
 from waysd.base.terminal import say
+from waysd.base.wording import some
 from waysd.hosts.claude.call import ClaudeCall
 from waysd.hosts.claude.client import Client, empty_folder, find_claude
 from waysd.hosts.claude.reply import Failure, Reply
@@ -54,7 +55,7 @@ class Runner:
         if self.calls:
             unknown = self._purse.unreported
             more = f", and up to {dollars(unknown)} on calls that named no cost" if unknown else ""
-            say(f"Spent {dollars(self.spent)} on {_calls(self.calls)}{more}.", stderr=True)
+            say(f"Spent {dollars(self.spent)} on {some(self.calls, 'call')}{more}.", stderr=True)
         if self.stopped:
             say(("error: ", "bold red"), self.stopped.detail, stderr=True)
 
@@ -140,10 +141,10 @@ class Runner:
 def forecast(purpose: str, calls: int, budget: float, cap: float | None) -> str:
     limit = f"the run stops at {dollars(cap)}" if cap is not None else "--max-cost caps the run"
     return (
-        f"{purpose}: {_calls(calls)} to Claude with a budget of {dollars(budget)} each, "
+        f"{purpose}: {some(calls, 'call')} to Claude with a budget of {dollars(budget)} each, "
         f"up to {dollars(calls * budget)} in all ({limit})."
     )
 
 
-def _calls(count: int) -> str:
-    return f"{count} call{'s' * (count != 1)}"
+def warn(text: str) -> None:
+    say(("warning: ", "yellow"), text, stderr=True)

@@ -6,8 +6,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.stand_in import StandIn
-from waysd.base import terminal
-from waysd.cli.evals import app
+from waysd.cli.app import main
 from waysd.testing.evals.sandbox import Sandbox
 
 
@@ -29,10 +28,10 @@ def ways_eval(claude, capsys, monkeypatch):
     def run(*arguments, expect=0):
         with monkeypatch.context() as patch:
             patch.setenv("PATH", str(claude.path.parent))
-            patch.setattr(sys, "argv", ["eval", *map(str, arguments)])
+            patch.setattr(sys, "argv", ["ways", "eval", *map(str, arguments)])
             patch.setattr(sys, "excepthook", sys.excepthook)  # typer replaces it
             with pytest.raises(SystemExit) as ended:
-                terminal.run(app)
+                main()
         stdout, stderr = capsys.readouterr()
         assert ended.value.code == expect, stdout + stderr
         if "--json" in arguments:

@@ -13,7 +13,7 @@ from tests.support.home import BIN, eventually, write_file, write_way
 from waysd.corpus.scan import Scan
 from waysd.engine.way import Root
 from waysd.testing.evals import fix_history
-from waysd.testing.evals.comparison import recommend
+from waysd.testing.evals.commands import recommend
 from waysd.testing.evals.suite import load_suite
 
 JUDGE = {"when": "<rubric>", "text": "PASS: yes\nSCORE: 90\nREASON: It does."}

@@ -2,15 +2,17 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 from waysd.base.terminal import Parts
-from waysd.testing.evals.audit_scans import AuditHit as AuditFinding
+from waysd.base.wording import one_line
+from waysd.testing.evals.audit_scans import AuditHit
 from waysd.testing.evals.diagnosis import Shortfall, diagnose
 from waysd.testing.evals.execution import EvalRun
 from waysd.testing.evals.iteration import USUAL_ITERATIONS, Iteration, Progress
 from waysd.testing.evals.outcomes import Side, TaskResult
 
-_EVIDENCE_CHARACTERS = 200
+_brief = partial(one_line, width=200)
 _LEVEL_STYLES = {"error": "bold red", "warn": "yellow", "info": "dim"}
 _RESIDUALS = {
     "blocking": ("blocks convergence", "red"),
@@ -30,11 +32,6 @@ def percent(rate: float) -> str:
 
 def _points(difference: float) -> str:
     return f"{round(100 * difference, 1) + 0.0:+.1f} pp"
-
-
-def _brief(text: str) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= _EVIDENCE_CHARACTERS else line[: _EVIDENCE_CHARACTERS - 3] + "..."
 
 
 def run_lines(run: EvalRun) -> Iterator[Parts]:
@@ -126,7 +123,7 @@ def verdict_lines(verdict: Progress, last: Iteration, run: EvalRun) -> Iterator[
         yield [f"After {last.counted_so_far} iterations, a rewrite of the skill is the better bet."]
 
 
-def audit_lines(findings: Sequence[AuditFinding]) -> Iterator[Parts]:
+def audit_lines(findings: Sequence[AuditHit]) -> Iterator[Parts]:
     counts = Counter(finding.level for finding in findings)
     yield [", ".join(f"{counts[level]} {level}" for level in _LEVEL_STYLES)]
     for level, style in _LEVEL_STYLES.items():

@@ -56,6 +56,22 @@ class EvalRun:
         """Empty for a run that was cut short, whose means would be over other tasks."""
         return results.benchmark(self.with_skill, self.without_skill) if self.is_complete else {}
 
+    def figures(self) -> dict[str, Any]:
+        """To set beside those of another model or text."""
+        side = self.with_skill
+        return {
+            "model": self.suite.model,
+            "skill": self.suite.guidance.name,
+            "pass": side.passed,
+            "total": len(self.suite.tasks),
+            "accuracy": round(side.rate, 4),
+            "unclear": len(side.unclear),
+            "mean_duration_ms": round(side.duration_ms),
+            "errors": side.errors,
+            "complete": self.is_complete,
+            "results": str(self.folder),
+        }
+
     def report(self) -> dict[str, Any]:
         return {
             "version": _REPORT_VERSION,

@@ -1,7 +1,7 @@
 """`route`, `pair` and `premerge`, once their options are read. Each returns its exit code."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from waysd.base.errors import MisuseError
@@ -13,7 +13,7 @@ from waysd.testing.live.changes import Branch, ChangedGuidance
 from waysd.testing.live.outcome import NOT_RUN
 from waysd.testing.live.run import Setup
 from waysd.testing.matrix import MatrixRow
-from waysd.testing.runner import Runner, forecast
+from waysd.testing.runner import Runner, forecast, warn
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,9 @@ class LiveCommand:
     claude: str | None
     cap: float | None
     as_json: bool
+
+    def in_batches(self, size: int) -> "LiveCommand":
+        return replace(self, setup=replace(self.setup, batch=size))
 
     def route(
         self,
@@ -91,7 +94,7 @@ class LiveCommand:
                 say(("error: ", "bold red"), paired.error, stderr=True)
             elif not (paired.error or paired.guidance):
                 unused = "no skill was seen to be invoked, so this may say nothing about a body"
-                say(("warning: ", "yellow"), unused, stderr=True)
+                warn(unused)
         return runner.exit_code(int(bool(paired.error)))
 
     def premerge(

@@ -11,29 +11,9 @@ from waysd.base.errors import MisuseError
 from waysd.base.problems import Problem
 from waysd.base.rows import SuiteError
 from waysd.base.terminal import say
-from waysd.cli.options import project_or_current
 from waysd.testing.live import DEFAULT_OUT_DIR
-from waysd.testing.live.plugin import Plugin
 from waysd.testing.live.subject import Subject
 from waysd.testing.matrix import NONE, MatrixRow, find_matrices, read_matrices
-
-
-def choose_subject(
-    plugin_dir: Path | None, plugin_name: str | None, ways: Path | None, project: Path | None
-) -> Subject:
-    """--ways and --project are typed, so they outrank a PLUGIN_DIR left in the environment."""
-    if not (ways or project):
-        if plugin_dir:
-            return Plugin(plugin_dir, plugin_name)
-        if plugin_name:
-            raise MisuseError(
-                "a plugin's name needs its folder too: set PLUGIN_DIR or --plugin-dir"
-            )
-    from waysd.testing.live.ways import Ways  # a run of skills is spared these imports
-
-    if ways and project:
-        raise MisuseError("give --ways or --project, not both")
-    return Ways(None, ways) if ways else Ways(project_or_current(project))
 
 
 def read_rows(subject: Subject, named: Sequence[Path]) -> list[MatrixRow]:

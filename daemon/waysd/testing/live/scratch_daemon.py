@@ -63,7 +63,8 @@ class ScratchDaemon:
             self._child.kill()  # its state is about to be thrown away
             self._child.wait()
         with self._as_ours():
-            daemon_client.stop()  # any that a hook started in its place
+            if pid := process.lock_holder():  # one that a hook started in its place
+                process.end_daemon(pid, patience=5)
             if paths.socket_dir() != paths.run_dir():
                 shutil.rmtree(paths.socket_dir(), ignore_errors=True)
 

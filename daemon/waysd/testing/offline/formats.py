@@ -142,20 +142,7 @@ def matrix_cases(text: str, path: str) -> Read:
 def golden_cases(text: str, path: str, owner: str) -> Read:
     """With no `owner`, a `golden-none.jsonl`."""
     rows, problems = golden.parse_golden(text, path, owner)
-    cases = [
-        Case(
-            id=f"{owner or 'none'}:{row.line}",
-            format=Format.GOLDEN,
-            file=path,
-            expected=(owner,) if owner else (),
-            frame=row.frame,
-            line=row.line,
-            kind=row.kind,
-            tags=(row.kind, *["tool"] * row.on_tool),
-        )
-        for row in rows
-    ]
-    return cases, problems
+    return list(map(Case.of, rows)), problems
 
 
 def duplicate_ids(cases: Sequence[Case]) -> list[Problem]:

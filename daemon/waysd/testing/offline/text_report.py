@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from waysd.base.rows import shortened
 from waysd.base.terminal import Parts
+from waysd.base.wording import one_line, some
 from waysd.testing.offline.calibration import ThresholdSweep
 from waysd.testing.offline.comparison import Comparison
 from waysd.testing.offline.explaining import activation, faults, shown_scores
@@ -13,7 +14,7 @@ from waysd.workspace.grading.grader import Grader, Result, totals
 from waysd.workspace.grading.metrics import Confusion
 
 _LISTED = 8  # of gaps, leaks and warnings, without --verbose
-_PROMPT_CHARACTERS = 160
+_PROMPT_WIDTH = 160
 _BAR_WIDTH = 30
 
 
@@ -54,7 +55,7 @@ def _case(grader: Grader, result: Result, label: tuple[str, str], verbose: bool)
     yield [label, f" {case.id}  ", (f"{shortened(case.file)}:{case.line}", "dim")]
     details = [case.description] * (verbose and bool(case.description))
     details += [
-        f'"{case.frame.text if verbose else _cut(case.frame.text)}"',
+        f'"{case.frame.text if verbose else one_line(case.frame.text, _PROMPT_WIDTH)}"',
         *faults(grader, result),
     ]
     if others := [way for way in result.extra if way not in result.forbidden]:
@@ -74,11 +75,6 @@ def _indented(width: int, lines: Sequence[str]) -> list[Parts]:
     return [[" " * width + line] for line in lines]
 
 
-def _cut(prompt: str) -> str:
-    line = " ".join(prompt.split())
-    return line if len(line) <= _PROMPT_CHARACTERS else line[: _PROMPT_CHARACTERS - 1] + "…"
-
-
 def _notes(run: Run, verbose: bool) -> Iterator[Parts]:
     def section(title: str, lines: Sequence[str]) -> Iterator[Parts]:
         if lines:
@@ -90,7 +86,8 @@ def _notes(run: Run, verbose: bool) -> Iterator[Parts]:
 
     left_out = Counter(reason for _, reason in run.skipped)
     leaks = [
-        f'{shortened(leak.file)}:{leak.line}: an example of {leak.way}: "{_cut(leak.prompt)}"'
+        f'{shortened(leak.file)}:{leak.line}: an example of {leak.way}: '
+        f'"{one_line(leak.prompt, _PROMPT_WIDTH)}"'
         for leak in run.leaks
     ]
     yield from section("Warnings", list(map(shortened, run.suite.warnings)))
@@ -108,7 +105,7 @@ def _summary(run: Run) -> Iterator[Parts]:
     passed = sum(result.passed for result in run.results)
     matcher = run.suite.catalog.settings["matcher"]
     yield [
-        (f"{passed} of {total} case{'s' * (total > 1)} passed", "bold"),
+        (f"{passed:,} of {some(total, 'case')} passed", "bold"),
         f" with the {matcher} matcher at threshold {run.suite.threshold:.2f}",
     ]
     yield [f"  {_rates(counts)}  MCC {counts.mcc:.3f}"]
@@ -138,7 +135,7 @@ def _comparison(grader: Grader, comparison: Comparison) -> Iterator[Parts]:
     yield []
     for before, after in comparison.flipped:
         label = ("fixed", "green") if after.passed else ("broke", "bold red")
-        yield [label, f' {after.case.id}  "{_cut(after.case.frame.text)}"']
+        yield [label, f' {after.case.id}  "{one_line(after.case.frame.text, _PROMPT_WIDTH)}"']
         tense, failing = ("was", before) if after.passed else ("now", after)
         yield from _indented(6, [f"{tense}: {fault}" for fault in faults(grader, failing)])
     for before, after in comparison.shifted:

@@ -1,3 +1,0 @@
-from waysd.workspace.grading.names import Names
-
-__all__ = ["Names"]

@@ -1,3 +1,0 @@
-from waysd.corpus.slips import may_assert, unread
-
-__all__ = ["may_assert", "unread"]
