@@ -14,6 +14,7 @@ from waysd.base.errors import MisuseError
 from waysd.base.problems import Problem
 from waysd.base.terminal import say
 from waysd.corpus import roots
+from waysd.corpus.way_folders import project_root
 from waysd.engine.rendering import render
 from waysd.engine.way import Root, Way
 from waysd.hosts.claude.call import ClaudeCall
@@ -34,7 +35,7 @@ class Ways:
 
     def __init__(self, project: str | None, folder: Path | None = None) -> None:
         self._project = project
-        own = Path(roots.project_root(project or "").path)
+        own = Path(project_root(project or "").path)
         self.folder = folder or (own if find_matrices(own) else Path(project or ""))
         settings = read_settings(project or "")
         chosen = settings.model_dump(exclude_defaults=True)

@@ -86,7 +86,7 @@ def _notes(run: Run, verbose: bool) -> Iterator[Parts]:
 
     left_out = Counter(reason for _, reason in run.skipped)
     leaks = [
-        f'{shortened(leak.file)}:{leak.line}: an example of {leak.way}: '
+        f"{shortened(leak.file)}:{leak.line}: an example of {leak.way}: "
         f'"{one_line(leak.prompt, _PROMPT_WIDTH)}"'
         for leak in run.leaks
     ]
