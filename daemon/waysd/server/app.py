@@ -13,14 +13,15 @@ from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ValidationError
 
 from hookclient import __version__
-from waysd.base.errors import UserError
+from waysd.base.errors import MisuseError, UserError
 from waysd.base.project import key_of
 from waysd.engine.frame import Frame, Lane
 from waysd.hosts.host import PayloadError
+from waysd.learning.feedback import Feedback, take
+from waysd.record.labels import Labels
 from waysd.record.purge import PurgeSelection
 from waysd.record.store import StoreError
 from waysd.server import health, pages
-from waysd.server.feedback import feedback_router
 from waysd.server.hook_route import THREADS, HookRoute, read_body
 from waysd.server.service import Service
 from waysd.workspace.ranking.answers import Answerer, target_of
@@ -120,7 +121,18 @@ def create_app(service: Service) -> FastAPI:
         service.touch()
         return await asyncio.to_thread(scores, await request.body())
 
-    app.include_router(feedback_router(service))
+    @app.post("/internal/feedback")
+    async def feedback(request: Request) -> dict[str, object]:
+        service.touch()
+        try:
+            given = Feedback.model_validate_json(await request.body())
+        except ValidationError:
+            raise HTTPException(422, "not feedback on a turn") from None
+        library, labels, log = service.library, Labels(service.store), service.event_log
+        try:
+            return {"answer": await asyncio.to_thread(take, given, library, labels, log)}
+        except (UserError, OSError) as error:
+            return {"misuse" if isinstance(error, MisuseError) else "error": str(error)}
 
     @app.post("/internal/reset", status_code=204)
     def reset(session: str | None = None) -> None:
