@@ -1,1 +1,0 @@
-from waysd.record import purge as purge

@@ -1,1 +1,0 @@
-from waysd.record.purge import *  # noqa: F403
