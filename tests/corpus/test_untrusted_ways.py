@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import pytest
 
 from tests.support.home import write_way
-from waysd.authoring.golden_rows import golden_probes
+from waysd.authoring.probe import golden_probes
 from waysd.base.rows import SuiteError
 from waysd.corpus.roots import merge, roots_for, scan_root
 from waysd.corpus.sources import IMPORTED

@@ -11,9 +11,9 @@ from dataclasses import replace
 from waysd.base.problems import FormatError, Problem
 from waysd.corpus import frontmatter, tool_folders
 from waysd.corpus.fields import Fields
-from waysd.corpus.scan import Scan, Search, Yielded, plain_name, printable
+from waysd.corpus.scan import Scan, Search, Yielded, plain_name
 from waysd.engine.globs import Globs
-from waysd.engine.way import Kind, Root, StateTrigger, Way, digest_of, skill_key
+from waysd.engine.way import Kind, Root, StateTrigger, Way, digest_of, printable, skill_key
 
 IMPORTS = tool_folders.KINDS
 

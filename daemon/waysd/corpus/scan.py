@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from waysd.base import limits
 from waysd.base.problems import Problem
 from waysd.base.reading import LINK_REFUSED, FileWatch
-from waysd.engine.way import Root, Way
+from waysd.engine.way import Root, Way, printable
 
 _SKIPPED_FOLDERS = frozenset(
     {".git", ".backup", ".obsidian", ".sync", ".trash", "logseq", "node_modules"}
@@ -144,8 +144,3 @@ def plain_name(name: str) -> str:
 
 def is_check(path: str) -> bool:
     return plain_name(path).endswith(".check.md")
-
-
-def printable(path: str) -> str:
-    """A file name may hold bytes that are not UTF-8."""
-    return os.fsencode(path).decode("utf-8", "replace")

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from waysd.base.redaction import redact
-from waysd.corpus.scan import plain_name, printable
+from waysd.corpus.scan import plain_name
 from waysd.corpus.sources import IMPORTED
 from waysd.engine import rendering
+from waysd.engine.way import printable
 from waysd.lint.places import within_a_root
 from waysd.lint.run import lint
 from waysd.lint.way_rules import Level, LintMessage

@@ -1,1 +1,1 @@
-"""Text to scores: the matchers, and the regex triggers."""
+"""Text to scores: the matchers, and the triggers that need no model."""

@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from waysd.engine.words import FUNCTION_WORDS
 from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.language import FOREIGN_FUNCTION_WORDS
 from waysd.matching.logistic import Floats
-from waysd.matching.text import FUNCTION_WORDS
 
 _IGNORED = FUNCTION_WORDS | FOREIGN_FUNCTION_WORDS | {"die", "fur", "uber"}
 _STEM_LETTERS = 5  # a stemmer that serves every language

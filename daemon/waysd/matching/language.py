@@ -3,7 +3,8 @@
 import re
 import unicodedata
 
-from waysd.matching.text import FUNCTION_WORDS, mask
+from waysd.engine.words import FUNCTION_WORDS
+from waysd.matching.text import mask
 
 _EDGE_CHARACTERS = 1_000
 # Names in code and quoted text say nothing about the language of the request around them.

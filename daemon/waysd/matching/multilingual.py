@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from waysd.base.problems import Fault
-from waysd.engine.frame import Frame, Lane
+from waysd.engine.frame import Frame
 from waysd.engine.scores import Score, Scores
 from waysd.engine.way import Way, ancestors
 from waysd.matching.aliases import Aliases
@@ -136,7 +136,7 @@ def _best_rivals(ways: Sequence[str], logits: Floats) -> Floats:
 
 def _whole(frame: Frame, keywords: Collection[str]) -> str:
     """The text as the reference matcher prepares it."""
-    if frame.lane is Lane.COMMAND:
+    if frame.lane.rules.subject == "command":
         text = " ".join(filter(None, [frame.context, frame.command, frame.text.lower()]))
         return reduce(text, _COMMAND_BUDGET)
     # There is only one embedding, and Claude's reply must not drown a keyword.
@@ -149,7 +149,7 @@ def _request(frame: Frame) -> str:
     text = frame.text
     if len(text) > 2 * _EDGE_CHARACTERS:
         text = f"{text[:_EDGE_CHARACTERS]}\n{text[-_EDGE_CHARACTERS:]}"
-    if frame.lane is Lane.COMMAND:
+    if frame.lane.rules.subject == "command":
         text = f"{text} {verbs_of(frame.command)}"
     else:
         lines = mask(text).splitlines()

@@ -10,8 +10,8 @@ import typer
 from waysd.base.errors import MisuseError
 from waysd.base.tables import Column, print_table
 from waysd.base.terminal import print_json, say, say_lines
-from waysd.cli.author.options import ProjectOption, WaysOption, roots_for
-from waysd.cli.options import JsonOption, project_or_current
+from waysd.cli.author.options import WaysOption, roots_for
+from waysd.cli.options import JsonOption, ProjectOption, project_or_current
 
 if TYPE_CHECKING:
     from waysd.engine.way import Root

@@ -6,7 +6,8 @@ Tokens embedded are the hook's latency, and one vector of a long text says littl
 import re
 from dataclasses import dataclass
 
-from waysd.matching.text import URL, collapse
+from waysd.engine.words import URL
+from waysd.matching.text import collapse
 
 # Sizes are in pieces, each about one model token.
 _EMBEDDED_PIECES = 64

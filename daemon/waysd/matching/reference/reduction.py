@@ -4,7 +4,8 @@ import math
 import re
 from collections import Counter
 
-from waysd.matching.text import FUNCTION_WORDS, sentences
+from waysd.engine.words import FUNCTION_WORDS
+from waysd.matching.text import sentences
 
 _TERM = re.compile(r"[\w-]+")
 _CJK = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")

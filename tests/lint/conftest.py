@@ -1,0 +1,3 @@
+from tests.authoring.conftest import author, report
+
+__all__ = ["author", "report"]
