@@ -12,6 +12,7 @@ from waysd.base import daemon_client
 from waysd.base.errors import UserError
 from waysd.base.problems import Problem
 from waysd.base.reading import FileWatch
+from waysd.base.rows import located
 from waysd.base.tables import Column, print_table
 from waysd.base.terminal import print_json, say, say_lines
 from waysd.judge import status
@@ -77,7 +78,7 @@ def try_judge(as_json: bool) -> None:
     if setup is None:
         raise UserError("the judge is off; `ways judge on` switches it on")
     if isinstance(setup, Problem):
-        raise UserError(f"{setup.file}:{setup.line}: {setup.message}")
+        raise UserError(located(setup))
     profile = setup.profile
     with contextlib.closing(Providers()) as providers:
         seconds = profile.background_timeout_ms / 1000

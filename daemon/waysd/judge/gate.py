@@ -18,7 +18,6 @@ from waysd.engine.frame import Frame
 from waysd.engine.judgement import Judgement
 from waysd.engine.settings import Settings
 from waysd.engine.way import Way
-from waysd.history.replay.session import TRIAL_PREFIX
 from waysd.judge.backlog import Backlog, log_fault
 from waysd.judge.judge import Hearing, Judge
 from waysd.judge.providers import Providers
@@ -27,6 +26,7 @@ from waysd.judge.ruling import Ruling, call_events, prompt_fields
 from waysd.judge.settings import JudgeSetup, read_setup
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
+from waysd.record.formats import TRIAL_PREFIX
 from waysd.record.labels import Labels
 
 _REPLY_SECONDS = 0.15  # kept back from the hook's deadline

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from waysd.base.problems import Problem
+from waysd.base.rows import located
 from waysd.judge import cost, keys, spending
 from waysd.judge.judge import Judge
 from waysd.judge.question import JudgeError, Question
@@ -14,8 +15,7 @@ def report(judge: Judge | Problem | None) -> dict[str, Any]:
     if judge is None:
         return {"mode": "off", "state": "off", "reason": None}
     if isinstance(judge, Problem):
-        reason = f"{judge.file}:{judge.line}: {judge.message}"
-        return {"mode": "off", "state": "broken", "reason": reason}
+        return {"mode": "off", "state": "broken", "reason": located(judge)}
     gate, profile, breaker = judge.setup.gate, judge.setup.profile, judge.breaker
     state, cause, spent = "ready", judge.last_failure, None
     try:

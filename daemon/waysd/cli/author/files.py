@@ -131,7 +131,7 @@ def template(
 ) -> None:
     """Start a new way, by default in this project. No file is overwritten."""
     from waysd.authoring.template import create
-    from waysd.corpus.roots import project_root
+    from waysd.corpus.way_folders import project_root
     from waysd.engine.way import Root
 
     root = project_root(project_or_current(project))
@@ -148,15 +148,12 @@ def template(
 def _members(
     path: str | None, project: Path | None, ways: list[Path] | None
 ) -> "tuple[list[Way], str]":
+    from waysd.base.rows import located
     from waysd.lint.places import tree_at
 
     corpus, top = tree_at(path, roots_for(project, ways))
     for problem in (problem for problem in corpus.problems if not problem.is_warning):
-        say(
-            ("warning: ", "yellow"),
-            f"{problem.file}:{problem.line}: {problem.message}",
-            stderr=True,
-        )
+        say(("warning: ", "yellow"), located(problem), stderr=True)
     if not (members := [*corpus.ways.values(), *corpus.checks.values()]):
         raise MisuseError(f"there are no ways in {path or 'force here'}")
     return members, top
