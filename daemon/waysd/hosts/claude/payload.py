@@ -72,9 +72,6 @@ def from_object(payload: Row) -> HookEvent:
     )
 
 
-news_of = HookEvent.news
-
-
 def _moment(event: str, payload: Row) -> Moment:
     if event == "SessionStart":
         return _STARTS.get(_name(payload, "source"), Moment.START)

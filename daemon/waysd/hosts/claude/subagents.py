@@ -5,7 +5,6 @@ import json
 import os
 
 from waysd.base.reading import FileWatch
-from waysd.hosts.host import scopes as scopes
 
 
 def transcript_of(session_transcript: str, agent: str) -> str:
