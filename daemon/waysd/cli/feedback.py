@@ -12,7 +12,8 @@ from waysd.base.terminal import print_json, say
 from waysd.base.wording import full_id, one_line
 from waysd.cli.options import JsonOption, SessionOption, SessionProjectOption, way_ids
 from waysd.history.replay import sessions
-from waysd.history.replay.session import Session, Turn, is_showing
+from waysd.history.replay.session import Session, is_showing
+from waysd.record.stored import Turn
 
 _PROSE = ("prompt", "task")
 _ANSWER_SECONDS = 10
