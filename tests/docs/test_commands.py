@@ -79,6 +79,8 @@ def for_testing(home, session):
 
 
 def for_replay(home, session):
+    home.configure("bundled: false")  # or editing a bundled way would change what the page shows
+    write_way(session.ways, "commits", pattern="commit", pattern_strict="true")
     write_way(session.ways, "exports", "Stream the rows.", pattern="csv", pattern_strict="true")
     session.prompt("the export times out on big accounts")
     session.prompt("commit this")
@@ -86,7 +88,7 @@ def for_replay(home, session):
     calls = [("Bash", {"command": "git commit"})]
     write_transcript(past, session.project, ["commit this"], calls, hours=1, turns=20)
     edit = "sed -i.old 's/csv/csv|export/' ../try/exports/exports.md; rm ../try/exports/*.old"
-    return {f"{program} replay --against ../try": edit for program in ("ways", "hookclient")}
+    return {"ways replay --against ../try": edit}
 
 
 def for_learning(home, session):

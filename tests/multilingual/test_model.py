@@ -7,8 +7,9 @@ import pytest
 
 from tests.multilingual import tiny_models
 from tests.support import resources
+from waysd.matching.embedding.download import fetch
 from waysd.matching.embedding.embedder import Embedder
-from waysd.matching.embedding.model_files import ModelUnavailableError, fetch, locate
+from waysd.matching.embedding.model_files import ModelUnavailableError, locate
 
 
 @pytest.fixture
@@ -54,11 +55,12 @@ def test_the_right_weights_with_another_tokenizer_are_refused(tmp_path, multilin
 
 def test_fetching_fills_the_hub_cache_and_repairs_it(hub):
     model, folder = locate("multi")
-    assert fetch(model, folder) == folder
+    fetch(model, folder)
+    assert (folder / "tokenizer.json").exists()
     assert sorted(hub) == ["onnx/model.onnx", "tokenizer.json"]
     (folder / "onnx/model.onnx").unlink()
     (folder / "onnx/model.onnx").write_text("cut short")
-    fetch(model, None)
+    fetch(model, folder)
     assert (folder / "onnx/model.onnx").is_symlink()
 
 

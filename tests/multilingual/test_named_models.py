@@ -6,8 +6,9 @@ from onnx import TensorProto
 
 from tests.multilingual import lane, tiny_models
 from waysd.engine.way import Root, Way
+from waysd.matching.embedding.download import fetch
 from waysd.matching.embedding.embedder import Embedder
-from waysd.matching.embedding.model_files import ModelUnavailableError, fetch, locate
+from waysd.matching.embedding.model_files import ModelUnavailableError, locate
 from waysd.matching.multilingual import MultilingualMatcher
 from waysd.workspace.indexer import Indexer
 
@@ -91,6 +92,7 @@ def test_a_model_that_arrives_late_is_loaded_and_a_useless_one_is_silent(tmp_pat
 
 def test_a_hub_id_is_fetched_and_works(embedder):
     model, folder = locate("multi", embedder.model.repository)
-    assert fetch(model, folder) == folder
+    fetch(model, folder)
+    assert (folder / "tokenizer.json").exists()
     texts = ["write the commit message"]
     np.testing.assert_allclose(Embedder(model, folder).embed(texts), embedder.embed(texts), 0, 1e-3)

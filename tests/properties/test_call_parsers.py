@@ -13,6 +13,7 @@ from tests.support.seeded import seeded
 from waysd.base.errors import UserError
 from waysd.hosts.claude import payload, transcript
 from waysd.hosts.claude.history import read_history
+from waysd.hosts.host import PayloadError
 from waysd.matching.shell.programs import commands_in, verbs_of
 from waysd.matching.shell.views import Views
 from waysd.matching.shell.written_files import written_files
@@ -75,7 +76,7 @@ def test_payloads(api, sent):
     response = api.post("/v1/hook", content=json.dumps(sent))
     assert "internal" not in response.headers.get("x-ways-ignored", "")
     assert response.status_code == 204 or isinstance(response.json(), dict)
-    with contextlib.suppress(payload.PayloadError):
+    with contextlib.suppress(PayloadError):
         event = payload.from_object(sent)
         orjson.dumps([event.frame, event.session, event.agent, event.reply, event.loaded])
 
