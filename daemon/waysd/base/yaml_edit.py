@@ -36,7 +36,8 @@ class YamlText:
 
     def append(self, address: Address, items: list[Any]) -> None:
         """To the list at this address, which is started if it is absent or null."""
-        known = reduce(getitem, address[:-1], self.values).get(address[-1])
+        holder: Any = self.values
+        known = reduce(getitem, address[:-1], holder).get(address[-1])
         if not (isinstance(known, list) and known):
             return self.put(address, items)
         node = reduce(_child, address, _compose(self._text))

@@ -9,8 +9,8 @@ import typer
 from typer.core import TyperGroup
 
 from waysd.base.terminal import print_json, say, say_lines
-from waysd.cli.live_options import sharing
 from waysd.cli.options import BudgetOption, CapOption, ClaudeOption, DryRunOption, JsonOption
+from waysd.cli.sharing import sharing
 
 if TYPE_CHECKING:
     from waysd.testing.evals.commands import EvalCommand

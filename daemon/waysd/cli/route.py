@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from waysd.base.errors import MisuseError
-from waysd.cli.live_options import sharing
 from waysd.cli.options import (
     BudgetOption,
     CapOption,
@@ -16,6 +15,7 @@ from waysd.cli.options import (
     above_zero,
     project_or_current,
 )
+from waysd.cli.sharing import sharing
 from waysd.testing.live import DEFAULT_OUT_DIR
 
 if TYPE_CHECKING:
