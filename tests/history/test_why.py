@@ -10,9 +10,10 @@ import pytest
 from tests.support.direct import hookclient
 from tests.support.home import write_file, write_way
 from waysd.base.errors import UserError
-from waysd.history.replay.session import Session, Turn, numbered
+from waysd.history.replay.session import Session, numbered
 from waysd.history.why.arrival import arrival
 from waysd.history.why.inquiry import inquire
+from waysd.record.stored import Turn
 from waysd.workspace.library import Library
 
 

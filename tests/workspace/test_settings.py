@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.home import write_file, write_way
-from waysd.corpus.toggles import is_on
+from waysd.workspace.eligibility import is_on
 from waysd.workspace.settings.layers import combine
 from waysd.workspace.settings.reading import read_layer
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
+from waysd.base.project import relative
 from waysd.engine.facts import ABOUT_TEXT, Facts
 from waysd.engine.frame import Frame
 from waysd.engine.patterns import Pattern, Span
 from waysd.engine.scores import RegexHit
 from waysd.engine.way import Kind, Way
-from waysd.matching.project_paths import relative_path
 from waysd.matching.shell.programs import read
 from waysd.matching.shell.skim import Skim
 from waysd.matching.shell.syntax import Command
@@ -118,17 +118,17 @@ class _Act:
         if not paths:
             return None
 
-        def relative() -> list[str]:
-            found = (relative_path(path, self._frame.project, self._frame.cwd) for path in paths)
+        def in_project() -> list[str]:
+            found = (relative(path, self._frame.project, self._frame.cwd) for path in paths)
             return self._facts.ask(ABOUT_TEXT + question, lambda: list(filter(None, found)))
 
         if way.files:
-            for path in (*paths, *(relative() if "^" in way.files.source else ())):
+            for path in (*paths, *(in_project() if "^" in way.files.source else ())):
                 if span := way.files.search(os.fsencode(path)):
                     return _hit(span, "file", on_the_act=True)
         # Claude Code loads its own rules for its file tools, and not for what Bash writes.
         if way.paths and (self._views or way.kind is not Kind.CLAUDE_RULE):
-            for path in relative():
+            for path in in_project():
                 if (specificity := way.paths.specificity(path)) is not None:
                     return RegexHit("file", path, specificity, on_the_act=True)
         return None

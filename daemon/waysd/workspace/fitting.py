@@ -10,10 +10,9 @@ from waysd.base import limits
 from waysd.base.errors import MisuseError
 from waysd.base.problems import Problem
 from waysd.base.wording import full_id
-from waysd.corpus import toggles
 from waysd.engine.settings import PRIVACY, Settings, is_users
 from waysd.engine.way import Way
-from waysd.workspace.eligibility import switched_off
+from waysd.workspace.eligibility import is_on, switched_off
 from waysd.workspace.settings.reading import Layer
 
 # One index serves all of a project's ways, so these cannot differ from way to way.
@@ -130,7 +129,7 @@ def _disregarded(
             w for w in mine if not w.scope and own.default_scope - asked.default_scope
         ],
         "ways": [
-            *(way for way in mine if not toggles.is_on(way.id, wished)),
+            *(way for way in mine if not is_on(way.id, wished)),
             *(way for way in ways if switched_off(way, own) and not switched_off(way, settings)),
         ],
     }

@@ -14,9 +14,12 @@ from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
 from waysd.engine.settings import Settings, merged
 from waysd.engine.way import Root, Way
-from waysd.matching.choice import matcher_for
 from waysd.matching.embedding import model_files
+from waysd.matching.fused.matcher import FusedMatcher
+from waysd.matching.fused.weights import shipped_weights
+from waysd.matching.interface import Matcher
 from waysd.matching.multilingual import MultilingualMatcher
+from waysd.matching.reference.matcher import ReferenceMatcher
 from waysd.workspace import switches
 from waysd.workspace.fitting import fit
 from waysd.workspace.indexer import Indexer
@@ -118,7 +121,7 @@ class Library:
         if settings.other_language != asked.other_language:
             corpus = _corpus(scans, settings, trusted=trusted)
         semantic = [way for way in corpus.ways.values() if way.alias]
-        job = self.indexer.job_for(matcher_for(settings), semantic)
+        job = self.indexer.job_for(_matcher_for(settings), semantic)
         multilingual = None
         if language := settings.other_language:
             matcher = MultilingualMatcher(language, selective=settings.matcher == "fused")
@@ -225,3 +228,9 @@ def _varied(in_force: list[Root], variant: Variant) -> list[Root]:
     known = {os.path.realpath(root.path): root for root in in_force}
     top = [known.get(os.path.realpath(path), Root("extra", path)) for path in variant.roots]
     return top if variant.alone else list(dict.fromkeys([*top, *in_force]))
+
+
+def _matcher_for(settings: Settings) -> Matcher:
+    if settings.matcher == "reference":
+        return ReferenceMatcher(settings.calibration, settings.admission, settings.body_rank)
+    return FusedMatcher(shipped_weights())

@@ -46,7 +46,7 @@ def _settings_in(folder: Path) -> Iterator[Path]:
 
 
 def _files_by_id(scan: Scan) -> dict[tuple[str, str], str]:
-    return {(f.way.id, f.way.kind): path for path, f in scan.files.items() if f.way}
+    return {(way.id, way.kind): way.path for way in scan.ways}
 
 
 def _is_copy(edited: dict[tuple[str, str], str], original: dict[tuple[str, str], str]) -> bool:

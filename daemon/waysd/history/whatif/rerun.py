@@ -8,7 +8,7 @@ from waysd.base.errors import UserError
 from waysd.base.wording import some
 from waysd.engine.frame import Frame
 from waysd.history.replay import sessions
-from waysd.history.replay.session import Session, Turn, numbered
+from waysd.history.replay.session import Session, numbered
 from waysd.history.whatif.edits import variant_for
 from waysd.history.whatif.simulate import simulate
 from waysd.history.whatif.steps import Step, recorded_step, transcript_steps, with_text
@@ -16,6 +16,7 @@ from waysd.hosts.claude.history import History, read_history
 from waysd.record import stored
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.log import Skipped
+from waysd.record.stored import Turn
 from waysd.workspace.library import Library
 from waysd.workspace.variant import IN_FORCE, Variant
 from waysd.workspace.waiting import wait_until_indexed

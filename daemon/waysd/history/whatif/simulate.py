@@ -13,12 +13,12 @@ from waysd.engine.interrupts import Attempt
 from waysd.engine.news import with_news
 from waysd.engine.state import AgentState, with_showings_undone
 from waysd.engine.way import Root, Way
-from waysd.history.replay.session import Turn
 from waysd.history.whatif.steps import Step
 from waysd.record import events
 from waysd.record.events import Origin
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.inputs import ATTEMPT, MACROS, POSTCHECKS, TRUSTED, filled
+from waysd.record.stored import Turn
 from waysd.workspace.frames import recorded_detail
 from waysd.workspace.gathering import Scene, gather
 from waysd.workspace.switches import Silence

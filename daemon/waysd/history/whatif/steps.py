@@ -11,7 +11,6 @@ from hookclient.recovery import TIME_FORMAT
 from waysd.engine.frame import Frame
 from waysd.engine.lanes import BY_KIND, Lane
 from waysd.engine.news import News
-from waysd.history.replay.session import Turn
 from waysd.hosts.claude import subagents
 from waysd.hosts.claude.history import History
 from waysd.hosts.host import scopes
@@ -19,6 +18,7 @@ from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
 from waysd.record.frames import OTHER_FIELDS, TEXT_FIELDS
 from waysd.record.inputs import Inputs, read_inputs
 from waysd.record.log import seconds
+from waysd.record.stored import Turn
 from waysd.workspace.frames import assemble
 from waysd.workspace.library import Library
 from waysd.workspace.variant import IN_FORCE, Variant

@@ -4,12 +4,12 @@ import json
 import math
 from pathlib import Path
 
-from waysd.history.replay.session import Session, Turn, is_showing
+from waysd.history.replay.session import Session, is_showing
 from waysd.history.why.recorded import Reason
 from waysd.hosts.claude import history
-from waysd.hosts.claude.history import Row
-from waysd.hosts.claude.transcript import blocks_in
+from waysd.hosts.claude.transcript import Row, blocks_in
 from waysd.record.log import Skipped, seconds
+from waysd.record.stored import Turn
 
 # The two clocks are one, but our times are cut to the second.
 _SLACK_SECONDS = 1

@@ -90,17 +90,10 @@ def overriding(asked: str, way: Way, workspace: Workspace, findings: list[Reason
 
 
 def _shadowed(way: Way, workspace: Workspace) -> Iterator[Way]:
-    for scan in workspace.scans:
-        for loaded in scan.files.values():
-            other = loaded.way
-            is_rival = other and other.id == way.id and other.kind is not Kind.CHECK
-            if (
-                other
-                and is_rival
-                and other.root != way.root
-                and loaded.real_path != os.path.realpath(way.path)
-            ):
-                yield other
+    for other in (other for scan in workspace.scans for other in scan.ways):
+        is_rival = other.id == way.id and other.kind is not Kind.CHECK and other.root != way.root
+        if is_rival and os.path.realpath(other.path) != os.path.realpath(way.path):
+            yield other
 
 
 def _problems(workspace: Workspace) -> list[tuple[str, Problem]]:
@@ -114,5 +107,4 @@ def _id_of(folder: str, workspace: Workspace, *, real: bool = False) -> str:
 
 
 def _bundled_ids() -> set[str]:
-    files = scan_root(Root("bundled", str(data.BUNDLED_WAYS))).files.values()
-    return {loaded.way.id for loaded in files if loaded.way}
+    return {way.id for way in scan_root(Root("bundled", str(data.BUNDLED_WAYS))).ways}

@@ -9,7 +9,7 @@ from waysd.base import daemon_client
 from waysd.base.wording import full_id
 from waysd.engine.way import Way
 from waysd.history.replay import sessions
-from waysd.history.replay.session import UNANSWERED, Session, Turn, is_showing
+from waysd.history.replay.session import Session, is_showing
 from waysd.history.replay.story import SHOWINGS, Told, tell
 from waysd.history.whatif.simulate import origin_of, scene_of
 from waysd.history.whatif.steps import Step, recorded_step
@@ -17,6 +17,7 @@ from waysd.history.why import files, silence
 from waysd.history.why.arrival import arrival
 from waysd.history.why.recorded import SHOWN_CAUSES, Reason, from_record
 from waysd.record import stored
+from waysd.record.stored import UNANSWERED, Turn
 from waysd.workspace.gathering import Scene
 from waysd.workspace.library import Library
 from waysd.workspace.workspace import Workspace

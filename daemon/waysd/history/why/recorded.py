@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from waysd.engine.rendering import BUDGET
-from waysd.history.replay.session import UNANSWERED, Turn, is_showing
+from waysd.history.replay.session import is_showing
 from waysd.history.replay.story import ABOUT_CHECK, Line, Told
 from waysd.record.log import Event, number
+from waysd.record.stored import UNANSWERED, Turn
 
 TEACH = (
     "if it should have fired, run `hookclient feedback missed {way}`, or add the prompt to its "

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 
 from waysd.base.errors import UserError
 from waysd.base.redaction import clean
-from waysd.corpus.tool_folders import KINDS
+from waysd.corpus.sources import IMPORTED
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.way import Way
 from waysd.matching.embedding.vector_cache import VectorCache
@@ -87,7 +87,7 @@ def _catalog(workspace: Workspace) -> dict[str, Any]:
     eligible = {way.id for way in workspace.examine(Frame(Lane.STATE), Silence()).ways}
     return {
         "ways": [asdict(_info(way, way.id in eligible)) for way in workspace.corpus.ways.values()],
-        "folders": [scan.root.path for scan in workspace.scans if scan.root.name not in KINDS],
+        "folders": [scan.root.path for scan in workspace.scans if scan.root.name not in IMPORTED],
         "settings": workspace.settings.model_dump(mode="json")
         | {"reads_bash_as_prose": workspace.settings.reads_bash_as_prose},
         "models": {
