@@ -2,8 +2,7 @@
 
 import re
 
-from waysd.engine.words import FUNCTION_WORDS as FUNCTION_WORDS
-from waysd.engine.words import URL as URL
+from waysd.engine.words import URL
 
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n[ \t]*\n\s*")
