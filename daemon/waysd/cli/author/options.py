@@ -10,7 +10,6 @@ import typer
 
 from hookclient import paths
 from waysd.base.terminal import say
-from waysd.cli.options import ProjectOption as ProjectOption
 from waysd.cli.options import project_or_current
 from waysd.workspace.ranking.values import Catalog, Target
 from waysd.workspace.variant import Variant
