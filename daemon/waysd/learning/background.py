@@ -6,8 +6,8 @@ import subprocess
 import time
 
 from hookclient.process import module_command
-from waysd.record.fits import read_fits
-from waysd.record.labels import Labeller
+from waysd.record.fits import Fits
+from waysd.record.labels import Labels
 from waysd.record.store import Store, StoreError
 from waysd.workspace.learnt import current_basis
 
@@ -19,7 +19,7 @@ _FEWEST_NEW, _NEW_SHARE = 10, 0.05
 
 class Background:
     def __init__(self, store: Store) -> None:
-        self._store = store
+        self._labels, self._fits = Labels(store), Fits(store)
         self._child: subprocess.Popen[bytes] | None = None
         self._tried: object = None
         self._rests_until = 0.0
@@ -39,22 +39,19 @@ class Background:
             self._child.wait()
 
     def _is_due(self) -> bool:
-        with self._store.transaction() as db:
-            newest, count = db.execute(
-                "SELECT (SELECT max(id) FROM labels), (SELECT count(*) FROM labels)"
-            ).fetchone()
-            if (newest, count) == self._tried:
-                return False
-            self._tried = newest, count
-            last = read_fits(db, "ORDER BY id DESC LIMIT 1")
-            since, old = (last[0].newest_label, last[0].label_count) if last else (0, 0)
-            new, users = db.execute(
-                "SELECT count(*), total(source = ?) FROM labels WHERE id > ?",
-                (Labeller.USER, since),
-            ).fetchone()
-            kept = {row for (row,) in db.execute("SELECT id FROM heads")}
+        _, count = extent = self._labels.extent()
+        if extent == self._tried:
+            return False
+        self._tried = extent
+        last = self._fits.history(1)
+        since, old = (last[0].newest_label, last[0].label_count) if last else (0, 0)
+        new, users = self._labels.count_after(since)
         are_purged = count > 0 and count - new < old
-        if count and any(it.basis != current_basis() or {*it.heads.values()} - kept for it in last):
+        if (
+            count
+            and last
+            and (last[0].basis != current_basis() or not self._fits.is_whole(last[0]))
+        ):
             return True
         return bool(are_purged or users or new >= max(_FEWEST_NEW, _NEW_SHARE * old))
 

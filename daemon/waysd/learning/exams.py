@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from waysd.corpus.golden import read_golden
-from waysd.corpus.tool_folders import KINDS
+from waysd.corpus.sources import IMPORTED
 from waysd.engine.decision import Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.fire_rule import apply_fire_rule, semantic_bar
@@ -132,7 +132,7 @@ class Examiner:
 
     def _golden_rows(self) -> Iterator[tuple[str, str]]:
         ways = self._workspace.corpus.ways
-        for root in (scan.root for scan in self._workspace.scans if scan.root.name not in KINDS):
+        for root in (scan.root for scan in self._workspace.scans if scan.root.name not in IMPORTED):
             for row in read_golden(root.path, "" if self._workspace.trusted else root.project)[0]:
                 is_live = row.way in self._eligible and ways[row.way].root == root
                 if not row.on_tool and (is_live or not row.way):

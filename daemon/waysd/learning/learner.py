@@ -37,7 +37,7 @@ class Learner:
     def __init__(self, store: Store, workspace_of: Callable[[str], Workspace]) -> None:
         """`workspace_of` gives a project's, as `UNLEARNT`."""
         self.labels, self.fits = Labels(store), Fits(store)
-        self._store, self.workspace_of = store, workspace_of
+        self.workspace_of = workspace_of
 
     def refit(self) -> Fit | None:
         """Try each root whose labels have changed. None if there is none."""
@@ -147,7 +147,7 @@ class Learner:
         if incumbent and incumbent.heads.model != embedder.model.fingerprint:
             incumbent = None
         with closing(VectorCache(embedder.model)) as shared:
-            private = LabelVectors(self._store, embedder)
+            private = LabelVectors(self.labels, embedder)
             examiner = Examiner(workspace, index, root, embedder, shared, private)
             return trial.run(root, labels, rosters, incumbent, examiner, index)
 

@@ -7,29 +7,22 @@ import numpy as np
 from waysd.base.progress import indexing_bar
 from waysd.matching.embedding.embedder import Embedder
 from waysd.matching.fused.passages import Passage, as_prompt
-from waysd.record.store import Store
+from waysd.record.labels import Labels
 
 _BATCH = 64
-_KEEP = "INSERT OR REPLACE INTO label_vectors SELECT id, ?, ?, ? FROM labels WHERE id = ?"
 
 
 class LabelVectors:
-    def __init__(self, store: Store, embedder: Embedder) -> None:
-        self._store, self._embedder = store, embedder
+    def __init__(self, labels: Labels, embedder: Embedder) -> None:
+        self._labels, self._embedder = labels, embedder
 
     def of(self, prompts: Sequence[str]) -> list[Passage]:
         model = self._embedder.model.fingerprint
-        with self._store.transaction() as db:
-            rows = db.execute(
-                "SELECT prompt, vector, stems FROM label_vectors JOIN labels ON id = label"
-                " WHERE model = ?",
-                [model],
-            )
-            found = {
-                prompt: Passage(np.frombuffer(vector, np.float32), tuple(stems.split()))
-                for prompt, vector, stems in rows
-            }
-            owners = dict(db.execute("SELECT prompt, id FROM labels").fetchall())
+        rows, owners = self._labels.vectors(model)
+        found = {
+            prompt: Passage(np.frombuffer(vector, np.float32), tuple(stems.split()))
+            for prompt, vector, stems in rows
+        }
         missing = [prompt for prompt in prompts if prompt not in found]
         with indexing_bar("Embedding labels") as progress:
             for start in range(0, len(missing), _BATCH):
@@ -39,7 +32,6 @@ class LabelVectors:
                     vector = self._embedder.embed([embedded])[0]
                     found[prompt] = Passage(vector, stems)
                     kept.append((model, vector.tobytes(), " ".join(stems), owners.get(prompt)))
-                with self._store.transaction() as db:
-                    db.executemany(_KEEP, kept)
+                self._labels.keep_vectors(kept)
                 progress(start + len(batch), len(missing))
         return [found[prompt] for prompt in prompts]

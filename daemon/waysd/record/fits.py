@@ -9,6 +9,7 @@ from enum import StrEnum
 from pydantic import TypeAdapter
 
 from waysd.record.formats import timestamp
+from waysd.record.labels import Labeller
 from waysd.record.store import Store
 from waysd.record.store_file import DROP_STALE_HEADS
 
@@ -90,6 +91,11 @@ class Fit:
 
 
 _FIT = TypeAdapter(Fit)
+# Asked on every call, so each part is answered from an index.
+_STAMP = f"""
+    SELECT (SELECT id FROM fits WHERE state = '{State.ADOPTED}' ORDER BY id DESC LIMIT 1),
+        (SELECT count(*) FROM heads), count(*), max(id) FROM labels WHERE source = '{Labeller.USER}'
+"""
 
 
 def read_fits(db: sqlite3.Connection, where: str = "", *values: object) -> list[Fit]:
@@ -97,6 +103,11 @@ def read_fits(db: sqlite3.Connection, where: str = "", *values: object) -> list[
     rows = db.execute(f"SELECT id, state, detail FROM fits {where}", values)
     found = [replace(_FIT.validate_json(text), id=at, state=State(s)) for at, s, text in rows]
     return sorted(found, key=lambda fit: -fit.id)
+
+
+def read_stamp(db: sqlite3.Connection) -> tuple[int | None, int, int, int | None]:
+    """The fit in force, how many heads are kept, and the user's labels' count and newest id."""
+    return tuple(db.execute(_STAMP).fetchall()[0])
 
 
 def read_heads(db: sqlite3.Connection, heads: int) -> bytes:
@@ -141,6 +152,11 @@ class Fits:
                 if row := db.execute("SELECT labels FROM heads WHERE id = ?", [heads]).fetchone():
                     found[root] = frozenset(json.loads(row[0]))
         return found
+
+    def is_whole(self, fit: Fit) -> bool:
+        """Whether all its heads are still kept."""
+        with self._store.transaction() as db:
+            return {*fit.heads.values()} <= {row for (row,) in db.execute("SELECT id FROM heads")}
 
     def add(self, fit: Fit, new_heads: Mapping[str, tuple[bytes, Collection[int]]]) -> Fit:
         """Number it. `new_heads` has, by root, their content and their labels."""

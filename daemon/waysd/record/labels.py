@@ -162,6 +162,31 @@ class Labels:
         with self._store.transaction() as db:
             return {name: json.loads(ways) for name, ways in db.execute("SELECT * FROM rosters")}
 
+    def extent(self) -> tuple[int | None, int]:
+        """The newest id, and how many there are. Any addition or removal changes it."""
+        with self._store.transaction() as db:
+            query = "SELECT (SELECT max(id) FROM labels), (SELECT count(*) FROM labels)"
+            return tuple(db.execute(query).fetchone())
+
+    def count_after(self, label: int) -> tuple[int, int]:
+        """All that are newer, and the user's among them."""
+        with self._store.transaction() as db:
+            query = "SELECT count(*), count(*) FILTER (WHERE source = ?) FROM labels WHERE id > ?"
+            return tuple(db.execute(query, (Labeller.USER, label)).fetchone())
+
+    def vectors(self, model: str) -> tuple[list[tuple[str, bytes, str]], dict[str, int]]:
+        """The prompts that have one, each with it and its stems; and a label of every prompt."""
+        query = "SELECT prompt, vector, stems FROM label_vectors JOIN labels ON id = label"
+        with self._store.transaction() as db:
+            rows = db.execute(query + " WHERE model = ?", [model]).fetchall()
+            return rows, dict(db.execute("SELECT prompt, id FROM labels").fetchall())
+
+    def keep_vectors(self, rows: Iterable[tuple[str, bytes, str, int | None]]) -> None:
+        """Each is a model, a vector, stems and the label with which it will go."""
+        keep = "INSERT OR REPLACE INTO label_vectors SELECT id, ?, ?, ? FROM labels WHERE id = ?"
+        with self._store.transaction() as db:
+            db.executemany(keep, rows)
+
     def set_aside(self, ids: Collection[int]) -> None:
         with self._store.transaction() as db:
             db.executemany("UPDATE labels SET aside = 1 WHERE id = ?", [[at] for at in ids])

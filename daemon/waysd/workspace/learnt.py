@@ -19,7 +19,7 @@ from waysd.matching.embedding.embedder import Embedder
 from waysd.matching.fused.heads import Heads
 from waysd.matching.fused.matcher import FusedIndex
 from waysd.matching.interface import Index
-from waysd.record.fits import State, read_fits, read_heads
+from waysd.record.fits import State, read_fits, read_heads, read_stamp
 from waysd.record.labels import Label, Labeller, read_labels, root_key
 from waysd.record.store_file import open_store
 from waysd.workspace.corrections import Corrections
@@ -27,11 +27,6 @@ from waysd.workspace.recent import Recent
 from waysd.workspace.settings.layers import read_settings
 from waysd.workspace.variant import Variant
 
-# Asked on every call, so each part is answered from an index.
-_STAMP = f"""
-    SELECT (SELECT id FROM fits WHERE state = '{State.ADOPTED}' ORDER BY id DESC LIMIT 1),
-        (SELECT count(*) FROM heads), count(*), max(id) FROM labels WHERE source = '{Labeller.USER}'
-"""
 _FITS_WARM = 4
 _MATCHER_FILES = ("fused.json", "ordinary.jsonl")
 
@@ -132,7 +127,7 @@ class LearntReader:
         self._db = None
 
     def _current(self, db: sqlite3.Connection, pinned: int | None) -> Learnt:
-        in_force, kept, *said = db.execute(_STAMP).fetchall()[0]
+        in_force, kept, *said = read_stamp(db)
         number = in_force if pinned is None else pinned
         stamp = (self._inode, number, kept), said
 
