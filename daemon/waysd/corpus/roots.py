@@ -8,7 +8,6 @@ from waysd.base.problems import Problem
 from waysd.corpus import way_folders
 from waysd.corpus.scan import Postcheck, Scan, Search, Slot
 from waysd.corpus.sources import IMPORTED, SOURCES
-from waysd.corpus.way_folders import project_root as project_root
 from waysd.engine.way import Kind, Root, Way
 
 UNTIL_TRUSTED = "not loaded: it would replace what you set up yourself; `ways trust` allows it"

@@ -40,10 +40,6 @@ class Loaded:
     ways: list[Way]
     problems: list[Problem]
 
-    @property
-    def way(self) -> Way | None:
-        return self.ways[0] if self.ways else None
-
 
 @dataclass(frozen=True, slots=True)
 class Postcheck:

@@ -169,15 +169,3 @@ def verify(folder: Path, file: ModelFile, *, trust_earlier: bool = False) -> Pat
         passed.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         passed.write_text(stamp)
     return path
-
-
-def fetch(model: Model, named: Path | None) -> Path:
-    """Download whatever is missing or damaged, and check it. The daemon never calls this.
-
-    `named` may be the folder that `locate` gave.
-    """
-    from waysd.matching.embedding.download import fetch as complete
-
-    folder = folder_of(model, named)
-    complete(model, folder)
-    return folder
