@@ -76,13 +76,3 @@ def reset_in_daemon(session: str | None) -> bool:
     if response is None or response.status != b"204":
         raise UserError("the daemon did not take the reset; run `hookclient stop` and try again")
     return True
-
-
-def stop() -> bool:
-    """False if none was running."""
-    pid = process.lock_holder()
-    if pid is None:
-        return False
-    if not process.end_daemon(pid, patience=5):
-        raise UserError(f"the daemon ({pid or 'in another container'}) could not be stopped")
-    return True

@@ -4,14 +4,12 @@ import csv
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Annotated, Any, TextIO
+from typing import Any, TextIO
 
-import typer
 from rich.cells import cell_len
 
 from waysd.base.terminal import Parts, plain, say_lines
 
-CsvOption = Annotated[bool, typer.Option("--csv", help="Print CSV.")]
 Row = Mapping[str, Any]
 
 _FORMULA_STARTS = ("=", "+", "-", "@")

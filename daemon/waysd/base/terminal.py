@@ -3,18 +3,12 @@
 import dataclasses
 import json
 import re
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from typing import Annotated
+from collections.abc import Iterable
 
-import typer
 from rich.color import ColorSystem
 from rich.console import Console
 from rich.style import Style
 
-from waysd.base.errors import UserError
-
-JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON.")]
 Parts = list[str | tuple[str, str]]  # of one line: strings and (string, style) pairs
 
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -49,15 +43,3 @@ def say_lines(lines: Iterable[Parts], *, stderr: bool = False) -> None:
 
 def print_json(value: object) -> None:
     print(json.dumps(value, indent=2, default=dataclasses.asdict))
-
-
-@contextmanager
-def errors_as_json(as_json: bool) -> Iterator[None]:
-    """A program that asked for JSON gets its error so too."""
-    try:
-        yield
-    except UserError as error:
-        if not as_json:
-            raise
-        print_json({"error": str(error)})
-        raise typer.Exit(error.exit_code) from error
