@@ -5,9 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from waysd.base.errors import UserError
-from waysd.record.formats import TRIAL_PREFIX as TRIAL_PREFIX
 from waysd.record.log import Event, Skipped
-from waysd.record.stored import UNANSWERED as UNANSWERED
 from waysd.record.stored import Turn
 
 _ASKS_WAYS = re.compile(r"\b(?:hookclient|ways)['\"]?\s+(?:feedback|why)\b")
