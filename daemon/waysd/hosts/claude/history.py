@@ -10,8 +10,7 @@ from waysd.base.errors import UserError
 from waysd.base.redaction import clean
 from waysd.hosts.claude import payload, subagents
 from waysd.hosts.claude.entries import our_hooks
-from waysd.hosts.claude.transcript import Row as Row
-from waysd.hosts.claude.transcript import blocks_in, usage_in
+from waysd.hosts.claude.transcript import Row, blocks_in, usage_in
 from waysd.hosts.host import HookEvent, PayloadError, Usage
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.log import Skipped, seconds
