@@ -90,6 +90,6 @@ def test_the_hook_imports_only_built_in_modules(warm, session):
     }
 
 
-def test_the_client_never_imports_the_daemon():
-    code = "import sys, hookclient.commands.app, hookclient.recovery; print('waysd' in sys.modules)"
+def test_the_hook_never_imports_the_daemon():
+    code = "import sys, hookclient.__main__, hookclient.recovery; print('waysd' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], cwd=CHECKOUT) == b"False\n"

@@ -26,15 +26,15 @@ QUESTION = '<guidance id="g1">\na\n</guidance>\n<conversation>\nUser: hello\n</c
 
 
 def ask_anthropic(**options):
-    tool = anthropic.types.ToolParam(name=TOOL, description=TOOL_PURPOSE, input_schema=SCHEMA)
+    tool = {"name": TOOL, "description": TOOL_PURPOSE, "input_schema": SCHEMA}
     with anthropic.Anthropic(**options) as client:
         client.messages.create(
             model="claude-haiku-4-5",
             max_tokens=112,
             system=INSTRUCTION,
-            messages=[anthropic.types.MessageParam(role="user", content=QUESTION)],
+            messages=[{"role": "user", "content": QUESTION}],
             tools=[tool],
-            tool_choice=anthropic.types.ToolChoiceToolParam(type="tool", name=TOOL),
+            tool_choice={"type": "tool", "name": TOOL},
         )
 
 
