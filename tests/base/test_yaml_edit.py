@@ -2,7 +2,7 @@
 
 import pytest
 
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError
 from waysd.base.yaml_edit import YamlText, set_line
 
 

@@ -11,8 +11,7 @@ from hookclient.hook import MAX_PAYLOAD_BYTES
 from tests.support.home import write_file, write_way
 from tests.support.resources import CHECKOUT
 from waysd.base import limits
-from waysd.base.errors import UserError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, UserError
 from waysd.base.reading import parse_yaml
 from waysd.base.redaction import MAX_TEXT_CHARACTERS
 from waysd.corpus.roots import merge, scan_root
@@ -224,7 +223,7 @@ def test_a_long_ordinary_line_is_read_to_its_end(start):
 
 
 def test_the_manual_states_the_limits_that_are_in_force():
-    manual = (CHECKOUT / "docs/architecture.md").read_text()
+    manual = (CHECKOUT / "docs/limits.md").read_text()
     table = manual.partition("| Limit | Past it |")[2].partition("\n\n")[0]
     in_force = {name: value for name, value in vars(limits).items() if name.isupper()}
     others = MAX_PAYLOAD_BYTES, MAX_TEXT_CHARACTERS, syntax.MAX_COMMANDS, bounds.MAX_PIPES

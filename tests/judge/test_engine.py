@@ -4,9 +4,8 @@ import pytest
 
 from tests.engine.test_decide import FRESH, outcomes, way
 from waysd.engine.decide import decide
-from waysd.engine.evidence import Evidence
+from waysd.engine.evidence import Evidence, Judgement
 from waysd.engine.frame import Lane
-from waysd.engine.judgement import Judgement
 from waysd.engine.scores import Score, Scores
 from waysd.engine.settings import Settings
 

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.home import eventually
 from waysd.judge import keys, spending, status
-from waysd.judge.breaker import Breaker
+from waysd.judge.judge import Breaker
 
 REFUSED = {"status": 401}
 

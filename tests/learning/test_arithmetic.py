@@ -1,7 +1,7 @@
 import numpy as np
 
 from waysd.engine.patterns import Pattern, Sieve
-from waysd.learning.ridge import Ridge
+from waysd.learning.training import Ridge
 
 
 def test_a_held_back_prediction_is_that_of_a_regression_without_the_fold():

@@ -11,8 +11,8 @@ from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
 from tests.support.home import eventually, write_file, write_way
 from tests.support.workspaces import Loaded, fired
 from waysd.cli.app import app
+from waysd.engine.evidence import Judgement
 from waysd.engine.frame import Frame, Lane
-from waysd.engine.judgement import Judgement
 from waysd.engine.settings import Settings
 from waysd.history.replay.session import Session
 from waysd.history.reports.selection import Selection as Events
@@ -25,7 +25,7 @@ from waysd.record.stored import Turn
 from waysd.workspace.library import Library
 from waysd.workspace.ranking.fresh import ranking_of
 from waysd.workspace.switches import Silence
-from waysd.workspace.waiting import wait_until_indexed
+from waysd.workspace.workspace import wait_until_indexed
 
 WRONG = "the commit hash in the footer is cut off"
 

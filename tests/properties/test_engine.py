@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from tests.support.seeded import seeded
 from waysd.engine.decide import decide
 from waysd.engine.decision import Outcome
-from waysd.engine.evidence import Evidence
+from waysd.engine.evidence import Evidence, Judgement
 from waysd.engine.frame import Lane
 from waysd.engine.interrupts import Attempt
-from waysd.engine.judgement import Judgement
 from waysd.engine.rendering import BUDGET, RETRY_NOTE, SEPARATOR, units
 from waysd.engine.scores import RegexHit, Score, Scores
 from waysd.engine.settings import Settings

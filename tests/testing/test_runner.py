@@ -13,8 +13,7 @@ from tests.support.stand_in import StandIn
 from waysd.hosts.claude.call import ClaudeCall
 from waysd.hosts.claude.client import ClaudeMissing, Client
 from waysd.hosts.claude.reply import Failure, is_locked_out, read_reply
-from waysd.testing.purse import Purse
-from waysd.testing.runner import Runner
+from waysd.testing.runner import Purse, Runner
 
 
 @pytest.fixture

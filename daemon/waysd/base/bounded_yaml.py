@@ -9,7 +9,7 @@ from ruamel.yaml.nodes import Node, ScalarNode
 from ruamel.yaml.scanner import Scanner
 
 from waysd.base import limits
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError
 
 _TOO_DEEP = f"nested too deeply (the limit is {limits.YAML_DEPTH} levels)"
 _VALUE_WEIGHT = 16

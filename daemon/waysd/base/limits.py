@@ -1,4 +1,4 @@
-"""How much of the user's files is taken in. docs/architecture.md has the table.
+"""How much of the user's files is taken in. docs/limits.md has the table.
 
 A cloned repository brings its own ways and settings, and they are read on a hook's path.
 """

@@ -12,8 +12,8 @@ from ruamel.yaml.nodes import Node
 
 from waysd.base import limits
 from waysd.base.bounded_yaml import YamlLimitError, bounded_yaml
+from waysd.base.errors import FormatError, Problem
 from waysd.base.folder_events import FolderEvents, folder_events
-from waysd.base.problems import FormatError, Problem
 from waysd.base.text import decode
 
 # File times are coarse: a second write this soon after the first may leave the same stamp.

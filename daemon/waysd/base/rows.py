@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from waysd.base import files, limits, text
-from waysd.base.errors import MisuseError, UserError
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, MisuseError, Problem, UserError
 from waysd.base.reading import FileWatch
 
 # The formats have no quoting, so quotes are a spreadsheet's only if they enclose the whole cell.

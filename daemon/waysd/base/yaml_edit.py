@@ -14,7 +14,7 @@ from typing import Any
 from ruamel.yaml.nodes import CollectionNode, MappingNode, Node, ScalarNode, SequenceNode
 
 from waysd.base.bounded_yaml import bounded_yaml
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError
 from waysd.base.reading import parse_yaml
 
 NULLS = ("", "~", "null", "Null", "NULL")

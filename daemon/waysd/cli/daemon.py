@@ -9,8 +9,7 @@ from hookclient.hook import DEFAULT_DEADLINE, run_and_exit
 from waysd.base import daemon_client
 from waysd.base.daemon_client import Health
 from waysd.base.errors import UserError
-from waysd.base.progress import indexing_bar
-from waysd.base.terminal import print_json, say
+from waysd.base.terminal import indexing_bar, print_json, say
 from waysd.cli.options import JsonOption, current_project
 from waysd.cli.silence import describe
 from waysd.setup import control

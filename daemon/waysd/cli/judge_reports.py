@@ -9,8 +9,7 @@ import typer
 
 from hookclient import process
 from waysd.base import daemon_client
-from waysd.base.errors import UserError
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem, UserError
 from waysd.base.reading import FileWatch
 from waysd.base.rows import located
 from waysd.base.tables import Column, print_table

@@ -7,8 +7,7 @@ from collections.abc import Mapping
 import typer
 
 from waysd.base import text
-from waysd.base.errors import UserError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, UserError
 from waysd.base.reading import parse_yaml
 from waysd.base.terminal import say
 from waysd.hosts.claude.client import find_claude

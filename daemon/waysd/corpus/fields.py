@@ -6,7 +6,7 @@ from collections.abc import Collection
 from itertools import pairwise
 from typing import Any
 
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, Problem
 from waysd.corpus.frontmatter import Entry
 from waysd.engine.globs import Globs, split_globs
 from waysd.engine.patterns import Pattern

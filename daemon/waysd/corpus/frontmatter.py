@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from waysd.base import limits
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError
 from waysd.base.reading import parse_yaml
 
 _OPENING = re.compile(r"(?:\s*<!--(?:(?!-->).)*-->)*\s*^---[ \t]*\n", re.DOTALL | re.MULTILINE)

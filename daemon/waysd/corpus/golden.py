@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.base.reading import FileWatch
 from waysd.base.rows import SuiteError, read_text, tsv_rows
 from waysd.corpus import slips

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 from dataclasses import replace
 
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, Problem
 from waysd.corpus import frontmatter, tool_folders
 from waysd.corpus.fields import Fields
 from waysd.corpus.scan import Scan, Search, Yielded, plain_name

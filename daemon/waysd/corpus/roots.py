@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.corpus import way_folders
 from waysd.corpus.scan import Postcheck, Scan, Search, Slot
 from waysd.corpus.sources import IMPORTED, SOURCES

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from waysd.base import limits
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.base.reading import LINK_REFUSED, FileWatch
 from waysd.engine.way import Root, Way, printable
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import Any, TypeVar
 
 from waysd.base import limits
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.corpus.fields import FLAGS
 from waysd.engine.way import Example
 

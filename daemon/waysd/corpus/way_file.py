@@ -4,7 +4,7 @@ import difflib
 import re
 from dataclasses import replace
 
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, Problem
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
 from waysd.corpus.scan import is_check

@@ -9,7 +9,7 @@ from functools import partial
 
 from hookclient.paths import config_home, variable
 from waysd.base import data
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, Problem
 from waysd.corpus import frontmatter
 from waysd.corpus.scan import Postcheck, Scan, Search, Yielded, is_check, plain_name
 from waysd.corpus.sidecars import parse_examples, parse_locales

@@ -1,13 +1,50 @@
 """All that is known of a frame before the session's state is consulted."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any, TypeVar, cast
 
 from waysd.engine.interrupts import Attempt
-from waysd.engine.judgement import Judgement
 from waysd.engine.lanes import Lane
 from waysd.engine.scores import RegexHit, Scores
 from waysd.engine.way import Way
+
+_T = TypeVar("_T")
+# Questions that start so have the user's text in their answers.
+ABOUT_TEXT = "text:"
+
+
+@dataclass(frozen=True, slots=True)
+class Judgement:
+    """What the judge said of a way: all that is needed to decide again without the judge."""
+
+    p_yes: float
+    threshold: float
+    enforced: bool = True  # False in shadow mode
+
+    @property
+    def passes(self) -> bool:
+        return self.p_yes >= self.threshold
+
+    @property
+    def blocks(self) -> bool:
+        return self.enforced and not self.passes
+
+    @property
+    def verdict(self) -> str:
+        return "pass" if self.passes else "block" if self.enforced else "would_block"
+
+
+@dataclass(frozen=True, slots=True)
+class Facts:
+    """What a decision had to ask of the world, kept so that it can be made again."""
+
+    answers: dict[str, Any] = field(default_factory=dict)  # JSON values
+
+    def ask(self, question: str, find_out: Callable[[], _T]) -> _T:
+        if question not in self.answers:
+            self.answers[question] = find_out()
+        return cast(_T, self.answers[question])
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from waysd.base import files
-from waysd.base.errors import UserError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, UserError
 from waysd.base.reading import FileWatch
 from waysd.base.rows import rewrite
 from waysd.base.yaml_edit import YamlText

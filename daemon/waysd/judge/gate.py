@@ -9,13 +9,11 @@ import zlib
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from waysd.base.errors import UserError
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem, UserError
 from waysd.base.reading import FileWatch
 from waysd.engine.decision import Decision, Outcome
-from waysd.engine.evidence import Evidence
+from waysd.engine.evidence import Evidence, Judgement
 from waysd.engine.frame import Frame
-from waysd.engine.judgement import Judgement
 from waysd.engine.settings import Settings
 from waysd.engine.way import Way
 from waysd.judge.backlog import Backlog, log_fault

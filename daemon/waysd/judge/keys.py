@@ -7,8 +7,7 @@ from pathlib import Path
 
 from hookclient import paths
 from waysd.base import files
-from waysd.base.errors import UserError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, UserError
 from waysd.base.reading import FileWatch
 from waysd.judge.question import JudgeError
 from waysd.judge.settings import CLAUDE_CODE, JudgeSetup

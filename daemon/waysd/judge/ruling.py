@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 
 from waysd.engine.decision import Decision
+from waysd.engine.evidence import Judgement
 from waysd.engine.frame import Lane
-from waysd.engine.judgement import Judgement
 from waysd.engine.way import Way
 from waysd.judge.judge import Hearing
 from waysd.judge.settings import JudgeSetup

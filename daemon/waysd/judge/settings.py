@@ -17,7 +17,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_valida
 from hookclient import paths
 from hookclient.hook import MAX_EXTENSION
 from waysd.base import limits
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, Problem
 from waysd.base.reading import FileWatch, parse_yaml
 
 FORMAT_VERSION = "1"

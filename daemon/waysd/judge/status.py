@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.base.rows import located
 from waysd.judge import cost, keys, spending
 from waysd.judge.judge import Judge

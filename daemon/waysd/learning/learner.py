@@ -25,8 +25,7 @@ from waysd.record.store import Store
 from waysd.workspace.learnt import current_basis
 from waysd.workspace.library import Library
 from waysd.workspace.variant import Variant
-from waysd.workspace.waiting import wait_until_indexed
-from waysd.workspace.workspace import Workspace
+from waysd.workspace.workspace import Workspace, wait_until_indexed
 
 # What the heads are fitted on top of, whichever matcher and language are in force.
 UNLEARNT = Variant(settings=(("matcher", "fused"), ("language", "en")), fit=0)

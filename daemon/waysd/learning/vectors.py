@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from waysd.base.progress import indexing_bar
+from waysd.base.terminal import indexing_bar
 from waysd.matching.embedding.embedder import Embedder
 from waysd.matching.fused.passages import Passage, as_prompt
 from waysd.record.labels import Labels

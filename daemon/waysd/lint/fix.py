@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from waysd.base import files
-from waysd.base.errors import UserError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, UserError
 from waysd.base.reading import FileWatch
 from waysd.base.text import edited
 from waysd.corpus import frontmatter

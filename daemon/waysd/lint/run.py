@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError
 from waysd.base.project import upwards
 from waysd.corpus import frontmatter
 from waysd.corpus.roots import merge

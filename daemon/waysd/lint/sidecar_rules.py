@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, Problem
 from waysd.base.reading import FileWatch, parse_yaml
 from waysd.corpus import golden
 from waysd.corpus.sidecars import parse_rows

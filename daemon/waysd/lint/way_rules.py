@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.corpus.fields import Fields
 from waysd.corpus.frontmatter import Document
 from waysd.corpus.way_file import TRIGGER_KEYS

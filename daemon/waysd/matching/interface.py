@@ -3,7 +3,7 @@
 from collections.abc import Collection, Hashable, Mapping, Sequence
 from typing import Protocol
 
-from waysd.base.problems import Fault
+from waysd.base.errors import Fault
 from waysd.engine.frame import Frame
 from waysd.engine.scores import Score, Scores
 from waysd.engine.way import Way

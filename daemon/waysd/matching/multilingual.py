@@ -1,20 +1,23 @@
 """The multilingual lane: one vector of a prompt, against each way's English and local aliases."""
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
-from waysd.base.problems import Fault
+from waysd.base import data
+from waysd.base.errors import Fault
 from waysd.engine.frame import Frame
 from waysd.engine.scores import Score, Scores
 from waysd.engine.way import Way, ancestors
+from waysd.matching import logistic
 from waysd.matching.aliases import Aliases
 from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.language import is_foreign
 from waysd.matching.logistic import Floats, sigmoid
-from waysd.matching.multilingual_calibration import fit_curve, fit_weights, probe_texts
-from waysd.matching.reference.calibration import MIN_AUC
+from waysd.matching.reference.calibration import MIN_AUC, Calibration, CalibrationProbe, calibrate
 from waysd.matching.reference.reduction import reduce, size
 from waysd.matching.shell.programs import verbs_of
 from waysd.matching.text import collapse, mask
@@ -26,6 +29,70 @@ _EDGE_CHARACTERS = 3_000
 # A way must beat its best rival and "no way at all" together. Each way is one more chance of a
 # wrong fire, so beyond this many the odds of "no way" grow with their number.
 _FEW_WAYS = 25
+
+
+@dataclass(frozen=True, slots=True)
+class _Topic:
+    aliases: tuple[str, str]  # in English, and in the language of the prompts
+    relevant: tuple[str, ...]
+    irrelevant: tuple[str, ...]
+
+
+@cache
+def _topics_by_language() -> list[list[_Topic]]:
+    """All languages make one fit: each has too few probes, and the rest have none."""
+    found: dict[str, list[_Topic]] = {}
+    for topic in json.loads((data.MODELS / "probes-multi.json").read_bytes())["topics"]:
+        for language, own in topic["languages"].items():
+            prompts = (tuple(map(str.lower, own[kind])) for kind in ("relevant", "irrelevant"))
+            found.setdefault(language, []).append(_Topic((topic["alias"], own["alias"]), *prompts))
+    return list(found.values())
+
+
+def _pairs(topics: list[_Topic]) -> list[tuple[str, int, bool]]:
+    """Prompt, topic and label. As in the English probes, a request also meets every other topic."""
+    pairs = []
+    for at, topic in enumerate(topics):
+        pairs += [(prompt, at, False) for prompt in topic.irrelevant]
+        pairs += [(p, other, other == at) for p in topic.relevant for other in range(len(topics))]
+    return pairs
+
+
+def probe_texts() -> list[str]:
+    return [
+        text
+        for topics in _topics_by_language()
+        for topic in topics
+        for text in (*topic.aliases, *topic.relevant, *topic.irrelevant)
+    ]
+
+
+def fit_curve(vectors: Mapping[str, Vectors]) -> Calibration:
+    """On the best alias's cosine alone."""
+
+    def nearest(prompt: str, topic: _Topic) -> str:
+        return max(topic.aliases, key=lambda alias: float(vectors[alias] @ vectors[prompt]))
+
+    probes = [
+        CalibrationProbe(prompt, nearest(prompt, topics[at]), relevant)
+        for topics in _topics_by_language()
+        for prompt, at, relevant in _pairs(topics)
+    ]
+    return calibrate(probes, vectors)
+
+
+def fit_weights(vectors: Mapping[str, Vectors], *, translated: bool) -> Floats:
+    """Of the cosine and of the shared words, then the intercept.
+
+    A way with only its English alias needs a fit of its own: that it shares no word says little.
+    """
+    signals, labels = [], []
+    for topics in _topics_by_language():
+        aliases = Aliases([topic.aliases[: 2 if translated else 1] for topic in topics], vectors)
+        for prompt, at, relevant in _pairs(topics):
+            signals.append([aliases.cosines(vectors[prompt])[at], aliases.overlaps(prompt)[at]])
+            labels.append(relevant)
+    return logistic.fit(np.array(signals), np.array(labels, np.float64), penalty=1e-3)
 
 
 @dataclass(frozen=True)

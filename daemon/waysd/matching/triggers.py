@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from waysd.base.project import relative
-from waysd.engine.facts import ABOUT_TEXT, Facts
+from waysd.engine.evidence import ABOUT_TEXT, Facts
 from waysd.engine.frame import Frame
 from waysd.engine.patterns import Pattern, Span
 from waysd.engine.scores import RegexHit

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import orjson
 
-from waysd.base.problems import Fault
+from waysd.base.errors import Fault
 from waysd.record import catalog, log
 from waysd.record.events import Event
 

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter
 
-from waysd.engine.facts import ABOUT_TEXT
+from waysd.engine.evidence import ABOUT_TEXT
 from waysd.engine.news import News
 from waysd.engine.scores import Score, Scores
 

@@ -14,8 +14,7 @@ import orjson
 from pydantic import TypeAdapter, ValidationError
 
 from waysd.base import journal
-from waysd.base.errors import UserError
-from waysd.base.problems import Fault
+from waysd.base.errors import Fault, UserError
 from waysd.engine.state import AgentState
 from waysd.record import store_file
 from waysd.record.events import Origin

@@ -10,7 +10,7 @@ from typing import Literal
 
 from hookclient import paths
 from waysd.base import journal
-from waysd.base.problems import Fault
+from waysd.base.errors import Fault
 
 # Step n takes the schema from version n to n + 1. Released steps are never edited.
 _MIGRATIONS = (

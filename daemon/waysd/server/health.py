@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from hookclient import __version__
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.judge import status as judge_status
 from waysd.server.service import Service
 

@@ -3,7 +3,7 @@
 import threading
 from typing import TYPE_CHECKING
 
-from waysd.base.problems import Fault
+from waysd.base.errors import Fault
 from waysd.workspace.settings.layers import user_file
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hookclient import paths
 from waysd.base import files
-from waysd.base.problems import Fault
+from waysd.base.errors import Fault
 from waysd.engine.state import AgentState
 from waysd.judge.gate import Gate
 from waysd.learning.background import Background

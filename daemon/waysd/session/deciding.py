@@ -1,6 +1,7 @@
 """One frame for one agent: first all that is slow, then the decision, under the lock."""
 
 import time
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,17 +9,20 @@ from hookclient import paths
 from waysd.base.redaction import clean
 from waysd.engine import cooldown
 from waysd.engine.decide import decide
+from waysd.engine.decision import Decision
+from waysd.engine.evidence import Evidence, Judgement
 from waysd.engine.fire_rule import lowest_of_note
 from waysd.engine.frame import Frame
 from waysd.engine.interrupts import Attempt
 from waysd.engine.news import News, with_news
 from waysd.engine.state import AgentState, Stop
-from waysd.judge.gate import Gate
+from waysd.judge.gate import Gate, MatchedPrompt
+from waysd.judge.ruling import Ruling
 from waysd.record import events
 from waysd.record.events import Event, Origin
+from waysd.record.formats import PROBE_PREFIX
 from waysd.record.inputs import ATTEMPT, Inputs, KeptScores
 from waysd.session.call import Call, NeedsEnvironmentError, Reservation
-from waysd.session.judging import CallGate
 from waysd.session.scripts import CallScripts
 from waysd.session.sessions import Sessions
 from waysd.workspace.frames import assemble, recorded_detail
@@ -31,6 +35,41 @@ _LONGEST_WAIT_SECONDS = 8.0  # for callers with time to spare, such as `hookclie
 _TRANSCRIPT_LAG_SECONDS = 0.3
 _MAX_BLIND_STOPS = 5  # or a transcript that is no longer written would hold a call for ever
 _UNKNOWN = AgentState()
+
+
+class CallGate:
+    def __init__(
+        self, gate: Gate, call: Call, origin: Origin, frame: Frame, state: AgentState, window: int
+    ) -> None:
+        self._gate, self._call, self._origin, self._frame = gate, call, origin, frame
+        self._state, self._window = state, window
+        self._case: MatchedPrompt | None = None
+        self._ruling: Ruling | None = None
+
+    def verdicts(self, evidence: Evidence) -> Mapping[str, Judgement]:
+        """Those to enforce. It may wait on the network, so no lock may be held."""
+        if self._gate.current() is None or self._origin.session.startswith(PROBE_PREFIX):
+            return {}
+        settings = self._call.workspace.settings
+
+        def trial(verdicts: Mapping[str, Judgement]) -> Sequence[Decision]:
+            judged = replace(evidence, verdicts=verdicts)
+            return decide(judged, self._state, self._window, settings).decisions
+
+        self._case = MatchedPrompt(self._origin, self._frame, evidence, settings, trial)
+        self._ruling = self._gate.rule(self._case, self._call.caller.deadline)
+        return self._ruling.verdicts() if self._ruling else {}
+
+    def keep_for_second_call(self) -> None:
+        if self._case and self._ruling:
+            self._gate.hold(self._case, self._ruling)
+
+    def events(self, decisions: Sequence[Decision]) -> list[Event]:
+        return list(self._ruling.events(self._origin, decisions)) if self._ruling else []
+
+    def follow_up(self) -> None:
+        if self._case:
+            self._gate.follow_up(self._case, self._ruling)
 
 
 @dataclass(frozen=True)

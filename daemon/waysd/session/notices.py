@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
 
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.base.wording import one_line
 from waysd.engine.way import printable
 from waysd.record.formats import MAIN_AGENT

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from hookclient import paths, process
 from waysd.base.reading import FileWatch
 from waysd.corpus.way_folders import project_root
-from waysd.engine.evidence import Evidence
-from waysd.engine.facts import Facts
+from waysd.engine.evidence import Evidence, Facts
 from waysd.engine.state import AgentState
 from waysd.engine.way import Root, Way
 from waysd.hosts.host import Moment

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.base.rows import SuiteError, read_text, repeated_ids, tsv_rows
 from waysd.corpus import slips
 

@@ -1,6 +1,7 @@
 """A run of many calls: its cap, its progress, and how it ends early."""
 
 import contextlib
+import math
 import signal
 import threading
 from collections.abc import Callable, Iterable, Iterator
@@ -8,19 +9,103 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Self, TypeVar
 
-from waysd.base.terminal import say
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from waysd.base.terminal import plain, say
 from waysd.base.wording import some
 from waysd.hosts.claude.call import ClaudeCall
 from waysd.hosts.claude.client import Client, empty_folder, find_claude
 from waysd.hosts.claude.reply import Failure, Reply
-from waysd.testing.meter import Meter, dollars
-from waysd.testing.purse import Purse
 
+_SMALLEST_BUDGET = 1e-6
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-
 _ENDS_THE_RUN = (Failure.MISSING, Failure.SIGNED_OUT, Failure.CAPPED)
 _INTERRUPTS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def dollars(amount: float) -> str:
+    return f"${amount:.4f}" if 0 < amount < 0.1 and round(amount, 2) != amount else f"${amount:.2f}"
+
+
+class Meter:
+    def __init__(self) -> None:
+        self.calls = 0
+        self._expected = 0
+        self._lock = threading.Lock()
+        self._console = Console(stderr=True)
+        self._bar = Progress(
+            BarColumn(),
+            MofNCompleteColumn(),
+            TimeElapsedColumn(),
+            TextColumn("{task.description}", markup=False),
+            console=self._console,
+            transient=True,
+            redirect_stdout=False,
+        )
+        self._task = self._bar.add_task("")
+
+    def expect(self, calls: int) -> None:
+        with self._lock:
+            self._expected = self.calls + calls
+            self._bar.update(self._task, total=self._expected)
+
+    def show(self) -> None:
+        with self._lock:
+            if self._console.is_terminal:
+                self._bar.start()
+
+    def hide(self) -> None:
+        with self._lock:
+            if self._bar.live.is_started:
+                self._bar.stop()
+
+    def finished(self, label: str, reply: Reply, spent: float) -> None:
+        with self._lock:
+            self.calls += 1
+            total = max(self._expected, self.calls)
+            words = f"{dollars(spent)} so far  {plain(label)}  {reply.failure or ''}".rstrip()
+            self._bar.update(self._task, completed=self.calls, total=total, description=words)
+            if not self._console.is_terminal:
+                say(f"[{self.calls}/{total}] {words}", stderr=True)
+
+
+class Purse:
+    """A call in flight counts at its whole budget, so that parallel calls cannot pass the cap."""
+
+    def __init__(self, cap: float | None) -> None:
+        self.cap = cap
+        self.spent = 0.0
+        self.unreported = 0.0  # the budgets of calls that ended without naming their cost
+        self._in_flight: list[float] = []
+        self._dearest = 0.0
+        self._changed = threading.Condition()
+
+    def reserve(self, budget: float) -> float | None:
+        """Wait for room. Returns the budget to give the call, or None once the cap is reached."""
+        with self._changed:
+            self._changed.wait_for(lambda: not self._in_flight or self._room() >= budget)
+            room = self._room()
+            # A budget is checked only after the money has gone, so a remnant is not worth a try.
+            if room < min(budget, max(self._dearest, _SMALLEST_BUDGET)):
+                return None
+            self._in_flight.append(granted := min(budget, room))
+            return granted
+
+    def settle(self, granted: float, cost: float | None) -> None:
+        with self._changed:
+            self._in_flight.remove(granted)
+            if cost is None:
+                self.unreported += granted
+            else:
+                self.spent += cost
+                self._dearest = max(self._dearest, cost)
+            self._changed.notify_all()
+
+    def _room(self) -> float:
+        cap = math.inf if self.cap is None else self.cap
+        return round(cap - self.spent - self.unreported - sum(self._in_flight), 9)
 
 
 class Runner:

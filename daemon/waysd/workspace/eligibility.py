@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import lru_cache
 
 from waysd.base.project import identity
-from waysd.engine.facts import Facts
+from waysd.engine.evidence import Facts
 from waysd.engine.settings import Settings
 from waysd.engine.way import Way
 from waysd.workspace.switches import Silence

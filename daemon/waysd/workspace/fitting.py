@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from waysd.base import limits
-from waysd.base.errors import MisuseError
-from waysd.base.problems import Problem
+from waysd.base.errors import MisuseError, Problem
 from waysd.base.wording import full_id
 from waysd.engine.settings import PRIVACY, Settings, is_users
 from waysd.engine.way import Way

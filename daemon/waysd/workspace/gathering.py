@@ -8,11 +8,9 @@ from typing import Protocol
 
 from waysd.engine.decide import decide
 from waysd.engine.decision import Outcome
-from waysd.engine.evidence import Evidence
-from waysd.engine.facts import Facts
+from waysd.engine.evidence import Evidence, Facts, Judgement
 from waysd.engine.frame import Frame
 from waysd.engine.globs import Globs
-from waysd.engine.judgement import Judgement
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
 from waysd.engine.way import Root, Way

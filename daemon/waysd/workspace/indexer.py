@@ -8,7 +8,7 @@ from collections.abc import Hashable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from waysd.base.problems import Fault
+from waysd.base.errors import Fault
 from waysd.base.reading import FileWatch
 from waysd.engine.way import Way
 from waysd.matching.embedding.embedder import Embedder, Vectors

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hookclient import paths
-from waysd.base.errors import UserError
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem, UserError
 from waysd.base.reading import FileWatch
 from waysd.corpus import roots
 from waysd.corpus.roots import Corpus

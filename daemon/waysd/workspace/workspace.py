@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
-from waysd.base.problems import Fault, Problem
+from waysd.base.errors import Fault, Problem, UserError
+from waysd.base.terminal import indexing_bar
 from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
-from waysd.engine.evidence import Evidence
-from waysd.engine.facts import Facts
+from waysd.engine.evidence import Evidence, Facts
 from waysd.engine.frame import Frame
 from waysd.engine.lanes import Meaning
 from waysd.engine.scores import RegexHit, Scores
@@ -31,6 +31,7 @@ DECIDING_SETTINGS = {
     *("enabled", "bundled", "disabled_domains", "ways", "default_scope"),
     *("matcher", "semantic_bash", "semantic_fire_probability"),
 }
+_UNANNOUNCED_SECONDS = 2.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -216,3 +217,21 @@ class Workspace:
     @cached_property
     def _checks(self) -> Roster:
         return Roster(self.corpus.checks.values(), Eligibility(self.settings, self.place.project))
+
+
+def indexing_progress(workspace: Workspace, seconds: float = 0.2) -> tuple[int, int] | None:
+    """After waiting that long at most: the texts embedded and their total, or None once done."""
+    workspace.wait_for_index(seconds, even_if_slow=True)
+    if fault := next(iter(workspace.faults), None):
+        raise UserError(f"ways cannot be scored: {fault.reason}; {fault.remedy}")
+    if workspace.is_indexed:
+        return None
+    return sum(job.embedded for job in workspace.jobs), sum(job.total for job in workspace.jobs)
+
+
+def wait_until_indexed(workspace: Workspace) -> None:
+    if progress := indexing_progress(workspace, _UNANNOUNCED_SECONDS):
+        with indexing_bar() as update:
+            while progress:
+                update(*progress)
+                progress = indexing_progress(workspace)

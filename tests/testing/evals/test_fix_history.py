@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from tests.support.eval_suites import answer
-from waysd.base.errors import MisuseError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, MisuseError
 from waysd.testing.evals import fix_history, self_report
 from waysd.testing.evals.fix_history import Ledger, PastIteration
 from waysd.testing.evals.iteration import Progress, record, verdict_on

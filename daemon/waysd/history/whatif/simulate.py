@@ -6,8 +6,7 @@ from dataclasses import replace
 
 from waysd.engine import cooldown
 from waysd.engine.decide import Decided, decide
-from waysd.engine.evidence import Evidence
-from waysd.engine.facts import Facts
+from waysd.engine.evidence import Evidence, Facts
 from waysd.engine.frame import Frame
 from waysd.engine.interrupts import Attempt
 from waysd.engine.news import with_news

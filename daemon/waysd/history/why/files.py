@@ -5,8 +5,7 @@ import os
 from collections.abc import Iterator
 
 from waysd.base import data
-from waysd.base.errors import UserError
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem, UserError
 from waysd.base.reading import LINK_REFUSED
 from waysd.base.wording import full_id
 from waysd.corpus.roots import UNTIL_TRUSTED, scan_root

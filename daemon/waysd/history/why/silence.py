@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from waysd.base.errors import UserError
 from waysd.engine.decision import Outcome
-from waysd.engine.facts import Facts
+from waysd.engine.evidence import Facts
 from waysd.engine.fire_rule import apply_fire_rule
 from waysd.engine.frame import Frame
 from waysd.engine.lanes import Lane, Meaning
@@ -18,8 +18,7 @@ from waysd.matching.text import is_machine_made
 from waysd.record.log import seconds
 from waysd.workspace.eligibility import Eligibility, Obstacle
 from waysd.workspace.gathering import Scene
-from waysd.workspace.waiting import wait_until_indexed
-from waysd.workspace.workspace import DECIDING_SETTINGS, Workspace
+from waysd.workspace.workspace import DECIDING_SETTINGS, Workspace, wait_until_indexed
 
 _TRY_AGAIN = "`hookclient replay --against DIR` tries an edit on this session"
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waysd.base.problems import Fault
+from waysd.base.errors import Fault
 from waysd.engine.frame import Frame
 from waysd.engine.scores import Score, Scores
 from waysd.engine.settings import Curve

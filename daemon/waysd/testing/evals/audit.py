@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError
 from waysd.base.reading import FileWatch
 from waysd.base.text import decode
 from waysd.corpus import frontmatter

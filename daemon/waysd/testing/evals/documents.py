@@ -8,8 +8,7 @@ from typing import Protocol, TypeVar, runtime_checkable
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
-from waysd.base.errors import MisuseError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, MisuseError
 from waysd.base.reading import yaml_nodes
 from waysd.base.rows import read_text
 from waysd.base.yaml_edit import NULLS, Address, line_of, parse_mapping

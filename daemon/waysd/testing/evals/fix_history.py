@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from waysd.base.errors import MisuseError
+from waysd.base.errors import FormatError, MisuseError
 from waysd.base.files import write_atomically
-from waysd.base.problems import FormatError
 from waysd.base.rows import read_text
 from waysd.base.text import decode, edited
 from waysd.base.yaml_edit import NULLS, YamlText, line_of

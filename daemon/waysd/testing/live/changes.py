@@ -7,8 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from waysd.base import text
-from waysd.base.errors import MisuseError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, MisuseError
 from waysd.corpus import frontmatter
 
 _USUAL_BASES = ("origin/HEAD", "origin/main", "origin/master", "main", "master")

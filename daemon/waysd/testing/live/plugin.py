@@ -7,8 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from waysd.base.errors import MisuseError
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, MisuseError, Problem
 from waysd.base.rows import SuiteError, read_text
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from waysd.base.errors import MisuseError
-from waysd.base.problems import Problem
+from waysd.base.errors import MisuseError, Problem
 from waysd.base.rows import SuiteError
 from waysd.base.terminal import say
 from waysd.testing.live import DEFAULT_OUT_DIR

@@ -7,9 +7,8 @@ from datetime import date
 from pathlib import Path
 from urllib.parse import quote
 
-from waysd.base.errors import UserError
+from waysd.base.errors import Problem, UserError
 from waysd.base.files import write_atomically
-from waysd.base.problems import Problem
 from waysd.base.rows import SuiteError, read_text, rewrite, tsv_rows
 from waysd.base.terminal import say
 from waysd.engine.way import digest_of

@@ -14,7 +14,7 @@ from typing import Any
 from hookclient import paths, process
 from waysd.base import daemon_client
 from waysd.base.errors import UserError
-from waysd.base.progress import indexing_bar
+from waysd.base.terminal import indexing_bar
 from waysd.engine.settings import USER_ONLY
 from waysd.hosts.claude.client import empty_folder
 from waysd.hosts.claude.entries import hook_command

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.hosts.claude.call import ClaudeCall
 from waysd.hosts.claude.reply import Reply
 from waysd.testing.runner import Runner

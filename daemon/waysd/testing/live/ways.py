@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from hookclient import paths
-from waysd.base.errors import MisuseError
-from waysd.base.problems import Problem
+from waysd.base.errors import MisuseError, Problem
 from waysd.base.terminal import say
 from waysd.corpus import roots
 from waysd.corpus.way_folders import project_root

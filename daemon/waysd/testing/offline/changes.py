@@ -8,8 +8,7 @@ from typing import Any
 
 from hookclient import paths
 from waysd.base import files
-from waysd.base.errors import UserError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, UserError
 from waysd.base.rows import read_text, rewrite
 from waysd.base.yaml_edit import set_line
 

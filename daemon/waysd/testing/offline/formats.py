@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, Problem
 from waysd.base.reading import yaml_nodes
 from waysd.base.rows import repeated_ids
 from waysd.corpus import golden, slips

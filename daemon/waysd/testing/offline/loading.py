@@ -9,8 +9,7 @@ from pathlib import Path
 
 from hookclient import paths
 from waysd.base import data
-from waysd.base.errors import MisuseError
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, MisuseError, Problem
 from waysd.base.rows import SuiteError, located, read_text
 from waysd.corpus import golden
 from waysd.corpus.roots import merge, scan_root

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError
 from waysd.corpus import slips
 
 _MAX_DEPTH = 4  # the deepest that any format goes

@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from waysd.base.errors import MisuseError
-from waysd.base.problems import Problem
+from waysd.base.errors import MisuseError, Problem
 from waysd.base.rows import SuiteError
 from waysd.corpus import slips
 from waysd.testing.offline import calibration, coverage

@@ -4,8 +4,7 @@ import difflib
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from waysd.base.errors import MisuseError
-from waysd.base.problems import FormatError
+from waysd.base.errors import FormatError, MisuseError
 from waysd.workspace.grading.case import Case
 from waysd.workspace.ranking.values import Catalog
 

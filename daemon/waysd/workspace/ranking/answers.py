@@ -5,6 +5,7 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from dataclasses import asdict, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,10 @@ from pydantic import ValidationError
 from waysd.base.errors import UserError
 from waysd.base.redaction import clean
 from waysd.corpus.sources import IMPORTED
+from waysd.engine.decision import Outcome
+from waysd.engine.evidence import Evidence
 from waysd.engine.frame import Frame, Lane
+from waysd.engine.settings import Settings
 from waysd.engine.way import Way
 from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.matcher import LEARNT, FusedMatcher
@@ -22,16 +26,47 @@ from waysd.matching.reference.late_interaction import chunks_of
 from waysd.workspace.frames import as_if_sent
 from waysd.workspace.indexer import IndexJob
 from waysd.workspace.library import Library
-from waysd.workspace.ranking.fresh import Ranked, ranking_of
+from waysd.workspace.ranking.fresh import Ranked, first_decisions, ranking_of
 from waysd.workspace.ranking.overlay import overlaid
-from waysd.workspace.ranking.sweep import Sweep
 from waysd.workspace.ranking.values import Target, WayInfo
 from waysd.workspace.switches import Silence
 from waysd.workspace.variant import Variant
-from waysd.workspace.waiting import indexing_progress
-from waysd.workspace.workspace import AGENT, Workspace
+from waysd.workspace.workspace import AGENT, Workspace, indexing_progress
 
 _KEPT_OVERLAYS = 4
+
+
+class Sweep:
+    def __init__(self, settings: Settings, bars: Sequence[float]) -> None:
+        self._bars, self._rising = bars, sorted(set(bars))
+        self._settings = {
+            bar: settings.model_copy(update={"semantic_fire_probability": bar}) for bar in bars
+        }
+
+    def fired(self, evidence: Evidence) -> list[list[str]]:
+        """For each bar, as they were given.
+
+        A higher bar only takes matches away, so two bars with the same matches settle all those
+        between them.
+        """
+
+        @cache
+        def matches(bar: float) -> list[tuple[str, bool, bool]]:
+            decisions = first_decisions(evidence, self._settings[bar]).items()
+            return [
+                (way, decision.shown, decision.needs_parent)
+                for way, decision in decisions
+                if decision.outcome is not Outcome.NEAR_MISS
+            ]
+
+        def over(bars: list[float]) -> dict[float, list[str]]:
+            if matches(bars[0]) == matches(bars[-1]):
+                return {bar: [way for way, shown, _ in matches(bars[0]) if shown] for bar in bars}
+            half = len(bars) // 2
+            return over(bars[:half]) | over(bars[half:])
+
+        found = over(self._rising) if self._rising else {}
+        return [found[bar] for bar in self._bars]
 
 
 class Answerer:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, Self
 
 from hookclient import paths
 from waysd.base import daemon_client
-from waysd.base.progress import indexing_bar
+from waysd.base.terminal import indexing_bar
 from waysd.engine.frame import Frame
 from waysd.workspace.ranking.values import (
     ROUTE,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from waysd.base.problems import Problem
+from waysd.base.errors import Problem
 from waysd.base.reading import FileWatch
 from waysd.corpus.other_tools import read_as_skill
 from waysd.corpus.way_file import Parsed, parse_way

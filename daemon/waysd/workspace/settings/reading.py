@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from waysd.base import limits
 from waysd.base.bounded_yaml import YamlLimitError
-from waysd.base.problems import FormatError, Problem
+from waysd.base.errors import FormatError, Problem
 from waysd.base.reading import FileWatch, parse_yaml
 from waysd.corpus.frontmatter import Entry, read_entries
 from waysd.engine.settings import MAPS, PRIVACY, RETENTION, USER_ONLY, Settings, merged
