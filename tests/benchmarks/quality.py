@@ -8,8 +8,8 @@ from tests.benchmarks.metrics import summarise
 from tests.benchmarks.report import FAULTS, SHARE, SIZE
 from tests.support import workspaces
 from tests.support.workspaces import REFERENCE, fired
-from waysd.cli.fitting import gather, ways_to_fit_on
-from waysd.learning.weights import regimes
+from waysd.cli.tune import gather, ways_to_fit_on
+from waysd.learning.weights import training_set
 from waysd.learning.weights.fitting import fit
 from waysd.learning.weights.labelled import Labelled, read_examples, read_labelled
 from waysd.matching.fused.matcher import FusedMatcher
@@ -20,8 +20,8 @@ UNCOVERED = Path(__file__).with_name("uncovered.jsonl")
 WAY_FOLDS = 6
 RECIPES = {
     "ways unchanged": lambda material: material.way.examples,
-    "written examples": regimes.written,
-    "written and real examples": regimes.with_must,
+    "written examples": training_set.written,
+    "written and real examples": training_set.with_must,
 }
 
 
@@ -85,7 +85,7 @@ class Run:
             others = [row for row in self.rows if row.source != source]
             ways = []
             for way in self.fused.workspace.job.ways:
-                material = regimes.Material(way, self.written.get(way.id, ()), others, ())
+                material = training_set.Material(way, self.written.get(way.id, ()), others, ())
                 ways.append(replace(way, examples=tuple(recipe(material))))
             loaded = self.bench.reindex(self.fused, FusedMatcher(weights), ways)
             yield from ((r, loaded.prompt(r.prompt)) for r in self.rows if r.source == source)
