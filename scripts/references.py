@@ -19,6 +19,8 @@ DOCS = Path(__file__).resolve().parents[1] / "docs"
 _GENERATED = re.compile(r"(<!-- generated: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 _TYPE = re.compile(r" <[^|%>]*>")  # a list of choices or of formats says more, and stays
 _RANGE = re.compile(r"; [\d.<=>]*x[\d.<=>]*(?=])| \[[\d.<=>]*x[\d.<=>]*]")
+_MARKS = ("", *"²³⁴⁵⁶⁷⁸⁹")  # for a shared option's further meanings
+_SHORT_WORDS = 3  # quicker to read twice than to look up
 
 
 def commands(name: str, command: Any) -> Iterator[tuple[str, Any]]:
@@ -38,8 +40,8 @@ def _arguments(command: Any) -> list[tuple[str, str]]:
     """How each is written, and what it means."""
     records = filter(None, (p.get_help_record(typer.Context(command)) for p in command.params))
     return [
-        (_TYPE.sub("", written), _RANGE.sub("", " ".join(meaning.split())))
-        for written, meaning in records
+        (_TYPE.sub("", written), _RANGE.sub("", " ".join(text.split())).replace("env var: ", "$"))
+        for written, text in records
     ]
 
 
@@ -53,13 +55,18 @@ def _command_lines() -> Iterator[str]:
     for name, command in chain(*panels.values()):
         first.setdefault(command.help, (name, command))
     uses = Counter(argument for _, command in first.values() for argument in _arguments(command))
-    shared: dict[str, str] = {}  # of several meanings, the commonest
+    meanings: dict[str, list[str]] = {}  # the commonest first
     for (written, meaning), count in uses.most_common():
-        if count > 2 and written.startswith("--"):
-            shared.setdefault(written, meaning)
+        if count > 2 or (count == 2 and len(meaning.split()) > _SHORT_WORDS):
+            meanings.setdefault(written, []).append(meaning)
+    shared = {
+        (written, meaning): _MARKS[at]
+        for written in sorted(meanings)
+        for at, meaning in enumerate(meanings[written])
+    }
 
-    yield from ("## Shared options", "")
-    yield from (f"- `{written}` {meaning}" for written, meaning in sorted(shared.items()))
+    yield from ("## Shared options and arguments", "")
+    yield from (f"- `{written}{mark}` {meaning}" for (written, meaning), mark in shared.items())
     for panel, listed in panels.items():
         yield from ("", f"## {panel}")
         for name, command in listed:
@@ -70,14 +77,17 @@ def _command_lines() -> Iterator[str]:
                 yield from _description(command, shared)
 
 
-def _description(command: Any, shared: dict[str, str]) -> Iterator[str]:
+def _description(command: Any, shared: dict[tuple[str, str], str]) -> Iterator[str]:
     arguments = _arguments(command)
-    common = [written for written, meaning in arguments if shared.get(written) == meaning]
-    flags = " ".join(re.findall(r"--[\w-]+", " ".join(common)))
-    yield " ".join(command.help.split()) + (f" `[{flags}]`" if flags else "")
-    for written, meaning in arguments:
-        if written not in common:
-            yield f"- `{written}` {meaning}".rstrip()
+    names = [_name(it[0]) + shared[it] for it in arguments if it in shared]
+    flags = " ".join(name for name in names if name.startswith("-"))
+    usage = " ".join([*(name for name in names if name[0] != "-"), flags and f"[{flags}]"]).strip()
+    yield " ".join(command.help.split()) + (f" `{usage}`" if usage else "")
+    yield from (f"- `{it[0]}` {it[1]}".rstrip() for it in arguments if it not in shared)
+
+
+def _name(written: str) -> str:
+    return next((word for word in written.split() if word.startswith("--")), written).rstrip(",")
 
 
 def _settings_lines(model: type[BaseModel], marked: Collection[str] = ()) -> Iterator[str]:

@@ -21,7 +21,7 @@ PANELS = {
     "Start here": {
         "install": "install.install",
         "doctor": "doctor.doctor",
-        "send": "send.send",
+        "send": "doctor.send",
         "replay": "replay.replay",
         "why": "why.why",
         "mute": "silence.mute",

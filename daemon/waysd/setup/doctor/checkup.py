@@ -8,8 +8,7 @@ from pathlib import Path
 from hookclient import paths
 from waysd.base import daemon_client
 from waysd.base.errors import UserError
-from waysd.setup.doctor import daemon, hooks, plugin, probe, record
-from waysd.setup.doctor.finding import CheckResult
+from waysd.setup.doctor import CheckResult, daemon, hooks, plugin, probe, record
 from waysd.workspace import switches
 from waysd.workspace.switches import EVERYWHERE
 
@@ -17,9 +16,7 @@ _ORDER = ("hooks", "plugin", "interpreter", "daemon", "port", "model", "judge", 
 _INDEX_PATIENCE_SECONDS = 5
 
 
-def run(
-    project: str, settings: Path | None, plugin_folder: Path | None = None
-) -> list[CheckResult]:
+def run(project: str, settings: Path | None, plugin_folder: Path | None) -> list[CheckResult]:
     places = hooks.sources(project, settings)
     plugin_folder = plugin_folder or hooks.enabled_plugin(places)
     findings, handlers = hooks.examine(places, plugin_folder)
@@ -54,9 +51,8 @@ def _health(project: str) -> daemon_client.Health:
     try:
         while True:
             report = daemon_client.health(project)
-            if not (project and report.get("index", {}).get("building")):
-                return report
-            if time.monotonic() > give_up:
+            is_building = project and report.get("index", {}).get("building")
+            if not is_building or time.monotonic() > give_up:
                 return report
             time.sleep(0.1)
     except (UserError, OSError) as error:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hookclient import __version__, paths, wire
 from waysd.base.daemon_client import Health
 from waysd.base.wording import some
-from waysd.setup.doctor.finding import CheckResult, Level
+from waysd.setup.doctor import CheckResult, Level
 
 _MAX_WARNINGS = 8
 
@@ -24,9 +24,8 @@ def examine(report: Health) -> Iterator[CheckResult]:
         level: Level = "warning" if report.get("status") == "stopped" else "error"
         yield CheckResult(reason.get("part", "daemon"), level, reason["reason"], reason["remedy"])
     if "corpus" not in report:
-        yield from (
-            CheckResult(check, "skipped", "needs the daemon") for check in ("model", "ways")
-        )
+        for check in ("model", "ways"):
+            yield CheckResult(check, "skipped", "needs the daemon")
         return
     running = f"process {report['pid']}, version {report['version']}"
     if is_outdated(report):

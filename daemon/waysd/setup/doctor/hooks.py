@@ -13,8 +13,7 @@ from waysd.base.errors import UserError
 from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
 from waysd.hosts.claude.settings_file import ClaudeSettings
-from waysd.setup.doctor import plugin
-from waysd.setup.doctor.finding import CheckResult
+from waysd.setup.doctor import CheckResult, plugin
 
 _INSTALL = "run `hookclient install`; if you load the plugin with --plugin-dir, give that here too"
 _REBUILD = "in a checkout that has moved, delete .venv and run `make install`"

@@ -8,7 +8,7 @@ from pathlib import Path
 from hookclient import paths
 from waysd.hosts.claude import plugin
 from waysd.hosts.claude.entries import Json
-from waysd.setup.doctor.finding import CheckResult
+from waysd.setup.doctor import CheckResult
 
 _UPDATE = "update the plugin and the package to the same version"
 

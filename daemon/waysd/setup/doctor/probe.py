@@ -11,7 +11,7 @@ from pathlib import Path
 
 from hookclient import paths
 from waysd.record.formats import PROBE_PREFIX
-from waysd.setup.doctor.finding import CheckResult
+from waysd.setup.doctor import CheckResult
 from waysd.setup.doctor.hooks import Handler
 
 _WORD = "doctorprobe"

@@ -12,7 +12,7 @@ from hookclient import paths
 from waysd.base.wording import some
 from waysd.record import store_file, stored
 from waysd.record.formats import timestamp
-from waysd.setup.doctor.finding import CheckResult
+from waysd.setup.doctor import CheckResult
 
 _LOW_DISK_BYTES = 50 * 1024 * 1024
 _DAY_SECONDS = 86_400
