@@ -71,7 +71,7 @@ class HookRoute:
             return Response(status_code=428, headers={"X-Ways-Needs": str(need.seconds)})
         except Exception as error:
             cause = _cause(error)
-            self._service.tally.ignored(cause)
+            self._service.tally.ignore(cause)
             return Response(status_code=204, headers={"X-Ways-Ignored": cause})
         if answer is None:
             return Response(status_code=204)

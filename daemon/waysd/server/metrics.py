@@ -14,13 +14,13 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
-from waysd.server.tally import LATENCY_BOUNDS, RESULTS, Counts
+from waysd.server.tally import LATENCY_BOUNDS, RESULTS, Tally
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _STATUSES = ("starting", "ok", "degraded")
 
 
-def render(public_health: dict[str, Any], counts: Counts) -> bytes:
+def render(public_health: dict[str, Any], counts: Tally) -> bytes:
     registry = CollectorRegistry()
     ProcessCollector(registry=registry)
     registry.register(_Reading(public_health, counts))
@@ -30,7 +30,7 @@ def render(public_health: dict[str, Any], counts: Counts) -> bytes:
 @dataclass(frozen=True, eq=False)
 class _Reading(Collector):
     health: dict[str, Any]
-    counts: Counts
+    counts: Tally
 
     def collect(self) -> Iterator[Metric]:
         yield from _state(self.health)
@@ -60,7 +60,7 @@ def _state(health: dict[str, Any]) -> Iterator[Metric]:
         yield gauge
 
 
-def _work(counts: Counts) -> Iterator[Metric]:
+def _work(counts: Tally) -> Iterator[Metric]:
     calls = {(result,): counts.calls[result] for result in RESULTS}
     events = {(name,): count for name, count in counts.events.items()}
     for name, meaning, labels, values in (

@@ -1,10 +1,11 @@
 """Running counts of the daemon's work. Every label is one of our own words, never the user's."""
 
 import bisect
+import copy
 import threading
 from collections import Counter, deque
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from waysd.session.call import Answer
 
@@ -15,7 +16,7 @@ _LATENCY_SAMPLES = 1000
 
 
 @dataclass
-class Counts:
+class Tally:
     calls: Counter[str] = field(default_factory=Counter)  # by result
     ignored: Counter[str] = field(default_factory=Counter)  # by cause
     decisions: Counter[tuple[str, str]] = field(default_factory=Counter)  # by lane and outcome
@@ -23,23 +24,18 @@ class Counts:
     latency_buckets: Counter[int] = field(default_factory=Counter)  # by place among the bounds
     latency_sum: float = 0.0
     latencies: deque[float] = field(default_factory=lambda: deque(maxlen=_LATENCY_SAMPLES))
-
-
-class Tally:
-    def __init__(self) -> None:
-        self._counts = Counts()
-        self._lock = threading.Lock()
+    _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def timed(self, seconds: float) -> None:
         with self._lock:
-            self._counts.latencies.append(seconds)
-            self._counts.latency_buckets[bisect.bisect_left(LATENCY_BOUNDS, seconds)] += 1
-            self._counts.latency_sum += seconds
+            self.latencies.append(seconds)
+            self.latency_buckets[bisect.bisect_left(LATENCY_BOUNDS, seconds)] += 1
+            self.latency_sum += seconds
 
-    def ignored(self, cause: str) -> None:
+    def ignore(self, cause: str) -> None:
         with self._lock:
-            self._counts.calls["ignored"] += 1
-            self._counts.ignored[cause] += 1
+            self.calls["ignored"] += 1
+            self.ignored[cause] += 1
 
     def settled(self, answer: Answer, *, delivered: bool) -> None:
         result = "late" if not delivered else "replied" if answer.body else "silent"
@@ -50,14 +46,13 @@ class Tally:
             for decision in reserved.verdict.decisions
         ]
         with self._lock:
-            self._counts.calls[result] += 1
-            self._counts.decisions.update(decisions)
+            self.calls[result] += 1
+            self.decisions.update(decisions)
 
     def logged(self, names: Iterable[str]) -> None:
         with self._lock:
-            self._counts.events.update(names)
+            self.events.update(names)
 
-    def snapshot(self) -> Counts:
+    def snapshot(self) -> "Tally":
         with self._lock:
-            copies = {k: v.copy() for k, v in vars(self._counts).items() if k != "latency_sum"}
-            return replace(self._counts, **copies)
+            return Tally(**{k: copy.copy(v) for k, v in vars(self).items() if k != "_lock"})

@@ -32,12 +32,6 @@ class Recent(Generic[_K, _V]):
                     self._items.popitem(last=False)
         return value
 
-    def get(self, key: _K) -> _V | None:
-        with self._lock:
-            if key in self._items:
-                self._items.move_to_end(key)
-            return self._items.get(key)
-
     def known_keys(self) -> list[_K]:
         with self._lock:
             return list(self._items)

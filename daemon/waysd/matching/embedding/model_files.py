@@ -147,7 +147,7 @@ def folder_of(model: Model, named: Path | None) -> Path:
     return hub_cache() / f"models--{repository}" / "snapshots" / model.revision
 
 
-def verify(folder: Path, file: ModelFile, *, trust_earlier: bool = False) -> Path:
+def verify(folder: Path, file: ModelFile, *, trust_earlier: bool = False) -> None:
     """`trust_earlier`: a file that has passed and not been touched since is not read again."""
     path = folder / file.path
     try:
@@ -157,7 +157,7 @@ def verify(folder: Path, file: ModelFile, *, trust_earlier: bool = False) -> Pat
             passed = Path(paths.cache_home(), "waysd", f"verified-{file.sha256[:16]}")
             with contextlib.suppress(OSError):
                 if trust_earlier and passed.read_bytes() == stamp.encode():
-                    return path
+                    return
             checksum = hashlib.file_digest(content, "sha256").hexdigest()
     except FileNotFoundError as error:
         raise ModelUnavailableError(f"the model file {path} is missing") from error
@@ -168,4 +168,3 @@ def verify(folder: Path, file: ModelFile, *, trust_earlier: bool = False) -> Pat
     with contextlib.suppress(OSError):
         passed.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         passed.write_text(stamp)
-    return path
