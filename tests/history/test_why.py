@@ -10,7 +10,7 @@ import pytest
 from tests.support.direct import hookclient
 from tests.support.home import write_file, write_way
 from waysd.base.errors import UserError
-from waysd.history.replay.session import Session, numbered
+from waysd.history.replay.session import Session, is_remark, numbered
 from waysd.history.why.arrival import arrival
 from waysd.history.why.inquiry import inquire
 from waysd.record.stored import Turn
@@ -150,6 +150,28 @@ def test_the_cause_is_the_one_that_answers_the_question(direct, library):
     opening = write_way(direct.ways, "awaiting", trigger="file-exists", path="a")
     os.utime(opening, (time.time() + 2,) * 2)
     assert verdict("awaiting") == (False, "edited_since")
+
+
+@pytest.mark.parametrize("program", ["ways", "hookclient"])
+def test_the_command_that_asks_is_not_the_call_asked_about(direct, library, program):
+    write_way(direct.ways, "deploy", commands="^deploy")
+    direct.prompt("ship it")
+    direct.call("Bash", {"command": "make ship"})
+    direct.call("Bash", {"command": f"{program} why deploy"})
+    found = inquire(library, "deploy", None, direct.stored().id, None, "")["findings"]
+    assert [finding.moment for finding in found] == ["bash: make ship"]
+
+
+@pytest.mark.parametrize(
+    ("text", "is_one"),
+    [
+        ("run ways why billing", True),
+        ("what does `ways feedback wrong` do here", True),
+        ("list the ways feedback reaches the support team", False),
+    ],
+)
+def test_a_prompt_names_our_command_only_as_a_command(text, is_one):
+    assert is_remark([Turn("", "main", "prompt", {"text": text})]) is is_one
 
 
 def test_a_check_without_room_is_not_taken_for_its_way(direct, why):

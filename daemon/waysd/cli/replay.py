@@ -2,7 +2,7 @@
 
 import json
 import os
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -55,16 +55,18 @@ def replay(
             "--list and --follow go with neither each other, --html nor what-if"
         )
     if as_list:
-        return _list(folder, limit, as_json=as_json)
+        listed = sessions.list_sessions(folder, limit or None)
+        return print_json({"sessions": listed}) if as_json else timeline.show_list(listed)
     if follow:
-        return _follow(session, folder, way, anywhere=anywhere, matched=matched, as_json=as_json)
+        news = following.news(session, folder, anywhere=anywhere)
+        return _follow(news, way, matched=matched, as_json=as_json)
     if against or transcript:
         is_recorded = session or not transcript
         chosen = sessions.choose(session, folder, anywhere=anywhere) if is_recorded else None
         before, found = _decide_again(chosen, transcript, against, folder)
     else:
         before, found = None, sessions.find(session, folder, anywhere=anywhere)
-    told = story.about_way(story.tell(found), way) if way else story.tell(found)
+    told = story.about_way(story.tell(found), way)
     compared = difference.compare(before, found, way) if before else None
     simulation = _simulation(against, transcript)
     if html:
@@ -72,7 +74,7 @@ def replay(
         if not as_json:
             say(f"Wrote {html}.")
     if compared:
-        print_json(compared.as_json()) if as_json else difference.show(compared)
+        print_json(compared.as_json()) if as_json else say_lines([*difference.lines(compared)])
     elif as_json:
         ours: dict[str, object] = {"turns": told, "skipped": found.skipped, "notes": found.notes}
         ours |= {"simulated": bool(simulation)}
@@ -80,7 +82,8 @@ def replay(
     elif not html:
         for remark in filter(None, (simulation, story.filter_remark(way))):
             say(remark)
-        timeline.show(found, told, everything=matched)
+        turns = timeline.turns(told, everything=matched)
+        say_lines([*timeline.title(found, told), *turns, *timeline.remarks(found)])
     return None
 
 
@@ -104,27 +107,11 @@ def _decide_again(
         return rerun(library, session, transcript, against, project)
 
 
-def _list(project: str | None, limit: int, *, as_json: bool) -> None:
-    found = sessions.list_sessions(project, limit or None)
-    if as_json:
-        print_json({"sessions": found})
-    else:
-        timeline.show_list(found)
-
-
-def _follow(
-    prefix: str | None,
-    project: str | None,
-    way: str,
-    *,
-    anywhere: bool,
-    matched: bool,
-    as_json: bool,
-) -> None:
+def _follow(news: following.News, way: str, *, matched: bool, as_json: bool) -> None:
     current = None
-    try:
-        for session, told in following.news(prefix, project, anywhere=anywhere):
-            told = story.about_way(told, way) if way else told
+    with suppress(KeyboardInterrupt):
+        for session, every in news:
+            told = story.about_way(every, way)
             if as_json:
                 for turn in told:
                     print(json.dumps({"session": session.id, **asdict(turn)}), flush=True)
@@ -132,5 +119,3 @@ def _follow(
             title = timeline.title(session, told) if session.id != current else ()
             say_lines([*title, *timeline.turns(told, everything=matched)])
             current = session.id
-    except KeyboardInterrupt:
-        return

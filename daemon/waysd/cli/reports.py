@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -19,10 +19,11 @@ from waysd.cli.options import (
     current_project,
     project_or_current,
 )
+from waysd.history.reports import stats_text
+from waysd.history.reports.precision import PrecisionRow, precision_rows
+from waysd.history.reports.selection import Selection
+from waysd.history.reports.stats import build
 from waysd.record.log import Skipped
-
-if TYPE_CHECKING:
-    from waysd.history.reports.selection import Selection
 
 _Days = Annotated[int | None, typer.Option(min=1, max=100_000, help="Only the last N days.")]
 _Project = Annotated[
@@ -43,9 +44,7 @@ class Output:
         if self.as_json and self.as_csv:
             raise typer.BadParameter("give --json or --csv, not both")
 
-    def table(
-        self, columns: Sequence[Column], rows: Sequence[Row], *, if_empty: str, advice: str = ""
-    ) -> None:
+    def table(self, columns: Sequence[Column], rows: Sequence[Row], if_empty: str = "") -> None:
         """CSV has every field of the rows; text has `columns`."""
         if self.as_csv:
             keys = [column.key for column in columns] + [key for row in rows for key in row]
@@ -54,8 +53,6 @@ class Output:
             say(if_empty)
         else:
             print_table(columns, rows)
-            if advice:
-                say(("\n" + advice, "dim"))
 
 
 def note_skipped(skipped: Skipped) -> None:
@@ -80,9 +77,6 @@ def stats(
     as_csv: CsvOption = False,
 ) -> None:
     """Count fires by way, trigger and model."""
-    from waysd.history.reports import stats_text
-    from waysd.history.reports.stats import build
-
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere)
     found = build(selection)
     if output.as_json:
@@ -118,10 +112,9 @@ def precision(
     as_csv: CsvOption = False,
 ) -> None:
     """Find ways that fire in sessions about something else, or that judge or user rejects."""
-    from waysd.history.reports.precision import PrecisionRow, build
-
     output, selection = Output(as_json, as_csv), _select(days, project, everywhere=not project)
-    every = [r for r in build(selection.events(), min_sessions, flag_threshold) if way in r.way]
+    found = precision_rows(selection.events(), min_sessions, flag_threshold)
+    every = [row for row in found if way in row.way]
     rows = [row for row in every if row.sessions or matched]
     if output.as_json:
         print_json(rows)
@@ -139,7 +132,7 @@ def precision(
 
 def _precision_columns(rows: Sequence[Row]) -> list[Column]:
     opinions = [
-        Column("judged", format=","),
+        *_counts("judged"),
         Column("judge_rejected", "rejected", ","),
         *(Column(f"feedback_{word}", word, ",") for word in ("right", "wrong", "missed")),
         Column("verdict"),
@@ -238,9 +231,7 @@ def vetoed(
     _report(output, selection, [*columns, Column("spans", "matched")], rows, empty, advice)
 
 
-def _select(days: int | None, project: Path | None, everywhere: bool) -> "Selection":
-    from waysd.history.reports.selection import Selection
-
+def _select(days: int | None, project: Path | None, everywhere: bool) -> Selection:
     if project and everywhere:
         raise typer.BadParameter("give --project or --global, not both")
     return Selection(None if everywhere else project_or_current(project), days)
@@ -250,13 +241,13 @@ def _counts(*keys: str) -> list[Column]:
     return [Column(key, format=",") for key in keys]
 
 
-def _nothing(what: str, selection: "Selection") -> str:
+def _nothing(what: str, selection: Selection) -> str:
     return f"{what} here. --global covers every project." if selection.project else f"{what}."
 
 
 def _report(
     output: Output,
-    selection: "Selection",
+    selection: Selection,
     columns: Sequence[Column],
     rows: Sequence[Row],
     if_empty: str,
@@ -264,10 +255,13 @@ def _report(
 ) -> None:
     if output.as_json:
         print_json(asdict(selection) | {"ways": rows})
+    elif output.as_csv:
+        output.table(columns, rows)
     else:
-        if not output.as_csv:
-            say((str(selection), "bold"))
-        output.table(columns, rows, if_empty=if_empty, advice=advice)
+        say((str(selection), "bold"))
+        output.table(columns, rows, if_empty)
+        if rows:
+            say(("\n" + advice, "dim"))
     note_skipped(selection.skipped)
 
 

@@ -77,16 +77,12 @@ def frames(session: str) -> tuple[list[Turn], str]:
 
 def unanswered() -> Iterator[tuple[str, Turn]]:
     """The calls that got no answer, each with its session."""
-    for path in (paths.hook_log() + ".1", paths.hook_log()):
+    for path in map(Path, (paths.hook_log() + ".1", paths.hook_log())):
         with contextlib.suppress(OSError):
-            for ts, session, event, reason in _NOTE.findall(
-                Path(path).read_text("utf-8", "replace")
-            ):
+            for ts, session, event, reason in _NOTE.findall(path.read_text("utf-8", "replace")):
                 if not session.startswith(PROBE_PREFIX):
-                    yield (
-                        session,
-                        Turn(ts, MAIN_AGENT, UNANSWERED, {"event": event, "reason": reason}),
-                    )
+                    detail = {"event": event, "reason": reason}
+                    yield session, Turn(ts, MAIN_AGENT, UNANSWERED, detail)
 
 
 def loaded_by_claude(session: str, until: Turn) -> set[str]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
 
-from waysd.base.terminal import Parts, say_lines
+from waysd.base.terminal import Parts
 from waysd.base.wording import some
 from waysd.history.replay import timeline
 from waysd.history.replay.session import Session
@@ -130,11 +130,7 @@ def _stops(decision: dict[str, Any]) -> bool:
     return bool(decision.get("interrupts"))
 
 
-def show(difference: Difference) -> None:
-    say_lines([*_lines(difference), *timeline.remarks(difference.after)])
-
-
-def _lines(difference: Difference) -> Iterator[Parts]:
+def lines(difference: Difference) -> Iterator[Parts]:
     yield [("Session ", "dim"), (difference.after.id, "bold"), (", decided again\n", "dim")]
     for frame, changes in groupby(difference.changes, lambda change: change.frame):
         yield timeline.heading(difference.headings[frame])
@@ -143,6 +139,7 @@ def _lines(difference: Difference) -> Iterator[Parts]:
             way = change.way + " (check)" * change.check
             yield [(f"{timeline.INDENT}  {mark} ", style), way, (f"  {change.in_words}", "dim")]
     yield ["\n" * bool(difference.changes) + difference.totals]
+    yield from timeline.remarks(difference.after)
 
 
 def _outcome(decision: dict[str, Any] | None) -> str:

@@ -10,12 +10,11 @@ from waysd.history.replay import sessions
 from waysd.history.replay.session import Session
 from waysd.history.replay.story import Told, tell
 
+News = Iterator[tuple[Session, list[Told]]]
 _POLL_SECONDS = 0.3
 
 
-def news(
-    prefix: str | None, project: str | None, *, anywhere: bool
-) -> Iterator[tuple[Session, list[Told]]]:
+def news(prefix: str | None, project: str | None, *, anywhere: bool) -> News:
     """For ever. Unless one is named, it moves on to each new session, as after /clear."""
     followed: list[str] = []
     shown: set[tuple[str, str, str, int]] = set()

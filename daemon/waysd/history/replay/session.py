@@ -8,9 +8,10 @@ from waysd.base.errors import UserError
 from waysd.record.log import Event, Skipped
 from waysd.record.stored import Turn
 
-_ASKS_WAYS = re.compile(r"\b(?:hookclient|ways)['\"]?\s+(?:feedback|why)\b")
+ASKS_WAYS = re.compile(r"\b(?:hookclient|ways)['\"]?\s+(?:feedback|why)\b")
 _NAMES_WAYS = re.compile(
-    r"\b(?:hookclient|ways) (?:feedback|why)\b"
+    # In plain prose, "ways feedback" and "ways why" are ordinary words.
+    r"(?:\bhookclient|(?:^|[`'\"]|\b(?:run|use|using|try|call) )ways) (?:feedback|why)\b"
     r"|\b(?:tell|ask|teach|report \w+ to|feedback to) ways\b"
     r"|\blet ways know\b|\b(?:ways?|guidance) (?:\S+ ){0,3}(?:mis)?fir(?:e|ed|ing)\b",
     re.IGNORECASE,
@@ -80,7 +81,7 @@ def is_remark(exchange: list[Turn]) -> bool:
 
 
 def _asks_ways(exchange: list[Turn]) -> bool:
-    return any(_ASKS_WAYS.search(turn.detail.get("command", "")) for turn in exchange)
+    return any(ASKS_WAYS.search(turn.detail.get("command", "")) for turn in exchange)
 
 
 def numbered(turns: list[Turn]) -> list[Turn]:

@@ -3,7 +3,8 @@
 import os
 import time
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -118,11 +119,8 @@ def list_sessions(project: str | None, limit: int | None = None) -> list[Listed]
         if event["session"] in events:
             kept = ("ts", "event", "way", "frame", "agent_id", "reason", "kind", "discarded")
             events[event["session"]].append({key: event[key] for key in kept if key in event})
-    missed = _unanswered_by_session()
-    return [
-        _listed(trace, _joined(trace.session, events[trace.session], missed[trace.session]))
-        for trace in traces[:limit]
-    ]
+    missed = list(stored.unanswered())
+    return [_listed(t, _joined(t.session, events[t.session], missed)) for t in traces[:limit]]
 
 
 def load(session: str) -> Session:
@@ -130,11 +128,10 @@ def load(session: str) -> Session:
     holding = [path for path, held in archives.items() if any(t.session == session for t in held)]
     read = log.read_events(session, skipped, [*holding, live])
     events = [event for event in read if event["session"] == session]
-    found = _joined(session, events, _unanswered_by_session()[session])
-    return Session(session, found.project, found.turns, skipped)
+    return replace(_joined(session, events, stored.unanswered()), skipped=skipped)
 
 
-def _joined(session: str, events: list[log.Event], missed: list[Turn]) -> Session:
+def _joined(session: str, events: list[log.Event], missed: Iterable[tuple[str, Turn]]) -> Session:
     frames, project = stored.frames(session)
     turns = {turn.frame: turn for turn in frames}
     unstamped: defaultdict[tuple[str, str, bool], int] = defaultdict(lambda: len(turns))
@@ -148,7 +145,8 @@ def _joined(session: str, events: list[log.Event], missed: list[Turn]) -> Sessio
         project = project or event.get("project", "")
     ordered = [turns[key] for key in sorted(turns)]
     shown = [turn for turn in ordered if turn.events or not turn.detail.get("quiet")]
-    return Session(session, project, numbered(sorted(shown + missed, key=lambda turn: turn.ts)))
+    shown += [turn for whose, turn in missed if whose == session]
+    return Session(session, project, numbered(sorted(shown, key=lambda turn: turn.ts)))
 
 
 def _listed(trace: Trace, session: Session) -> Listed:
@@ -167,13 +165,6 @@ def _listed(trace: Trace, session: Session) -> Listed:
         fires=sum(map(is_showing, without_undelivered(session.events))),
         first_prompt=" ".join(next(prompts, "").split())[:200],
     )
-
-
-def _unanswered_by_session() -> defaultdict[str, list[Turn]]:
-    found = defaultdict(list)
-    for session, turn in stored.unanswered():
-        found[session].append(turn)
-    return found
 
 
 def _newest_first(known: Catalog) -> list[Trace]:

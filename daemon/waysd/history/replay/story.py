@@ -70,14 +70,15 @@ def tell(session: Session) -> list[Told]:
         label, text, note = _heading(turn, start, session.project)
         about = turn.number, turn.ts, turn.agent, label, text, note, turn.position
         top, fit = turn.detail.get("top", []), turn.detail.get("fit")
-        told.append(
-            Told(*about, start == "compact", lines, top, fit, "" if lines else _silence(turn))
-        )
+        silence = "" if lines else _silence(turn)
+        told.append(Told(*about, start == "compact", lines, top, fit, silence))
     return told
 
 
 def about_way(told: list[Told], part: str) -> list[Told]:
     """The turns that concern ways with `part` in their id, and the compactions between them."""
+    if not part:
+        return told
     narrowed = (
         replace(turn, lines=[line for line in turn.lines if line.way and part in line.way])
         for turn in told
@@ -131,9 +132,8 @@ def _lines(
     } | {event.get("way", ""): event for event in events if event.get("reason") == "refire"}
     yield from filter(None, (_line(e, decided) for e in events if e.get("reason") != "refire"))
     for way, event in held.items():
-        yield _cooling(
-            way, turn, decided.get(way, {}), event, last_fires.get((turn.agent, way), {})
-        )
+        fire = last_fires.get((turn.agent, way), {})
+        yield _cooling(way, turn, decided.get(way, {}), event, fire)
     for way in (way for way, decision in decided.items() if decision["outcome"] == "empty"):
         yield Line("empty", way, "it matched, and had nothing to say")
     if turn.kind != "prompt" or turn.detail.get("paused"):
@@ -188,11 +188,11 @@ def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
             verb = "blocked" if event.get("verdict") == "block" else "judge"
             return Line(verb, way, f"the judge said no to its ancestor {event.get('ancestor')}")
         case "way_judged":
-            verdict, figures = event.get("verdict", ""), f"{figure('p_yes')}, needed "
-            why = f"{verdict.replace('_', ' ')}: {figures}{figure('threshold')}"
+            verdict = event.get("verdict", "")
+            figures = f"{figure('p_yes')}, needed {figure('threshold')}"
             if verdict == "block":
-                return Line("blocked", way, f"the judge gave {figures}{figure('threshold')}")
-            return Line("judge", way, why)
+                return Line("blocked", way, f"the judge gave {figures}")
+            return Line("judge", way, f"{verdict.replace('_', ' ')}: {figures}")
         case "gate_fallback":
             return Line("judge", "", f"no verdict ({reason}), so the matcher's decision stands")
         case "way_feedback":

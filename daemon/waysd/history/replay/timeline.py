@@ -23,10 +23,6 @@ _STYLES = {
 }
 
 
-def show(session: Session, told: list[Told], *, everything: bool) -> None:
-    say_lines([*title(session, told), *turns(told, everything=everything), *remarks(session)])
-
-
 def title(session: Session, told: list[Told]) -> Iterator[Parts]:
     shown = [line for turn in told for line in turn.lines if line.verb in SHOWINGS]
     fires = [line.way for line in shown if line.verb != "check"]

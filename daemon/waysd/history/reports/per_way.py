@@ -40,21 +40,19 @@ def installed(project: str) -> tuple[Corpus, frozenset[str]]:
 
 
 def tokens(selection: Selection, corpus: Corpus) -> list[Row]:
-    rows: list[Row] = []
-    for way, history in Histories(selection.events()).items():
-        if showings := history.count(*_SHOWN, "check"):
-            spent = history.tokens + _estimate(way, history, corpus)
-            rows.append(
-                {
-                    "way": way,
-                    "tokens": spent,
-                    "fires": history.count("fired"),
-                    "redisclosures": history.count("redisclosed"),
-                    "checks": history.count("check"),
-                    "tokens_each": round(spent / showings),
-                    "unpriced": history.unpriced_ways + history.unpriced_checks,
-                }
-            )
+    rows: list[Row] = [
+        {
+            "way": way,
+            "tokens": (spent := history.tokens + _estimate(way, history, corpus)),
+            "fires": history.count("fired"),
+            "redisclosures": history.count("redisclosed"),
+            "checks": history.count("check"),
+            "tokens_each": round(spent / showings),
+            "unpriced": history.unpriced_ways + history.unpriced_checks,
+        }
+        for way, history in Histories(selection.events()).items()
+        if (showings := history.count(*_SHOWN, "check"))
+    ]
     total = sum(row["tokens"] for row in rows) or 1
     return _by("tokens", [row | {"share": row["tokens"] / total} for row in rows])
 
@@ -64,9 +62,8 @@ def _estimate(way_id: str, history: WayHistory, corpus: Corpus) -> int:
     way, check = corpus.ways.get(way_id), corpus.checks.get(way_id)
     way_cost = rendering.estimated_tokens(rendering.render(way) if way else "")
     text = rendering.render_check(check, anchored=False) if check else ""
-    return history.unpriced_ways * way_cost + history.unpriced_checks * rendering.estimated_tokens(
-        text
-    )
+    check_cost = rendering.estimated_tokens(text)
+    return history.unpriced_ways * way_cost + history.unpriced_checks * check_cost
 
 
 def unused(selection: Selection, corpus: Corpus, off: frozenset[str]) -> list[Row]:
@@ -74,14 +71,10 @@ def unused(selection: Selection, corpus: Corpus, off: frozenset[str]) -> list[Ro
     for way in corpus.ways.values():
         history = histories.get(way.id, WayHistory())
         if not history.count(*_SHOWN, "pulled"):
-            why = "switched off" if way.id in off else _why_unused(history)
+            seen = (f"{k.replace('_', ' ')} ({n:,})" for k, n in ranked(history.outcomes).items())
+            why = "switched off" if way.id in off else ", ".join(seen) or "never came close"
             rows.append({"way": way.id, "root": way.root.name, "why": why, "path": way.path})
     return rows
-
-
-def _why_unused(history: WayHistory) -> str:
-    outcomes = (f"{name.replace('_', ' ')} ({n:,})" for name, n in ranked(history.outcomes).items())
-    return ", ".join(outcomes) or "never came close"
 
 
 def near_misses(selection: Selection, at_least: int) -> list[Row]:

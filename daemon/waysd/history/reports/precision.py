@@ -48,7 +48,7 @@ class _Evidence:
     feedback: dict[object, str] = field(default_factory=dict)  # the last word on each turn
 
 
-def build(lines: Iterable[LogLine], min_sessions: int, threshold: float) -> list[PrecisionRow]:
+def precision_rows(lines: Iterable[LogLine], enough: int, threshold: float) -> list[PrecisionRow]:
     """A way that was judged or given feedback but never fired has a row of 0 sessions."""
     ways: defaultdict[str, _Evidence] = defaultdict(_Evidence)
     sessions: defaultdict[str, dict[str, str]] = defaultdict(dict)  # way to its first trigger
@@ -68,7 +68,7 @@ def build(lines: Iterable[LogLine], min_sessions: int, threshold: float) -> list
             if _family(way) not in active:
                 ways[way].off_themes.add(theme)
                 ways[way].off_triggers[trigger] += 1
-    rows = (_row(way, found, min_sessions, threshold) for way, found in ways.items())
+    rows = (_row(way, found, max(enough, 1), threshold) for way, found in ways.items())
     return sorted(rows, key=lambda row: (-row.irrelevance_rate, row.way))
 
 
@@ -84,10 +84,10 @@ def _classes(fired: dict[str, str]) -> tuple[str, set[str]]:
     return theme, large | {theme}
 
 
-def _row(way: str, found: _Evidence, min_sessions: int, threshold: float) -> PrecisionRow:
+def _row(way: str, found: _Evidence, enough: int, threshold: float) -> PrecisionRow:
     off, spread = found.off_triggers.total(), len(found.off_themes)
     rate = off / found.sessions if found.sessions else 0.0
-    if found.sessions < max(min_sessions, 1):
+    if found.sessions < enough:
         flag = "low-n"
     elif rate < threshold:
         flag = "ok"
@@ -97,13 +97,10 @@ def _row(way: str, found: _Evidence, min_sessions: int, threshold: float) -> Pre
     said = Counter(found.feedback.values())
     rejected = found.verdicts["block"] + found.verdicts["would_block"]
     judged = rejected + found.verdicts["pass"]
-    wrong_share = None
-    if opinions := said["right"] + said["wrong"]:
-        wrong_share = said["wrong"] / opinions
-    elif judged >= max(min_sessions, 1):
-        wrong_share = rejected / judged
+    opinions = said["right"] + said["wrong"]
     verdict = None
-    if wrong_share is not None:
+    if opinions or judged >= enough:
+        wrong_share = said["wrong"] / opinions if opinions else rejected / judged
         verdict = "disputed" if wrong_share and wrong_share >= threshold else "confirmed"
     return PrecisionRow(
         way=way,

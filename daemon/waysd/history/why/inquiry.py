@@ -9,7 +9,7 @@ from waysd.base import daemon_client
 from waysd.base.wording import full_id
 from waysd.engine.way import Way
 from waysd.history.replay import sessions
-from waysd.history.replay.session import Session, is_showing
+from waysd.history.replay.session import ASKS_WAYS, Session, is_showing
 from waysd.history.replay.story import SHOWINGS, Told, tell
 from waysd.history.whatif.simulate import origin_of, scene_of
 from waysd.history.whatif.steps import Step, recorded_step
@@ -51,9 +51,8 @@ def inquire(
     asked = [found.turn(turn)] if turn is not None else _meant(found, way)
     workspace = _workspace(library, found, asked, found.project or here)
     told = tell(found)
-    way_id = files.identify(
-        way, workspace, {line.way for each in told for line in each.lines} - {""}
-    )
+    recorded = {line.way for each in told for line in each.lines if line.way}
+    way_id = files.identify(way, workspace, recorded)
     known = workspace.corpus.ways.get(way_id)
 
     of_turns = _of_turns(way_id, found, asked, told, workspace)
@@ -61,8 +60,10 @@ def inquire(
     if not found.turns:
         of_turns = list(_without_session(known, workspace, library))
     fired = [finding for finding in of_turns if finding.cause in SHOWN_CAUSES]
-    if not fired and asked and (earlier := _last_fire(way_id, told[: asked[0].number - 1])):
-        of_files.append(Reason("fired_earlier", f"It last fired at turn {earlier}."))
+    earlier = told[: asked[0].number - 1] if asked else []
+    shown = [t.number for t in earlier for x in t.lines if x.way == way_id and x.verb in SHOWINGS]
+    if shown and not fired:
+        of_files.append(Reason("fired_earlier", f"It last fired at turn {shown[-1]}."))
     if turn is None and found.turns and not any(f.cause == "daemon_down" for f in of_turns):
         of_files += _daemon_now(workspace, cause="daemon_stopped")
     causes = [finding for finding in reversed(of_turns) if finding.cause not in _REMARKS]
@@ -98,11 +99,10 @@ def _meant(session: Session, way: str) -> list[Turn]:
 
 def _workspace(library: Library, session: Session, asked: list[Turn], project: str) -> Workspace:
     """That of the last recorded call, up to the last one asked about."""
-    earlier = reversed(session.turns[: asked[-1].number] if asked else [])
-    last = next((turn for turn in earlier if "inputs" in turn.detail), None)
-    if last is None:
-        return library.workspace(project)
-    return recorded_step(last, project).workspace(library, project)
+    for turn in reversed(session.turns[: asked[-1].number] if asked else []):
+        if "inputs" in turn.detail:
+            return recorded_step(turn, project).workspace(library, project)
+    return library.workspace(project)
 
 
 def _of_turns(
@@ -137,7 +137,7 @@ def _likeliest(way: Way, turns: list[Turn], project: str, workspace: Workspace) 
         for step in steps
         if step.frame
         and silence.could_fire_on(way, step.frame.lane, workspace)
-        and "hookclient why" not in step.frame.command  # Claude may be the one asking
+        and not ASKS_WAYS.search(step.frame.command)  # Claude may be the one asking
     }
     return list(capable.values()) or steps[:1]
 
@@ -160,8 +160,7 @@ def _without_session(way: Way | None, workspace: Workspace, library: Library) ->
     scene = Scene(silence=library.silence(project))
     if way and (finding := silence.kept_out(way, scene, workspace.settings, project)):
         yield finding
-    if down := _daemon_now(workspace, cause="daemon_down"):
-        yield from down
+    yield from _daemon_now(workspace, cause="daemon_down")
     yield Reason(
         "no_session",
         "No session is recorded here, so no hook has reached the daemon from this project.",
@@ -175,13 +174,6 @@ def _daemon_now(workspace: Workspace, *, cause: str) -> list[Reason]:
         return []
     explanation = f"The daemon is down now ({status}). The next hook call starts one."
     return [Reason(cause, explanation, "`hookclient start` does so at once, and says if it cannot")]
-
-
-def _last_fire(way: str, told: list[Told]) -> int | None:
-    fires = (
-        t.number for t in told for line in t.lines if line.way == way and line.verb in SHOWINGS
-    )
-    return max(fires, default=None)
 
 
 def _at(finding: Reason, told: Told) -> Reason:

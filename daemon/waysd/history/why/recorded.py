@@ -1,6 +1,6 @@
 """What the record itself says of a way in one turn."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -32,7 +32,7 @@ class Reason:
     cause: str  # a name for programs
     explanation: str
     remedy: str = ""  # {way} stands for the id
-    figures: dict[str, object] = field(default_factory=dict)
+    figures: Mapping[str, object] = field(default_factory=dict)
     turn: int | None = None  # None: it holds of the way, at any turn
     moment: str = ""  # what was typed or run
 
@@ -103,17 +103,11 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
         reason = f"it scored {score:.2f} by meaning" + (f", and needed {bar:.2f}" if bar else "")
     verb = {"refreshed": "fired again after its cooldown", "stopped": "fired and stopped the call"}
     cost = f" It cost about {line.tokens} tokens." if line.tokens else ""
-    figures = {
-        "trigger": trigger,
-        "probability": line.score,
-        "threshold": bar,
-        "tokens": line.tokens,
-    }
     return Reason(
         line.verb,
         f"It {verb.get(line.verb, 'fired')}, because {reason}.{cost}",
         "if it should not have, run `hookclient feedback wrong {way}`",
-        {**figures},
+        {"trigger": trigger, "probability": line.score, "threshold": bar, "tokens": line.tokens},
     )
 
 
@@ -143,10 +137,8 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
     if "parent_withheld" in reasons:
         explanation = "It scored enough only beside its parent, and the parent was not shown."
         return Reason("parent_withheld", explanation, TEACH)
-    since, figures = (
-        decision.get("shown_at"),
-        {"cooldown": line.cooldown, "position": turn.position},
-    )
+    since = decision.get("shown_at")
+    figures = {"cooldown": line.cooldown, "position": turn.position, "shown_at": since}
     explanation = f"It matched, but was in its cooldown: {line.why}."
     ends = line.cooldown and line.cooldown < turn.detail.get("window", 0)
     if since is not None and line.cooldown and ends and turn.position is not None:
@@ -156,4 +148,4 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
             f"{since + line.cooldown - turn.position:,} were still to go."
         )
     remedy = "Claude has it already; for more reminders, lower its `refire`"
-    return Reason("cooldown", explanation, remedy, {**figures, "shown_at": since})
+    return Reason("cooldown", explanation, remedy, figures)

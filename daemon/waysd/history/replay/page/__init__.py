@@ -4,7 +4,7 @@ import base64
 import hashlib
 import html
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from string import Template
 
@@ -18,15 +18,19 @@ from waysd.record.log import seconds
 
 _HERE = Path(__file__).parent
 _MAX_TEXT = 4_000
+_AS_TOLD = ("number", "subagent", "label", "note", "silence", "position", "compaction", "fit")
 
 
 def render(session: Session, way: str, simulation: str, difference: Difference | None) -> bytes:
     """`way` narrows it to ids with that in them. `simulation` says how it is not the record."""
-    told = _with_changes(story.tell(session), session, difference)
-    if way:
-        told = story.about_way(told, way)
-        if not any(turn.lines for turn in told):
-            raise UserError(f"no way with `{way}` in its id fired or came close in this session")
+    told = story.tell(session)
+    by_frame = {turn.frame: each for turn, each in zip(session.turns, told, strict=True)}
+    for change in reversed(difference.changes if difference else []):
+        if each := by_frame.get(change.frame):
+            each.lines.insert(0, Line(change.change, change.way, change.in_words))
+    told = story.about_way(told, way)
+    if way and not any(turn.lines for turn in told):
+        raise UserError(f"no way with `{way}` in its id fired or came close in this session")
     remarks = simulation, difference and difference.totals, story.filter_remark(way)
     title = f"{'What if: session' if simulation else 'Session'} {session.id}"
     script, style = ((_HERE / name).read_text("utf-8") for name in ("page.js", "page.css"))
@@ -51,37 +55,15 @@ def render(session: Session, way: str, simulation: str, difference: Difference |
     return page.encode("utf-8", "replace")
 
 
-def _with_changes(told: list[Told], session: Session, difference: Difference | None) -> list[Told]:
-    changes: dict[str, list[Line]] = {}
-    for change in difference.changes if difference else ():
-        changes.setdefault(change.frame, []).append(
-            Line(change.change, change.way, change.in_words)
-        )
-    return [
-        replace(each, lines=[*changes.get(turn.frame, ()), *each.lines])
-        for each, turn in zip(told, session.turns, strict=True)
-    ]
-
-
 def _turn(turn: Told) -> dict[str, object]:
-    fields = {
-        "number": turn.number,
+    fields = {name: getattr(turn, name) for name in _AS_TOLD} | {
         "time": seconds(turn.ts),
-        "subagent": turn.subagent,
         "own": turn.agent == MAIN_AGENT,
-        "label": turn.label,
         "text": turn.text if len(turn.text) <= _MAX_TEXT else turn.text[:_MAX_TEXT] + "…",
-        "note": turn.note,
-        "silence": turn.silence,
-        "position": turn.position,
-        "compaction": turn.compaction,
-        "fit": turn.fit,
         "lines": [{k: v for k, v in asdict(line).items() if v} for line in turn.lines],
         "top": [[row["way"], row["probability"]] for row in turn.top],
     }
-    return {
-        name: value for name, value in fields.items() if value or (name, value) == ("position", 0)
-    }
+    return {k: v for k, v in fields.items() if v or (k, v) == ("position", 0)}
 
 
 def _hash(text: str) -> str:
