@@ -51,3 +51,11 @@ def test_a_program_that_asks_for_json_gets_its_error_so_too(home, line):
 def test_the_errors_of_the_authoring_commands_stay_out_of_their_json(home):
     with pytest.raises(MisuseError):
         ways_in(home, "author", "tree", "no/such/way", "--json")
+
+
+def test_status_is_shown_although_the_switches_cannot_be_read(home):
+    ways_in(home, "pause")
+    (switches,) = home.path.rglob("switches.json")
+    switches.unlink()
+    switches.mkdir()
+    assert "The daemon is stopped" in ways_in(home, "status", expect=1).stdout

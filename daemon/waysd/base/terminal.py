@@ -17,7 +17,6 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud
 @contextmanager
 def indexing_bar(title: str = "Indexing ways") -> Iterator[Callable[[int, int], None]]:
     """Gives a function of the texts embedded and their total. Shows only on a terminal."""
-    from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
     console = Console(stderr=True)

@@ -9,7 +9,7 @@ from hookclient.hook import DEFAULT_DEADLINE, run_and_exit
 from waysd.base import daemon_client
 from waysd.base.daemon_client import Health
 from waysd.base.errors import UserError
-from waysd.base.terminal import indexing_bar, print_json, say
+from waysd.base.terminal import print_json, say
 from waysd.cli.options import JsonOption, current_project
 from waysd.cli.silence import describe
 from waysd.setup import control
@@ -23,13 +23,7 @@ _PROBE_EXITS = {"ok": 0, "degraded": 1, "stopped": 3, "unresponsive": 4, "starti
 
 def start(as_json: JsonOption = False) -> None:
     """Start the daemon, and return once its index is complete."""
-    with indexing_bar() as update:
-
-        def show(report: Health) -> None:
-            update(report["index"]["embedded"], report["index"]["total"])
-
-        report = control.start(current_project(), show)
-    _finish(report, as_json)
+    _finish(control.start(current_project()), as_json)
 
 
 def stop() -> None:
@@ -79,7 +73,7 @@ def status(
 def _finish(report: Health, as_json: bool) -> None:
     try:
         silenced = switches.load()
-    except UserError:
+    except (UserError, OSError):
         silenced = switches.Switches()  # the daemon's report names the file
     if as_json:
         print_json(report | {"switches": silenced.as_json()})

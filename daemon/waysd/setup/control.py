@@ -1,27 +1,26 @@
 """Starting and stopping the daemon on a person's word."""
 
 import time
-from collections.abc import Callable
 from pathlib import Path
 
 from hookclient import paths, process, wire
 from waysd.base.daemon_client import Health, health, request
 from waysd.base.errors import UserError
+from waysd.base.terminal import indexing_bar
 
 _START_SECONDS = 60
 
 
-def start(project: str, on_progress: Callable[[Health], None]) -> Health:
+def start(project: str) -> Health:
     """Return once the index is complete, or cannot be."""
-    ensure_running()
-    while True:
-        report = health(project, timeout=30)
-        if "index" not in report:
-            raise UserError(f"the daemon stopped while indexing; see {paths.daemon_log()}")
-        on_progress(report)
-        if not report["index"]["building"]:
-            return report
-        time.sleep(0.1)
+    with indexing_bar() as show:
+        ensure_running()
+        while index := (report := health(project, timeout=30)).get("index"):
+            show(index["embedded"], index["total"])
+            if not index["building"]:
+                return report
+            time.sleep(0.1)
+    raise UserError(f"the daemon stopped while indexing; see {paths.daemon_log()}")
 
 
 def _is_serving(timeout: float) -> bool:
