@@ -1,5 +1,6 @@
-"""The options of `ways test`."""
+"""`ways test`: run the suites, change what was asked for, and report."""
 
+import json
 import math
 import os
 from pathlib import Path
@@ -8,7 +9,14 @@ from typing import Annotated, Any, Literal
 import typer
 
 from hookclient import paths
+from waysd.base.terminal import print_json, say, say_lines
 from waysd.cli.options import JsonOption
+from waysd.testing.offline import changes, json_report
+from waysd.testing.offline.junit import as_junit
+from waysd.testing.offline.loading import Sources, load
+from waysd.testing.offline.run import Plan, run
+from waysd.testing.offline.text_report import as_lines
+from waysd.workspace.ranking.client import Scorer
 
 _WHAT, _LIMITS, _IMPROVING, _OUTPUT = "What runs", "Passing", "Improving", "Output"
 
@@ -114,11 +122,6 @@ def run_suites(
     as_json: JsonOption = False,
 ) -> None:
     """Run activation suites through the real engine, offline."""
-    from waysd.testing.offline import command
-    from waysd.testing.offline.loading import Sources
-    from waysd.testing.offline.run import Plan
-    from waysd.testing.offline.verdict import Limits
-
     if sum([calibrate, compare is not None, rollback, undo]) > 1:
         raise typer.BadParameter("choose one of --calibrate, --compare, --rollback and --undo")
     if (apply and not calibrate) or (promote and not compare):
@@ -135,9 +138,11 @@ def run_suites(
         settings=tuple((key, value) for key, value in overrides.items() if value is not None),
         with_labels=with_labels,
     )
-    floors = min_direct, min_situational, min_recall
     plan = Plan(
-        limits=Limits(*floors, target_f1, min_accuracy, max_false_positive),
+        floors={"direct": min_direct, "situational": min_situational, "positive": min_recall},
+        target_f1=target_f1,
+        min_accuracy=min_accuracy,
+        max_false_positive=max_false_positive,
         tags=tags or (),
         ways=way or (),
         golden_only=golden,
@@ -147,11 +152,39 @@ def run_suites(
         calibrate=calibrate,
         candidate=None if compare is None else _candidate(compare),
     )
-    output = command.SuiteOutput(as_json, verbose, export, junit)
+    changed: Path | None
     if rollback or undo:
-        command.take_back(sources.project, threshold=rollback, as_json=as_json)
-    elif not command.run_and_report(sources, plan, output, adopt=apply or promote):
+        take_back = changes.roll_back_threshold if rollback else changes.undo_promotion
+        changed, note = take_back(sources.project)
+        if as_json:
+            print_json({"changed_file": str(changed)})
+        else:
+            say(note)
+        return
+
+    with Scorer() as scorer:
+        finished = run(scorer, load(scorer, sources), plan)
+    changed, note = None, changes.offer(finished)
+    if apply or promote:
+        changed, note = changes.adopt(finished, sources.project)
+    report = json_report.as_json(finished) | {"changed_file": changed and str(changed)}
+    if as_json:
+        print_json(report)
+    else:
+        say_lines(as_lines(finished, verbose=verbose))
+        if note:
+            say(note)
+    if export:
+        _write(export, json.dumps(report, indent=2).encode() + b"\n")
+    if junit:
+        _write(junit, as_junit(finished))
+    if finished.failures:
         raise typer.Exit(1)
+
+
+def _write(path: Path, content: bytes) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content)
 
 
 def _absolute(places: list[Path] | None) -> list[Path]:

@@ -33,6 +33,7 @@ class Meter:
     def __init__(self) -> None:
         self.calls = 0
         self._expected = 0
+        self._busy = 0
         self._lock = threading.Lock()
         self._console = Console(stderr=True)
         self._bar = Progress(
@@ -51,15 +52,20 @@ class Meter:
             self._expected = self.calls + calls
             self._bar.update(self._task, total=self._expected)
 
-    def show(self) -> None:
+    @contextlib.contextmanager
+    def showing(self) -> Iterator[None]:
+        """Only while calls run, so that the caller can print between them."""
         with self._lock:
+            self._busy += 1
             if self._console.is_terminal:
                 self._bar.start()
-
-    def hide(self) -> None:
-        with self._lock:
-            if self._bar.live.is_started:
-                self._bar.stop()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._busy -= 1
+                if not self._busy and self._bar.live.is_started:
+                    self._bar.stop()
 
     def finished(self, label: str, reply: Reply, spent: float) -> None:
         with self._lock:
@@ -121,8 +127,6 @@ class Runner:
         self._purse = Purse(cap)
         self._meter = Meter()
         self._stack = contextlib.ExitStack()
-        self._busy = 0
-        self._lock = threading.Lock()
 
     def __enter__(self) -> Self:
         # One folder for all: its path is in the system prompt, which should stay cacheable.
@@ -171,7 +175,7 @@ class Runner:
                 self._purse.settle(granted, 0.0)
             return self._stop(Failure.CAPPED, self._cap_reached())
         cost = None
-        with self._showing_progress():
+        with self._meter.showing():
             try:
                 reply = self._client.ask(replace(call, budget=granted, cwd=call.cwd or self.folder))
                 cost = reply.cost
@@ -188,7 +192,7 @@ class Runner:
         self, work: Callable[[Item], Outcome], items: Iterable[Item], workers: int
     ) -> list[Outcome]:
         """Do `work`, which makes calls, for several items at a time. The order is kept."""
-        with self._showing_progress(), ThreadPoolExecutor(workers) as pool:
+        with self._meter.showing(), ThreadPoolExecutor(workers) as pool:
             try:
                 return list(pool.map(work, items))
             except BaseException:
@@ -207,20 +211,6 @@ class Runner:
 
     def _cap_reached(self) -> str:
         return f"the run's cap of {dollars(self._purse.cap or 0)} is reached; raise --max-cost"
-
-    @contextlib.contextmanager
-    def _showing_progress(self) -> Iterator[None]:
-        """Only while calls run, so that the caller can print between them."""
-        with self._lock:
-            self._busy += 1
-            self._meter.show()
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._busy -= 1
-                if not self._busy:
-                    self._meter.hide()
 
 
 def forecast(purpose: str, calls: int, budget: float, cap: float | None) -> str:

@@ -10,9 +10,9 @@ from tests.support.home import write_way
 from tests.support.plugins import read_table, write_matrix, write_plugin, write_skill
 from waysd.hosts.claude.reply import Reply
 from waysd.testing.live import request
-from waysd.testing.live.history import LastResults
 from waysd.testing.live.outcome import RowOutcome, RowRun
 from waysd.testing.live.plugin import Plugin
+from waysd.testing.live.results import LastResults
 from waysd.testing.live.subject import Delivery
 from waysd.testing.live.ways import Ways
 from waysd.testing.matrix import MatrixRow, read_matrices

@@ -4,8 +4,8 @@ import pytest
 from typer.testing import CliRunner
 
 from tests.support.home import write_file, write_way
+from waysd.cli import suites
 from waysd.cli.app import app
-from waysd.testing.offline import command
 from waysd.workspace.ranking.answers import Answerer
 from waysd.workspace.ranking.client import Scorer
 
@@ -54,5 +54,5 @@ class Project:
 @pytest.fixture
 def project(tmp_path, monkeypatch, bench):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(command, "Scorer", lambda: Scorer(Answerer(bench.library)))
+    monkeypatch.setattr(suites, "Scorer", lambda: Scorer(Answerer(bench.library)))
     return Project(tmp_path)

@@ -7,7 +7,6 @@ from waysd.lint.places import Part
 from waysd.lint.run import lint
 from waysd.testing.offline.loading import Sources, load
 from waysd.testing.offline.run import Plan, run
-from waysd.testing.offline.verdict import Limits
 from waysd.workspace.ranking.answers import Answerer
 from waysd.workspace.ranking.client import Scorer
 
@@ -24,11 +23,10 @@ def test_the_bundled_ways_pass_lint():
 def test_the_bundled_ways_fire_on_their_golden_prompts_and_hardly_on_others(bench, tmp_path):
     scorer = Scorer(Answerer(bench.library))
     suite = load(scorer, Sources(tmp_path, ways=[data.BUNDLED_WAYS]))
-    finished = run(scorer, suite, Plan(Limits(0.9, 0.75, 1), allow_others=True))
-    verdict = finished.verdict
+    finished = run(scorer, suite, Plan({"direct": 0.9, "situational": 0.75}, allow_others=True))
 
     assert (finished.skipped, finished.leaks) == ([], [])
-    assert verdict.rates["direct"].rate >= 0.9, HINT
-    assert verdict.rates["situational"].rate >= 0.75, HINT
-    assert verdict.negatives >= 60
-    assert verdict.noisy_negatives <= NOISY_UNRELATED, HINT
+    assert finished.rates["direct"].rate >= 0.9, HINT
+    assert finished.rates["situational"].rate >= 0.75, HINT
+    assert finished.negatives >= 60
+    assert finished.noisy_negatives <= NOISY_UNRELATED, HINT

@@ -10,10 +10,10 @@ import pytest
 from hookclient import paths, process
 from tests.support.home import write_way
 from tests.support.sample_ways import write_sample_ways
+from waysd.cli import suites
 from waysd.engine.settings import Settings
 from waysd.record.labels import Label, Labeller, Labels, Need, root_key
 from waysd.record.store import Store
-from waysd.testing.offline import command
 from waysd.workspace.library import Library
 from waysd.workspace.ranking.answers import Answerer
 from waysd.workspace.ranking.client import Scorer
@@ -125,7 +125,7 @@ def test_private_labels_count_only_when_asked_for(project, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(project.path / "state"))
     process.make_private_dir(paths.run_dir())
     with closing(Store(Path(paths.store()))) as store, closing(Library()) as library:
-        monkeypatch.setattr(command, "Scorer", lambda: Scorer(Answerer(library)))
+        monkeypatch.setattr(suites, "Scorer", lambda: Scorer(Answerer(library)))
         root = root_key(library.workspace(str(project.path)).corpus.ways["billing"].root)
         label = Label("the widget looks odd", "billing", root, Need.MUST, Labeller.USER)
         Labels(store).add([label], Settings())

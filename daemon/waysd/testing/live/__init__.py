@@ -1,5 +1,1 @@
 """Live routing, paired runs and the pre-merge gate, for skills and for ways."""
-
-from pathlib import Path
-
-DEFAULT_OUT_DIR = Path("/tmp/skill-testing")

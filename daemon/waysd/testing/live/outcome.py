@@ -64,6 +64,17 @@ class RowRun:
 
 
 @dataclass(frozen=True, slots=True)
+class RowResult:
+    id: str
+    expected: str
+    got: str
+    verdict: str
+
+    def passes(self, row: MatrixRow) -> bool:
+        return (self.expected, self.verdict) == (row.expected, "PASS")
+
+
+@dataclass(frozen=True, slots=True)
 class RowOutcome:
     first: RowRun
     retry: RowRun | None = None
@@ -86,8 +97,9 @@ class RowOutcome:
         return self.retry is not None and self.passed
 
     @property
-    def verdict(self) -> str:
-        return "PASS" if self.passed else "FAIL"
+    def result(self) -> RowResult:
+        got = " ".join(self.final.got.split())  # the model could have put a tab in it
+        return RowResult(self.row.id, self.row.expected, got, "PASS" if self.passed else "FAIL")
 
     @property
     def retry_verdict(self) -> str | None:

@@ -1,4 +1,4 @@
-"""One prompt, answered with and without the guidance."""
+"""One prompt, answered with and without the guidance, and a judge's verdict on the difference."""
 
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path

@@ -6,11 +6,13 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from urllib.parse import quote
 
+from waysd.base.rows import SuiteError
 from waysd.testing.live.changes import Branch, ChangedGuidance
 from waysd.testing.live.outcome import RowOutcome
 from waysd.testing.live.pairing import Pair, pair
 from waysd.testing.live.results import read_results, recorded_beside
 from waysd.testing.live.run import Routing, Setup, route
+from waysd.testing.live.subject import Subject
 from waysd.testing.live.usefulness import Usefulness
 from waysd.testing.matrix import NONE, MatrixRow
 from waysd.testing.runner import Runner
@@ -47,16 +49,36 @@ class Premerge:
 
 def check_files(
     branch: Branch,
-    changes: Sequence[ChangedGuidance],
+    subject: Subject,
     rows: Sequence[MatrixRow],
+    named: Sequence[str],
     results: Path | None,
 ) -> Premerge:
-    """The steps that cost nothing."""
+    """The steps that cost nothing. `named` count as changed, whatever git says."""
+    changes = _changes(branch, subject, rows, named)
     gate = Premerge(branch.base, changes)
     if changes:
         gate.faults["covered"] = list(_uncovered(branch, changes, rows))
         gate.faults["committed"] = list(_uncommitted(branch, gate, rows, results))
     return gate
+
+
+def _changes(
+    branch: Branch, subject: Subject, rows: Sequence[MatrixRow], named: Sequence[str]
+) -> list[ChangedGuidance]:
+    # One that rows expect is gated even if no prompt can bring it: that may be the change.
+    silenced = {
+        r.expected: subject.dormant[r.expected] for r in rows if r.expected in subject.dormant
+    }
+    changes = {change.name: change for change in branch.changes({**subject.files, **silenced})}
+    held = (problem for problem in subject.problems if branch.holds(Path(problem.file)))
+    if broken := [problem for problem in held if branch.touches(Path(problem.file))]:
+        raise SuiteError(broken)
+    deleted = branch.deleted_skills(subject.folder) - {*subject.files, *subject.dormant}
+    orphaned = sorted(deleted & {row.expected for row in rows})
+    for name in (*orphaned, *map(subject.resolve, named)):
+        changes.setdefault(name, ChangedGuidance(name, False, ()))
+    return list(changes.values())
 
 
 def check_live(

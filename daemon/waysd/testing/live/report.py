@@ -12,7 +12,7 @@ from waysd.base.terminal import plain, say
 from waysd.testing.live.outcome import RowOutcome, RowRun
 from waysd.testing.live.pairing import Pair
 from waysd.testing.live.premerge import STEPS, Premerge
-from waysd.testing.live.results import RESULTS, result_of
+from waysd.testing.live.results import RESULTS
 from waysd.testing.live.run import Routing, Setup
 from waysd.testing.live.usefulness import Usefulness
 
@@ -30,7 +30,7 @@ def routing_json(routing: Routing, setup: Setup) -> dict[str, object]:
         "kind": setup.subject.noun,
         **_counts(routing),
         "rows": [
-            asdict(result_of(o))
+            asdict(o.result)
             | {"shape": o.shape or None, "retry": o.retry_verdict}
             | {"attempts": [_attempt_json(attempt) for attempt in (o.first, o.retry) if attempt]}
             for o in routing.outcomes
@@ -65,7 +65,7 @@ def _counts(routing: Routing) -> dict[str, int]:
 
 def print_routing(routing: Routing, setup: Setup) -> None:
     columns = [Column(key) for key in ("id", "expected", "got", "verdict", "note")]
-    print_table(columns, (asdict(result_of(o)) | {"note": _note(o)} for o in routing.outcomes))
+    print_table(columns, (asdict(o.result) | {"note": _note(o)} for o in routing.outcomes))
     counts = _counts(routing)
     say(
         f"\n{counts['passed']} of {counts['total']} passed",

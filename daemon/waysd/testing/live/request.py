@@ -9,10 +9,11 @@ from pathlib import Path
 
 from waysd.base.errors import MisuseError, Problem
 from waysd.base.rows import SuiteError
-from waysd.base.terminal import say
-from waysd.testing.live import DEFAULT_OUT_DIR
 from waysd.testing.live.subject import Subject
 from waysd.testing.matrix import NONE, MatrixRow, find_matrices, read_matrices
+from waysd.testing.runner import warn
+
+DEFAULT_OUT_DIR = Path("/tmp/skill-testing")
 
 
 def read_rows(subject: Subject, named: Sequence[Path]) -> list[MatrixRow]:
@@ -34,10 +35,7 @@ def read_rows(subject: Subject, named: Sequence[Path]) -> list[MatrixRow]:
     if problems:
         raise SuiteError(problems)
     if unknown := sorted({row.expected for row in resolved} - {NONE, *subject.files}):
-        say(
-            f"warning: not among the {subject.noun}s that a prompt can bring: {', '.join(unknown)}",
-            stderr=True,
-        )
+        warn(f"not among the {subject.noun}s that a prompt can bring: {', '.join(unknown)}")
     return resolved
 
 

@@ -1,43 +1,33 @@
-"""What a routing run leaves behind: `results.tsv`, the raw streams and `flake-log.md`."""
+"""What a routing run leaves behind: `results.tsv`, its history, the streams and `flake-log.md`."""
 
+import contextlib
+import os
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple
 from datetime import date
 from pathlib import Path
 from urllib.parse import quote
 
+from waysd.base import files
 from waysd.base.errors import Problem, UserError
 from waysd.base.files import write_atomically
 from waysd.base.rows import SuiteError, read_text, rewrite, tsv_rows
 from waysd.base.terminal import say
 from waysd.engine.way import digest_of
-from waysd.testing.live.outcome import RowOutcome
+from waysd.testing.live.changes import SIDECARS, triggers
+from waysd.testing.live.outcome import RowOutcome, RowResult
+from waysd.testing.live.subject import Subject
 from waysd.testing.matrix import MatrixRow
 
 RESULTS, FLAKE_LOG = "results.tsv", "flake-log.md"
 _LONGEST_NAME = 200
 _LOG_HEADING = "# Flakes\n\nDate, id, shape, the retry's result, and any action taken.\n\n"
-
-
-@dataclass(frozen=True, slots=True)
-class RowResult:
-    id: str
-    expected: str
-    got: str
-    verdict: str
-
-    def passes(self, row: MatrixRow) -> bool:
-        return (self.expected, self.verdict) == (row.expected, "PASS")
-
-
-def result_of(outcome: RowOutcome) -> RowResult:
-    got = " ".join(outcome.final.got.split())  # the model could have put a tab in it
-    return RowResult(outcome.row.id, outcome.row.expected, got, outcome.verdict)
+_FORMAT_VERSION = 1
 
 
 def by_id(outcomes: Iterable[RowOutcome]) -> dict[str, RowResult]:
-    return {outcome.row.id: result_of(outcome) for outcome in outcomes}
+    return {outcome.row.id: outcome.result for outcome in outcomes}
 
 
 def read_results(path: Path) -> dict[str, RowResult]:
@@ -137,3 +127,60 @@ def _append(path: Path, retried: Sequence[RowOutcome]) -> list[str]:
         for word in {*line.split("|"), *re.split(r"[\s,:`*]+", line)}
     }
     return [outcome.row.id for outcome in retried if outcome.is_flake and outcome.row.id in flaked]
+
+
+class LastResults:
+    """The last result of each row for one subject, and what it was a result of.
+
+    `results.tsv` cannot say: it has four columns, and every project shares the output folder.
+    """
+
+    def __init__(self, out_dir: Path, subject: Subject, model: str | None) -> None:
+        name = digest_of(ascii([subject.noun, os.path.realpath(subject.folder)]))
+        self._path = out_dir / f"history-{name}.json"
+        stored = files.read_versioned(self._path, _FORMAT_VERSION) if out_dir.is_dir() else {}
+        self._rows = stored.get("rows", {})
+        own = [
+            path.with_suffix(end) for path in subject.files.values() for end in (".md", *SIDECARS)
+        ]
+        read = [(str(path), triggers(path.read_bytes())) for path in own if path.is_file()]
+        self._conditions = digest_of(ascii([model, subject.settings, read]))
+
+    def results(self, rows: Sequence[MatrixRow] | None = None) -> dict[str, RowResult]:
+        """All, or those that were for these rows as they are worded now."""
+        asked = {row.id: _question(row) for row in rows or ()}
+        return {
+            name: RowResult(*entry["result"])
+            for name, entry in self._rows.items()
+            if rows is None or asked.get(name) == entry["question"]
+        }
+
+    def unclaimed(self, rows: Sequence[MatrixRow] | None = None) -> dict[str, RowResult]:
+        """Lines of `results.tsv` that no history explains. They are kept, but prove nothing."""
+        folder, found = self._path.parent, {}
+        with contextlib.suppress(UserError):  # what cannot be read is not results to keep
+            histories = [
+                files.read_versioned(p, _FORMAT_VERSION) for p in folder.glob("history-*.json")
+            ]
+            found = read_results(folder / RESULTS)
+            found = {n: r for n, r in found.items() if all(n not in h["rows"] for h in histories)}
+        return found if rows is None else {row.id: found[row.id] for row in rows if row.id in found}
+
+    def is_outdated(self, row: MatrixRow) -> bool:
+        """Whether the row, the model or what chooses the guidance has changed since its result."""
+        entry = self._rows.get(row.id)
+        now = _question(row), self._conditions
+        return entry is not None and (entry["question"], entry["conditions"]) != now
+
+    def add(self, outcomes: Iterable[RowOutcome]) -> None:
+        for outcome in outcomes:
+            self._rows[outcome.row.id] = {
+                "question": _question(outcome.row),
+                "conditions": self._conditions,
+                "result": astuple(outcome.result),
+            }
+        files.write_versioned(self._path, _FORMAT_VERSION, {"rows": self._rows})
+
+
+def _question(row: MatrixRow) -> str:
+    return digest_of(ascii([row.expected, row.prompt]))

@@ -8,9 +8,9 @@ from waysd.base.files import write_atomically
 from waysd.hosts.claude.call import ClaudeCall
 from waysd.hosts.claude.reply import Reply
 from waysd.testing.live import results
-from waysd.testing.live.history import LastResults
-from waysd.testing.live.outcome import RowOutcome, RowRun
-from waysd.testing.live.results import RowResult
+from waysd.testing.live.outcome import RowOutcome, RowResult, RowRun
+from waysd.testing.live.request import prepare_out_dir
+from waysd.testing.live.results import LastResults
 from waysd.testing.live.subject import Delivery, Subject
 from waysd.testing.matrix import NONE, MatrixRow
 from waysd.testing.runner import Runner
@@ -31,7 +31,15 @@ class Setup:
     subject: Subject
     limits: ClaudeCall  # budget, timeout and model, for every call
     out_dir: Path
+    claude: str | None
+    cap: float | None
+    as_json: bool
     batch: int = 1
+
+    def runner(self) -> Runner:
+        runner = Runner(self.claude, cap=self.cap)
+        prepare_out_dir(self.out_dir)
+        return runner
 
     def history(self) -> LastResults:
         return LastResults(self.out_dir, self.subject, self.limits.model)

@@ -11,6 +11,7 @@ from typing import Any
 
 from hookclient import paths
 from waysd.base.errors import MisuseError, Problem
+from waysd.base.rows import located
 from waysd.base.terminal import say
 from waysd.corpus import roots
 from waysd.corpus.way_folders import project_root
@@ -48,7 +49,7 @@ class Ways:
         corpus = corpus_of(places, settings)
         self.problems: Sequence[Problem] = [p for p in corpus.problems if not p.is_warning]
         for problem in self.problems:
-            say(f"{problem.file}:{problem.line}: {problem.message}", stderr=True)
+            say(located(problem), stderr=True)
         self._ways = corpus.ways
         bundled = [way.id for way in corpus.ways.values() if way.root.name == "bundled"]
         self._names = Names(corpus.ways, bundled, personal=())

@@ -8,21 +8,50 @@ from typing import Any
 
 from hookclient import paths
 from waysd.base import files
-from waysd.base.errors import FormatError, UserError
-from waysd.base.rows import read_text, rewrite
+from waysd.base.errors import FormatError, MisuseError, UserError
+from waysd.base.rows import read_text, rewrite, shortened
 from waysd.base.yaml_edit import set_line
+from waysd.testing.offline.run import Run
 
 _FORMAT_VERSION = 1
 _KEPT = 20  # of each kind, for each project
+_SETTINGS = ".claude/ways.yaml"
 _KEY = "semantic_fire_probability"
 
 
-def settings_file(project: Path) -> Path:
-    return project / ".claude/ways.yaml"
+def offer(finished: Run) -> str:
+    if (found := finished.calibration) and found.best != found.current:
+        return (
+            f"Add --apply to set `{_KEY}: {found.best.threshold:g}` in this project's {_SETTINGS}."
+        )
+    if finished.comparison and finished.comparison.candidate_wins:
+        return "Add --promote to put it in the incumbent's place."
+    return ""
+
+
+def adopt(finished: Run, project: Path) -> tuple[Path | None, str]:
+    """The file that was changed, if any, and what to say."""
+    found, pair = finished.calibration, finished.comparison
+    if finished.failures:
+        return None, "Nothing was changed, as the run failed."
+    if found and found.best != found.current:
+        apply_threshold(project, found.best.threshold)
+        path = project / _SETTINGS
+        return path, f"Set it in {shortened(path)}. `ways test --rollback` takes that back."
+    if pair and pair.candidate_wins:
+        path = Path(pair.incumbent.path)
+        if pair.incumbent.root == "bundled" and not finished.suite.target.variant.alone:
+            own = f".claude/ways/{pair.incumbent.id}/{path.name}"
+            raise MisuseError(
+                f"the candidate wins, but a bundled way is not replaced; save it as {own}"
+            )
+        promote(project, path, pair.candidate)
+        return path, f"Replaced {shortened(path)}. `ways test --undo` takes that back."
+    return None, "Nothing was changed."
 
 
 def apply_threshold(project: Path, threshold: float) -> None:
-    path, value = settings_file(project), f"{threshold:g}"
+    path, value = project / _SETTINGS, f"{threshold:g}"
     try:
         edited, before = set_line(_read(path), _KEY, value)
     except FormatError as error:
@@ -32,9 +61,9 @@ def apply_threshold(project: Path, threshold: float) -> None:
         rewrite(path, edited)
 
 
-def roll_back_threshold(project: Path) -> str | None:
-    """Gives the value restored; None if the setting was removed. Other lines stay as they are."""
-    path = settings_file(project)
+def roll_back_threshold(project: Path) -> tuple[Path, str]:
+    """The file, and what to say. Its other lines stay as they are."""
+    path = project / _SETTINGS
     with _history(project, "thresholds") as history:
         if not history:
             raise UserError(f"no threshold has been applied in {project}")
@@ -47,7 +76,7 @@ def roll_back_threshold(project: Path) -> str | None:
             rewrite(path, edited)
         else:
             path.unlink()
-    return before
+    return path, f"The threshold in {shortened(path)} is {before or 'unset'} again."
 
 
 def promote(project: Path, incumbent: Path, candidate: Path) -> None:
@@ -58,7 +87,7 @@ def promote(project: Path, incumbent: Path, candidate: Path) -> None:
     files.write_atomically(incumbent, after)
 
 
-def undo_promotion(project: Path) -> Path:
+def undo_promotion(project: Path) -> tuple[Path, str]:
     with _history(project, "promotions") as history:
         if not history:
             raise UserError(f"nothing has been promoted in {project}")
@@ -69,7 +98,7 @@ def undo_promotion(project: Path) -> Path:
                 f"{path} has been edited since it was promoted; move it aside and undo again"
             )
         files.write_atomically(path, before, private=False)
-    return path
+    return path, f"Restored {shortened(path)}."
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """What a suite leaves untested, and what it tests unfairly."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -80,13 +80,12 @@ def _under_test(suite: Suite) -> set[str]:
 
 
 def _few_positives(suite: Suite, subjects: list[str]) -> Iterator[Gap]:
-    positives = Counter(way for case in suite.cases for way in case.expected)
-    kinds: defaultdict[str, set[str]] = defaultdict(set)
+    kinds: defaultdict[str, list[str]] = defaultdict(list)
     for case in suite.cases:
         for way in case.expected:
-            kinds[way].add(case.kind)
+            kinds[way].append(case.kind)
     for way in subjects:
-        name, count = suite.spelling(way), positives[way]
+        name, count = suite.spelling(way), len(kinds[way])
         if count < _MIN_POSITIVES:
             message = f"{name} has too few positives: {count}, of at least {_MIN_POSITIVES}"
             yield Gap("few-positives", [name], message)

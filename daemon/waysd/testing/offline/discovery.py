@@ -14,16 +14,12 @@ from waysd.workspace.grading.names import COMMANDS, SKILLS
 
 TESTS_JSON = "tests.json"
 _SKILL_FILE = "SKILL.md"
-_YAML = (".yaml", ".yml")
+YAML = (".yaml", ".yml")
 _PLUGIN_DEPTH = 4  # <plugin>/skills/<skill>/test/prompts.tsv
 
 
 def is_golden(path: Path) -> bool:
     return path.name.endswith(golden.SIDECAR) or path.name == golden.UNRELATED_FILE
-
-
-def is_yaml(path: Path) -> bool:
-    return path.suffix.lower() in _YAML
 
 
 def suite_files(place: Path) -> list[Path]:
@@ -39,7 +35,7 @@ def suite_files(place: Path) -> list[Path]:
         if is_golden(file)
         or file.name == TESTS_JSON
         or file.name.lower().endswith("prompts.tsv")
-        or (is_yaml(file) and (not is_shared or _holds_cases(file)))
+        or (file.suffix.lower() in YAML and (not is_shared or _holds_cases(file)))
     ]
 
 

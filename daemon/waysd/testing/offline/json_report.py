@@ -3,18 +3,16 @@
 from dataclasses import asdict
 from typing import Any
 
-from waysd.testing.offline.calibration import Point, ThresholdSweep
-from waysd.testing.offline.comparison import Comparison
 from waysd.testing.offline.explaining import faults, shown_scores
 from waysd.testing.offline.run import Run
-from waysd.workspace.grading.grader import Grader, Result, totals
-from waysd.workspace.grading.metrics import Confusion
+from waysd.testing.offline.search import Comparison, Point, ThresholdSweep
+from waysd.workspace.grading.grader import Confusion, Grader, Result, totals
 
 _FORMAT_VERSION = 1
 
 
 def as_json(run: Run) -> dict[str, Any]:
-    counts, verdict = totals(run.results), run.verdict
+    counts = totals(run.results)
     passed = sum(result.passed for result in run.results)
     report = {
         "version": _FORMAT_VERSION,
@@ -28,10 +26,10 @@ def as_json(run: Run) -> dict[str, Any]:
             "mcc": counts.mcc,
             "threshold_used": run.suite.threshold,
         },
-        "counts": asdict(counts),
-        "accuracy": verdict.accuracy,
-        "rates": {group: asdict(r) | {"rate": r.rate} for group, r in verdict.rates.items()},
-        "negatives": {"total": verdict.negatives, "fired": verdict.noisy_negatives},
+        "counts": counts._asdict(),
+        "accuracy": run.accuracy,
+        "rates": {group: asdict(r) | {"rate": r.rate} for group, r in run.rates.items()},
+        "negatives": {"total": run.negatives, "fired": run.noisy_negatives},
         "results": [_result(run.grader, result) for result in run.results],
         "skipped": [{"test_id": case.id, "reason": reason} for case, reason in run.skipped],
         "coverage_gaps": list(map(asdict, run.gaps)),

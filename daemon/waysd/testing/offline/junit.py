@@ -26,10 +26,9 @@ def as_junit(run: Run) -> bytes:
         file = shortened(case.file)
         return add(file, case.id, file=file, line=str(case.line))
 
-    failing = set(map(id, run.verdict.failed))
     for result in run.results:
         element, message = add_case(result.case), "; ".join(faults(run.grader, result))
-        if id(result) in failing:
+        if run.is_failed_by(result):
             SubElement(element, "failure", message=message).text = result.case.frame.text
         elif not result.passed:  # a reader that saw a failure would contradict the exit code
             SubElement(element, "skipped", message=f"within the floor: {message}")

@@ -174,7 +174,8 @@ def _read(file: Path, owners: dict[str, str], catalog: Catalog) -> formats.Read:
     if not _has_owner(file):
         if file.name == golden.UNRELATED_FILE:
             return formats.golden_cases(text, path, "")
-        return (formats.yaml_cases if discovery.is_yaml(file) else formats.matrix_cases)(text, path)
+        is_yaml = file.suffix.lower() in discovery.YAML
+        return (formats.yaml_cases if is_yaml else formats.matrix_cases)(text, path)
     guidance = discovery.owner_file(file)
     owner = owners.get(os.path.realpath(guidance))
     if owner is None:

@@ -1,25 +1,27 @@
-"""One run of `ways test`, and all that is known once it is over."""
+"""One run of `ways test`, and whether it passes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from waysd.base.errors import MisuseError, Problem
 from waysd.base.rows import SuiteError
 from waysd.corpus import slips
-from waysd.testing.offline import calibration, coverage
-from waysd.testing.offline.calibration import ThresholdSweep
-from waysd.testing.offline.comparison import Comparison, compare
-from waysd.testing.offline.verdict import Limits, RunStatus, f1_breach, verdict_on
+from waysd.testing.offline import coverage
+from waysd.testing.offline.search import THRESHOLDS, Comparison, ThresholdSweep, calibrate, compare
 from waysd.workspace.grading.case import Case, Format
-from waysd.workspace.grading.grader import Grader, Result, totals
+from waysd.workspace.grading.grader import Grader, Result, exceeds, ratio, totals
 from waysd.workspace.grading.suite import NO_TRIGGER, Suite
 from waysd.workspace.ranking.client import Scorer
 
 
 @dataclass(frozen=True, slots=True)
 class Plan:
-    limits: Limits
+    floors: Mapping[str, float]  # of recall, for each group of rows
+    target_f1: float | None = None
+    min_accuracy: float | None = None  # in percent
+    max_false_positive: float | None = None  # in percent
     tags: Sequence[str] = ()
     ways: Sequence[str] = ()
     golden_only: bool = False
@@ -31,12 +33,28 @@ class Plan:
 
 
 @dataclass(frozen=True, slots=True)
+class Rate:
+    """How many rows of one group fired their way."""
+
+    hits: int
+    total: int
+    floor: float
+
+    @property
+    def rate(self) -> float:
+        return ratio(self.hits, self.total)
+
+    @property
+    def is_met(self) -> bool:
+        return not exceeds(self.floor, self.rate)
+
+
+@dataclass(frozen=True)
 class Run:
     plan: Plan
     grader: Grader
     results: list[Result]
     skipped: list[tuple[Case, str]]  # with the reason
-    verdict: RunStatus
     gaps: list[coverage.Gap]
     leaks: list[coverage.Leak]
     calibration: ThresholdSweep | None
@@ -47,19 +65,62 @@ class Run:
         return self.grader.suite
 
     @property
+    def is_search(self) -> bool:
+        return bool(self.calibration or self.comparison)
+
+    @cached_property
+    def rates(self) -> dict[str, Rate]:
+        return {
+            group: Rate(sum(not result.missed for result in own), len(own), floor)
+            for group, floor in self.plan.floors.items()
+            if (own := [result for result in self.results if _group_of(result.case) == group])
+        }
+
+    @property
+    def negatives(self) -> int:
+        return sum(result.case.is_negative for result in self.results)
+
+    @property
+    def noisy_negatives(self) -> int:
+        return sum(result.is_noisy for result in self.results)
+
+    @property
+    def accuracy(self) -> float:
+        passes = [result.passed for result in self.results if not result.case.is_edge]
+        return ratio(sum(passes), len(passes))
+
+    def is_failed_by(self, result: Result) -> bool:
+        if result.is_soft_miss and (group := _group_of(result.case)):
+            return not self.rates[group].is_met
+        return not result.passed
+
+    @property
     def breaches(self) -> list[str]:
         """What fails the run, other than single cases and floors."""
-        target = self.plan.limits.f1
+        f1, target = totals(self.results).f1, self.plan.target_f1
         if self.calibration:
-            found = f1_breach(self.calibration.best.counts.f1, target)
-        elif pair := self.comparison:
-            found = f1_breach(max(totals(pair.before).f1, totals(pair.after).f1), target)
-        else:
-            found = [*self.verdict.breaches, *self._unchecked()]
+            f1 = self.calibration.best.counts.f1
+        elif self.comparison:
+            f1 = max(f1, totals(self.comparison.after).f1)
+        found = []
+        if target is not None and exceeds(target, f1):
+            found.append(f"F1 is {f1:.3f}, below the target of {target:g}")
+        if not self.is_search:
+            found += [*self._missed_percentages(), *self._unchecked()]
         if self.plan.strict:
             found += ["the suite has coverage gaps"] if self.gaps else []
             found += ["some test prompts are also examples"] if self.leaks else []
         return found
+
+    def _missed_percentages(self) -> Iterator[str]:
+        least, most = self.plan.min_accuracy, self.plan.max_false_positive
+        share = ratio(self.noisy_negatives, self.negatives)
+        if least is not None and exceeds(least, 100 * self.accuracy):
+            yield f"accuracy is {self.accuracy:.1%}, below {least:g}%"
+        if most is not None and not self.negatives:
+            yield "false positives cannot be measured without a negative case"
+        elif most is not None and exceeds(100 * share, most):
+            yield f"something fired on {share:.1%} of the negative cases, above {most:g}%"
 
     def _unchecked(self) -> list[str]:
         """A bundled way's rows are not this user's to answer for."""
@@ -79,8 +140,23 @@ class Run:
     @property
     def failures(self) -> list[str]:
         """Empty if the run passes. A search is there to mend failing cases: they do not count."""
-        is_search = self.calibration or self.comparison
-        return self.breaches if is_search else self.verdict.reasons + self.breaches
+        if self.is_search:
+            return self.breaches
+        alone = sum(not (result.passed or result.is_soft_miss) for result in self.results)
+        found = [f"{alone} case{'s' * (alone > 1)} failed"] if alone else []
+        found += [
+            f"{group} recall is {rate.rate:.3f}, below its floor of {rate.floor:g}"
+            for group, rate in self.rates.items()
+            if not rate.is_met
+        ]
+        return found + self.breaches
+
+
+def _group_of(case: Case) -> str | None:
+    """The rate that a case counts toward, if it has a floor."""
+    if not case.expected:
+        return None
+    return case.kind or ("positive" if case.format in (Format.MATRIX, Format.BENCHMARK) else None)
 
 
 def run(scorer: Scorer, suite: Suite, plan: Plan) -> Run:
@@ -101,7 +177,7 @@ def run(scorer: Scorer, suite: Suite, plan: Plan) -> Run:
         raise MisuseError("calibrating needs cases on which something should fire")
 
     grader = Grader(suite, plan.allow_others)
-    results = grader.run(scorer, cases, thresholds=calibration.thresholds() * plan.calibrate)
+    results = grader.run(scorer, cases, thresholds=THRESHOLDS * plan.calibrate)
     _refuse_cut_prompts(scorer, grader, results)
     only = set(map(suite.id_of, plan.ways))
     return Run(
@@ -109,10 +185,9 @@ def run(scorer: Scorer, suite: Suite, plan: Plan) -> Run:
         grader=grader,
         results=results,
         skipped=skipped,
-        verdict=verdict_on(results, plan.limits),
         gaps=coverage.gaps(scorer, suite, only),
         leaks=coverage.leaks(suite, only),
-        calibration=calibration.calibrate(grader, results) if plan.calibrate else None,
+        calibration=calibrate(grader, results) if plan.calibrate else None,
         comparison=compare(scorer, grader, results, *plan.candidate) if plan.candidate else None,
     )
 

@@ -6,12 +6,10 @@ from collections.abc import Iterator, Sequence
 from waysd.base.rows import shortened
 from waysd.base.terminal import Parts
 from waysd.base.wording import one_line, some
-from waysd.testing.offline.calibration import ThresholdSweep
-from waysd.testing.offline.comparison import Comparison
 from waysd.testing.offline.explaining import activation, faults, shown_scores
 from waysd.testing.offline.run import Run
-from waysd.workspace.grading.grader import Grader, Result, totals
-from waysd.workspace.grading.metrics import Confusion
+from waysd.testing.offline.search import Comparison, ThresholdSweep
+from waysd.workspace.grading.grader import Confusion, Grader, Result, totals
 
 _LISTED = 8  # of gaps, leaks and warnings, without --verbose
 _PROMPT_WIDTH = 160
@@ -19,7 +17,7 @@ _BAR_WIDTH = 30
 
 
 def as_lines(run: Run, *, verbose: bool) -> Iterator[Parts]:
-    if verbose or not (run.calibration or run.comparison):
+    if verbose or not run.is_search:
         yield from _cases(run, verbose)
     yield from _notes(run, verbose)
     yield from _summary(run)
@@ -29,18 +27,17 @@ def as_lines(run: Run, *, verbose: bool) -> Iterator[Parts]:
         yield from _comparison(run.grader, run.comparison)
     if run.failures:
         yield [("Failed: ", "bold red"), "; ".join(run.failures), "."]
-    elif not (run.calibration or run.comparison):
+    elif not run.is_search:
         yield [("Passed.", "bold green")]
 
 
 def _cases(run: Run, verbose: bool) -> Iterator[Parts]:
-    failing = set(map(id, run.verdict.failed))
     for result in run.results:
-        if id(result) in failing:
+        if run.is_failed_by(result):
             label = "FAIL ", "bold red"
         elif not result.passed:
             label = "miss ", "yellow"
-        elif result.case.is_negative and result.counts.fp:
+        elif result.is_noisy:
             label = "noisy", "yellow"
         elif verbose:
             label = "edge " if result.case.is_edge else "pass ", "green"
@@ -101,7 +98,7 @@ def _rates(counts: Confusion) -> str:
 
 
 def _summary(run: Run) -> Iterator[Parts]:
-    counts, verdict, total = totals(run.results), run.verdict, len(run.results)
+    counts, total = totals(run.results), len(run.results)
     passed = sum(result.passed for result in run.results)
     matcher = run.suite.catalog.settings["matcher"]
     yield [
@@ -109,11 +106,11 @@ def _summary(run: Run) -> Iterator[Parts]:
         f" with the {matcher} matcher at threshold {run.suite.threshold:.2f}",
     ]
     yield [f"  {_rates(counts)}  MCC {counts.mcc:.3f}"]
-    for group, rate in verdict.rates.items():
+    for group, rate in run.rates.items():
         figures = f"{rate.hits} of {rate.total} fired ({rate.rate:.1%}, floor {rate.floor:.0%})"
         yield [f"  {group:<12}", (figures, "none" if rate.is_met else "red")]
-    if verdict.negatives:
-        yield [f"  {'negative':<12}{verdict.noisy_negatives} of {verdict.negatives} fired"]
+    if run.negatives:
+        yield [f"  {'negative':<12}{run.noisy_negatives} of {run.negatives} fired"]
 
 
 def _calibration(calibration: ThresholdSweep) -> Iterator[Parts]:

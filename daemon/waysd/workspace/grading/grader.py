@@ -1,12 +1,12 @@
 """What fired, held against what each case expects."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from waysd.engine.way import ancestors
 from waysd.workspace.grading.case import Case, Format
-from waysd.workspace.grading.metrics import Confusion, weighted_sum
 from waysd.workspace.grading.names import Names
 from waysd.workspace.grading.suite import Suite
 from waysd.workspace.ranking.client import Scorer
@@ -14,9 +14,43 @@ from waysd.workspace.ranking.values import Catalog, Scored, Target
 
 if TYPE_CHECKING:
     from waysd.corpus.golden import GoldenRow
-
 # In these, one miss is tolerated while the rate of hits stays above a floor.
 _SOFT_FORMATS = (Format.GOLDEN, Format.MATRIX, Format.BENCHMARK)
+
+
+class Confusion(NamedTuple):
+    """A rate with a zero denominator is 0."""
+
+    tp: float = 0
+    fp: float = 0
+    fn: float = 0
+    tn: float = 0
+
+    @property
+    def precision(self) -> float:
+        return ratio(self.tp, self.tp + self.fp)
+
+    @property
+    def recall(self) -> float:
+        return ratio(self.tp, self.tp + self.fn)
+
+    @property
+    def f1(self) -> float:
+        return ratio(2 * self.tp, 2 * self.tp + self.fp + self.fn)
+
+    @property
+    def mcc(self) -> float:
+        tp, fp, fn, tn = self
+        return ratio(tp * tn - fp * fn, math.sqrt((tp + fp) * (tp + fn) * (tn + fp) * (tn + fn)))
+
+
+def ratio(part: float, whole: float) -> float:
+    return part / whole if whole else 0.0
+
+
+def exceeds(one: float, other: float) -> bool:
+    """Weights such as 0.1 leave rounding errors, which must not decide a tie or miss a floor."""
+    return one - other > 1e-9
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,12 +71,18 @@ class Result:
         return bool(self.missed) and not self.forbidden and self.case.format in _SOFT_FORMATS
 
     @property
+    def is_noisy(self) -> bool:
+        """Something that counts fired on a negative."""
+        return self.case.is_negative and self.counts.fp > 0
+
+    @property
     def extra(self) -> list[str]:
         return [way for way in self.activated if way not in self.case.expected]
 
 
 def totals(results: Sequence[Result]) -> Confusion:
-    return weighted_sum((result.counts, result.case.weight) for result in results)
+    weighted = [[count * r.case.weight for count in r.counts] for r in results]
+    return Confusion(*map(math.fsum, zip(*weighted, strict=True)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,14 +1,18 @@
-"""Two versions of one way on the same cases, with all else fixed."""
+"""Looking for a better F1 on the same cases: another threshold, or another version of a way."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from waysd.base.errors import MisuseError
-from waysd.workspace.grading.grader import Grader, Result, totals
-from waysd.workspace.grading.metrics import exceeds
+from waysd.workspace.grading.grader import Confusion, Grader, Result, exceeds, totals
 from waysd.workspace.ranking.client import Scorer
 from waysd.workspace.ranking.values import WayInfo
+
+_COARSE = range(30, 96, 5)  # in hundredths
+_FINE = range(30, 96)
+# All that `calibrate` may look at. Deciding again costs little beside embedding again.
+THRESHOLDS = [step / 100 for step in _FINE]
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,19 +30,18 @@ class Comparison:
     @property
     def flipped(self) -> list[tuple[Result, Result]]:
         """The cases whose verdict changed."""
-        return [(a, b) for a, b in self._pairs() if a.passed != b.passed]
+        return [
+            (a, b) for a, b in zip(self.before, self.after, strict=True) if a.passed != b.passed
+        ]
 
     @property
     def shifted(self) -> list[tuple[Result, Result]]:
         """Those with the same verdict, on which other ways fired."""
         return [
             (a, b)
-            for a, b in self._pairs()
+            for a, b in zip(self.before, self.after, strict=True)
             if a.passed == b.passed and set(a.activated) != set(b.activated)
         ]
-
-    def _pairs(self) -> list[tuple[Result, Result]]:
-        return list(zip(self.before, self.after, strict=True))
 
 
 def compare(
@@ -59,3 +62,42 @@ def compare(
     # The fields stay the incumbent's, so that both are counted over the same ways.
     after = grader.run(scorer, [result.case for result in before], target)
     return Comparison(incumbent, candidate, before, after)
+
+
+@dataclass(frozen=True, slots=True)
+class Point:
+    threshold: float
+    counts: Confusion
+
+
+@dataclass(frozen=True, slots=True)
+class ThresholdSweep:
+    curve: list[Point]
+    best: Point
+    current: Point
+
+    @property
+    def change(self) -> float:
+        return self.best.counts.f1 - self.current.counts.f1
+
+
+def calibrate(grader: Grader, results: Sequence[Result]) -> ThresholdSweep:
+    """`results` are those at the current threshold, scored with `THRESHOLDS`."""
+    current = Point(grader.suite.threshold, totals(results))
+
+    def point(step: int) -> Point:
+        bar = step / 100
+        again = [grader.grade(r.case, r.scored, r.scored.fired_at[bar]) for r in results]
+        return Point(bar, totals(again))
+
+    def best_of(points: list[Point]) -> Point:
+        """Of equals, the smallest move."""
+        best = current
+        for other in sorted(points, key=lambda p: abs(p.threshold - current.threshold)):
+            best = other if exceeds(other.counts.f1, best.counts.f1) else best
+        return best
+
+    curve = [point(step) for step in _COARSE]
+    centre = round(100 * best_of(curve).threshold)
+    around = [point(step) for step in _FINE if abs(step - centre) < _COARSE.step]
+    return ThresholdSweep(curve, best_of(curve + around), current)
