@@ -3,6 +3,7 @@
 import json
 import math
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -18,24 +19,25 @@ from waysd.testing.offline.run import Plan, run
 from waysd.testing.offline.text_report import as_lines
 from waysd.workspace.ranking.client import Scorer
 
-_WHAT, _LIMITS, _IMPROVING, _OUTPUT = "What runs", "Passing", "Improving", "Output"
+
+def _panel(title: str) -> Callable[..., Any]:
+    return lambda name, text, **more: typer.Option(name, help=text, rich_help_panel=title, **more)
 
 
-def _option(panel: str, name: str, text: str, **more: Any) -> Any:
-    return typer.Option(name, help=text, rich_help_panel=panel, **more)
+_what, _passing, _improving, _output = map(_panel, ("What runs", "Passing", "Improving", "Output"))
 
 
-def _limit(name: str, text: str, highest: float = 1, panel: str = _LIMITS) -> Any:
+def _limit(name: str, text: str, highest: float = 1, panel: Callable[..., Any] = _passing) -> Any:
     def is_number(value: float | None) -> float | None:
         if value is not None and math.isnan(value):
             raise typer.BadParameter("it must be a number")
         return value
 
-    return _option(panel, name, text, min=0, max=highest, callback=is_number, metavar="N")
+    return panel(name, text, min=0, max=highest, callback=is_number, metavar="N")
 
 
 def _folder(name: str, text: str) -> Any:
-    return _option(_WHAT, name, text, exists=True, file_okay=False, metavar="DIR")
+    return _what(name, text, exists=True, file_okay=False, metavar="DIR")
 
 
 def run_suites(
@@ -44,36 +46,30 @@ def run_suites(
     ] = None,
     suite: Annotated[
         list[Path] | None,
-        _option(
-            _WHAT,
-            "--suite",
-            "A file or a folder. Default: the project's.",
-            exists=True,
-            metavar="PATH",
+        _what(
+            "--suite", "A file or a folder. Default: the project's.", exists=True, metavar="PATH"
         ),
     ] = None,
     ways: Annotated[list[Path] | None, _folder("--ways", "Use this folder of ways alone.")] = None,
     skills: Annotated[list[Path] | None, _folder("--skills", "A folder of skills.")] = None,
     project: Annotated[Path | None, _folder("--project", "Default: the current one.")] = None,
-    golden: Annotated[bool, _option(_WHAT, "--golden", "The golden rows of every root.")] = False,
+    golden: Annotated[bool, _what("--golden", "The golden rows of every root.")] = False,
     way: Annotated[
-        list[str] | None,
-        _option(_WHAT, "--way", "Only this way's cases, and the negatives.", metavar="ID"),
+        list[str] | None, _what("--way", "Only this way's cases, and the negatives.", metavar="ID")
     ] = None,
     tags: Annotated[
-        list[str] | None, _option(_WHAT, "--filter", "Only cases with this tag.", metavar="TAG")
+        list[str] | None, _what("--filter", "Only cases with this tag.", metavar="TAG")
     ] = None,
     threshold: Annotated[
-        float | None, _limit("--threshold", "Fire at this probability.", panel=_WHAT)
+        float | None, _limit("--threshold", "Fire at this probability.", panel=_what)
     ] = None,
     matcher: Annotated[
-        Literal["fused", "reference"] | None, _option(_WHAT, "--matcher", "Default: as set.")
+        Literal["fused", "reference"] | None, _what("--matcher", "Default: as set.")
     ] = None,
     with_labels: Annotated[
-        bool,
-        _option(_WHAT, "--with-labels", "Apply your private labels and fit, as the hook does."),
+        bool, _what("--with-labels", "Apply your private labels and fit, as the hook does.")
     ] = False,
-    simulate: Annotated[bool, _option(_WHAT, "--simulate", "Offline, as every run is.")] = False,
+    simulate: Annotated[bool, _what("--simulate", "Offline, as every run is.")] = False,
     min_direct: Annotated[float, _limit("--min-direct", "Floor for direct golden rows.")] = 0.9,
     min_situational: Annotated[
         float, _limit("--min-situational", "Floor for situational golden rows.")
@@ -89,35 +85,28 @@ def run_suites(
         float | None, _limit("--max-false-positive", "Percent of negatives that may fire.", 100)
     ] = None,
     allow_others: Annotated[
-        bool, _option(_LIMITS, "--allow-others", "Let other ways fire on a way's golden rows.")
+        bool, _passing("--allow-others", "Let other ways fire on a way's golden rows.")
     ] = False,
     allow_skipped: Annotated[
-        bool, _option(_LIMITS, "--allow-skipped", "Pass although golden rows are left out.")
+        bool, _passing("--allow-skipped", "Pass although golden rows are left out.")
     ] = False,
     strict: Annotated[
-        bool, _option(_LIMITS, "--strict", "Fail on coverage gaps and on reused examples.")
+        bool, _passing("--strict", "Fail on coverage gaps and on reused examples.")
     ] = False,
     calibrate: Annotated[
-        bool, _option(_IMPROVING, "--calibrate", "Find the threshold with the best F1.")
+        bool, _improving("--calibrate", "Find the threshold with the best F1.")
     ] = False,
-    apply: Annotated[bool, _option(_IMPROVING, "--apply", "Set it for the project.")] = False,
-    rollback: Annotated[
-        bool, _option(_IMPROVING, "--rollback", "Take back the last --apply.")
-    ] = False,
+    apply: Annotated[bool, _improving("--apply", "Set it for the project.")] = False,
+    rollback: Annotated[bool, _improving("--rollback", "Take back the last --apply.")] = False,
     compare: Annotated[
-        str | None,
-        _option(_IMPROVING, "--compare", "Try another version of a way.", metavar="WAY=FILE"),
+        str | None, _improving("--compare", "Try another version of a way.", metavar="WAY=FILE")
     ] = None,
-    promote: Annotated[
-        bool, _option(_IMPROVING, "--promote", "Put it in place if it wins.")
-    ] = False,
-    undo: Annotated[bool, _option(_IMPROVING, "--undo", "Take back the last --promote.")] = False,
-    verbose: Annotated[bool, _option(_OUTPUT, "--verbose", "Show every case in full.")] = False,
-    export: Annotated[
-        Path | None, _option(_OUTPUT, "--export", "Write JSON here.", dir_okay=False)
-    ] = None,
+    promote: Annotated[bool, _improving("--promote", "Put it in place if it wins.")] = False,
+    undo: Annotated[bool, _improving("--undo", "Take back the last --promote.")] = False,
+    verbose: Annotated[bool, _output("--verbose", "Show every case in full.")] = False,
+    export: Annotated[Path | None, _output("--export", "Write JSON here.", dir_okay=False)] = None,
     junit: Annotated[
-        Path | None, _option(_OUTPUT, "--junit", "Write JUnit XML here.", dir_okay=False)
+        Path | None, _output("--junit", "Write JUnit XML here.", dir_okay=False)
     ] = None,
     as_json: JsonOption = False,
 ) -> None:

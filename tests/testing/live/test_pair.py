@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from waysd.testing.live.usefulness import Item, read_items
+from waysd.testing.live.pairing import Item, read_items
 
 GUIDED = {"when": "--plugin-dir", "skills": ["kit:s3"], "text": "Pin **boto3 1.34**. [red]\x1b[2J"}
 BASELINE = {"when": "Skill", "text": "Use a client."}

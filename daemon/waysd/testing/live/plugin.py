@@ -52,11 +52,7 @@ class Plugin:
         return contextlib.nullcontext()
 
     def with_guidance(self, call: ClaudeCall) -> ClaudeCall:
-        return replace(self.without_guidance(call), plugin_dir=str(self.folder))
-
-    def without_guidance(self, call: ClaudeCall) -> ClaudeCall:
-        # Other hooks stay on in both, as a plugin's own may be how it steers Claude to its skills.
-        return replace(call, skills=True, hooks={})
+        return replace(call, skills=True, hooks={}, plugin_dir=str(self.folder))
 
     def answer(self, reply: Reply) -> Delivery:
         offered, prefix = reply.offered_skills or (), f"{self.name}:"

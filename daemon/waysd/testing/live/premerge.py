@@ -9,11 +9,10 @@ from urllib.parse import quote
 from waysd.base.rows import SuiteError
 from waysd.testing.live.changes import Branch, ChangedGuidance
 from waysd.testing.live.outcome import RowOutcome
-from waysd.testing.live.pairing import Pair, pair
+from waysd.testing.live.pairing import Pair, Usefulness, pair
 from waysd.testing.live.results import read_results, recorded_beside
 from waysd.testing.live.run import Routing, Setup, route
 from waysd.testing.live.subject import Subject
-from waysd.testing.live.usefulness import Usefulness
 from waysd.testing.matrix import NONE, MatrixRow
 from waysd.testing.runner import Runner
 

@@ -10,11 +10,10 @@ from rich.text import Text
 from waysd.base.tables import Column, print_table
 from waysd.base.terminal import plain, say
 from waysd.testing.live.outcome import RowOutcome, RowRun
-from waysd.testing.live.pairing import Pair
+from waysd.testing.live.pairing import Pair, Usefulness
 from waysd.testing.live.premerge import STEPS, Premerge
 from waysd.testing.live.results import RESULTS
 from waysd.testing.live.run import Routing, Setup
-from waysd.testing.live.usefulness import Usefulness
 
 _COLOURS = {"passed": "green", "failed": "bold red"}
 _VERDICTS = {

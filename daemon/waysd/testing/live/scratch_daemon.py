@@ -16,7 +16,6 @@ from waysd.base import daemon_client
 from waysd.base.errors import UserError
 from waysd.base.terminal import indexing_bar
 from waysd.engine.settings import USER_ONLY
-from waysd.hosts.claude.client import empty_folder
 from waysd.hosts.claude.entries import hook_command
 from waysd.testing.live.subject import Delivery
 from waysd.workspace.settings.layers import read_settings
@@ -115,16 +114,3 @@ def _require_ok(health: daemon_client.Health) -> None:
     if health["status"] != "ok":
         reasons = "; ".join(f"{r['reason']}; {r['remedy']}" for r in health["reasons"])
         raise UserError(f"the run's own daemon is {health['status']}: {reasons}")
-
-
-@contextlib.contextmanager
-def scratch_daemon(
-    project: str | None, roots: str, give_up: Callable[[], bool]
-) -> Iterator[ScratchDaemon]:
-    with empty_folder() as folder:
-        daemon = ScratchDaemon(Path(folder), project or folder, roots)
-        try:
-            daemon.start(give_up)
-            yield daemon
-        finally:
-            daemon.stop()

@@ -38,7 +38,5 @@ class Subject(Protocol):
 
     def with_guidance(self, call: ClaudeCall) -> ClaudeCall: ...
 
-    def without_guidance(self, call: ClaudeCall) -> ClaudeCall: ...
-
     def answer(self, reply: Reply) -> Delivery:
         """Of a call with guidance that did not fail."""

@@ -18,9 +18,10 @@ from waysd.corpus.way_folders import project_root
 from waysd.engine.rendering import render
 from waysd.engine.way import Root, Way
 from waysd.hosts.claude.call import ClaudeCall
+from waysd.hosts.claude.client import empty_folder
 from waysd.hosts.claude.reply import Reply
 from waysd.lint.places import corpus_of
-from waysd.testing.live.scratch_daemon import scratch_daemon
+from waysd.testing.live.scratch_daemon import ScratchDaemon
 from waysd.testing.live.subject import Delivery
 from waysd.testing.matrix import find_matrices
 from waysd.testing.runner import Runner
@@ -80,16 +81,15 @@ class Ways:
             return
         if not self.files:
             raise MisuseError(f"there is nothing to test: no prompt can bring {self.title}")
-        with scratch_daemon(self._project, self._roots, lambda: bool(runner.stopped)) as daemon:
+        with empty_folder() as folder, contextlib.ExitStack() as stack:
+            daemon = ScratchDaemon(Path(folder), self._project or folder, self._roots)
+            stack.callback(daemon.stop)
+            daemon.start(give_up=lambda: bool(runner.stopped))
             self._hooks, self._answer = daemon.hooks, daemon.answer
             yield
 
     def with_guidance(self, call: ClaudeCall) -> ClaudeCall:
         return replace(call, hooks=self._hooks)
-
-    def without_guidance(self, call: ClaudeCall) -> ClaudeCall:
-        # Other hooks cannot be off in the call that needs ours, so they stay on in both.
-        return replace(call, hooks={})
 
     def answer(self, reply: Reply) -> Delivery:
         answer = self._answer(reply.session)

@@ -1,6 +1,7 @@
 """Why a case did not pass, as every kind of report tells it."""
 
-from waysd.workspace.grading.grader import Grader, Result
+from waysd.workspace.grading.grader import Result, score
+from waysd.workspace.grading.suite import Suite
 
 _RUNNERS_UP = 3
 _HELD = {
@@ -12,29 +13,29 @@ _HELD = {
 }
 
 
-def faults(grader: Grader, result: Result) -> list[str]:
+def faults(suite: Suite, result: Result) -> list[str]:
     return [
-        *(_miss(grader, result, way) for way in result.missed),
-        *(f"{activation(grader, result, way)} should not have fired" for way in result.forbidden),
+        *(_miss(suite, result, way) for way in result.missed),
+        *(f"{activation(suite, result, way)} should not have fired" for way in result.forbidden),
     ]
 
 
-def activation(grader: Grader, result: Result, way: str) -> str:
+def activation(suite: Suite, result: Result, way: str) -> str:
     row = result.scored.row(way)
     by_pattern = row and row.trigger and not row.trigger.startswith("semantic")
-    score = f"{grader.score(result.scored, way):.2f}{', by its pattern' if by_pattern else ''}"
-    return f"{grader.suite.spelling(way, result.case)} ({score})"
+    figure = f"{score(result.scored, way):.2f}{', by its pattern' if by_pattern else ''}"
+    return f"{suite.spelling(way, result.case)} ({figure})"
 
 
-def shown_scores(grader: Grader, result: Result) -> list[str]:
+def shown_scores(suite: Suite, result: Result) -> list[str]:
     """The ways that a case names or that fired, and the few that came nearest."""
-    field, own = grader.suite.field(result.case), {*result.case.named, *result.activated}
+    field, own = suite.field(result.case), {*result.case.named, *result.activated}
     ranked = [row.way for row in result.scored.rows if row.way in field]
     return [way for place, way in enumerate(ranked) if way in own or place < _RUNNERS_UP]
 
 
-def _miss(grader: Grader, result: Result, way: str) -> str:
-    name, row = grader.suite.spelling(way, result.case), result.scored.row(way)
+def _miss(suite: Suite, result: Result, way: str) -> str:
+    name, row = suite.spelling(way, result.case), result.scored.row(way)
     if row is None:
         return f"{name} cannot fire: it is broken, switched off, or left out by `scope` or `when`"
     if row.fired:

@@ -1,12 +1,14 @@
 """A run as JSON. `suite_summary` and the first keys of each result are gsd-skill-creator's."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from waysd.testing.offline.explaining import faults, shown_scores
 from waysd.testing.offline.run import Run
-from waysd.testing.offline.search import Comparison, Point, ThresholdSweep
-from waysd.workspace.grading.grader import Confusion, Grader, Result, totals
+from waysd.testing.offline.search import Comparison, Point
+from waysd.workspace.grading.grader import Confusion, Result, score, totals
+from waysd.workspace.grading.suite import Suite
 
 _FORMAT_VERSION = 1
 
@@ -30,16 +32,21 @@ def as_json(run: Run) -> dict[str, Any]:
         "accuracy": run.accuracy,
         "rates": {group: asdict(r) | {"rate": r.rate} for group, r in run.rates.items()},
         "negatives": {"total": run.negatives, "fired": run.noisy_negatives},
-        "results": [_result(run.grader, result) for result in run.results],
+        "results": [_result(run.suite, result) for result in run.results],
         "skipped": [{"test_id": case.id, "reason": reason} for case, reason in run.skipped],
         "coverage_gaps": list(map(asdict, run.gaps)),
         "also_examples": list(map(asdict, run.leaks)),
         "warnings": run.suite.warnings,
     }
-    if run.calibration:
-        report["calibration"] = _calibration(run.calibration)
+    if sweep := run.calibration:
+        report["calibration"] = {
+            "curve": list(map(_point, sweep.curve)),
+            "best": _point(sweep.best),
+            "current": _point(sweep.current),
+            "change": sweep.change,
+        }
     if run.comparison:
-        report["comparison"] = _comparison(run.grader, run.comparison)
+        report["comparison"] = _comparison(run.suite, run.comparison)
     return report
 
 
@@ -47,12 +54,9 @@ def _rates(counts: Confusion) -> dict[str, float]:
     return {"precision": counts.precision, "recall": counts.recall, "f1": counts.f1}
 
 
-def _result(grader: Grader, result: Result) -> dict[str, Any]:
+def _result(suite: Suite, result: Result) -> dict[str, Any]:
     case = result.case
-
-    def spelt(way: str) -> str:
-        return grader.suite.spelling(way, case)
-
+    spelt = partial(suite.spelling, case=case)
     return {
         "test_id": case.id,
         "passed": result.passed,
@@ -62,30 +66,22 @@ def _result(grader: Grader, result: Result) -> dict[str, Any]:
         "expected": list(map(spelt, case.expected)),
         "missed": list(map(spelt, result.missed)),
         "forbidden": list(map(spelt, result.forbidden)),
-        "faults": faults(grader, result),
-        "scores": {spelt(w): grader.score(result.scored, w) for w in shown_scores(grader, result)},
+        "faults": faults(suite, result),
+        "scores": {spelt(w): score(result.scored, w) for w in shown_scores(suite, result)},
         "tags": case.tags,
         "file": case.file,
         "line": case.line,
     }
 
 
-def _calibration(calibration: ThresholdSweep) -> dict[str, Any]:
-    def point(found: Point) -> dict[str, float]:
-        return {"threshold": found.threshold, **_rates(found.counts)}
-
-    return {
-        "curve": list(map(point, calibration.curve)),
-        "best": point(calibration.best),
-        "current": point(calibration.current),
-        "change": calibration.change,
-    }
+def _point(point: Point) -> dict[str, float]:
+    return {"threshold": point.threshold, **_rates(point.counts)}
 
 
-def _comparison(grader: Grader, comparison: Comparison) -> dict[str, Any]:
+def _comparison(suite: Suite, comparison: Comparison) -> dict[str, Any]:
     def pairs(found: list[tuple[Result, Result]]) -> list[dict[str, Any]]:
         return [
-            {"test_id": a.case.id, "before": _result(grader, a), "after": _result(grader, b)}
+            {"test_id": a.case.id, "before": _result(suite, a), "after": _result(suite, b)}
             for a, b in found
         ]
 

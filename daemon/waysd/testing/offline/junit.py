@@ -27,7 +27,7 @@ def as_junit(run: Run) -> bytes:
         return add(file, case.id, file=file, line=str(case.line))
 
     for result in run.results:
-        element, message = add_case(result.case), "; ".join(faults(run.grader, result))
+        element, message = add_case(result.case), "; ".join(faults(run.suite, result))
         if run.is_failed_by(result):
             SubElement(element, "failure", message=message).text = result.case.frame.text
         elif not result.passed:  # a reader that saw a failure would contradict the exit code

@@ -68,7 +68,8 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
     cases = []
     for case in written:
         try:
-            idle = [name for name in case.absent if _is_idle_bundled(name, names)]
+            unknown = (name for name in case.absent if not names.could_mean(name))
+            idle = [name for name in unknown if _bundled_names().could_mean(name)]
             absent = tuple(name for name in case.absent if name not in idle)
             cases.append(names.resolved(replace(case, absent=absent)))
             note = "`{}` is a bundled way that is not in force in this run"
@@ -89,10 +90,6 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
         catalog = scorer.catalog(target, indexed=False)
     warnings = [*map(located, problems), *catalog.problems]
     return Suite(cases, target, catalog, names, in_force, warnings)
-
-
-def _is_idle_bundled(name: str, in_force: Names) -> bool:
-    return not in_force.could_mean(name) and _bundled_names().could_mean(name)
 
 
 @cache

@@ -52,17 +52,13 @@ class Rate:
 @dataclass(frozen=True)
 class Run:
     plan: Plan
-    grader: Grader
+    suite: Suite
     results: list[Result]
     skipped: list[tuple[Case, str]]  # with the reason
     gaps: list[coverage.Gap]
     leaks: list[coverage.Leak]
     calibration: ThresholdSweep | None
     comparison: Comparison | None
-
-    @property
-    def suite(self) -> Suite:
-        return self.grader.suite
 
     @property
     def is_search(self) -> bool:
@@ -165,10 +161,8 @@ def run(scorer: Scorer, suite: Suite, plan: Plan) -> Run:
     skipped = [(case, reason) for case in chosen if (reason := suite.why_skipped(case))]
     cases = [case for case in chosen if not suite.why_skipped(case)]
     if not cases:
-        cause = (
-            f"every case was left out: {skipped[0][1]}" if skipped else "no golden row was found"
-        )
-        raise MisuseError(cause)
+        cause = skipped and f"every case was left out: {skipped[0][1]}"
+        raise MisuseError(cause or "no golden row was found")
     if not any(map(suite.field, cases)):
         raise MisuseError("no way or skill is in force, so these cases could not fail")
     if all(case.is_edge for case in cases):
@@ -182,7 +176,7 @@ def run(scorer: Scorer, suite: Suite, plan: Plan) -> Run:
     only = set(map(suite.id_of, plan.ways))
     return Run(
         plan=plan,
-        grader=grader,
+        suite=suite,
         results=results,
         skipped=skipped,
         gaps=coverage.gaps(scorer, suite, only),

@@ -30,18 +30,15 @@ class Comparison:
     @property
     def flipped(self) -> list[tuple[Result, Result]]:
         """The cases whose verdict changed."""
-        return [
-            (a, b) for a, b in zip(self.before, self.after, strict=True) if a.passed != b.passed
-        ]
+        pairs = zip(self.before, self.after, strict=True)
+        return [(a, b) for a, b in pairs if a.passed != b.passed]
 
     @property
     def shifted(self) -> list[tuple[Result, Result]]:
         """Those with the same verdict, on which other ways fired."""
-        return [
-            (a, b)
-            for a, b in zip(self.before, self.after, strict=True)
-            if a.passed == b.passed and set(a.activated) != set(b.activated)
-        ]
+        pairs = zip(self.before, self.after, strict=True)
+        same = ((a, b) for a, b in pairs if a.passed == b.passed)
+        return [(a, b) for a, b in same if set(a.activated) != set(b.activated)]
 
 
 def compare(

@@ -9,7 +9,8 @@ from waysd.base.wording import one_line, some
 from waysd.testing.offline.explaining import activation, faults, shown_scores
 from waysd.testing.offline.run import Run
 from waysd.testing.offline.search import Comparison, ThresholdSweep
-from waysd.workspace.grading.grader import Confusion, Grader, Result, totals
+from waysd.workspace.grading.grader import Confusion, Result, score, totals
+from waysd.workspace.grading.suite import Suite
 
 _LISTED = 8  # of gaps, leaks and warnings, without --verbose
 _PROMPT_WIDTH = 160
@@ -24,7 +25,7 @@ def as_lines(run: Run, *, verbose: bool) -> Iterator[Parts]:
     if run.calibration:
         yield from _calibration(run.calibration)
     if run.comparison:
-        yield from _comparison(run.grader, run.comparison)
+        yield from _comparison(run.suite, run.comparison)
     if run.failures:
         yield [("Failed: ", "bold red"), "; ".join(run.failures), "."]
     elif not run.is_search:
@@ -43,25 +44,25 @@ def _cases(run: Run, verbose: bool) -> Iterator[Parts]:
             label = "edge " if result.case.is_edge else "pass ", "green"
         else:
             continue
-        yield from _case(run.grader, result, label, verbose)
+        yield from _case(run.suite, result, label, verbose)
         yield []
 
 
-def _case(grader: Grader, result: Result, label: tuple[str, str], verbose: bool) -> Iterator[Parts]:
+def _case(suite: Suite, result: Result, label: tuple[str, str], verbose: bool) -> Iterator[Parts]:
     case = result.case
     yield [label, f" {case.id}  ", (f"{shortened(case.file)}:{case.line}", "dim")]
     details = [case.description] * (verbose and bool(case.description))
     details += [
         f'"{case.frame.text if verbose else one_line(case.frame.text, _PROMPT_WIDTH)}"',
-        *faults(grader, result),
+        *faults(suite, result),
     ]
     if others := [way for way in result.extra if way not in result.forbidden]:
-        details.append("fired too: " + ", ".join(activation(grader, result, w) for w in others))
+        details.append("fired too: " + ", ".join(activation(suite, result, w) for w in others))
     if verbose:
         scores = (
-            f"{grader.suite.spelling(way, case)} {grader.score(result.scored, way):.2f}"
+            f"{suite.spelling(way, case)} {score(result.scored, way):.2f}"
             + " (fired)" * (way in result.activated)
-            for way in shown_scores(grader, result)
+            for way in shown_scores(suite, result)
         )
         details.append(f"scores: {', '.join(scores) or 'none'}")
         details += [_rates(result.counts)] if case.expected else []
@@ -128,16 +129,16 @@ def _calibration(calibration: ThresholdSweep) -> Iterator[Parts]:
     ]
 
 
-def _comparison(grader: Grader, comparison: Comparison) -> Iterator[Parts]:
+def _comparison(suite: Suite, comparison: Comparison) -> Iterator[Parts]:
     yield []
     for before, after in comparison.flipped:
         label = ("fixed", "green") if after.passed else ("broke", "bold red")
         yield [label, f' {after.case.id}  "{one_line(after.case.frame.text, _PROMPT_WIDTH)}"']
         tense, failing = ("was", before) if after.passed else ("now", after)
-        yield from _indented(6, [f"{tense}: {fault}" for fault in faults(grader, failing)])
+        yield from _indented(6, [f"{tense}: {fault}" for fault in faults(suite, failing)])
     for before, after in comparison.shifted:
         moves = [
-            ("+" if way in after.activated else "-") + grader.suite.spelling(way, after.case)
+            ("+" if way in after.activated else "-") + suite.spelling(way, after.case)
             for way in sorted({*before.activated} ^ {*after.activated})
         ]
         yield [("moved", "yellow"), f" {after.case.id}  {' '.join(moves)}"]

@@ -80,6 +80,12 @@ class Result:
         return [way for way in self.activated if way not in self.case.expected]
 
 
+def score(scored: Scored, way: str) -> float:
+    """A way that is not matched by meaning has no probability: its pattern is certain."""
+    row = scored.row(way)
+    return row.probability or float(row.fired) if row else 0.0
+
+
 def totals(results: Sequence[Result]) -> Confusion:
     weighted = [[count * r.case.weight for count in r.counts] for r in results]
     return Confusion(*map(math.fsum, zip(*weighted, strict=True)))
@@ -112,7 +118,7 @@ class Grader:
             return Result(case, scored, activated, [], [], Confusion())
 
         floor, ceiling = case.min_score or 0, case.max_score
-        hit = [w for w in case.expected if w in activated and self.score(scored, w) >= floor]
+        hit = [w for w in case.expected if w in activated and score(scored, w) >= floor]
         missed = [way for way in case.expected if way not in hit]
         misses = len(missed)
         if case.format is Format.BENCHMARK:  # any one of them is a hit
@@ -120,7 +126,7 @@ class Grader:
         extra = [
             way
             for way in activated
-            if way not in case.expected and (ceiling is None or self.score(scored, way) > ceiling)
+            if way not in case.expected and (ceiling is None or score(scored, way) > ceiling)
         ]
         if case.format is Format.GOLDEN and case.expected:
             extra = [way for way in extra if way not in self.suite.co_owners(case)]
@@ -129,11 +135,6 @@ class Grader:
         )
         forbidden = [way for way in extra if self._is_forbidden(case, way)]
         return Result(case, scored, activated, missed, forbidden, counts)
-
-    def score(self, scored: Scored, way: str) -> float:
-        """A way that is not matched by meaning has no probability: its pattern is certain."""
-        row = scored.row(way)
-        return row.probability or float(row.fired) if row else 0.0
 
     def _is_forbidden(self, case: Case, way: str) -> bool:
         if way in case.absent:
