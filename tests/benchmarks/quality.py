@@ -8,10 +8,10 @@ from tests.benchmarks.metrics import summarise
 from tests.benchmarks.report import FAULTS, SHARE, SIZE
 from tests.support import workspaces
 from tests.support.workspaces import REFERENCE, fired
-from waysd.cli.tune import gather, ways_to_fit_on
 from waysd.learning.weights import training_set
 from waysd.learning.weights.fitting import fit
 from waysd.learning.weights.labelled import Labelled, read_examples, read_labelled
+from waysd.learning.weights.training_set import gather, ways_to_fit_on
 from waysd.matching.fused.matcher import FusedMatcher
 from waysd.matching.fused.weights import shipped_weights
 from waysd.workspace.ranking.fresh import Ranking

@@ -3,28 +3,17 @@
 import json
 import math
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from statistics import median
 
 from waysd.base.errors import MisuseError
-from waysd.base.tables import Column, print_table
+from waysd.base.tables import Column, Row, print_table
 from waysd.base.terminal import say
 from waysd.corpus.golden import GoldenRow
 from waysd.workspace.grading.grader import Result
 from waysd.workspace.ranking.values import Catalog
 
 GROUPS = ("intent", "noise")
-
-
-@dataclass(frozen=True, slots=True)
-class MeasuredPrompt:
-    group: str
-    prompt: str
-    cosine: float  # with the alias
-    g: float  # the probability that the engine holds against the bars
-    clears_tau_s: bool
-    clears_tau_k: bool
-    fired: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +25,7 @@ class Measurement:
     # The fused matcher weighs more than a cosine, so it has none of these.
     cosine_at_tau_s: float | None
     cosine_at_tau_k: float | None
-    prompts: list[MeasuredPrompt]
+    prompts: list[Row]
     median_intent: float | None
     median_noise: float | None
     intents_over_tau_s: float | None  # a fraction
@@ -62,14 +51,16 @@ def measure(way: str, graded: Sequence[tuple[GoldenRow, Result]], catalog: Catal
     """Each row's kind is one of GROUPS."""
     tau_s = catalog.settings["semantic_fire_probability"]
     tau_k = catalog.settings["keyword_floor_probability"]
-    readings = []
+    readings: list[Row] = []
     for asked, result in graded:
         if (row := result.scored.row(way)) is None:
             raise MisuseError(f"{way} is switched off here; `--ways DIR` ignores the settings")
-        g, cosine = row.probability, row.signals.get("cosine", 0.0)
-        marks = g >= tau_s, g >= tau_k, way in result.activated
-        readings.append(MeasuredPrompt(asked.kind, asked.prompt, cosine, g, *marks))
-    intent, noise = ([r.g for r in readings if r.group == name] for name in GROUPS)
+        g = row.probability  # what the engine holds against the bars
+        asked_as = {"group": asked.kind, "prompt": asked.prompt}
+        marks = {"clears_tau_s": g >= tau_s, "clears_tau_k": g >= tau_k}
+        figures = {"cosine": row.signals.get("cosine", 0.0), "g": g}
+        readings.append({**asked_as, **figures, **marks, "fired": way in result.activated})
+    intent, noise = ([r["g"] for r in readings if r["group"] == name] for name in GROUPS)
     curve = catalog.models["en"].get("calibration", {})
 
     def cosine_at(bar: float) -> float | None:
@@ -104,7 +95,7 @@ def show(found: Measurement) -> None:
     figures = [Column("cosine", format=".4f"), Column("g", format=".3f")]
     print_table(
         [Column("group"), *figures, *(Column(*mark) for mark in marks.items()), Column("prompt")],
-        [asdict(r) | {key: "✓" * getattr(r, key) for key in marks} for r in found.prompts],
+        [{**r, **{key: "✓" * r[key] for key in marks}} for r in found.prompts],
     )
     say()
     if found.median_intent is not None:

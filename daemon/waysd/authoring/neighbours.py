@@ -1,12 +1,12 @@
 """Ways that are near each other: in their aliases, or on one prompt."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import combinations
 
 from waysd.authoring.tree import shared_words
 from waysd.base.errors import MisuseError
-from waysd.base.tables import Column, print_table
+from waysd.base.tables import Column, Row, print_table
 from waysd.base.terminal import say
 from waysd.workspace.grading.names import Names
 from waysd.workspace.ranking.values import Catalog, Scored
@@ -15,16 +15,6 @@ OVERLAP = 0.7
 _CONSIDERED = 8  # the ways nearest to a prompt; further down, all are close and none matters
 
 Cosines = Mapping[str, Mapping[str, float]]
-
-
-@dataclass(frozen=True, slots=True)
-class Neighbours:
-    way_a: str
-    way_b: str
-    cosine: float  # of their aliases
-    jaccard: float  # of their vocabularies
-    shared: list[str]
-    overlap: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,7 +28,7 @@ class Member:
 @dataclass(frozen=True, slots=True)
 class Group:
     ways: list[Member]
-    pairs: list[Neighbours]
+    pairs: list[Row]
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,13 +46,11 @@ def semantic_way(typed: str, catalog: Catalog) -> str:
     return way
 
 
-def siblings(
-    way: str | None, cosines: Cosines, catalog: Catalog, threshold: float
-) -> list[Neighbours]:
+def siblings(way: str | None, cosines: Cosines, catalog: Catalog, threshold: float) -> list[Row]:
     """With no `way`, every pair. Highest first."""
     pairs = [(way, other) for other in cosines if other != way] if way else combinations(cosines, 2)
     near = (_pair(a, b, cosines, catalog) for a, b in pairs if cosines[a][b] >= threshold)
-    return sorted(near, key=lambda pair: -pair.cosine)
+    return sorted(near, key=lambda pair: -pair["cosine"])
 
 
 def crowding(
@@ -83,17 +71,16 @@ def crowding(
     return Crowding(within, bool(groups and groups[0].pairs), scored.fired, groups)
 
 
-def _pair(a: str, b: str, cosines: Cosines, catalog: Catalog) -> Neighbours:
-    jaccard, shared = shared_words(catalog.ways[a].vocabulary, catalog.ways[b].vocabulary)
-    return Neighbours(a, b, cosines[a][b], jaccard, shared, cosines[a][b] > OVERLAP)
+def _pair(a: str, b: str, cosines: Cosines, catalog: Catalog) -> Row:
+    words = shared_words(catalog.ways[a].vocabulary, catalog.ways[b].vocabulary)
+    cosine = cosines[a][b]  # of their aliases
+    return {"way_a": a, "way_b": b, "cosine": cosine, **words, "overlap": cosine > OVERLAP}
 
 
-def show_pairs(pairs: list[Neighbours]) -> None:
+def show_pairs(pairs: list[Row]) -> None:
     names = [Column("way_a", "way"), Column("way_b", "neighbour")]
     figures = [Column("cosine", format=".4f"), Column("jaccard", format=".2f")]
-    rows = [
-        asdict(p) | {"flag": "overlap" * p.overlap, "shared": " ".join(p.shared)} for p in pairs
-    ]
+    rows = [{**p, "flag": "overlap" * p["overlap"], "shared": " ".join(p["shared"])} for p in pairs]
     print_table([*names, *figures, Column("flag"), Column("shared", "shared words")], rows)
 
 

@@ -67,7 +67,6 @@ def _label(prompt: str) -> str:
 
 def _save(figure: Figure, path: Path) -> None:
     with warnings.catch_warnings():
-        warnings.filterwarnings(
-            "ignore", "Glyph|Matplotlib currently"
-        )  # a script that the font lacks
+        # For a script that the font lacks.
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently")
         figure.savefig(path, dpi=110)

@@ -1,21 +1,27 @@
 """`ways judge on`, `off` and `key`."""
 
+import os
 import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 
 import typer
 
-from waysd.base import text
+from waysd.base import files, text
 from waysd.base.errors import FormatError, UserError
-from waysd.base.reading import parse_yaml
+from waysd.base.reading import FileWatch, parse_yaml
+from waysd.base.rows import rewrite
 from waysd.base.terminal import say
+from waysd.base.yaml_edit import YamlText
 from waysd.hosts.claude.client import find_claude
-from waysd.judge import cost, editing, keys
+from waysd.judge import cost, keys
 from waysd.judge.question import JudgeError, dig
 from waysd.judge.settings import (
     CLAUDE_CODE,
     ENGINE_NAME,
+    FORMAT_VERSION,
     PRESETS,
     GateSettings,
     JudgeSetup,
@@ -23,16 +29,48 @@ from waysd.judge.settings import (
     settings_file,
 )
 
+Changes = Mapping[tuple[str, ...], object]  # by the path of keys
 _FLAGS = {"base_url": "--url", "model": "--model"}
+
+
+@contextmanager
+def naming_the_file() -> Iterator[None]:
+    try:
+        yield
+    except FormatError as error:
+        raise UserError(f"{settings_file()}:{error.line}: {error}") from None
+
+
+def current_text() -> str:
+    path = settings_file()
+    return FileWatch().read(path) if os.path.lexists(path) else ""
+
+
+def edited(written: str, changes: Changes) -> str:
+    """Raises FormatError."""
+    document = YamlText(written)
+    if not document.values:
+        document.put(["version"], int(FORMAT_VERSION))
+    for address, value in changes.items():
+        document.put(address, value)
+    return document.text
+
+
+def save(new: str, replacing: str) -> None:
+    path = Path(settings_file())
+    with files.exclusive_edit():
+        if current_text() != replacing:
+            raise UserError(f"{path} was changed meanwhile; nothing was written")
+        rewrite(path, new, private=True)
 
 
 def switch_on(
     gate: Mapping[str, object], profile: Mapping[str, object], claude: str | None, *, ask: bool
 ) -> None:
     """A value of None leaves that setting as it is."""
-    with editing.naming_the_file():
-        before = editing.current_text()
-        after = editing.edited(before, _changes(parse_yaml(before), gate, profile, claude))
+    with naming_the_file():
+        before = current_text()
+        after = edited(before, _changes(parse_yaml(before), gate, profile, claude))
     try:
         setup = parse_setup(after)
     except FormatError as error:
@@ -49,14 +87,14 @@ def switch_on(
     except JudgeError as failure:
         cause = str(failure).partition(": ")[2]
         raise UserError(f"{keys.key_file(setup.key_name)}: {cause}. Nothing was changed") from None
-    editing.save(after, replacing=before)
+    save(after, replacing=before)
     say(f"The judge is on, in {setup.gate.mode} mode. `ways judge test` tries it.")
 
 
 def switch_off() -> None:
-    with editing.naming_the_file():
-        if before := editing.current_text():
-            editing.save(editing.edited(before, {("gate", "mode"): "off"}), replacing=before)
+    with naming_the_file():
+        if before := current_text():
+            save(edited(before, {("gate", "mode"): "off"}), replacing=before)
     say("The judge is off, and is sent nothing.")
 
 
@@ -72,14 +110,14 @@ def store_key(name: str) -> None:
 
 
 def _own_profiles() -> dict[str, object]:
-    with editing.naming_the_file():
-        profiles = dig(parse_yaml(editing.current_text()), "profiles")
+    with naming_the_file():
+        profiles = dig(parse_yaml(current_text()), "profiles")
     return profiles if isinstance(profiles, dict) else {}
 
 
 def _changes(
     written: object, gate: Mapping[str, object], profile: Mapping[str, object], claude: str | None
-) -> editing.Changes:
+) -> Changes:
     engine = str(gate["engine"] or dig(written, "gate", "engine") or GateSettings().engine)
     if engine not in (known := PRESETS | _own_profiles()):
         raise typer.BadParameter(f"the engine must be one of {', '.join(known)}")

@@ -131,14 +131,15 @@ class Gate:
 
     def _shadow(self, judge: Judge, case: MatchedPrompt, ways: Sequence[Way]) -> Ruling:
         if self.current() is judge:
-            ruling = _ruling(judge, case.frame, ways, _background_seconds(judge))
+            seconds = judge.setup.profile.background_timeout_ms / 1000
+            ruling = _ruling(judge, case.frame, ways, seconds)
         else:
             ruling = _unheard(judge, ways, "off: the judge was changed or stopped meanwhile")
         self._write(case, ruling.events(case.origin, case.decide(ruling.verdicts())))
         return ruling
 
     def _sample(self, judge: Judge, case: MatchedPrompt, ways: Sequence[Way]) -> Ruling:
-        seconds = _background_seconds(judge)
+        seconds = judge.setup.profile.background_timeout_ms / 1000
         ruling = _ruling(judge, case.frame, ways, seconds, share=_LEARNING_SHARE)
         fields = prompt_fields(case.origin) | {"purpose": "learning"}
         self._write(case, call_events(case.origin, judge.setup, ruling.hearing, fields))
@@ -178,10 +179,6 @@ def sampled(
     ranks = {way: (way.id in missed, evidence.scores.best(way.id)[0]) for way in evidence.ways}
     scored = (way for way, rank in ranks.items() if rank[1] >= 0 and way.id not in matched)
     return heapq.nlargest(_SAMPLED_WAYS, scored, key=ranks.__getitem__)
-
-
-def _background_seconds(judge: Judge) -> float:
-    return judge.setup.profile.background_timeout_ms / 1000
 
 
 def _ruling(

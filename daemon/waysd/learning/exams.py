@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from waysd.base.terminal import indexing_bar
 from waysd.corpus.golden import read_golden
 from waysd.corpus.sources import IMPORTED
 from waysd.engine.decision import Outcome
@@ -17,7 +18,6 @@ from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
 from waysd.engine.way import Way, ancestors
 from waysd.learning.sheet import Sheet
-from waysd.learning.vectors import LabelVectors
 from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.heads import Flags, Reading
@@ -27,9 +27,11 @@ from waysd.matching.logistic import sigmoid
 from waysd.matching.text import mask
 from waysd.matching.triggers import Triggers
 from waysd.record.fits import Figures, Passes
-from waysd.record.labels import Need, root_key
+from waysd.record.labels import Labels, Need, root_key
 from waysd.workspace.switches import Silence
 from waysd.workspace.workspace import Workspace
+
+_BATCH = 64
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,10 @@ class Examiner:
         root: str,
         embedder: Embedder,
         cache: VectorCache,
-        label_vectors: LabelVectors,
+        labels: Labels,
     ) -> None:
         self._workspace, self._index = workspace, index
-        self._embedder, self._cache, self._label_vectors = embedder, cache, label_vectors
+        self._embedder, self._cache, self._labels = embedder, cache, labels
         self.model, self.settings = embedder.model.fingerprint, workspace.settings
         indexed = [workspace.corpus.ways[way] for way in index.ids]
         keys = {place: root_key(place) for place in {way.root for way in indexed}}
@@ -102,7 +104,27 @@ class Examiner:
         self._sieve = Sieve([way.pattern for way in self._patterned if way.pattern])
 
     def exam(self, labelled: Sequence[str]) -> Exam:
-        return self._exam(labelled, self._label_vectors.of(labelled))
+        return self._exam(labelled, self._passages(labelled))
+
+    def _passages(self, prompts: Sequence[str]) -> list[Passage]:
+        """They are kept in the store, not the shared cache, to go when their labels do."""
+        rows, owners = self._labels.vectors(self.model)
+        found = {
+            prompt: Passage(np.frombuffer(vector, np.float32), tuple(stems.split()))
+            for prompt, vector, stems in rows
+        }
+        missing = [prompt for prompt in prompts if prompt not in found]
+        with indexing_bar("Embedding labels") as progress:
+            for start in range(0, len(missing), _BATCH):
+                batch, kept = missing[start : start + _BATCH], []
+                for prompt in batch:
+                    embedded, stems = as_prompt(prompt)
+                    vector = self._embedder.embed([embedded])[0]
+                    found[prompt] = Passage(vector, stems)
+                    kept.append((self.model, vector.tobytes(), " ".join(stems), owners.get(prompt)))
+                self._labels.keep_vectors(kept)
+                progress(start + len(batch), len(missing))
+        return [found[prompt] for prompt in prompts]
 
     def _exam(self, prompts: Sequence[str], passages: Sequence[Passage]) -> Exam:
         ids = self._index.ids

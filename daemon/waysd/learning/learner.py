@@ -14,7 +14,6 @@ from waysd.base.errors import UserError
 from waysd.base.files import exclusive_edit
 from waysd.learning import trial
 from waysd.learning.exams import Examiner
-from waysd.learning.vectors import LabelVectors
 from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.heads import Heads
 from waysd.matching.fused.matcher import FusedIndex
@@ -67,7 +66,8 @@ class Learner:
             if root in bystanders and files <= refused.keys() - passed:
                 self.labels.set_aside([it.id for it in from_files if refused[it.file]])
                 continue
-            incumbent = self._incumbent(kept[root], learnt[root]) if root in kept else None
+            old = Heads.from_bytes(self.fits.content(kept[root])) if root in kept else None
+            incumbent = trial.Incumbent(old, learnt[root]) if old else None
             if incumbent and incumbent.labels == ids:
                 continue
             if not (tried := self._try(root, by_root[root], incumbent)):
@@ -124,10 +124,6 @@ class Learner:
         ids |= {it.id for it in every if it.is_roster and (it.file, it.prompt, it.root) in rows}
         self.labels.forget(ids)
 
-    def _incumbent(self, row: int, labels: frozenset[int]) -> trial.Incumbent | None:
-        heads = Heads.from_bytes(self.fits.content(row))
-        return trial.Incumbent(heads, labels) if heads else None
-
     def _try(
         self, root: str, labels: Sequence[Label], incumbent: trial.Incumbent | None
     ) -> tuple[RootTrial, Heads] | None:
@@ -146,8 +142,7 @@ class Learner:
         if incumbent and incumbent.heads.model != embedder.model.fingerprint:
             incumbent = None
         with closing(VectorCache(embedder.model)) as shared:
-            private = LabelVectors(self.labels, embedder)
-            examiner = Examiner(workspace, index, root, embedder, shared, private)
+            examiner = Examiner(workspace, index, root, embedder, shared, self.labels)
             return trial.run(root, labels, rosters, incumbent, examiner, index)
 
 

@@ -72,13 +72,13 @@ def tree(
         return
     columns = [Column("id"), Column("depth", format="d"), Column("type")]
     columns += [Column("threshold", format="g"), Column("vocabulary_size", "vocabulary", "d")]
-    print_table([*columns, Column("tokens", format="d")], map(asdict, nodes))
+    print_table([*columns, Column("tokens", format="d")], nodes)
     if jaccard:
         say()
         names = [Column("way_a", "way"), Column("way_b", "sibling")]
         print_table(
             [*names, Column("jaccard", format=".2f"), Column("shared", "shared words")],
-            [asdict(pair) | {"shared": " ".join(pair.shared)} for pair in overlaps],
+            [{**pair, "shared": " ".join(pair["shared"])} for pair in overlaps],
         )
 
 
@@ -93,25 +93,26 @@ def budget(
     from waysd.authoring import tree
 
     members, top = _members(path, project, ways)
-    nodes = sorted(tree.nodes(members, top), key=lambda node: -node.tokens)
+    nodes = sorted(tree.nodes(members, top), key=lambda node: -node["tokens"])
     chains, total = tree.chains(members), sum(map(tree.tokens, members))
     if as_json:
         print_json({"ways": nodes, "paths": chains, "worst_case": total})
         return
     tokens = Column("tokens", format=",d")
-    print_table([tokens, Column("type"), Column("id")], map(asdict, nodes))
-    if long := [chain for chain in chains if chain.ways[1:] or not chain.fits_one_call]:
+    print_table([tokens, Column("type"), Column("id")], nodes)
+    if long := [chain for chain in chains if chain["ways"][1:] or not chain["fits_one_call"]]:
         say()
         print_table(
             [tokens, Column("ways", "path"), Column("note")],
             [
-                {"tokens": chain.tokens, "ways": " > ".join(chain.ways)}
-                | {"note": "" if chain.fits_one_call else "too long for one hook call"}
+                {"tokens": chain["tokens"], "ways": " > ".join(chain["ways"])}
+                | {"note": "" if chain["fits_one_call"] else "too long for one hook call"}
                 for chain in long
             ],
         )
     say()
-    say(f"The dearest path costs {chains[0].tokens:,} tokens, and everything at once {total:,}.")
+    dearest = chains[0]["tokens"]
+    say(f"The dearest path costs {dearest:,} tokens, and everything at once {total:,}.")
 
 
 @app.command()

@@ -15,8 +15,6 @@ from waysd.cli.options import JsonOption, ProjectOption, project_or_current
 
 if TYPE_CHECKING:
     from waysd.engine.way import Root
-    from waysd.lint.places import Part
-    from waysd.lint.way_rules import LintMessage
 
 app = typer.Typer()
 
@@ -44,6 +42,7 @@ def lint(
     as_json: JsonOption = False,
 ) -> None:
     """Name what is wrong in way files and their sidecars, by file and line."""
+    from waysd.lint.fix import fix_file
     from waysd.lint.places import Part, locate
     from waysd.lint.run import lint as lint_part
     from waysd.workspace.settings.layers import read_settings
@@ -59,7 +58,9 @@ def lint(
     fixes = []
     # The bundled ways belong to the package, and are changed only when asked for by path.
     for part in (part for part in parts if fix and (paths or ways or not part.is_bundled)):
-        fixes += _fix(part, lint_part(part, roots, presets).files)
+        watch = part.scan().watch
+        for path in lint_part(part, roots, presets).files:
+            fixes += [{"file": path, "change": change} for change in fix_file(path, watch)]
     results = [lint_part(part, roots, presets) for part in parts]
     findings = sorted({finding for result in results for finding in result.findings})
     files = len({path for result in results for path in result.files})
@@ -68,9 +69,14 @@ def lint(
         counts = {f"{level}s": levels[level] for level in _STYLES}
         print_json({"files": files, **counts, "findings": findings, "fixes": fixes})
     else:
-        _show(findings, fixes)
+        say_lines([f"{_short(f['file'])}: ", ("fixed", "green"), f": {f['change']}"] for f in fixes)
+        say_lines(
+            [f"{_short(f.file)}:{f.line}: ", (f.level, _STYLES[f.level]), f": {f.message}"]
+            for f in findings
+        )
+        places = ", ".join(_short(part.path) for part in parts) or "no folder of ways"
         summary = ", ".join(_counted(levels[level], level) for level in _STYLES)
-        say(f"{_counted(files, 'file')} in {_places(parts)}: {summary}.")
+        say(f"{_counted(files, 'file')} in {places}: {summary}.")
     if (levels["error"] and (check or strict)) or (levels["warning"] and strict):
         raise typer.Exit(1)
     return None
@@ -80,23 +86,6 @@ def _by_default(roots: "list[Root]", *, shared: bool) -> "list[Root]":
     present = [root for root in roots if os.path.isdir(root.path)]
     own = [root for root in present if root.name == "project"]
     return own if own and not shared else [root for root in present if root not in own]
-
-
-def _fix(part: "Part", paths: list[str]) -> list[dict[str, str]]:
-    from waysd.lint.fix import fix_file
-
-    watch = part.scan().watch
-    return [{"file": path, "change": change} for path in paths for change in fix_file(path, watch)]
-
-
-def _show(findings: "list[LintMessage]", fixes: list[dict[str, str]]) -> None:
-    say_lines(
-        [f"{_short(fix['file'])}: ", ("fixed", "green"), f": {fix['change']}"] for fix in fixes
-    )
-    say_lines(
-        [f"{_short(f.file)}:{f.line}: ", (f.level, _STYLES[f.level]), f": {f.message}"]
-        for f in findings
-    )
 
 
 def _show_schema(as_json: bool) -> None:
@@ -112,10 +101,6 @@ def _show_schema(as_json: bool) -> None:
 def _short(path: str) -> str:
     here = Path.cwd()
     return str(Path(path).relative_to(here)) if Path(path).is_relative_to(here) else path
-
-
-def _places(parts: "list[Part]") -> str:
-    return ", ".join(_short(part.path) for part in parts) or "no folder of ways"
 
 
 def _counted(number: int, noun: str) -> str:

@@ -2,16 +2,21 @@
 
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from waysd.base import data
+from waysd.base.errors import UserError
+from waysd.corpus.roots import merge, scan_root
 from waysd.engine.frame import Frame, Lane
-from waysd.engine.way import Example, Way
-from waysd.learning.weights.labelled import Labelled, read_labelled
+from waysd.engine.way import Example, Root, Way
+from waysd.learning.weights.labelled import Labelled, read_examples, read_labelled
+from waysd.matching.embedding import model_files
 from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.matcher import FusedMatcher, Signals
@@ -20,6 +25,7 @@ from waysd.matching.fused.passages import Passage, as_prompt, ordinary_prompts, 
 from waysd.matching.fused.weights import SIGNALS, shipped_weights
 from waysd.matching.logistic import Floats
 from waysd.matching.triggers import Triggers
+from waysd.workspace.settings.layers import read_settings
 
 # A neighbour's fire does no harm, but it is not what the matcher is for.
 _OK_WEIGHT = 0.1
@@ -172,15 +178,20 @@ class _Builder:
             yield turns, ways
 
 
-def build(
-    ways: Sequence[Way],
-    rows: Sequence[Labelled],
-    written: Mapping[str, tuple[Example, ...]],
-    bundled: Sequence[Way],
-    embedder: Embedder,
-    cache: VectorCache,
-) -> TrainingSet:
-    sources = sorted({row.source for row in rows})
+def ways_to_fit_on(folder: Path) -> list[Way]:
+    """Those that any prompt could fire by meaning."""
+    ways = merge([scan_root(Root("extra", str(folder.absolute())))]).ways.values()
+    unconditional = (way for way in ways if not (way.when_project or way.when_file_exists))
+    return [way for way in unconditional if way.alias and "agent" in (way.scope or {"agent"})]
+
+
+def gather(folder: Path, prompts: Path, examples: Path) -> TrainingSet:
+    ways, rows = ways_to_fit_on(folder), read_labelled(prompts)
+    if not any(way.id in row.must for way in ways for row in rows):
+        raise UserError(f"no `must` label in {prompts} names a way in {folder}")
+    if len(sources := sorted({row.source for row in rows})) < 2:
+        raise UserError(f"{prompts} needs two sources or more, to serve as each other's examples")
+    written, bundled = read_examples(examples), ways_to_fit_on(data.BUNDLED_WAYS)
     uncovered = [
         Labelled(prompt=row.prompt, source=sources[at % len(sources)])
         for at, row in enumerate(read_labelled(data.MODELS / "uncovered.jsonl"))
@@ -190,7 +201,9 @@ def build(
     texts = [text for stage in stages for text in stage]
     texts += [as_prompt(row.prompt)[0] for row in scored]
     texts += [as_prompt(example.prompt)[0] for group in written.values() for example in group]
-    builder = _Builder(ways, rows, written, cache.get_or_embed(texts, embedder)[0])
+    embedder = Embedder(*model_files.chosen("en", read_settings()))
+    with closing(VectorCache(embedder.model)) as cache:
+        builder = _Builder(ways, rows, written, cache.get_or_embed(texts, embedder)[0])
 
     must = np.array([[way.id in row.must for way in ways] for row in scored])
     ok = np.array([[way.id in row.ok for way in ways] for row in scored])
