@@ -226,7 +226,7 @@ def test_any_ledger_gains_any_rule_and_loses_nothing(content, flow, indented, te
     before = parsed(file.getvalue())
     book, rule = Ledger(f"# top\n{file.getvalue()}# bottom\n"), f"new{text}"
     book.add_points([UnclearPoint(text, "", rule)] * 2, number := book.next_number)
-    book.add_iteration({"iter": number})
+    book.append(["iterations"], [{"iter": number}])
     pattern = {"rule": rule, "seen_in": [number], "representative_issue": text}
     assert parsed(book.text) == before | {
         "patterns": [*before.get("patterns", []), pattern],

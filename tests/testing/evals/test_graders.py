@@ -15,7 +15,8 @@ from waysd.testing.evals.schema import GraderSpec
 def grade(sandbox):
     def grade(type, output, says="", **config):
         parsed = GraderSpec.model_validate(grader("g", type, **config))
-        return graders.grade(parsed, output, self_report.parse(output), sandbox, lambda *_: says)
+        report = self_report.parse(output)
+        return graders.grade(parsed, output, report, sandbox, lambda *_: (says, ""))
 
     return grade
 

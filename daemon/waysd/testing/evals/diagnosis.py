@@ -50,12 +50,7 @@ class Residual:
 
 
 def diagnose(side: Side) -> list[Shortfall]:
-    """Trials with errors are left out: they say nothing about the guidance."""
-    findings = [
-        finding
-        for task in side.tasks
-        for finding in _findings(task.id, [trial for trial in task.trials if not trial.error])
-    ]
+    findings = [found for task in side.tasks for found in _findings(task.id, task.answered)]
     return sorted(findings, key=lambda finding: finding.stage or len(_STAGES))
 
 
@@ -76,22 +71,17 @@ def _findings(task: str, trials: Sequence[Trial]) -> Iterator[Shortfall]:
             continue
         if grader.type == "self-report" and all(trial in stuck for trial in failed):
             continue
-        judges = [_judges_of(grader, trial) for trial in failed]
-        agreeing = {judge.name for found in judges for judge in found if not judge.passed}
-        both = [t for t, found in zip(failed, judges, strict=True) if _any_failed(found)]
+        agreeing = {j.name for trial in failed for j in _judges_of(grader, trial) if not j.passed}
+        both = [t for t in failed if not all(judge.passed for judge in _judges_of(grader, t))]
         if both:
             explained |= agreeing
             yield finding(1, grader.name, f"fails with {', '.join(sorted(agreeing))}", both)
         elif len(failed) < len(trials):
             yield finding(3, grader.name, "fails", failed)
-        elif judges[0]:
-            yield finding(2, grader.name, f"fails while {judges[0][0].name} passes", failed)
+        elif judges := _judges_of(grader, failed[0]):
+            yield finding(2, grader.name, f"fails while {judges[0].name} passes", failed)
         else:
             yield finding(None, grader.name, "fails", failed)
-
-
-def _any_failed(grades: Sequence[Grade]) -> bool:
-    return not all(grade.passed for grade in grades)
 
 
 def _judges_of(grader: Grade, trial: Trial) -> list[Grade]:
@@ -116,8 +106,7 @@ def residuals(side: Side) -> list[Residual]:
         for f in diagnose(side)
     ]
     for task in side.tasks:
-        trials = [trial for trial in task.trials if not trial.error]
-        by_trial = [{rule_key(point.rule): point for point in trial.unclear} for trial in trials]
+        by_trial = [{rule_key(point.rule): point for point in t.unclear} for t in task.answered]
         for key, point in {key: p for points in by_trial for key, p in points.items()}.items():
             from_setup = any(map(_LACKS_MEANS.search, (point.issue, point.cause)))
             repeats = all(key in points for points in by_trial)

@@ -6,11 +6,12 @@ from functools import partial
 
 from waysd.base.terminal import Parts
 from waysd.base.wording import one_line
-from waysd.testing.evals.audit_scans import AuditHit
+from waysd.testing.evals.audit import AuditHit
 from waysd.testing.evals.diagnosis import Shortfall, diagnose
 from waysd.testing.evals.execution import EvalRun
 from waysd.testing.evals.iteration import USUAL_ITERATIONS, Iteration, Progress
 from waysd.testing.evals.outcomes import Side, TaskResult
+from waysd.testing.evals.results import WITHOUT
 
 _brief = partial(one_line, width=200)
 _LEVEL_STYLES = {"error": "bold red", "warn": "yellow", "info": "dim"}
@@ -35,7 +36,8 @@ def _points(difference: float) -> str:
 
 
 def run_lines(run: EvalRun) -> Iterator[Parts]:
-    without = {task.id: task for task in run.without_skill.tasks} if run.without_skill else {}
+    baseline = run.sides.get(WITHOUT)
+    without = {task.id: task for task in baseline.tasks} if baseline else {}
     for task in run.with_skill.tasks:
         yield from _task_lines(task, without.get(task.id), run.suite.trials)
     yield from diagnosis_lines(diagnose(run.with_skill))
@@ -47,9 +49,9 @@ def run_lines(run: EvalRun) -> Iterator[Parts]:
         done = sum(len(side.trials) for side in run.sides.values())
         planned = total * run.suite.trials * len(run.sides)
         yield [("Incomplete ", "bold red"), f"{done} of {planned} trials finished"]
-    if run.without_skill and run.is_complete:
-        rates = f"{percent(side.rate)} with the skill, {percent(run.without_skill.rate)} without"
-        yield [("Delta ", "bold"), f"{_points(side.rate - run.without_skill.rate)} ({rates})"]
+    if baseline and run.is_complete:
+        rates = f"{percent(side.rate)} with the skill, {percent(baseline.rate)} without"
+        yield [("Delta ", "bold"), f"{_points(side.rate - baseline.rate)} ({rates})"]
     if run.errors:
         yield [("Errors ", "bold red"), f"in {run.errors} of the trials, so the rates mean little"]
     yield [("Results ", "bold"), str(run.folder)]

@@ -3,26 +3,21 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Protocol, TypeVar, runtime_checkable
+from typing import TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 
 from waysd.base.errors import FormatError, MisuseError
 from waysd.base.reading import yaml_nodes
 from waysd.base.rows import read_text
-from waysd.base.yaml_edit import NULLS, Address, line_of, parse_mapping
+from waysd.base.yaml_edit import NULLS, line_of, parse_mapping
 from waysd.corpus import slips
+from waysd.testing.evals.schema import Keyed
 
-Model = TypeVar("Model", bound=BaseModel)
+Model = TypeVar("Model", bound=Keyed)
 # The keys whose text is sent or looked for.
 _VERBATIM = ("prompt", "rubric", "output_", "regex_", "forbidden_", "assertions")
-
-
-@runtime_checkable
-class _Checked(Protocol):
-    def faults(self) -> Iterator[tuple[Address, str]]:
-        """What would pass unchecked, and where."""
 
 
 def _source(path: Path) -> str:
@@ -70,7 +65,7 @@ def load(path: Path, model: type[Model]) -> Model:
 def load_checks(path: Path, model: type[Model]) -> tuple[Model, list[str]]:
     """With warnings. Refuses a file in which something would pass unchecked."""
     loaded, text = load(path, model), _source(path)
-    faults = [(line_of(text, address), cause) for address, cause in _faults(loaded, [])]
+    faults = [(line_of(text, address), cause) for address, cause in loaded.faults()]
     warnings = []
     for line, cause, is_sure in _lost_text(next(iter(yaml_nodes(text)), None)):
         if is_sure:
@@ -80,17 +75,6 @@ def load_checks(path: Path, model: type[Model]) -> tuple[Model, list[str]]:
     if faults:
         raise MisuseError("\n".join(f"{path}:{line}: {cause}" for line, cause in sorted(faults)))
     return loaded, warnings
-
-
-def _faults(value: object, address: Address) -> Iterator[tuple[Address, str]]:
-    if isinstance(value, _Checked):
-        yield from (([*address, *inner], cause) for inner, cause in value.faults())
-    if isinstance(value, BaseModel):
-        for key in type(value).model_fields:
-            yield from _faults(getattr(value, key), [*address, key])
-    elif isinstance(value, list):
-        for index, item in enumerate(value):
-            yield from _faults(item, [*address, index])
 
 
 def _lost_text(node: Node | None, key: Node | None = None) -> Iterator[tuple[int, str, bool]]:

@@ -1,6 +1,7 @@
 """Running a suite: each trial is asked, graded and stored before the next."""
 
 import time
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -82,14 +83,12 @@ class _CutShort(Exception):
 class EvalRun:
     suite: EvalSuite
     folder: Path
-    with_skill: Side
-    without_skill: Side | None
+    sides: dict[str, Side]  # WITH, and for a baseline WITHOUT
     cost: float
 
     @property
-    def sides(self) -> dict[str, Side]:
-        baseline = {WITHOUT: self.without_skill} if self.without_skill else {}
-        return {WITH: self.with_skill, **baseline}
+    def with_skill(self) -> Side:
+        return self.sides[WITH]
 
     @property
     def is_complete(self) -> bool:
@@ -109,7 +108,7 @@ class EvalRun:
     @property
     def benchmark(self) -> dict[str, Any]:
         """Empty for a run that was cut short, whose means would be over other tasks."""
-        return results.benchmark(self.with_skill, self.without_skill) if self.is_complete else {}
+        return results.benchmark(self.sides) if self.is_complete else {}
 
     def figures(self) -> dict[str, Any]:
         """To set beside those of another model or text."""
@@ -185,7 +184,7 @@ class Executor:
         )
         sides = [Side(tuple(t for t in side if t.trials)) for side in zip(*by_task, strict=True)]
         cost = round(self.runner.spent - spent_before, 6)
-        run = EvalRun(suite, folder, sides[0], sides[1] if baseline else None, cost)
+        run = EvalRun(suite, folder, dict(zip(names, sides, strict=True)), cost)
         if run.is_complete:
             results.write_json(folder / results.BENCHMARK, run.benchmark)
         results.write_json(folder / results.REPORT, run.report())
@@ -193,13 +192,11 @@ class Executor:
 
     def _task(self, suite: EvalSuite, task: Task, side: str, folder: Path) -> TaskResult:
         result = TaskResult(task.id, ())
-        for number in range(1, suite.trials + 1):
-            try:
+        with suppress(_CutShort):
+            for number in range(1, suite.trials + 1):
                 trial = self._trial(suite, task, side, number, folder)
-            except _CutShort:
-                break
-            result = TaskResult(task.id, (*result.trials, trial))
-            results.write_task(folder, side, result)
+                result = TaskResult(task.id, (*result.trials, trial))
+                results.write_task(folder, side, result)
         return result
 
     def _trial(self, suite: EvalSuite, task: Task, side: str, number: int, folder: Path) -> Trial:
@@ -211,18 +208,12 @@ class Executor:
         output = RUNNER_ERROR + error if error else output
         results.write_output(folder, task.id, side, number, output)
 
-        def judge(config: GraderConfig, output: str) -> str:
+        def judge(config: GraderConfig, output: str) -> tuple[str, str]:
             if error:
-                raise graders.GraderError("not asked, as there is no output to judge")
-            message, model = (
-                judge_message(config.rubric, output),
-                config.model or suite.model,
-            )
+                return "", "not asked, as there is no output to judge"
+            message, model = judge_message(config.rubric, output), config.model or suite.model
             call = ClaudeCall(message, self.budget, _JUDGE_SECONDS, model, JUDGE_SYSTEM)
-            answer, failure = self._ask(call, f"{label}, judge")
-            if failure:
-                raise graders.GraderError(failure)
-            return answer
+            return self._ask(call, f"{label}, judge")
 
         report = self_report.parse(output) if task.expected.require_self_report else None
         grades = [

@@ -33,17 +33,13 @@ def rule_key(rule: object) -> str:
     return " ".join(rule.lower().split()) if isinstance(rule, str) else ""
 
 
-class Ledger:
+class Ledger(YamlText):
     def __init__(self, text: str) -> None:
-        self._document = YamlText(text)
+        super().__init__(text)
         for key in ("patterns", "iterations"):
-            value = self._document.values.get(key, "")
+            value = self.values.get(key, "")
             if not isinstance(value, list) and value not in NULLS:
                 raise FormatError(line_of(text, [key]), f"`{key}` should be a list")
-
-    @property
-    def text(self) -> str:
-        return self._document.text
 
     @property
     def history(self) -> list[PastIteration]:
@@ -71,24 +67,24 @@ class Ledger:
 
     @property
     def status(self) -> object:
-        convergence = self._document.values.get("convergence")
+        convergence = self.values.get("convergence")
         return convergence.get("status") if isinstance(convergence, dict) else convergence
 
     @property
     def _entries(self) -> list[dict[str, Any]]:
-        listed = _list(self._document.values.get("iterations"))
+        listed = _list(self.values.get("iterations"))
         return [entry for entry in listed if isinstance(entry, dict)]
 
     def start(self, suite: str, skill: str) -> None:
-        if not self._document.values:
+        if not self.values:
             for key, value in {"eval": suite, "skill": skill, "patterns": []}.items():
-                self._document.put([key], value)
+                self.put([key], value)
 
     def add_points(
         self, points: Sequence[UnclearPoint], number: int
     ) -> tuple[list[str], list[str]]:
         """Returns the new rules, and each sighting of a known one."""
-        patterns = _list(self._document.values.get("patterns"))
+        patterns = _list(self.values.get("patterns"))
         keys = [rule_key(p.get("rule") if isinstance(p, dict) else p) for p in patterns]
         known = set(keys).union(*map(_hand_written_rules, self._entries))
         new, reseen = [], []
@@ -106,34 +102,31 @@ class Ledger:
                 {"rule": point.rule, "seen_in": [number], "representative_issue": point.issue}
                 for point in new
             ]
-            self._document.append(["patterns"], rows)
+            self.append(["patterns"], rows)
         return [point.rule for point in new], reseen
 
     def _mark_seen(self, index: int, number: int) -> None:
         """Passed over where `seen_in` is not a plain list: the iteration names the rule too."""
-        pattern = self._document.values["patterns"][index]
+        pattern = self.values["patterns"][index]
         if isinstance(pattern, dict):
             seen = pattern.get("seen_in", "")
             if seen in NULLS or (isinstance(seen, list) and str(number) not in seen):
                 with contextlib.suppress(FormatError):
-                    self._document.append(["patterns", index, "seen_in"], [number])
-
-    def add_iteration(self, entry: dict[str, Any]) -> None:
-        self._document.append(["iterations"], [entry])
+                    self.append(["patterns", index, "seen_in"], [number])
 
     def set_convergence(self, status: str, rationale: str) -> None:
         """Only where it is absent, or still the copy of an iteration's: a person's words stay."""
-        current = self._document.values.get("convergence", "")
+        current = self.values.get("convergence", "")
         verdict = {"status": status, "rationale": rationale}
         with contextlib.suppress(FormatError):
             if current in NULLS:
-                self._document.put(["convergence"], verdict)
+                self.put(["convergence"], verdict)
             elif isinstance(current, dict) and any(
                 all(key in entry and entry[key] == current.get(key) for key in verdict)
                 for entry in self._entries
             ):
                 for key, value in verdict.items():
-                    self._document.put(["convergence", key], value)
+                    self.put(["convergence", key], value)
 
 
 @contextlib.contextmanager
@@ -155,7 +148,7 @@ def rehearse(path: Path) -> None:
     """Make sure that an iteration could be added, before one is paid for."""
     with _reading(path) as ledger:
         ledger.add_points([UnclearPoint("", "", os.urandom(8).hex())], 0)
-        ledger.add_iteration({"iter": 0})
+        ledger.append(["iterations"], [{"iter": 0}])
     _encoded(ledger, path)
     if not all(os.access(p, os.W_OK) for p in (path, path.resolve().parent) if p.exists()):
         raise MisuseError(f"{path} cannot be written")

@@ -18,12 +18,8 @@ _SCORE = re.compile(rf"\bSCORE{_AFTER_LABEL}(\d{{1,9}}+(?:\.\d+)?)(?!-100)", re.
 _REASON = re.compile(rf"\bREASON{_AFTER_LABEL}(.*)", re.IGNORECASE | re.ASCII)
 
 
-class GraderError(Exception):
-    pass
-
-
-# Takes an `llm` grader's settings and the output; returns the judge's answer.
-Judge = Callable[[GraderConfig, str], str]
+# Takes an `llm` grader's settings and the output; returns the judge's answer, and any error.
+Judge = Callable[[GraderConfig, str], tuple[str, str]]
 
 
 def _holds(output: str, text: str) -> bool:
@@ -54,7 +50,9 @@ def grade(
     if grader.type == "llm":
         return Grade(grader.label, grader.type, *_judged(config, output, judge))
     if grader.type == "text":
-        faults = list(_text_faults(config, output, sandbox))
+        forbidden = [*config.regex_not_match, *config.forbidden_match]
+        faults = list(_faults(sandbox.finds, config.regex_match, output, True, "not found"))
+        faults += _faults(sandbox.finds, forbidden, output, False, "found, though forbidden")
     elif grader.type == "code":
         faults = list(_faults(sandbox.holds, config.assertions, output, True, "false"))
     elif grader.type == "self-report":
@@ -63,12 +61,6 @@ def grade(
         faults = [f"unknown grader type `{grader.type}` (use {', '.join(GRADER_TYPES)})"]
     evidence = "; ".join(faults) or "all checks passed"
     return Grade(grader.label, grader.type, not faults, float(not faults), evidence)
-
-
-def _text_faults(config: GraderConfig, output: str, sandbox: Sandbox) -> Iterator[str]:
-    forbidden = [*config.regex_not_match, *config.forbidden_match]
-    yield from _faults(sandbox.finds, config.regex_match, output, True, "not found")
-    yield from _faults(sandbox.finds, forbidden, output, False, "found, though forbidden")
 
 
 def _faults(
@@ -99,9 +91,8 @@ def _report_faults(config: GraderConfig, report: SelfReport | None) -> Iterator[
 def _judged(config: GraderConfig, output: str, judge: Judge) -> tuple[bool, float, str]:
     if not config.rubric.strip():
         return False, 0.0, "the grader has no `rubric`"
-    try:
-        answer = judge(config, output)
-    except GraderError as error:
+    answer, error = judge(config, output)
+    if error:
         return False, 0.0, f"{JUDGE_ERROR}{error}"
     verdict, number, reason = _PASS.search(answer), _SCORE.search(answer), _REASON.search(answer)
     if not verdict and not (number and config.pass_threshold is not None):

@@ -40,17 +40,10 @@ def _parse(text: str, name: str, path: Path) -> Parsed:
 
 def _can_fire(way: Way | None) -> bool:
     """Any Markdown file may have frontmatter. This is what tells a way from the rest."""
-    return way is not None and any(
-        (
-            way.alias,
-            way.pattern,
-            way.commands,
-            way.files,
-            way.paths,
-            way.tool_name,
-            way.state_trigger,
-        )
-    )
+    if way is None:
+        return False
+    on_tools = way.commands or way.files or way.paths or way.tool_name
+    return bool(way.alias or way.pattern or way.state_trigger or on_tools)
 
 
 def _holds_a_way(path: Path) -> bool:

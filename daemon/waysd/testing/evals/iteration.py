@@ -67,7 +67,6 @@ def record(ledger: Ledger, side: Side, scope: str | None = None) -> Iteration:
         entry["residuals"] = [asdict(residual) for residual in left]
     if side.errors:
         entry["runner_errors"] = side.errors
-        ledger.add_iteration(entry)
     else:
         if verdict is Progress.CONVERGED and not blocking:
             entry["status"] = "converged"
@@ -78,6 +77,7 @@ def record(ledger: Ledger, side: Side, scope: str | None = None) -> Iteration:
             f"{side.rate:.1%}. Iterations in a row with no new rule: {_quiet_streak(history)}. "
             f"Blocking residuals: {blocking}."
         )
-        ledger.add_iteration(entry)
+    ledger.append(["iterations"], [entry])
+    if not side.errors:
         ledger.set_convergence(entry["status"], entry["rationale"])
     return Iteration(entry, verdict, left, sum(past.counts for past in history))

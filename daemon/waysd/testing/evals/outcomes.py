@@ -53,6 +53,11 @@ class TaskResult:
     trials: tuple[Trial, ...]
 
     @property
+    def answered(self) -> list[Trial]:
+        """Trials with errors are left out: they say nothing about the guidance."""
+        return [trial for trial in self.trials if not trial.error]
+
+    @property
     def rate(self) -> float:
         return mean(trial.rate for trial in self.trials)
 
@@ -63,10 +68,6 @@ class TaskResult:
     @property
     def duration_ms(self) -> float:
         return mean(trial.duration_ms for trial in self.trials)
-
-    @property
-    def unclear(self) -> list[UnclearPoint]:
-        return [point for trial in self.trials for point in trial.unclear]
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,7 +94,7 @@ class Side:
 
     @property
     def unclear(self) -> list[UnclearPoint]:
-        return [point for task in self.tasks for point in task.unclear]
+        return [point for trial in self.trials for point in trial.unclear]
 
     @property
     def duration_ms(self) -> float:

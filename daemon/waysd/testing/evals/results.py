@@ -5,7 +5,7 @@ import json
 import os
 import re
 from collections.abc import Sequence
-from itertools import count
+from contextlib import suppress
 from pathlib import Path
 from statistics import pstdev
 from typing import Any
@@ -45,14 +45,12 @@ def _numbers(folder: Path) -> list[int]:
 def new_folder(suite: EvalSuite) -> Path:
     parent = _skill_folder(suite)
     parent.mkdir(parents=True, exist_ok=True)
-    numbers = count(max(_numbers(parent), default=0) + 1)
+    number = max(_numbers(parent), default=0)
     while True:
-        folder = parent / f"iteration-{next(numbers)}"
-        try:
-            folder.mkdir()
-        except FileExistsError:  # another suite of this skill took it
-            continue
-        return folder
+        number += 1
+        with suppress(FileExistsError):  # another suite of this skill took it
+            (folder := parent / f"iteration-{number}").mkdir()
+            return folder
 
 
 def write_json(path: Path, value: object) -> None:
@@ -90,17 +88,13 @@ def write_task(run: Path, side: str, task: TaskResult) -> None:
     write_json(folder / "grading.json", {**grading, "errors": errors} if errors else grading)
 
 
-def benchmark(with_skill: Side, without_skill: Side | None) -> dict[str, Any]:
-    summary = {WITH: _summary(with_skill)}
-    if without_skill is None:
+def benchmark(sides: dict[str, Side]) -> dict[str, Any]:
+    summary = {name: _summary(side) for name, side in sides.items()}
+    if WITHOUT not in sides:
         return {"run_summary": summary}
-    summary[WITHOUT] = _summary(without_skill)
-    delta = {
-        "pass_rate": round(with_skill.rate - without_skill.rate, 3) + 0.0,  # never -0.0
-        "duration_ms": summary[WITH]["duration_ms"]["mean"]
-        - summary[WITHOUT]["duration_ms"]["mean"],
-    }
-    return {"run_summary": summary, "delta": delta}
+    gain = round(sides[WITH].rate - sides[WITHOUT].rate, 3) + 0.0  # never -0.0
+    longer = summary[WITH]["duration_ms"]["mean"] - summary[WITHOUT]["duration_ms"]["mean"]
+    return {"run_summary": summary, "delta": {"pass_rate": gain, "duration_ms": longer}}
 
 
 def _summary(side: Side) -> dict[str, dict[str, float]]:

@@ -44,7 +44,7 @@ class Sandbox:
     def __init__(self, seconds: float = 1.0) -> None:
         """`seconds` is the CPU time for one check. At twice that, the kernel ends the process."""
         self._seconds = seconds
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._worker: subprocess.Popen[bytes] | None = None
 
     def finds(self, pattern: str, output: str) -> bool:
@@ -63,14 +63,11 @@ class Sandbox:
 
     def close(self) -> None:
         with self._lock:
-            self._end_worker()
-
-    def _end_worker(self) -> None:
-        if worker := self._worker:
-            self._worker = None
-            worker.kill()
-            with contextlib.suppress(BrokenPipeError), worker:
-                pass
+            if worker := self._worker:
+                self._worker = None
+                worker.kill()
+                with contextlib.suppress(BrokenPipeError), worker:
+                    pass
 
     def _ask(self, **request: str) -> bool:
         with self._lock:
@@ -82,7 +79,7 @@ class Sandbox:
                 worker.stdin.flush()
             if not (reply := worker.stdout.readline()):
                 code = worker.wait()
-                self._end_worker()
+                self.close()
                 if -code in (signal.SIGPROF, signal.SIGALRM):
                     raise ScriptError(f"killed after {2 * self._seconds:g} s")
                 raise ScriptError(f"the sandbox ended with status {code}")

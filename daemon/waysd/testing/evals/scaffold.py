@@ -2,6 +2,7 @@
 
 import json
 import os
+from functools import partial
 from pathlib import Path
 from string import Template
 
@@ -61,10 +62,7 @@ _PURPOSES = {
 
 def _files(skill: str) -> dict[str, str]:
     """By their paths from the skill's folder."""
-
-    def quoted(text: str) -> str:
-        return json.dumps(text, ensure_ascii=False)
-
+    quoted = partial(json.dumps, ensure_ascii=False)
     suite = _SUITE.substitute(name=quoted(f"{skill}-eval"), skill=quoted(skill))
     return {"evals/eval.yaml": suite} | {
         f"evals/tasks/scenario-{kind}.yaml": _TASK.substitute(

@@ -56,20 +56,27 @@ Share = Annotated[
 ]
 
 
-class _Keyed(BaseModel):
+class Keyed(BaseModel):
     model_config = ConfigDict(frozen=True, extra="allow")
     idle: ClassVar[Collection[str]] = ()  # keys of the format that no tool acts on
     holds_checks: ClassVar[bool] = False
 
     def faults(self) -> Iterator[tuple[Address, str]]:
+        """What would pass unchecked, here or further in, and where."""
         known = list(type(self).model_fields)
         for key, value in (self.model_extra or {}).items():
             is_suspect = self.holds_checks or isinstance(value, list | dict)
             if key not in self.idle and slips.may_assert(key, known, holds_several=is_suspect):
                 yield [key], slips.unread(key, known)
+        for key in known:
+            value = getattr(self, key)
+            for index, item in enumerate(_listed(value)):
+                if isinstance(item, Keyed):
+                    place: Address = [key] if item is value else [key, index]
+                    yield from (([*place, *inner], cause) for inner, cause in item.faults())
 
 
-class _Section(_Keyed):
+class _Section(Keyed):
     @model_validator(mode="before")
     @classmethod
     def _drop_nulls(cls, value: Any) -> Any:
@@ -132,7 +139,7 @@ class GraderSpec(_Section):
 Graders = Annotated[list[GraderSpec], BeforeValidator(_listed)]
 
 
-class TaskInputs(_Keyed):
+class TaskInputs(Keyed):
     idle = ("context", "files")
 
     prompt: str  # an empty one is a scenario too
