@@ -62,16 +62,16 @@ def test_the_steps_of_late_interaction():
     first, second, third, *rest = late_interaction.compete(
         cosines, "share", lambda w, _: support[w]
     )
-    assert first.share + second.share + third.share + sum(s.share for s in rest) == pytest.approx(1)
-    assert (first.fires, second.fires, third.fires) == (False, True, True)
-    assert second.confirm == second.peak
-    assert all(standing.confirm is None for standing in rest)
+    assert sum(s["share"] for s in (first, second, third, *rest)) == pytest.approx(1)
+    assert list(map(late_interaction.fires, (first, second, third))) == [False, True, True]
+    assert second["confirm"] == second["peak"]
+    assert all("confirm" not in standing for standing in rest)
 
     crowd = np.linspace(0.7, 0.6, 9, dtype=np.float32)[None].repeat(2, axis=0)
     capped = late_interaction.compete(crowd, "share", lambda *_: 1.0)
-    assert [standing.fires for standing in capped] == [True] * 6 + [False] * 3
+    assert list(map(late_interaction.fires, capped)) == [True] * 6 + [False] * 3
     leaders = late_interaction.compete(crowd - 0.3, "chunk_top", lambda *_: 1.0)
-    assert [standing.fires for standing in leaders] == [True] + [False] * 8
+    assert list(map(late_interaction.fires, leaders)) == [True] + [False] * 8
 
 
 def test_the_keyword_floor_and_masking(bench, ways, tmp_path):

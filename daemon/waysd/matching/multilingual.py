@@ -8,7 +8,6 @@ from functools import cache
 import numpy as np
 
 from waysd.base import data
-from waysd.base.errors import Fault
 from waysd.engine.frame import Frame
 from waysd.engine.scores import Score, Scores
 from waysd.engine.way import Way, ancestors
@@ -17,7 +16,7 @@ from waysd.matching.aliases import Aliases
 from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.language import is_foreign
 from waysd.matching.logistic import Floats, sigmoid
-from waysd.matching.reference.calibration import MIN_AUC, Calibration, CalibrationProbe, calibrate
+from waysd.matching.reference.calibration import Calibration, CalibrationProbe, calibrate
 from waysd.matching.reference.reduction import reduce, size
 from waysd.matching.shell.programs import verbs_of
 from waysd.matching.text import collapse, mask
@@ -146,15 +145,12 @@ class MultilingualIndex:
         self.summary = {
             "language": options.language,
             "translated": sum(translated),
-            "calibration": {**(curve.model_dump() if curve else {}), "auc": calibration.auc},
+            **calibration.summary,
         }
-        self.fault: Fault | None = None
-        if curve is None:
-            self.fault = Fault(
-                "the multilingual calibration was rejected (it needs a rising curve and an AUC "
-                f"of {MIN_AUC}; the AUC is {calibration.auc:.2f})",
-                "name a model that knows several languages, or restore models/probes-multi.json",
-            )
+        self.fault = calibration.fault(
+            "multilingual calibration",
+            "name a model that knows several languages, or restore models/probes-multi.json",
+        )
 
     def score(self, frame: Frame, eligible: Collection[str], keywords: Collection[str]) -> Scores:
         rows = [row for row, way in enumerate(self._ids) if way in eligible]

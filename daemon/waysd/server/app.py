@@ -7,7 +7,6 @@ import time
 from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
-from dataclasses import asdict
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ValidationError
@@ -30,6 +29,7 @@ from waysd.workspace.ranking.values import ROUTE, surroundings
 
 _MATCH_WAIT_SECONDS = 30
 _PROOF_OF_LIFE_SECONDS = 2
+_RANKING_FIELDS = ("way", "probability", "fired", "outcome", "trigger")
 
 
 class MatchRequest(BaseModel):
@@ -57,10 +57,15 @@ def create_app(service: Service) -> FastAPI:
         workspace.wait_for_index(_MATCH_WAIT_SECONDS, even_if_slow=True)
         complete = workspace.is_indexed
         found = rank(workspace, Frame(Lane.PROMPT, query.prompt), library.silence(project))
-        rows = [asdict(row) for row in found.rows]
+        rows = [
+            row.signals
+            | {name: getattr(row, name) for name in _RANKING_FIELDS}
+            | {"root": workspace.corpus.ways[row.way].root.name}
+            for row in found.rows
+        ]
         return _json(
             {
-                "ranking": [row.pop("signals") | row for row in rows],
+                "ranking": rows,
                 "matcher": workspace.settings.matcher,
                 "index_complete": complete,
                 "surface": found.surface,

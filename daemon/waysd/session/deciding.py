@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from hookclient import paths
@@ -35,41 +36,6 @@ _LONGEST_WAIT_SECONDS = 8.0  # for callers with time to spare, such as `hookclie
 _TRANSCRIPT_LAG_SECONDS = 0.3
 _MAX_BLIND_STOPS = 5  # or a transcript that is no longer written would hold a call for ever
 _UNKNOWN = AgentState()
-
-
-class CallGate:
-    def __init__(
-        self, gate: Gate, call: Call, origin: Origin, frame: Frame, state: AgentState, window: int
-    ) -> None:
-        self._gate, self._call, self._origin, self._frame = gate, call, origin, frame
-        self._state, self._window = state, window
-        self._case: MatchedPrompt | None = None
-        self._ruling: Ruling | None = None
-
-    def verdicts(self, evidence: Evidence) -> Mapping[str, Judgement]:
-        """Those to enforce. It may wait on the network, so no lock may be held."""
-        if self._gate.current() is None or self._origin.session.startswith(PROBE_PREFIX):
-            return {}
-        settings = self._call.workspace.settings
-
-        def trial(verdicts: Mapping[str, Judgement]) -> Sequence[Decision]:
-            judged = replace(evidence, verdicts=verdicts)
-            return decide(judged, self._state, self._window, settings).decisions
-
-        self._case = MatchedPrompt(self._origin, self._frame, evidence, settings, trial)
-        self._ruling = self._gate.rule(self._case, self._call.caller.deadline)
-        return self._ruling.verdicts() if self._ruling else {}
-
-    def keep_for_second_call(self) -> None:
-        if self._case and self._ruling:
-            self._gate.hold(self._case, self._ruling)
-
-    def events(self, decisions: Sequence[Decision]) -> list[Event]:
-        return list(self._ruling.events(self._origin, decisions)) if self._ruling else []
-
-    def follow_up(self) -> None:
-        if self._case:
-            self._gate.follow_up(self._case, self._ruling)
 
 
 @dataclass(frozen=True)
@@ -105,18 +71,36 @@ class Pending:
         self._scene = scene = Scene(origin.scope, receiver.scopes, call.silence)
         window = cooldown.window_size(state, call.caller.window)
         self._scripts = scripts = CallScripts(call, origin, state, window, scene.facts)
-        self._judging = CallGate(gate, call, origin, frame, state, window)
-        judge = self._judging.verdicts
+        self._gate = gate
+        self._case: MatchedPrompt | None = None
+        self._ruling: Ruling | None = None
+        judge = partial(self._verdicts, state, window)
         try:
             self._evidence = gather(workspace, frame, scene, state, window, scripts, judge=judge)
         except NeedsEnvironmentError:
-            self._judging.keep_for_second_call()
+            if self._case and self._ruling:
+                gate.hold(self._case, self._ruling)  # for the second call
             raise
         if self._evidence.interrupting:
             is_informed = _is_informed(call, state.stops.get(frame.fingerprint))
             scene.facts.answers[ATTEMPT] = [frame.fingerprint, is_informed]
             attempt = Attempt(frame.fingerprint, call.event.call_id, is_informed)
             self._evidence = replace(self._evidence, attempt=attempt)
+
+    def _verdicts(
+        self, state: AgentState, window: int, evidence: Evidence
+    ) -> Mapping[str, Judgement]:
+        """Those to enforce. It may wait on the network, so no lock may be held."""
+        origin, settings = self._receiver.origin, self._call.workspace.settings
+        if self._gate.current() is None or origin.session.startswith(PROBE_PREFIX):
+            return {}
+
+        def trial(verdicts: Mapping[str, Judgement]) -> Sequence[Decision]:
+            return decide(replace(evidence, verdicts=verdicts), state, window, settings).decisions
+
+        self._case = MatchedPrompt(origin, self._frame, evidence, settings, trial)
+        self._ruling = self._gate.rule(self._case, self._call.caller.deadline)
+        return self._ruling.verdicts() if self._ruling else {}
 
     def commit(self) -> tuple[Reservation, list[Event]]:
         call, origin, frame = self._call, self._receiver.origin, self._frame
@@ -127,7 +111,7 @@ class Pending:
             decided = decide(self._evidence, before, window, settings)
             self._sessions.put(origin, decided.state)
             order = time.time_ns()
-        logged = self._judging.events(decided.decisions)
+        logged = list(self._ruling.events(origin, decided.decisions)) if self._ruling else []
         logged += [*self._scripts.events, *events.scan_events(origin, decided, scores, window)]
 
         def record() -> tuple[Inputs, dict[str, Any]]:
@@ -143,7 +127,7 @@ class Pending:
             )
             return self._inputs(order, news), detail
 
-        follow_up = self._judging.follow_up
+        follow_up = partial(self._gate.follow_up, self._case, self._ruling) if self._case else None
         return Reservation(origin, frame.lane.kind, record, before, decided, follow_up), logged
 
     def _inputs(self, order: int, news: News) -> Inputs:

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from waysd.base import data
+from waysd.base.errors import Fault
 from waysd.engine.settings import Curve
 from waysd.matching import logistic
 from waysd.matching.embedding.embedder import Vectors
@@ -28,6 +29,16 @@ class CalibrationProbe:
 class Calibration:
     curve: Curve | None  # None: the fit was rejected
     auc: float | None = None  # None: the settings pinned the curve
+
+    @property
+    def summary(self) -> dict[str, object]:
+        return {"calibration": {**(self.curve.model_dump() if self.curve else {}), "auc": self.auc}}
+
+    def fault(self, name: str, remedy: str) -> Fault | None:
+        if self.curve:
+            return None
+        needs = f"it needs a rising curve and an AUC of {MIN_AUC}; the AUC is {self.auc:.2f}"
+        return Fault(f"the {name} was rejected ({needs})", remedy)
 
 
 @cache

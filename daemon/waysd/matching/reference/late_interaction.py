@@ -1,7 +1,6 @@
 """For a text of several sentences: the ways compete for each, and their bodies confirm."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,18 +13,13 @@ _MAX_CHUNKS = 12
 _RIVALS = 8
 _TEMPERATURE = 0.08
 
+# A way's signals: `share`, `peak`, the `chunk` of its peak, `admitted`, and, unless it was not
+# admitted or was cut by the cap, `confirm`.
+Standing = dict[str, float]
 
-@dataclass(frozen=True, slots=True)
-class ChunkShare:
-    share: float
-    peak: float
-    confirm: float | None  # None: not admitted, or cut by the cap
-    won: int  # the chunk of its peak
-    admitted: bool
 
-    @property
-    def fires(self) -> bool:
-        return self.confirm is not None and self.confirm >= CONFIRM_GATE
+def fires(standing: Standing) -> bool:
+    return standing.get("confirm", 0.0) >= CONFIRM_GATE
 
 
 def chunks_of(text: str) -> list[str]:
@@ -35,7 +29,7 @@ def chunks_of(text: str) -> list[str]:
 
 def compete(
     cosines: Vectors, admission: str, confirm: Callable[[int, int], float | None]
-) -> list[ChunkShare]:
+) -> list[Standing]:
     """`cosines` is chunks by ways, with the ways in id order.
 
     `confirm(way, chunk)` is how well that way's body answers the chunk; None if it has no body.
@@ -49,17 +43,9 @@ def compete(
     leads = np.isin(np.arange(len(share)), leaders[:, 0])
     admitted = (leads if admission == "chunk_top" else share >= SHARE_GATE) | (peak >= PEAK_GATE)
     best = [int(way) for way in np.argsort(-peak, kind="stable") if admitted[way]][:MAX_ADMITTED]
-    confirmed = {}
+    columns = {"share": share, "peak": peak, "chunk": won, "admitted": admitted.astype(float)}
+    standings = [{name: of[way].item() for name, of in columns.items()} for way in range(len(peak))]
     for way in best:
         support = confirm(way, int(won[way]))
-        confirmed[way] = float(peak[way]) if support is None else support
-    return [
-        ChunkShare(
-            float(share[way]),
-            float(peak[way]),
-            confirmed.get(way),
-            int(won[way]),
-            bool(admitted[way]),
-        )
-        for way in range(len(share))
-    ]
+        standings[way]["confirm"] = float(peak[way]) if support is None else support
+    return standings

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from waysd.base.errors import Fault
 from waysd.engine.frame import Frame
 from waysd.engine.scores import Score, Scores
 from waysd.engine.settings import Curve
 from waysd.engine.way import Way
 from waysd.matching.embedding.embedder import Embedder, Vectors
-from waysd.matching.logistic import Floats, sigmoid
+from waysd.matching.logistic import sigmoid
 from waysd.matching.reference import late_interaction
-from waysd.matching.reference.calibration import MIN_AUC, Calibration, calibrate, committed_probes
+from waysd.matching.reference.calibration import Calibration, calibrate, committed_probes
+from waysd.matching.reference.late_interaction import Standing
 from waysd.matching.reference.reduction import reduce
 from waysd.matching.sections import sections
 
@@ -67,21 +67,11 @@ class ReferenceIndex:
         self._ids = [way.id for way in ways]
         self._aliases = matrix([way.alias for way in ways])
         self._bodies = [matrix(sections(way.body)) for way in ways]
-
-    @property
-    def fault(self) -> Fault | None:
-        if self._calibration.curve:
-            return None
-        return Fault(
-            f"the calibration was rejected (it needs a rising curve and an AUC of {MIN_AUC}; "
-            f"the AUC is {self._calibration.auc:.2f})",
+        self.summary = calibration.summary
+        self.fault = calibration.fault(
+            "calibration",
             "restore models/probes.json, or pin `calibration: {a: 14.1, b: -4.58}` in the settings",
         )
-
-    @property
-    def summary(self) -> Mapping[str, object]:
-        curve, auc = self._calibration.curve, self._calibration.auc
-        return {"calibration": {**(curve.model_dump() if curve else {}), "auc": auc}}
 
     def score(self, frame: Frame, eligible: Collection[str], keywords: Collection[str]) -> Scores:
         rows = [row for row, way in enumerate(self._ids) if way in eligible]
@@ -92,9 +82,6 @@ class ReferenceIndex:
             surface = reduce(frame.path, _PATH_BUDGET) or reduce(text, _COMMAND_BUDGET)
             by_way = self._single_vector(surface, rows, blend=False)
             return Scores(by_way, "semantic:bash:en", surface, self._tokens([surface]))
-        return self._score_prompt(frame, rows, keywords)
-
-    def _score_prompt(self, frame: Frame, rows: list[int], keywords: Collection[str]) -> Scores:
         prompt = frame.text.lower()
         surface = reduce(f"{prompt}\n{frame.context}".strip(), _PROMPT_BUDGET)
         embedded = [surface]
@@ -114,14 +101,10 @@ class ReferenceIndex:
         chosen = {}
         for row, standing in zip(rows, self._late_interaction(chunks, rows), strict=True):
             way = self._ids[row]
-            if standing.fires:
-                chosen[way] = standing.share
+            if late_interaction.fires(standing):
+                chosen[way] = standing["share"]
             if single := by_way.get(way):
-                signals = {**single.signals, "share": standing.share, "peak": standing.peak}
-                signals |= {"chunk": standing.won, "admitted": float(standing.admitted)}
-                if standing.confirm is not None:
-                    signals["confirm"] = standing.confirm
-                by_way[way] = Score(single.probability, single.keyword_probability, signals)
+                by_way[way] = single._replace(signals={**single.signals, **standing})
         tokens = self._tokens(embedded + chunks)
         return Scores(by_way, "semantic:late-interaction:en", surface, tokens, chosen)
 
@@ -140,7 +123,7 @@ class ReferenceIndex:
         query = self._embedder.embed([text])
         cosines = query @ self._aliases[rows].T
         blended = self._blend(cosines, query, rows) if blend else cosines
-        probabilities: Floats = sigmoid(curve.a * np.maximum(blended[0], 0) + curve.b)
+        probabilities = sigmoid(curve.a * np.maximum(blended[0], 0) + curve.b)
         return {
             self._ids[row]: Score(p, p, {"cosine": cosine, "blended": score})
             for row, p, cosine, score in zip(
@@ -157,9 +140,7 @@ class ReferenceIndex:
                 blended[:, column] = (cosines[:, column] + _BODY_WEIGHT * best) / divisor
         return blended
 
-    def _late_interaction(
-        self, chunks: list[str], rows: list[int]
-    ) -> list[late_interaction.ChunkShare]:
+    def _late_interaction(self, chunks: list[str], rows: list[int]) -> list[Standing]:
         queries = self._embedder.embed(chunks)
         cosines = queries @ self._aliases[rows].T
         blends = self._options.body_rank in ("scaled", "on")

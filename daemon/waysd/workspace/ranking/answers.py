@@ -26,9 +26,9 @@ from waysd.matching.reference.late_interaction import chunks_of
 from waysd.workspace.frames import as_if_sent
 from waysd.workspace.indexer import IndexJob
 from waysd.workspace.library import Library
-from waysd.workspace.ranking.fresh import Ranked, first_decisions, ranking_of
+from waysd.workspace.ranking.fresh import first_decisions, ranking_of
 from waysd.workspace.ranking.overlay import overlaid
-from waysd.workspace.ranking.values import Target, WayInfo
+from waysd.workspace.ranking.values import Row, Target, WayInfo
 from waysd.workspace.switches import Silence
 from waysd.workspace.variant import Variant
 from waysd.workspace.workspace import AGENT, Workspace, indexing_progress
@@ -36,37 +36,30 @@ from waysd.workspace.workspace import AGENT, Workspace, indexing_progress
 _KEPT_OVERLAYS = 4
 
 
-class Sweep:
-    def __init__(self, settings: Settings, bars: Sequence[float]) -> None:
-        self._bars, self._rising = bars, sorted(set(bars))
-        self._settings = {
-            bar: settings.model_copy(update={"semantic_fire_probability": bar}) for bar in bars
-        }
+def _fired_at(evidence: Evidence, settings: Settings, bars: Sequence[float]) -> list[list[str]]:
+    """The ways that fire at each bar.
 
-    def fired(self, evidence: Evidence) -> list[list[str]]:
-        """For each bar, as they were given.
+    A higher bar only takes matches away, so two bars with the same matches settle all those
+    between them.
+    """
 
-        A higher bar only takes matches away, so two bars with the same matches settle all those
-        between them.
-        """
+    @cache
+    def matches(bar: float) -> list[tuple[str, bool, bool]]:
+        at_bar = settings.model_copy(update={"semantic_fire_probability": bar})
+        return [
+            (way, decision.shown, decision.needs_parent)
+            for way, decision in first_decisions(evidence, at_bar).items()
+            if decision.outcome is not Outcome.NEAR_MISS
+        ]
 
-        @cache
-        def matches(bar: float) -> list[tuple[str, bool, bool]]:
-            decisions = first_decisions(evidence, self._settings[bar]).items()
-            return [
-                (way, decision.shown, decision.needs_parent)
-                for way, decision in decisions
-                if decision.outcome is not Outcome.NEAR_MISS
-            ]
+    def over(rising: list[float]) -> dict[float, list[str]]:
+        if matches(rising[0]) == matches(rising[-1]):
+            return {bar: [way for way, shown, _ in matches(rising[0]) if shown] for bar in rising}
+        half = len(rising) // 2
+        return over(rising[:half]) | over(rising[half:])
 
-        def over(bars: list[float]) -> dict[float, list[str]]:
-            if matches(bars[0]) == matches(bars[-1]):
-                return {bar: [way for way, shown, _ in matches(bars[0]) if shown] for bar in bars}
-            half = len(bars) // 2
-            return over(bars[:half]) | over(bars[half:])
-
-        found = over(self._rising) if self._rising else {}
-        return [found[bar] for bar in self._bars]
+    found = over(sorted(set(bars))) if bars else {}
+    return [found[bar] for bar in bars]
 
 
 class Answerer:
@@ -160,7 +153,6 @@ def _rank(
     workspace: Workspace, frames: Sequence[dict[str, Any]], explain: bool, bars: Sequence[float]
 ) -> list[dict[str, Any]]:
     settings = workspace.settings
-    sweep = Sweep(settings, bars)
     answers = []
     for fields in frames:
         frame = Frame(**fields | {"lane": Lane(fields["lane"])})
@@ -172,21 +164,21 @@ def _rank(
             + (_explanation(workspace, row, chunks) if explain else [])
             for row in ranking.rows
         ]
-        fired_at = sweep.fired(evidence)
+        fired_at = _fired_at(evidence, settings, bars)
         answers.append(
             {"rows": rows, "surface": ranking.surface, "chunks": chunks, "fired_at": fired_at}
         )
     return answers
 
 
-def _explanation(workspace: Workspace, row: Ranked, chunks: list[str]) -> list[Any]:
+def _explanation(workspace: Workspace, row: Row, chunks: list[str]) -> list[Any]:
     matcher = workspace.job.matcher
     parts = _parts(row, matcher.weights) if isinstance(matcher, FusedMatcher) else {}
     won_chunk = chunks[int(row.signals["chunk"])] if "chunk" in row.signals else None
     return [workspace.corpus.ways[row.way].description, row.signals, parts, won_chunk]
 
 
-def _parts(row: Ranked, weights: Weights) -> dict[str, float]:
+def _parts(row: Row, weights: Weights) -> dict[str, float]:
     if not row.signals.keys() >= set(SIGNALS):  # unscored, or scored by the multilingual model
         return {}
     parts = {name: w * row.signals[name] for name, w in zip(SIGNALS, weights.values, strict=True)}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any, Literal, Self
+from typing import TYPE_CHECKING, Any, Literal
 
 from hookclient import paths
 from waysd.base import daemon_client
@@ -30,19 +30,13 @@ _PROGRESS_SECONDS = 5
 _ANSWER_SECONDS = 120
 
 
-class Scorer:
+class Scorer(ExitStack):
     """Use as a context manager. It never starts a daemon, and records nothing."""
 
     def __init__(self, answerer: "Answerer | None" = None) -> None:
         """With an `answerer`, no daemon is asked."""
+        super().__init__()
         self._local = answerer
-        self._resources = ExitStack()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self._resources.close()
 
     @property
     def uses_daemon(self) -> bool:
@@ -83,20 +77,16 @@ class Scorer:
         )
         return found
 
-    def alias_cosines(
-        self, target: Target, texts: Sequence[str], model: ModelLane = "en"
-    ) -> list[dict[str, float]]:
+    def alias_cosines(self, target: Target, texts: Sequence[str]) -> list[dict[str, float]]:
         """For each text, its cosine with each way that has an alias."""
         aliases = self._aliases(target)
-        rows = self.cosines(target, texts, list(aliases.values()), model)
+        rows = self.cosines(target, texts, list(aliases.values()))
         return [dict(zip(aliases, row, strict=True)) for row in rows]
 
-    def sibling_cosines(
-        self, target: Target, model: ModelLane = "en"
-    ) -> dict[str, dict[str, float]]:
+    def sibling_cosines(self, target: Target) -> dict[str, dict[str, float]]:
         """Each way's alias against each other's, and its own."""
         aliases = self._aliases(target)
-        rows = self.alias_cosines(target, list(aliases.values()), model)
+        rows = self.alias_cosines(target, list(aliases.values()))
         return dict(zip(aliases, rows, strict=True))
 
     def _aliases(self, target: Target) -> dict[str, str]:
@@ -141,5 +131,5 @@ class Scorer:
         # What the daemon would log either is raised here, or costs only time.
         logging.getLogger("waysd").addHandler(logging.NullHandler())
         library = Library()
-        self._resources.callback(library.close)
+        self.callback(library.close)
         return Answerer(library)

@@ -10,24 +10,14 @@ from waysd.engine.frame import Frame
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
 from waysd.workspace.frames import as_if_sent
+from waysd.workspace.ranking.values import Row
 from waysd.workspace.switches import Silence
 from waysd.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True, slots=True)
-class Ranked:
-    way: str
-    probability: float
-    fired: bool
-    outcome: str
-    trigger: str | None
-    root: str
-    signals: dict[str, float]
-
-
-@dataclass(frozen=True, slots=True)
 class Ranking:
-    rows: list[Ranked]  # best first
+    rows: list[Row]  # best first
     surface: str
     tokens: int
 
@@ -52,13 +42,12 @@ def ranking_of(evidence: Evidence, settings: Settings, *, signals: bool = True) 
     for way in evidence.ways:
         score, decision = scores.get(way.id), decisions.get(way.id)
         rows.append(
-            Ranked(
+            Row(
                 way=way.id,
                 probability=score.probability if score else 0.0,
                 fired=decision is not None and decision.shown,
                 outcome=decision.outcome if decision else "no_match",
                 trigger=decision.trigger if decision else None,
-                root=way.root.name,
                 signals=dict(score.signals) if score and signals else {},
             )
         )
