@@ -146,17 +146,16 @@ class Fits:
 
     def labels_of(self, fit: Fit) -> dict[str, frozenset[int]]:
         """By root, for those whose heads are still kept."""
-        found = {}
-        with self._store.transaction() as db:
-            for root, heads in fit.heads.items():
-                if row := db.execute("SELECT labels FROM heads WHERE id = ?", [heads]).fetchone():
-                    found[root] = frozenset(json.loads(row[0]))
-        return found
+        return {
+            root: frozenset(json.loads(labels))
+            for root, heads in fit.heads.items()
+            for (labels,) in self._store.execute("SELECT labels FROM heads WHERE id = ?", heads)
+        }
 
     def is_whole(self, fit: Fit) -> bool:
         """Whether all its heads are still kept."""
-        with self._store.transaction() as db:
-            return {*fit.heads.values()} <= {row for (row,) in db.execute("SELECT id FROM heads")}
+        kept = self._store.execute("SELECT id FROM heads")
+        return {*fit.heads.values()} <= {row for (row,) in kept}
 
     def add(self, fit: Fit, new_heads: Mapping[str, tuple[bytes, Collection[int]]]) -> Fit:
         """Number it. `new_heads` has, by root, their content and their labels."""
@@ -175,8 +174,7 @@ class Fits:
         return replace(fit, id=number or 0)
 
     def mark(self, fit: Fit, state: State) -> None:
-        with self._store.transaction() as db:
-            db.execute("UPDATE fits SET state = ? WHERE id = ?", (state, fit.id))
+        self._store.execute("UPDATE fits SET state = ? WHERE id = ?", state, fit.id)
 
 
 def _trim(db: sqlite3.Connection, spared: Collection[int]) -> None:

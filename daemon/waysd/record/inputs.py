@@ -63,15 +63,11 @@ class Inputs:
         facts = {k: v for k, v in self.facts.items() if with_text or not k.startswith(ABOUT_TEXT)}
         # The reply counts only as a later frame's context, and is kept there.
         kept = replace(self, news=replace(self.news, reply=None), facts=facts)
-        found: dict[str, Any] = _INPUTS.dump_python(kept, mode="json", exclude_defaults=True)
+        found: dict[str, Any] = INPUTS.dump_python(kept, mode="json", exclude_defaults=True)
         return found
 
 
-_INPUTS = TypeAdapter(Inputs)
-
-
-def read_inputs(stored: object) -> Inputs:
-    return _INPUTS.validate_python(stored)
+INPUTS = TypeAdapter(Inputs)
 
 
 def outline(output: str) -> list[int | list[int]]:

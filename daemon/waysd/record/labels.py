@@ -112,20 +112,10 @@ class Labels:
         settings: Settings,
     ) -> int:
         """Keep a judge's `p_yes` for each way. Returns how many were new; raises NoTextError."""
-        labels = [
-            Label(
-                prompt,
-                way.id,
-                root_key(way.root),
-                Need.MUST if p_yes >= threshold else Need.NO,
-                Labeller.JUDGE,
-                p_yes,
-                origin.project,
-                origin.session,
-                origin.frame,
-            )
-            for way, p_yes in verdicts
-        ]
+        where, labels = (origin.project, origin.session, origin.frame), []
+        for way, p_yes in verdicts:
+            said = Need.MUST if p_yes >= threshold else Need.NO, Labeller.JUDGE, p_yes
+            labels.append(Label(prompt, way.id, root_key(way.root), *said, *where))
         return self.add(labels, settings)
 
     def add(self, labels: Iterable[Label], settings: Settings, *, are_clean: bool = False) -> int:
@@ -154,25 +144,22 @@ class Labels:
         """
         listed = json.dumps(sorted(ways))
         name = _ROSTER + _digest(listed)
-        with self._store.transaction() as db:
-            db.execute("INSERT OR IGNORE INTO rosters VALUES (?, ?)", (name, listed))
+        self._store.execute("INSERT OR IGNORE INTO rosters VALUES (?, ?)", name, listed)
         return name
 
     def rosters(self) -> dict[str, list[str]]:
-        with self._store.transaction() as db:
-            return {name: json.loads(ways) for name, ways in db.execute("SELECT * FROM rosters")}
+        rows = self._store.execute("SELECT * FROM rosters")
+        return {name: json.loads(ways) for name, ways in rows}
 
     def extent(self) -> tuple[int | None, int]:
         """The newest id, and how many there are. Any addition or removal changes it."""
-        with self._store.transaction() as db:
-            query = "SELECT (SELECT max(id) FROM labels), (SELECT count(*) FROM labels)"
-            return tuple(db.execute(query).fetchone())
+        query = "SELECT (SELECT max(id) FROM labels), (SELECT count(*) FROM labels)"
+        return tuple(self._store.execute(query)[0])
 
     def count_after(self, label: int) -> tuple[int, int]:
         """All that are newer, and the user's among them."""
-        with self._store.transaction() as db:
-            query = "SELECT count(*), count(*) FILTER (WHERE source = ?) FROM labels WHERE id > ?"
-            return tuple(db.execute(query, (Labeller.USER, label)).fetchone())
+        query = "SELECT count(*), count(*) FILTER (WHERE source = ?) FROM labels WHERE id > ?"
+        return tuple(self._store.execute(query, Labeller.USER, label)[0])
 
     def vectors(self, model: str) -> tuple[list[tuple[str, bytes, str]], dict[str, int]]:
         """The prompts that have one, each with it and its stems; and a label of every prompt."""

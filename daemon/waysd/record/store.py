@@ -170,6 +170,11 @@ class Store:
             with db:
                 yield db
 
+    def execute(self, statement: str, *values: object) -> list[Any]:
+        """A transaction of one statement."""
+        with self.transaction() as db:
+            return db.execute(statement, values).fetchall()
+
     def load_state(self, session: str, agent: str) -> AgentState:
         with self._unsaved_lock:
             rows = [turn.agent[2:] for turn in self._unsaved if turn.agent[:2] == (session, agent)]
@@ -202,9 +207,8 @@ class Store:
 
     def clear_states(self, session: str | None) -> None:
         """Emptied and not deleted, so that a report can tell one from a state never stored."""
-        with self.transaction() as db:
-            statement = "UPDATE agents SET state = '{}' WHERE session = coalesce(?, session)"
-            db.execute(statement, [session])
+        statement = "UPDATE agents SET state = '{}' WHERE session = coalesce(?, session)"
+        self.execute(statement, session)
 
     def flush(self, seconds: float = _HOOK_PATIENCE_SECONDS) -> bool:
         """Write the turns that wait, and learn whether a fault is over. True if all is well."""
@@ -261,7 +265,10 @@ class Store:
                 try:
                     self._disconnect()
                     if not self._is_sound():  # or someone has put a good one in its place
-                        self._start_anew()
+                        aside = store_file.set_aside(self._path)
+                        _log.warning("the store is damaged, and is kept as %s", aside)
+                        with closing(open_store("write", self._patience, self._path)) as db:
+                            store_file.salvage(aside, db)
                     self._is_damaged = False
                 except (OSError, sqlite3.Error) as error:
                     self._note(error)
@@ -276,12 +283,6 @@ class Store:
         if edition != self._edition or not self._is_scrubbed:
             self._edition = edition
             self.scrub()
-
-    def _start_anew(self) -> None:
-        aside = store_file.set_aside(self._path)
-        _log.warning("the store is damaged, and is kept as %s", aside)
-        with closing(open_store("write", self._patience, self._path)) as db:
-            store_file.salvage(aside, db)
 
     def prune(self, retention_days: int) -> bool:
         """Drop a batch of the oldest rows if they are too old, or the store too large.

@@ -20,7 +20,6 @@ from waysd.history.whatif.steps import Step, recorded_step, transcript_steps, wi
 from waysd.hosts.claude.history import History, read_history
 from waysd.record import stored
 from waysd.record.formats import MAIN_AGENT
-from waysd.record.log import Skipped
 from waysd.record.stored import Turn
 from waysd.workspace.library import Library
 from waysd.workspace.variant import IN_FORCE, Variant
@@ -48,9 +47,8 @@ def variant_for(against: Path, in_force: Workspace) -> tuple[Variant, list[str]]
             return Variant(settings_files=settings), []
         if _is_copy(ids, _files_by_id(scan)):
             note = f"{folder} is read in place of {scan.root.path}, of which it is a copy"
-            return Variant(replaced=((scan.root.path, str(folder)),), settings_files=settings), [
-                note
-            ]
+            replaced = ((scan.root.path, str(folder)),)
+            return Variant(replaced=replaced, settings_files=settings), [note]
     return Variant(roots=(str(folder),), settings_files=settings), []
 
 
@@ -73,16 +71,13 @@ def _is_copy(edited: dict[tuple[str, str], str], original: dict[tuple[str, str],
 
 @dataclass(frozen=True)
 class Past:
-    session: str
-    project: str
+    session: Session  # of a transcript, without turns
     steps: list[Step]
-    recorded: Session | None
-    skipped: Skipped
-    notes: list[str]
+    is_recorded: bool
 
     def workspace(self, library: Library, variant: Variant = IN_FORCE) -> Workspace:
         last = next((step for step in reversed(self.steps) if step.frame), self.steps[-1])
-        return last.workspace(library, self.project, variant)
+        return last.workspace(library, self.session.project, variant)
 
 
 def rerun(
@@ -101,7 +96,7 @@ def rerun(
         past = _from_record(known, history)
     if against is None:
         return None, _decided(library, past, IN_FORCE, [])
-    before = past.recorded or _decided(library, past, IN_FORCE, [])
+    before = past.session if past.is_recorded else _decided(library, past, IN_FORCE, [])
     variant, notes = variant_for(against, past.workspace(library))
     for problem in past.workspace(library, variant).problems():
         if Path(problem.file).is_relative_to(against):
@@ -113,8 +108,8 @@ def _from_transcript(history: History, project: str | None) -> Past:
     project, notes = project or history.project, []
     if project and not os.path.isdir(project):
         notes.append(f"{project} is not here, so it has no ways of its own; see --project")
-    steps = transcript_steps(history, project)
-    return Past(history.session, project, steps, None, history.skipped, notes)
+    session = Session(history.session, project, [], history.skipped, notes)
+    return Past(session, transcript_steps(history, project), is_recorded=False)
 
 
 def _from_record(session: str, history: History | None) -> Past:
@@ -138,7 +133,7 @@ def _from_record(session: str, history: History | None) -> Past:
         notes.append(
             f"{some(early, 'turn')} came before the index was ready, and kept their scores"
         )
-    return Past(session, project, steps, recorded, recorded.skipped, notes)
+    return Past(replace(recorded, project=project, notes=notes), steps, is_recorded=True)
 
 
 def _own_transcript(frames: list[Turn]) -> History:
@@ -155,22 +150,21 @@ def _decided(library: Library, past: Past, variant: Variant, notes: list[str]) -
 
     def under(step: Step, fit: int | None) -> Workspace:
         try:
-            return step.workspace(library, past.project, replace(variant, fit=fit))
+            return step.workspace(library, past.session.project, replace(variant, fit=fit))
         except UserError as error:
             notes.append(f"{error}, so its turns are decided with what is learnt now")
-            return step.workspace(library, past.project, variant)
+            return step.workspace(library, past.session.project, variant)
 
     def workspace_for(step: Step, frame: Frame) -> Workspace:
         """A recorded prompt keeps its fit, so that only the edits make a difference."""
-        fit = step.turn.detail.get("fit", 0) if past.recorded and frame.lane.is_prose else None
+        fit = step.turn.detail.get("fit", 0) if past.is_recorded and frame.lane.is_prose else None
         key = fit, frame.project, step.inputs.claude_dir, step.inputs.ways_roots
         workspace = opened[key] = opened.get(key) or under(step, fit)
         if workspace.uses_index(frame) and not (step.inputs.scores or workspace.is_indexed):
             wait_until_indexed(workspace)
         return workspace
 
-    turns = simulate(past.session, past.steps, workspace_for)
+    turns = simulate(past.session.id, past.steps, workspace_for)
     turns = [turn for turn in turns if not turn.detail["quiet"]]
-    if past.recorded is None:
-        turns = numbered(turns)
-    return Session(past.session, past.project, turns, past.skipped, [*past.notes, *notes])
+    turns = turns if past.is_recorded else numbered(turns)
+    return replace(past.session, turns=turns, notes=[*past.session.notes, *notes])

@@ -1,22 +1,20 @@
 """A past session as steps that can be decided: from the store, from a transcript, or from both."""
 
 import os
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
 from hookclient import paths
-from hookclient.recovery import TIME_FORMAT
 from waysd.engine.frame import Frame
 from waysd.engine.lanes import BY_KIND, Lane
 from waysd.engine.news import News
 from waysd.hosts.claude import subagents
 from waysd.hosts.claude.history import History
 from waysd.hosts.host import scopes
-from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
+from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT, timestamp
 from waysd.record.frames import OTHER_FIELDS, TEXT_FIELDS
-from waysd.record.inputs import Inputs, read_inputs
+from waysd.record.inputs import INPUTS, Inputs
 from waysd.record.log import seconds
 from waysd.record.stored import Turn
 from waysd.workspace.frames import assemble
@@ -53,7 +51,7 @@ def recorded_step(turn: Turn, project: str) -> Step:
     fields = {name: detail[name] for name in (*TEXT_FIELDS, *OTHER_FIELDS) if name in detail}
     frame = Frame(lane, **{"project": project, **fields}) if lane else None
     if "inputs" in detail:
-        return Step(turn, frame, read_inputs(detail["inputs"]))
+        return Step(turn, frame, INPUTS.validate_python(detail["inputs"]))
     # The first release kept only these.
     source = detail.get("source", "resume")
     news = News(
@@ -74,7 +72,7 @@ def transcript_steps(history: History, project: str) -> list[Step]:
     window = _LARGE_WINDOW if largest > _SMALL_WINDOW else None
     steps = []
     for order, (moment, agent, call_id, frame, news) in enumerate(_moments(history, project)):
-        ts = time.strftime(TIME_FORMAT, time.gmtime(moment))
+        ts = timestamp(moment)
         turn = Turn(ts, agent, detail={"call": call_id}, frame=f"{order:014x}")
         reached = scopes(news.team, in_brief=agent.startswith(DISPATCH_PREFIX))
         steps.append(Step(turn, frame, Inputs(order, replace(news, window=window), tuple(reached))))

@@ -47,10 +47,8 @@ def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Reason
     if not scene.scopes or obstacle is Obstacle.NOT_FOR_SUBAGENTS:
         remedy = "run `ways session subagents on`, or remove `subagents: false` from the settings"
         return Reason("switched_off", "Ways for subagents were switched off.", remedy)
-    own, wanted = (
-        ", ".join(sorted(way.scope or settings.default_scope)),
-        " or ".join(sorted(scene.scopes)),
-    )
+    own = ", ".join(sorted(way.scope or settings.default_scope))
+    wanted = " or ".join(sorted(scene.scopes))
     conditions = {"project": way.when_project, "file_exists": way.when_file_exists}
     condition = ", ".join(f"{key}: {value}" for key, value in conditions.items() if value)
     match obstacle:
@@ -106,9 +104,7 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
         return Reason("edited_since", "It was written or edited after this turn.", _TRY_AGAIN)
     if by_state:
         return _state_not_reached(way, step)
-    recorded = next(
-        (row["probability"] for row in detail.get("top", ()) if row["way"] == way.id), None
-    )
+    recorded = {row["way"]: row["probability"] for row in detail.get("top", ())}.get(way.id)
     matches_now, probability = _today(way, step, frame, scene, workspace, by_meaning=by_meaning)
     # A file that was moved or linked into place keeps its old time.
     if matches_now and (edited_after >= 0 or recorded is None):
@@ -162,7 +158,7 @@ def _low_score(
     if way.pattern:
         explanation += f" Its `pattern`, {way.pattern.source}, did not match."
     figures = {"probability": today if recorded is None else recorded, "threshold": bar}
-    return Reason("below_threshold", explanation, TEACH, {**figures})
+    return Reason("below_threshold", explanation, TEACH, figures)
 
 
 def _state_not_reached(way: Way, step: Step) -> Reason:
