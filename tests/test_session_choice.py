@@ -43,3 +43,7 @@ def test_nothing_is_done_to_another_projects_session(here, command):
     here("c")
     with pytest.raises(UserError, match="no session is recorded"):
         run(command)
+
+
+def test_an_id_that_no_session_starts_with_draws_a_warning(here):
+    assert "it must be the whole id" in run("subagents off --session 3f2a")

@@ -7,7 +7,7 @@ import json
 import pytest
 
 from tests.support.commands import ways_in
-from tests.support.direct import DirectSession
+from tests.support.direct import DirectSession, hookclient
 from tests.support.home import write_way
 
 
@@ -146,3 +146,14 @@ def test_reset_needs_no_daemon(home):
     done = ways_in(home, "session", "reset", "--all", "--confirm")
     assert done.stdout == "Cleared 2 cooldowns in 2 sessions.\n"
     assert all(session.edit("a.py") for session in sessions)
+
+
+def test_no_way_is_blamed_before_any_session(direct):
+    def reasons():
+        found = json.loads(hookclient("tune", "unused", "--json", "--project", direct.project))
+        return {row["why"] for row in found["ways"]}
+
+    assert reasons() == {"no data"}
+    direct.bash("ls")
+    direct.stored()
+    assert reasons() == {"never came close"}

@@ -220,3 +220,18 @@ def test_a_daemon_that_was_down(home):
     (home.state / "run/daemon.lock").rmdir()
     found = json.loads(home.hookclient("why", "commits", "--json"))
     assert (found["session"], found["fired"], found["cause"]) == (session.id, False, "daemon_down")
+
+
+def test_a_pattern_is_known_to_see_a_calls_description(direct, why):
+    backdate(write_way(direct.ways, "zebra", pattern="zebra", pattern_strict="true"))
+    direct.bash("ls", "list files")
+    assert "Nothing here matched `pattern: zebra`" in why("zebra", -1)["no_match"]
+    assert "BODY OF zebra" in direct.bash("ls", "list zebra")
+
+
+def test_a_tool_that_is_never_heard_of_or_not_yet_is_named(direct, why):
+    backdate(write_way(direct.ways, "reads", tool_name="^Read$"))
+    backdate(write_way(direct.ways, "after", tool_name="^Bash$", tool_event="PostToolUse"))
+    direct.bash("ls")
+    assert "No hook is installed for Read" in why("reads")["no_match"]
+    assert "at PostToolUse, and this was PreToolUse" in why("after")["no_match"]

@@ -238,3 +238,35 @@ def test_misuse_exits_2(warm, author):
 
 def test_the_schema_has_the_parsers_keys(report):
     assert {row["key"] for row in report("lint", "--schema")["keys"]} == {*KEYS} > {*TRIGGER_KEYS}
+
+
+@pytest.mark.parametrize(
+    ("regex", "unheard"),
+    [
+        ("^Read$", "`Read`"),
+        ("^(Edit|Grep|Glob)$", "`Grep`, `Glob`"),
+        (r"\bRead\b", "`Read`"),
+        ("^Bsah$", "`Bsah`"),
+        *((fine, "") for fine in ("^Bash$", "Plan", "^mcp__git__(Read|log)", "github", "^Web.+")),
+    ],
+)
+def test_a_tool_that_has_no_hook_draws_a_warning(tmp_path, lint, regex, unheard):
+    write_way(tmp_path, "a", tool_name=f"'{regex}'", refire=0.15)
+    message = f"no hook is installed for {unheard}, so such a call never fires it"
+    assert lint(tmp_path) == [("a.md", 2, "warning", message)] * bool(unheard)
+
+
+def test_conflict_markers_are_an_error_unless_they_are_an_example(tmp_path, lint):
+    conflict = "<<<<<<< HEAD\nours\n=======\ntheirs\n>>>>>>> topic"
+    write_way(tmp_path, "merged", conflict, **SOUND)
+    write_way(tmp_path, "taught", f"Title\n=======\n```\n{conflict}\n```", **SOUND)
+    assert [row[:3] for row in lint(tmp_path)] == [("merged.md", 6, "error")]
+
+
+@pytest.mark.parametrize("text", ["# padding\n" * 14_000, "bundled: perhaps\n"], ids=len)
+@pytest.mark.parametrize("named", ["", ".", ".claude/ways", ".claude/ways.yaml"])
+def test_refused_settings_are_named(session, report, text, named):
+    session.configure(text)
+    asked = [session.project / named] if named else ["--project", session.project]
+    found = report("lint", "--check", *asked, expect=1)["findings"]
+    assert [row["file"] for row in found] == [str(session.project / ".claude/ways.yaml")]

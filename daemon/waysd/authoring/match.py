@@ -1,6 +1,6 @@
 """Why each way does or does not fire on one prompt."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +8,7 @@ from waysd.base.tables import Column, print_table
 from waysd.base.terminal import say
 from waysd.matching.reference import gates
 from waysd.workspace.ranking.values import Catalog, Row, Scored
+from waysd.workspace.switches import Silence
 
 _SMALLEST_PART = 0.05  # of the logit, that is worth a column
 _OUTCOMES = {
@@ -66,6 +67,15 @@ def explain(scored: Scored, catalog: Catalog, top: int) -> Match:
         ranking=[{"way": row.way, **_common(row)} for row in shown],
         rows=[_fused(row) for row in shown] if is_fused else rows,
     )
+
+
+def unlike_the_hook(scored: Scored, silence: Silence) -> Iterator[str]:
+    if silence.paused and scored.fired:
+        yield "Ways is paused here, so the hook would fire nothing."
+    elif muted := [way for way in scored.fired if way in silence.muted]:
+        yield f"The hook would not fire what is muted: {', '.join(muted)}."
+    if empty := [row.way for row in scored.rows if row.outcome == "empty"]:
+        yield f"Matched, with nothing to say but what a macro prints; none ran: {', '.join(empty)}."
 
 
 def score(row: Row, measure: str) -> float:

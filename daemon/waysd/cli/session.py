@@ -210,7 +210,9 @@ def subagents(
     except sessions.NoSessionError:
         if not session:
             raise
-        chosen = session  # it has not been recorded yet
+        chosen = session
+        doubt = f"No recorded session starts with {session}, so it must be the whole id."
+        say(("warning: ", "yellow"), doubt, stderr=True)
     with switches.editing() as edited:
         edited.subagents_off_since.pop(chosen, None)
         if switch == "off":

@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+from hookclient import paths
 from waysd.base.errors import FormatError
 from waysd.base.project import upwards
 from waysd.corpus import frontmatter
@@ -12,8 +13,9 @@ from waysd.corpus.roots import merge
 from waysd.corpus.scan import Scan, is_check, plain_name
 from waysd.engine.way import Kind, Root, Way
 from waysd.lint import sidecar_rules, way_rules
-from waysd.lint.places import Part
+from waysd.lint.places import Part, is_trusted
 from waysd.lint.way_rules import Level, LintMessage, Surroundings
+from waysd.workspace.settings.layers import files_for
 
 
 @dataclass(frozen=True, slots=True)
@@ -51,6 +53,13 @@ def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
         [path for path in files if _concerns(part, path)],
         sorted({finding for finding in findings if _concerns(part, finding.file)}),
     )
+
+
+def lint_settings(project: str) -> list[LintMessage]:
+    """The project's files or, with none, the user's. Each is read as the daemon reads it."""
+    files = (file for file in files_for(project, paths.claude_dir()) if file.project or not project)
+    layers = (file.read(trusted=is_trusted([Root("", "", file.project)])) for file in files)
+    return [LintMessage.of(problem) for layer in layers for problem in layer.problems]
 
 
 def _concerns(part: Part, path: str) -> bool:

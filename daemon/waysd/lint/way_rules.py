@@ -13,11 +13,13 @@ from waysd.corpus.way_file import TRIGGER_KEYS
 from waysd.engine import rendering
 from waysd.engine.patterns import Pattern, alternatives
 from waysd.engine.way import CORE, DEFAULT_REFIRE, Kind, Way
+from waysd.hosts.claude.entries import hooks_running
 
 _CONTRAST = re.compile(
     r"\b(?:not (?:for|about|an?|to be)|rather than|instead of|as opposed to|unlike|except for)\b",
     re.IGNORECASE,
 )
+_CONFLICT = re.compile(r"(?:<{7}|>{7})(?: |$)")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)%?")
 _PERMISSION = re.compile(r"\*|[\w-]+(?:\(.+\))?")
 _SEE_ALSO = re.compile(r"[-*] +`?([\w./-]+)\(([\w.-]+)\)")
@@ -61,7 +63,7 @@ class Surroundings:
 
 def doubts(way: Way, text: str, document: Document, around: Surroundings) -> Iterator[LintMessage]:
     fields = Fields(document.entries, way.path, lenient=True)
-    found = [*_frontmatter(way, fields), *_see_also(text, around)]
+    found = [*_frontmatter(way, fields), *_see_also(text, around), *_conflicts(text)]
     if way.kind is Kind.CHECK:
         found += _check(document)
     else:
@@ -84,6 +86,32 @@ def quoted(words: list[str]) -> str:
     return ", ".join(f"`{word}`" for word in words)
 
 
+def unhooked_tools(way: Way) -> list[str]:
+    """Those that its `tool_name` spells out, and of whose calls the hook never hears."""
+    if not (regex := way.tool_name):
+        return []
+    matcher = hooks_running(lambda *_: "")["PreToolUse"][0]["matcher"]
+    hooked = [*re.findall(r"[A-Z]\w+", matcher), "mcp__server__tool"]
+    reached = " ".join(tool for tool in hooked if regex.search(tool.encode())).lower()
+    return [
+        word
+        for word in dict.fromkeys(re.findall(r"\w+", re.sub(r"\\\w|\[.*?\]", " ", regex.source)))
+        if regex.search(word.encode())
+        and not (re.search(matcher, word) or word.lower() in reached)
+        and (word[0].isupper() or not regex.search(f"mcp__server__{word}".encode()))
+    ]
+
+
+def _conflicts(text: str) -> Iterator[_Doubt]:
+    """In a code block, markers may be an example."""
+    is_fenced = False
+    for number, line in enumerate(text.split("\n"), 1):
+        is_fenced ^= line.lstrip().startswith(("```", "~~~"))
+        if not is_fenced and _CONFLICT.match(line):
+            yield number, Level.ERROR, "a merge conflict's marker, which Claude would be shown"
+            return
+
+
 def _frontmatter(way: Way, fields: Fields) -> Iterator[_Doubt]:
     for key, entry in fields.entries.items():
         if entry.is_block_scalar and not key.startswith("x-"):
@@ -98,6 +126,9 @@ def _frontmatter(way: Way, fields: Fields) -> Iterator[_Doubt]:
         yield fields.line("threshold"), Level.ERROR, "`threshold` must be a number"
     if "tool_event" in fields.entries and "tool_name" not in fields.entries:
         yield fields.line("tool_event"), Level.WARNING, "`tool_event` needs a `tool_name`"
+    if tools := unhooked_tools(way):
+        message = f"no hook is installed for {quoted(tools)}, so such a call never fires it"
+        yield fields.line("tool_name"), Level.WARNING, message
     if way.macro and way.id != CORE and "requires" not in fields.entries:
         yield fields.line("macro"), Level.NOTE, "`macro` has no `requires` to say what it runs"
     if malformed := [item for item in _requirements(fields) if not _PERMISSION.fullmatch(item)]:

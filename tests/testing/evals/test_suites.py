@@ -164,3 +164,12 @@ def test_a_glob_that_matches_nothing_is_harmless_only_as_another_ending(tmp_path
         path.write_text(f"tasks: [tasks/*.yaml, {idle}]\n")
         with pytest.raises(MisuseError, match="matches no file"):
             load_suite(path)
+
+
+def test_a_bundled_way_is_unknown_where_those_are_off(tmp_path):
+    write_file(tmp_path / ".waxa.yaml", "")
+    path = write_suite(tmp_path / "evals/a", task("a"), skill="softwaredev/delivery/commits")
+    assert load_suite(path).guidance.name == "softwaredev/delivery/commits"
+    write_file(tmp_path / ".claude/ways.yaml", "bundled: false")
+    with pytest.raises(MisuseError, match="nor an installed way's id"):
+        load_suite(path)

@@ -15,6 +15,8 @@ from waysd.cli.options import JsonOption, ProjectOption, project_or_current
 
 if TYPE_CHECKING:
     from waysd.engine.way import Root
+    from waysd.lint.places import Part
+    from waysd.lint.way_rules import LintMessage
 
 app = typer.Typer()
 
@@ -41,7 +43,7 @@ def lint(
     ways: WaysOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Name what is wrong in way files and their sidecars, by file and line."""
+    """Name what is wrong in ways, their sidecars and the settings, by file and line."""
     from waysd.lint.fix import fix_file
     from waysd.lint.places import Part, locate
     from waysd.lint.run import lint as lint_part
@@ -52,7 +54,7 @@ def lint(
     if fix and not (paths or ways or everything):
         raise MisuseError("--fix rewrites files: name a path, or add --all")
     roots = roots_for(project, ways)
-    presets = read_settings(project_or_current(project)).refire_presets
+    presets = read_settings(here := project_or_current(project)).refire_presets
     parts = [locate(path, roots) for path in paths or ()]
     parts = parts or [Part(root) for root in _by_default(roots, shared=shared)]
     fixes = []
@@ -62,7 +64,8 @@ def lint(
         for path in lint_part(part, roots, presets).files:
             fixes += [{"file": path, "change": change} for change in fix_file(path, watch)]
     results = [lint_part(part, roots, presets) for part in parts]
-    findings = sorted({finding for result in results for finding in result.findings})
+    beside = [] if ways else _in_settings(here, parts, named=bool(paths), shared=shared)
+    findings = sorted({*beside, *(finding for result in results for finding in result.findings)})
     files = len({path for result in results for path in result.files})
     levels = Counter(str(finding.level) for finding in findings)
     if as_json:
@@ -86,6 +89,26 @@ def _by_default(roots: "list[Root]", *, shared: bool) -> "list[Root]":
     present = [root for root in roots if os.path.isdir(root.path)]
     own = [root for root in present if root.name == "project"]
     return own if own and not shared else [root for root in present if root not in own]
+
+
+def _in_settings(
+    here: str, parts: "list[Part]", *, named: bool, shared: bool
+) -> "list[LintMessage]":
+    """Settings go with the ways beside them: a project's with its own, the user's with theirs."""
+    from waysd.lint.run import lint_settings
+
+    whole = [part for part in parts if not part.below]
+    projects = {part.root.project for part in whole if part.root.project}
+    has_users = any(part.root.name == "user" for part in whole) or not (named or projects)
+    found = lint_settings("") if has_users else []
+    for project in projects if named or shared else {here}:
+        found += lint_settings(project)
+    # A file may be named by its path, wherever it holds.
+    for path in {os.path.realpath(part.path) for part in parts if part.name}:
+        above = os.path.dirname(os.path.dirname(path))
+        either = [*lint_settings(""), *lint_settings(above)]
+        found += [finding for finding in either if os.path.realpath(finding.file) == path]
+    return found
 
 
 def _show_schema(as_json: bool) -> None:

@@ -1,6 +1,8 @@
 """The commands that score a prompt or an alias."""
 
+import os
 import sys
+from functools import partial
 from typing import Annotated, Any, Literal
 
 import typer
@@ -38,17 +40,23 @@ def match(
     as_json: JsonOption = False,
 ) -> None:
     """Rank the ways for one prompt, as at the start of a session, and show which fire and why."""
-    from waysd.authoring.match import explain, show
+    from waysd.authoring.match import explain, show, unlike_the_hook
+    from waysd.workspace import switches
+    from waysd.workspace.switches import Silence
 
     target = target_for(project, ways, everyone=everyone, matcher=matcher)
+    call = partial(Frame, cwd=os.path.abspath(project or "."), event="PreToolUse")
     frame = {
         "prompt": Frame(Lane.PROMPT, _not_blank(prompt)),
-        "bash": Frame(Lane.COMMAND, command=prompt),
-        "file": Frame(Lane.FILE, path=prompt),
+        "bash": call(Lane.COMMAND, command=prompt, tool="Bash"),
+        "file": call(Lane.FILE, path=prompt, tool="Edit"),
     }[lane]
     with scoring(target) as (scorer, catalog):
         [scored] = scorer.rank(target, [frame], explain=True)
     (print_json if as_json else show)(explain(scored, catalog, top))
+    silence = Silence() if ways else switches.load().in_force(target.project, frame.cwd)
+    for remark in unlike_the_hook(scored, silence):
+        say(("note: ", "yellow"), remark, stderr=True)
 
 
 @app.command()

@@ -68,11 +68,12 @@ def _estimate(way_id: str, history: WayHistory, corpus: Corpus) -> int:
 
 def unused(selection: Selection, corpus: Corpus, off: frozenset[str]) -> list[Row]:
     histories, rows = Histories(selection.events()), []
+    silent = "never came close" if histories or selection.has_sessions() else "no data"
     for way in corpus.ways.values():
         history = histories.get(way.id, WayHistory())
         if not history.count(*_SHOWN, "pulled"):
             seen = (f"{k.replace('_', ' ')} ({n:,})" for k, n in ranked(history.outcomes).items())
-            why = "switched off" if way.id in off else ", ".join(seen) or "never came close"
+            why = "switched off" if way.id in off else ", ".join(seen) or silent
             rows.append({"way": way.id, "root": way.root.name, "why": why, "path": way.path})
     return rows
 

@@ -3,11 +3,11 @@
 import itertools
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from waysd.base.wording import some
-from waysd.record import lines
+from waysd.record import lines, stored
 from waysd.record.formats import TRIAL_PREFIX, is_within, timestamp
 from waysd.record.lines import LogLine
 from waysd.record.log import Skipped
@@ -35,6 +35,15 @@ class Selection:
 
     def covers(self, project: str) -> bool:
         return self.project is None or is_within(project, self.project)
+
+    def has_sessions(self) -> bool:
+        """The log may have nothing on one in which no way came close."""
+        stored_ones = (
+            ts >= self.since and self.covers(project) and not session.startswith(TRIAL_PREFIX)
+            for ts, _, session, project in stored.last_frames()
+        )
+        # A copy, so that no damaged line is counted twice.
+        return any(stored_ones) or any(replace(self, skipped=Skipped()).batches())
 
     def events(self) -> Iterator[LogLine]:
         return itertools.chain.from_iterable(self.batches())

@@ -11,9 +11,10 @@ from waysd.engine.frame import Frame
 from waysd.engine.lanes import Lane, Meaning
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
-from waysd.engine.way import StateTrigger, Way
+from waysd.engine.way import Kind, StateTrigger, Way
 from waysd.history.whatif.steps import Step
 from waysd.history.why.recorded import TEACH, Reason
+from waysd.lint.way_rules import unhooked_tools
 from waysd.matching.text import is_machine_made
 from waysd.record.log import seconds
 from waysd.workspace.eligibility import Eligibility, Obstacle
@@ -24,8 +25,17 @@ _TRY_AGAIN = "`hookclient replay --against DIR` tries an edit on this session"
 
 
 def could_fire_on(way: Way, lane: Lane, workspace: Workspace) -> bool:
-    has_trigger = any(key in lane.rules.triggers for key in _triggers(way, workspace))
-    return has_trigger or _by_meaning(way, lane, workspace)
+    return bool(_heeded(way, lane, workspace)) or _by_meaning(way, lane, workspace)
+
+
+def _heeded(way: Way, lane: Lane, workspace: Workspace) -> dict[str, str]:
+    """Those of its triggers that are tried on this lane."""
+    own = _triggers(way, workspace)
+    heeded = {key: own[key] for key in lane.rules.triggers if key in own}
+    sees_descriptions = way.pattern_strict or workspace.settings.reads_bash_as_prose
+    if lane is Lane.COMMAND and way.pattern and sees_descriptions:
+        heeded["pattern"] = own["pattern"] + " (tried on the call's description)"
+    return heeded
 
 
 def _by_meaning(way: Way, lane: Lane, workspace: Workspace) -> bool:
@@ -80,12 +90,12 @@ def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Reason
 
 def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Workspace) -> Reason:
     detail, lane = step.turn.detail, frame.lane
-    own, heeded = _triggers(way, workspace), lane.rules.triggers
+    own, heeded = _triggers(way, workspace), _heeded(way, lane, workspace)
     if way.path in detail.get("broken", ()) and way.path not in workspace.broken_files:
         return Reason("parse_error", "Its file had an error then, which has been mended since.")
     if not could_fire_on(way, lane, workspace):
         fires_on = ", or ".join(own.values()) or "nothing"
-        explanation = f"It has no trigger for such a call. It fires on {fires_on}."
+        explanation = f"It has no trigger for such a call. It fires on {fires_on}.{_unheard(way)}"
         return Reason("no_trigger", explanation, _remedy_for(lane))
     if lane.rules.submitted and is_machine_made(frame.text):
         return Reason(
@@ -114,12 +124,24 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
     if by_meaning:
         bar = settings_then(step, workspace).semantic_fire_probability
         return _low_score(way, detail.get("top", []), recorded, probability, bar)
-    if "postcheck" in heeded and "postcheck" in own:
+    if way.kind is Kind.CLAUDE_RULE and lane is Lane.FILE and way.paths:
+        return Reason("no_trigger", "For its file tools, Claude Code loads its own rules itself.")
+    if "postcheck" in heeded:
         remedy = "run its postcheck.sh by hand; a project's scripts need `ways trust`"
         return Reason("no_match", "Its postcheck did not ask for it, or was not trusted.", remedy)
-    explanation = f"Nothing here matched {', or '.join(own[key] for key in heeded if key in own)}."
+    is_its_tool = way.tool_name and way.tool_name.search(frame.tool.encode())
+    if is_its_tool and frame.event not in way.tool_events:
+        events = " or ".join(sorted(way.tool_events))
+        explanation = f"It fires on {frame.tool} at {events}, and this was {frame.event}."
+        return Reason("no_match", explanation, "change its `tool_event`")
+    explanation = f"Nothing here matched {', or '.join(heeded.values())}.{_unheard(way)}"
     quoted = "; text in quotes, heredocs and comments is not matched" * ("commands" in heeded)
     return Reason("no_match", explanation, f"widen the trigger{quoted}. {_TRY_AGAIN}")
+
+
+def _unheard(way: Way) -> str:
+    tools = unhooked_tools(way)
+    return f" No hook is installed for {' or '.join(tools)}." if tools else ""
 
 
 def _today(

@@ -9,6 +9,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from waysd.base.errors import UserError
+from waysd.base.text import decode
 from waysd.engine.way import Example
 
 
@@ -46,7 +47,7 @@ def read_examples(path: Path) -> dict[str, tuple[Example, ...]]:
 
 
 def _rows(path: Path, shape: type[_Row]) -> Iterator[_Row]:
-    for number, line in enumerate(path.read_bytes().splitlines(), 1):
+    for number, line in enumerate(decode(path.read_bytes()).split("\n"), 1):
         try:
             if line.strip():
                 yield shape.model_validate(json.loads(line))

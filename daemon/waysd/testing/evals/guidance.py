@@ -82,8 +82,11 @@ def find(name: str, folders: list[Path], project: Path) -> Guidance:
         if os.path.isdir(place) and (path := file_in(place)):
             is_id = place.as_posix().endswith(f"/{name}")  # such as delivery/commits
             return read(path, name if is_id else place.name)
-    in_order = roots.roots_for(str(project), paths.claude_dir(), bundled=True, imports=())
-    if way := corpus_of(in_order, read_settings(str(project))).ways.get(name):
+    settings = read_settings(str(project))
+    in_order = roots.roots_for(
+        str(project), paths.claude_dir(), bundled=settings.bundled, imports=()
+    )
+    if way := corpus_of(in_order, settings).ways.get(name):
         return _of_way(way)
     tried = " or ".join(dict.fromkeys(str(folder) for folder in folders))
     raise MisuseError(f"`{name}` is not a skill or a way in {tried}, nor an installed way's id")

@@ -23,10 +23,9 @@ from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.matcher import LEARNT, FusedMatcher
 from waysd.matching.fused.weights import SIGNALS, Weights
 from waysd.matching.reference.late_interaction import chunks_of
-from waysd.workspace.frames import as_if_sent
 from waysd.workspace.indexer import IndexJob
 from waysd.workspace.library import Library
-from waysd.workspace.ranking.fresh import first_decisions, ranking_of
+from waysd.workspace.ranking.fresh import evidence_for, first_decisions, ranking_of
 from waysd.workspace.ranking.overlay import overlaid
 from waysd.workspace.ranking.values import Row, Target, WayInfo
 from waysd.workspace.switches import Silence
@@ -156,7 +155,7 @@ def _rank(
     answers = []
     for fields in frames:
         frame = Frame(**fields | {"lane": Lane(fields["lane"])})
-        evidence = workspace.examine(as_if_sent(frame, workspace.place.project), Silence())
+        evidence = evidence_for(workspace, frame, Silence())
         ranking = ranking_of(evidence, settings, signals=explain)
         chunks = [] if evidence.scores.chosen is None else chunks_of(ranking.surface)
         rows = [

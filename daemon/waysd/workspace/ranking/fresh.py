@@ -1,6 +1,6 @@
 """Every eligible way for one frame, as in a fresh session. Nothing is recorded."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from waysd.engine import cooldown
 from waysd.engine.decide import decide
@@ -12,6 +12,7 @@ from waysd.engine.state import AgentState
 from waysd.workspace.frames import as_if_sent
 from waysd.workspace.ranking.values import Row
 from waysd.workspace.switches import Silence
+from waysd.workspace.trust import needs_trust
 from waysd.workspace.workspace import Workspace
 
 
@@ -23,8 +24,21 @@ class Ranking:
 
 
 def rank(workspace: Workspace, frame: Frame, silence: Silence) -> Ranking:
+    return ranking_of(evidence_for(workspace, frame, silence), workspace.settings)
+
+
+def evidence_for(workspace: Workspace, frame: Frame, silence: Silence) -> Evidence:
+    """An interrupt also fires on a command that is only roughly its own."""
     evidence = workspace.examine(as_if_sent(frame, workspace.place.project), silence)
-    return ranking_of(evidence, workspace.settings)
+    ways, named = workspace.corpus.ways, workspace.settings.interrupt
+    on_the_act = (ways[way] for way, hit in evidence.hits.items() if hit.on_the_act)
+    interrupting = [
+        way.id
+        for way in on_the_act
+        if (way.interrupt or way.id in named)
+        and (workspace.trusted or not needs_trust(way.root, workspace.place.claude_dir))
+    ]
+    return replace(evidence, interrupting=interrupting)
 
 
 def first_decisions(evidence: Evidence, settings: Settings) -> dict[str, Decision]:
