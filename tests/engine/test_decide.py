@@ -128,7 +128,11 @@ def test_a_dip_in_the_count_keeps_the_cooldown_and_a_rewind_ends_it():
     ("model", "window"),
     [
         ("claude-opus-5-6", 1_000_000),
-        ("us.anthropic.claude-sonnet-4-6-v1", 1_000_000),
+        ("us.anthropic.claude-sonnet-4-6-v1", 200_000),
+        ("claude-opus-4-6", 200_000),
+        ("claude-opus-4-6[1m]", 1_000_000),
+        ("us.anthropic.claude-opus-4-7-v1", 1_000_000),
+        ("claude-haiku-5-5", 1_000_000),
         ("claude-sonnet-4-5[1m]", 1_000_000),
         ("claude-sonnet-4-5", 200_000),
         ("claude-opus-4-60", 200_000),

@@ -9,14 +9,16 @@ from waysd.engine.way import DEFAULT_REFIRE, Way
 
 _LONG_WINDOW_MODEL = re.compile(
     r"^(?:opus|sonnet|fable)$|\[1m\]|(?<![a-z0-9])claude-"
-    r"(?:opus-4-[678]|opus-5|sonnet-4-6|sonnet-5|fable-5|mythos-5|mythos-preview)(?![a-z0-9])"
+    r"(?:opus-4-[78]|opus-5|sonnet-5|haiku-5-5|fable-5|mythos-5|mythos-preview)(?![a-z0-9])"
 )
+_SHORT_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 _MAX_DOUBLINGS = 40
 
 
 def window_size(state: AgentState, override: int | None) -> int:
-    by_model = 1_000_000 if _LONG_WINDOW_MODEL.search(state.model.lower()) else 200_000
-    return override or state.window or by_model
+    # Some plans extend a model without a change to its name.
+    is_long = state.position > _SHORT_WINDOW or _LONG_WINDOW_MODEL.search(state.model.lower())
+    return override or state.window or (_LONG_WINDOW if is_long else _SHORT_WINDOW)
 
 
 def quiet_tokens(way: Way, fires: int, window: int, settings: Settings) -> int:

@@ -20,4 +20,5 @@ class Frame:
     project: str = ""
     # The command before it was redacted and cut, if that changed it. For triggers, and never kept.
     typed: str = field(default="", repr=False)
+    other_paths: tuple[str, ...] = ()  # if a call changes more files than `path`
     fingerprint: str = ""  # of a tool call: its repeats have the same, and no other call has

@@ -1,14 +1,16 @@
 """What one agent in one session has been shown."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 _T = TypeVar("_T")
 
-# The count dips a little whenever thinking is dropped from the context. A fall below this share
-# of a way's mark is a rewind, or a compaction that went unreported, and the text has gone.
-_REWOUND = 0.8
+# The count dips whenever thinking is dropped from the context. A fall below this share of a way's
+# mark is a compaction that went unreported, and the text has gone.
+_SHRUNK = 0.8
+# Where the transcript cannot tell a rewind from a dip, a fall further below the mark is a rewind.
+_DIP_TOKENS = 3_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +52,7 @@ class AgentState:
     reply: str = ""  # the start of Claude's last reply
     team: str = ""  # of a teammate
     is_linked: bool = False  # a subagent has been given the marks of its brief
+    is_fork: bool = False  # of another session, whose conversation it began with
     suppression_logged: bool = False
     is_known: bool = False  # a call has come from it
 
@@ -63,11 +66,17 @@ class AgentState:
         return mark is not None and mark.position is not None
 
 
-def with_position(state: AgentState, reading: int | None) -> AgentState:
-    """Take in what the transcript says now; None if it could not be read."""
+def with_position(
+    state: AgentState, reading: int | None, rewound: Collection[int] | None = ()
+) -> AgentState:
+    """Take in what the transcript says now; None if it could not be read. See `News.rewound`."""
     if reading is None or reading == state.stale_position:
         return state
-    return replace(_forgetting(state, reading / _REWOUND), position=reading, stale_position=None)
+    beyond = reading / _SHRUNK
+    if rewound is None and reading < state.position:
+        beyond = min(beyond, reading + _DIP_TOKENS)
+    state = _forgetting(state, lambda position: position > beyond or position in (rewound or ()))
+    return replace(state, position=reading, stale_position=None)
 
 
 def with_baseline(state: AgentState, baseline: int) -> AgentState:
@@ -82,7 +91,7 @@ def with_baseline(state: AgentState, baseline: int) -> AgentState:
 def with_new_context(state: AgentState, reading: int | None, *, compacted: bool) -> AgentState:
     """The context was emptied, and the guidance in it has gone."""
     return replace(
-        _forgetting(state, -1),
+        _forgetting(state, lambda _: True),
         check_fires={},
         loaded=() if compacted else state.loaded,  # at a start, Claude Code may have been first
         epoch=0,
@@ -94,12 +103,12 @@ def with_new_context(state: AgentState, reading: int | None, *, compacted: bool)
     )
 
 
-def _forgetting(state: AgentState, beyond: float) -> AgentState:
+def _forgetting(state: AgentState, has_gone: Callable[[int], bool]) -> AgentState:
     marks = {
-        way: Mark(mark.digest, mark.fires, None) if (mark.position or 0) > beyond else mark
+        way: Mark(mark.digest, mark.fires, None) if has_gone(mark.position or 0) else mark
         for way, mark in state.marks.items()
     }
-    stops = {call: stop for call, stop in state.stops.items() if stop.position <= beyond}
+    stops = {call: stop for call, stop in state.stops.items() if not has_gone(stop.position)}
     return replace(state, marks=marks, stops=stops)
 
 

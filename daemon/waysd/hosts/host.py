@@ -15,6 +15,7 @@ class PayloadError(ValueError):
 class Moment(Enum):
     START = auto()  # of a context that is empty
     COMPACTED = auto()
+    FORKED = auto()  # the start of a session that has another's conversation
     PROMPT = auto()
     CALL = auto()  # of a tool, before it runs
     ACTED = auto()  # a command, an edit or a subagent is over, well or badly
@@ -38,6 +39,8 @@ class Dispatch:
     agent_type: str
     team: str
     arguments: dict[str, Any]  # as they came, to be sent back; never stored
+    implied_team: str = ""  # which it joins without naming it, in a session that has teams
+    is_fork: bool = False  # it starts with its parent's whole conversation
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,6 +71,7 @@ class HookEvent:
             is_estimate=bool(usage and usage.is_estimate),
             new_context=self.moment in (Moment.START, Moment.COMPACTED),
             compacted=self.moment is Moment.COMPACTED,
+            forked=self.moment is Moment.FORKED,
             window=self.window,
             model=self.model or (usage.model if usage else ""),
             loaded=self.loaded,
@@ -96,6 +100,12 @@ class Host(Protocol):
     def first_position(self, transcript: str) -> int | None:
         """The size of the context at its first reply."""
 
+    def rewound(self, transcript: str, since: int) -> tuple[int, ...] | None:
+        """`News.rewound`, for what has happened after the reply whose reading was `since`."""
+
+    def guidance_heard(self, transcript: str) -> list[tuple[str, int]]:
+        """The texts in this context that may hold guidance, in order, each with its position."""
+
     def recent_prose(self, transcript: str) -> str:
         """What the agent has said since the last human turn."""
 
@@ -108,7 +118,9 @@ class Host(Protocol):
     def dispatching_call(self, transcript: str) -> str | None:
         """The id of the call that started a subagent. None until the host has written it down."""
 
-    def has_own_instructions(self, agent_type: str, project: str, host_dir: str) -> bool:
+    def has_own_instructions(
+        self, agent_type: str, project: str, host_dir: str, cwd: str = ""
+    ) -> bool:
         """Whether the user or a plugin defined this kind of subagent."""
 
     def enabled_plugins(self, project: str, host_dir: str) -> list[str]: ...

@@ -10,6 +10,9 @@ _MACHINE_OPENINGS = (
     "<task-notification",
     "<agent-message",
     "<cross-session-message",
+    "<teammate-message",
+    "<ci-monitor-event",
+    "<channel source=",
     "<system-reminder",
     "<local-command",
     "<command-",
@@ -17,11 +20,17 @@ _MACHINE_OPENINGS = (
     "[attend",
     "base directory for this skill:",
 )
+_RELAYED = re.compile(
+    r"(?:an?|another|the|your) (?:\w+ ){0,2}(?:session|agent|teammate|coordinator)"
+    r" sent (?:you )?a message[^\n:]{0,80}:\s*"
+)
 
 
 def is_machine_made(prompt: str) -> bool:
-    """Claude Code submits its own notifications as prompts, and nothing else marks them."""
-    return prompt.lstrip()[:40].lower().startswith(_MACHINE_OPENINGS)
+    """Claude Code submits notifications and other agents' messages as prompts, unmarked."""
+    start = prompt.lstrip()[:200].lower()
+    relayed = _RELAYED.match(start)
+    return start.startswith(_MACHINE_OPENINGS, relayed.end() if relayed else 0)
 
 
 def mask(text: str) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from functools import cached_property
 
-from waysd.base.project import relative
+from waysd.base.project import normalised, relative
 from waysd.engine.evidence import ABOUT_TEXT, Facts
 from waysd.engine.frame import Frame
 from waysd.engine.patterns import Pattern, Span
@@ -19,6 +19,7 @@ from waysd.matching.shell.written_files import written_files
 from waysd.matching.text import mask
 
 _AS_TYPED = "as typed"  # among the facts
+_OTHER_PATHS = ABOUT_TEXT + "other paths"
 
 
 class Triggers:
@@ -85,7 +86,11 @@ class _Act:
 
     def __init__(self, frame: Frame, command: str, facts: Facts) -> None:
         self._frame, self._facts = frame, facts
-        self._paths = [frame.path] if frame.path else []
+        others = list(frame.other_paths)
+        if others or _OTHER_PATHS in facts.answers:
+            others = facts.ask(_OTHER_PATHS, lambda: others)
+        start = frame.project or frame.cwd
+        self._paths = [normalised(path, start) for path in (frame.path, *others) if path]
         self._rough_paths: list[str] = []
         self._views = self.skim = None
         if "commands" in frame.lane.rules.triggers:
@@ -126,8 +131,9 @@ class _Act:
             for path in (*paths, *(in_project() if "^" in way.files.source else ())):
                 if span := way.files.search(os.fsencode(path)):
                     return _hit(span, "file", on_the_act=True)
-        # Claude Code loads its own rules for its file tools, and not for what Bash writes.
-        if way.paths and (self._views or way.kind is not Kind.CLAUDE_RULE):
+        # Claude Code loads its own rules for its file tools alone.
+        is_unseen = self._views or self._frame.tool.startswith("mcp__")
+        if way.paths and (is_unseen or way.kind is not Kind.CLAUDE_RULE):
             for path in in_project():
                 if (specificity := way.paths.specificity(path)) is not None:
                     return RegexHit("file", path, specificity, on_the_act=True)

@@ -14,6 +14,8 @@ class ClaudeCode:
     parse = staticmethod(payload.parse)
     position = staticmethod(transcript.last_usage)
     first_position = staticmethod(transcript.first_usage)
+    rewound = staticmethod(transcript.rewound)
+    guidance_heard = staticmethod(transcript.guidance_heard)
     recent_prose = staticmethod(transcript.prose_since_prompt)
     follows_result = staticmethod(transcript.follows_result)
     dispatching_call = staticmethod(subagents.dispatching_call)

@@ -20,9 +20,10 @@ _UPSTREAM = re.compile(
     r"""/hooks/ways/|(?:^|[\s/"'])ways["']?\s+(?:hook|scan|show|corpus|init)\b"""
 )
 # Not Read, Grep or Glob: they are most of a session's calls, and change nothing.
+# Claude Code looks for a regex anywhere in a name, so without anchors Write would take TodoWrite.
 _TOOLS = (
-    "Bash|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|Skill|Workflow"
-    "|EnterPlanMode|ExitPlanMode|WebFetch|WebSearch|mcp__.*"
+    "^(?:Bash|PowerShell|Monitor|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|Skill|Workflow"
+    "|EnterPlanMode|ExitPlanMode|WebFetch|WebSearch|mcp__.*)$"
 )
 # Event, matcher, and the seconds that the hook may take. No other event is of use to us.
 _EVENTS = (

@@ -10,7 +10,7 @@ from waysd.base.errors import UserError
 from waysd.base.redaction import clean
 from waysd.hosts.claude import payload, subagents
 from waysd.hosts.claude.entries import our_hooks
-from waysd.hosts.claude.transcript import Row, blocks_in, usage_in
+from waysd.hosts.claude.transcript import Row, blocks_in, json_object, usage_in
 from waysd.hosts.host import HookEvent, PayloadError, Usage
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.log import Skipped, seconds
@@ -77,7 +77,7 @@ def rows(path: Path, skipped: Skipped, containing: tuple[bytes, ...] = ()) -> It
             if line.isspace() or (containing and not any(cue in line for cue in containing)):
                 continue
             try:
-                row = payload.json_object(line)
+                row = json_object(line)
             except PayloadError:
                 skipped.torn_lines += 1
                 continue

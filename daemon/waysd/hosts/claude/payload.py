@@ -6,14 +6,12 @@ import os
 import re
 from dataclasses import replace
 
-import orjson
-
 from waysd.base.project import normalised
 from waysd.base.redaction import clean, encodable
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.way import printable, skill_key
-from waysd.hosts.claude import subagents
-from waysd.hosts.claude.transcript import Row
+from waysd.hosts.claude import mcp, subagents
+from waysd.hosts.claude.transcript import Row, json_object
 from waysd.hosts.host import Dispatch, HookEvent, Moment, PayloadError
 from waysd.matching.shell.heredocs import with_command
 from waysd.matching.shell.programs import commands_in
@@ -30,10 +28,11 @@ _PATH_KEYS = {
     "NotebookEdit": "notebook_path",
 }
 _DISPATCH_TOOLS = ("Agent", "Task")
-_ACTING_TOOLS = frozenset({"Bash", *_PATH_KEYS, *_DISPATCH_TOOLS})
+_SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
+_ACTING_TOOLS = frozenset({*_SHELL_TOOLS, *_PATH_KEYS, *_DISPATCH_TOOLS})
 _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
 _MOMENTS = {"UserPromptSubmit": Moment.PROMPT, "PreToolUse": Moment.CALL, "Stop": Moment.STOP}
-_STARTS = {"resume": Moment.OTHER, "compact": Moment.COMPACTED}
+_STARTS = {"resume": Moment.OTHER, "compact": Moment.COMPACTED, "fork": Moment.FORKED}
 
 
 def parse(body: bytes) -> HookEvent:
@@ -91,7 +90,7 @@ def _frame(event: str, payload: Row, cwd: str) -> Frame | None:
         return replace(call, lane=Lane.POST_TOOL)
     if event != "PreToolUse":
         return None
-    if tool == "Bash" and (command := _text(arguments, "command")):
+    if tool in _SHELL_TOOLS and (command := _text(arguments, "command")):
         description = clean(_text(arguments, "description"))
         key = _fingerprint(payload, cwd, command.strip())
         call = replace(call, lane=Lane.COMMAND, text=description, fingerprint=key)
@@ -103,6 +102,9 @@ def _frame(event: str, payload: Row, cwd: str) -> Frame | None:
         change = {name: value for name, value in arguments.items() if value and name not in ignored}
         key = _fingerprint(payload, tool, path, change)
         return replace(call, lane=Lane.FILE, path=path, fingerprint=key)
+    if paths := mcp.changed_paths(tool, arguments):
+        key = _fingerprint(payload, tool, arguments)
+        return replace(call, lane=Lane.FILE, path=paths[0], other_paths=paths[1:], fingerprint=key)
     return call
 
 
@@ -116,12 +118,17 @@ def _dispatch(frame: Frame | None, payload: Row) -> Dispatch | None:
     is_dispatch = frame and frame.lane is Lane.TOOL and frame.tool in _DISPATCH_TOOLS
     if not (is_dispatch and (brief := _text(arguments, "prompt"))):
         return None
+    is_fork = arguments.get("subagent_type") == "fork"
+    is_apart = is_fork or arguments.get("isolation") or payload.get("agent_id")
+    may_join = _text(arguments, "name") and not is_apart
     return Dispatch(
         frame=Frame(Lane.TASK, clean(brief)),
         call_id=_name(payload, "tool_use_id"),
         agent_type=_name(arguments, "subagent_type"),
         team=_name(arguments, "team_name"),
         arguments=arguments,
+        implied_team=f"session-{_name(payload, 'session_id')[:8]}" if may_join else "",
+        is_fork=is_fork,
     )
 
 
@@ -129,6 +136,8 @@ def _written(payload: Row, cwd: str) -> tuple[str, ...]:
     tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
     if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
         return (normalised(path, cwd),)
+    if paths := mcp.changed_paths(tool, arguments):
+        return tuple(normalised(path, cwd) for path in paths)
     command = _text(arguments, "command") if tool == "Bash" else ""
     # Nearly every command is spared being parsed a second time.
     if not command or not ("/ways" in command or "ways/" in command or "/ways/" in f"{cwd}/"):
@@ -143,19 +152,6 @@ def _loaded(event: str, frame: Frame | None, payload: Row) -> str:
         return skill_key(_name(_object(payload, "tool_input"), "skill"))
     typed = _SLASH_COMMAND.match(frame.text) if frame and frame.lane is Lane.PROMPT else None
     return skill_key(typed[1]) if typed else ""
-
-
-def json_object(content: bytes) -> Row:
-    try:
-        value = orjson.loads(content)
-    except orjson.JSONDecodeError:
-        try:  # orjson refuses a byte-order mark, and the half surrogate pairs of JavaScript
-            value = json.loads(content.decode("utf-8-sig", "replace"))
-        except (ValueError, RecursionError):
-            raise PayloadError("the payload is not valid JSON") from None
-    if not isinstance(value, dict):
-        raise PayloadError("the payload is not a JSON object")
-    return value
 
 
 def _object(source: Row, key: str) -> Row:

@@ -1,5 +1,6 @@
 """Reading a transcript from its end, so that its length does not matter."""
 
+import json
 import os
 import stat
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from typing import Any
 
 import orjson
 
-from waysd.hosts.host import Usage
+from waysd.hosts.host import PayloadError, Usage
 
 Row = dict[str, Any]
 
@@ -25,6 +26,7 @@ _USAGE_KEYS = (
 )
 _USAGE_CUES = (b'"usage"', b'"compact_boundary"')
 _MESSAGE_CUES = (b'"assistant"', b'"user"')
+_GUIDANCE_CUE = b'Guidance \\"'
 
 
 def last_usage(transcript: str) -> Usage | None:
@@ -38,6 +40,64 @@ def first_usage(transcript: str) -> int | None:
 
 def _usages(transcript: str) -> Iterator[Usage]:
     return filter(None, map(usage_in, _rows_from_end(transcript, _USAGE_REACH, _USAGE_CUES)))
+
+
+def rewound(transcript: str, since: int) -> tuple[int, ...] | None:
+    """A rewind deletes no row. It leaves them off the chain of parents of the latest reply."""
+    left: dict[object, set[int]] = {}  # each reply that is off the chain, with its readings
+    kept: set[object] = set()
+    parent = None
+    has_passed = left_a_prompt = has_thought = False
+    for row in _rows_from_end(transcript, _RESULT_REACH, (b'"parentUuid"', *_USAGE_CUES)):
+        usage, kinds = usage_in(row), [block.get("type") for block in blocks_in(row)]
+        if usage and usage.is_estimate:
+            return ()
+        if not (usage or kept):
+            continue
+        has_thought |= "thinking" in kinds or "redacted_thinking" in kinds
+        is_on_chain = not kept or (parent is not None and row.get("uuid") == parent)
+        if is_on_chain:
+            parent = row.get("parentUuid")
+        elif row.get("type") == "user" and "tool_result" not in kinds:
+            left_a_prompt = True
+        if not usage:
+            continue
+        has_passed |= usage.tokens == since
+        # Each block of a reply is a row, and with parallel calls only some are on the chain.
+        reply = str(row["message"].get("id") or row.get("uuid"))
+        if is_on_chain:
+            kept.add(reply)
+            left.pop(reply, None)
+        elif reply not in kept:
+            left.setdefault(reply, set()).add(usage.tokens)
+        if has_passed and not row.get("parentUuid") and not (is_on_chain and len(kept) > 1):
+            return () if has_thought else None
+        if has_passed and is_on_chain:
+            # What a prompt brings is marked at the reply before it.
+            fork = [usage.tokens] if left and left_a_prompt else []
+            return tuple(sorted(set(fork).union(*left.values())))
+    is_back_at_the_start = parent is None and has_passed
+    return tuple(sorted(set[int]().union(*left.values()))) if is_back_at_the_start else None
+
+
+def guidance_heard(transcript: str) -> list[tuple[str, int]]:
+    heard: list[tuple[str, int]] = []
+    waiting: list[str] = []  # for the reply before them, which gives their position
+    position = 0
+    for row in _rows_from_end(transcript, _USAGE_REACH, (_GUIDANCE_CUE, *_USAGE_CUES)):
+        if usage := usage_in(row):
+            if usage.is_estimate:
+                break
+            position = usage.tokens
+            heard += ((text, position) for text in waiting)
+            waiting = []
+        elif row.get("type") != "assistant" and not row.get("isCompactSummary"):
+            attachment = row.get("attachment")
+            for part in [attachment] if isinstance(attachment, dict) else blocks_in(row):
+                content = part.get("content") or part.get("text")
+                texts = content if isinstance(content, list) else [content]
+                waiting += (text for text in texts if isinstance(text, str))
+    return [*heard, *((text, position) for text in waiting)][::-1]
 
 
 def follows_result(transcript: str, call_id: str, earlier_id: str) -> bool | None:
@@ -66,12 +126,23 @@ def usage_in(row: Row) -> Usage | None:
     message = row.get("message")
     if row.get("type") != "assistant" or not isinstance(message, dict):
         return None
-    tokens = sum(_count(message.get("usage"), key) for key in _USAGE_KEYS)
+    usage = _last_request(message.get("usage"))
+    tokens = sum(_count(usage, key) for key in _USAGE_KEYS)
     if not tokens or message.get("model") == "<synthetic>":
         return None
     # Only the requested name keeps a suffix such as [1m].
     model = str(row.get("requestedModel") or message.get("model") or "")
     return Usage(tokens, model.encode("utf-8", "replace").decode())
+
+
+def _last_request(usage: object) -> object:
+    """A reply that took several requests, as with an advisor, reports their sum."""
+    steps = usage.get("iterations") if isinstance(usage, dict) else None
+    for step in reversed(steps) if isinstance(steps, list) else ():
+        is_own = isinstance(step, dict) and step.get("type") in ("message", "fallback_message")
+        if is_own and any(_count(step, key) for key in _USAGE_KEYS):
+            return step
+    return usage
 
 
 def blocks_in(row: Row) -> list[Row]:
@@ -94,6 +165,19 @@ def prose_since_prompt(transcript: str) -> str:
     return " ".join(reversed(said))
 
 
+def json_object(content: bytes) -> Row:
+    try:
+        value = orjson.loads(content)
+    except orjson.JSONDecodeError:
+        try:  # orjson refuses a byte-order mark, and the half surrogate pairs of JavaScript
+            value = json.loads(content.decode("utf-8-sig", "replace"))
+        except (ValueError, RecursionError):
+            raise PayloadError("the payload is not valid JSON") from None
+    if not isinstance(value, dict):
+        raise PayloadError("the payload is not a JSON object")
+    return value
+
+
 def _count(source: object, key: str) -> int:
     value = source.get(key) if isinstance(source, dict) else None
     return value if type(value) is int and 0 < value < 1 << 40 else 0
@@ -104,11 +188,9 @@ def _rows_from_end(path: str, reach: int, cues: tuple[bytes, ...]) -> Iterator[R
     for line in _lines_from_end(path, reach):
         if any(cue in line for cue in cues):
             try:
-                row = orjson.loads(line)
-            except orjson.JSONDecodeError:
+                yield json_object(line)
+            except PayloadError:
                 continue
-            if isinstance(row, dict):
-                yield row
 
 
 def _lines_from_end(path: str, reach: int) -> Iterator[bytes]:
