@@ -9,10 +9,10 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from waysd.base.errors import FormatError, Problem
-from waysd.corpus import frontmatter, tool_folders
+from waysd.corpus import frontmatter, host_switches, tool_folders
 from waysd.corpus.fields import Fields
 from waysd.corpus.scan import Scan, Search, Yielded, plain_name
-from waysd.engine.globs import Globs
+from waysd.engine.globs import ClaudeGlobs, CopilotGlobs, Globs
 from waysd.engine.way import Kind, Root, StateTrigger, Way, digest_of, printable, skill_key
 
 IMPORTS = tool_folders.KINDS
@@ -20,6 +20,7 @@ IMPORTS = tool_folders.KINDS
 _MAX_NUDGE_CHARACTERS = 600
 _COPILOT_ALWAYS = "copilot-instructions.md"
 _MEMORY_FILES = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+_FENCE_OR_COMMENT = re.compile(r"^[ \t]*(`{3,}(?=[^`\n]*$)|~{3,})|^ {0,3}<!--", re.MULTILINE)
 
 
 def roots(search: Search) -> list[Root]:
@@ -34,12 +35,15 @@ def read(scan: Scan) -> None:
     ending, _ = _FORMATS[kind]
     for prefix, folder, names in scan.folders():
         for name in names:
-            if kind is Kind.SKILL:
-                if plain_name(name) == ending and prefix and "/" not in prefix:
-                    _read(scan, prefix, f"{folder}/{name}")
-            elif (plain := plain_name(name)).endswith(ending):
-                own_id = f"{prefix}/{printable(plain).removesuffix(ending)}".lstrip("/")
-                _read(scan, own_id, f"{folder}/{name}")
+            path, plain = f"{folder}/{name}", printable(plain_name(name))
+            if cause := _why_skipped(kind, prefix, plain):
+                scan.problems.append(Problem(path, 1, f"not read: {cause}", is_warning=True))
+            elif kind is Kind.SKILL and plain == ending:
+                _read(scan, prefix, path)
+            elif kind is not Kind.SKILL and plain.endswith(ending):
+                _read(scan, f"{prefix}/{plain.removesuffix(ending)}".lstrip("/"), path)
+    if kind in (Kind.SKILL, Kind.CLAUDE_RULE):
+        host_switches.note(scan)
     if kind is Kind.COPILOT_INSTRUCTIONS:
         path = f"{os.path.dirname(scan.root.path)}/{_COPILOT_ALWAYS}"
         scan.watch.add(path)
@@ -52,6 +56,33 @@ def read_as_skill(path: str, way_id: str) -> tuple[Way | None, list[Problem]]:
     scan = Scan(Root(Kind.SKILL, os.path.dirname(path)))
     _read(scan, way_id, path)
     return next((replace(way, id=way_id) for way in scan.ways), None), scan.problems
+
+
+def _why_skipped(kind: Kind, folder_id: str, name: str) -> str:
+    """For a file that looks like guidance, but that its own tool would not find."""
+    ending, _ = _FORMATS[kind]
+    if not name.endswith((".md", ".mdc")) or name.lower() == "readme.md":
+        return ""
+    if kind is not Kind.SKILL:
+        return "" if name.endswith(ending) else f"the name must end in `{ending}`"
+    is_placed = name == ending and folder_id and "/" not in folder_id
+    is_meant = name.lower() == ending.lower() or not folder_id
+    return f"a skill must be `skills/<name>/{ending}`" if is_meant and not is_placed else ""
+
+
+def _without_comments(body: str) -> str:
+    """An HTML comment that opens a line is a note for people, unless it is in a code block."""
+    kept, start, at, fence = [], 0, 0, ""
+    while found := _FENCE_OR_COMMENT.search(body, at):
+        at = found.end()
+        if found[1]:
+            fence = "" if fence and found[1].startswith(fence) else fence or found[1]
+        elif not fence:
+            if (end := body.find("-->", at - 2)) < 0:
+                break
+            kept.append(body[start : found.start()])
+            start = at = end + 3 + body.startswith("\n", end + 3)
+    return "".join([*kept, body[start:]]).lstrip("\n").rstrip()
 
 
 def _claude_reads_it(scan: Scan, path: str) -> bool:
@@ -78,7 +109,9 @@ def _parse(text: str, own_id: str, root: Root, path: str) -> Yielded:
             Problem(path, fault.line, f"{fault}; the line is skipped", is_warning=True)
             for fault in document.faults
         ]
-        plain = Way(f"{kind}/{own_id}", root, path, digest_of(text), document.body)
+        plain = Way(
+            f"{kind}/{own_id}", root, path, digest_of(text), _without_comments(document.body)
+        )
         plain = replace(plain, kind=kind, loaded_as=real, scope=frozenset({"agent"}))
         way = _FORMATS[kind][1](fields, plain)
     except FormatError as error:
@@ -94,41 +127,55 @@ def _skill(fields: Fields, way: Way) -> Way | None:
     about = fields.text("description") or " ".join(next(paragraphs, "").split())
     summary = about[:_MAX_NUDGE_CHARACTERS]
     nudge = f'The skill "{name}" may fit this task. If it does, invoke it with the Skill tool.'
+    about = f"{about} {fields.text('when_to_use')}".strip()
+    paths = _globs(fields, "paths", ClaudeGlobs)
+    if paths and paths.takes_everything:  # that only says that the skill is always on offer
+        paths = None
+    if not (about or paths):
+        fields.report("description", "never fires: it has no `description`")
     return replace(
-        _by_meaning(way, f"{about} {fields.text('when_to_use')}".strip()),
-        paths=_narrow_globs(fields, "paths", bare_names_anywhere=True),
+        _by_meaning(way, about),
+        paths=paths,
+        skill_name=fields.text("name"),
         nudge=f"{nudge}\nIts description: {summary}",
         loaded_as=skill_key(name),
     )
 
 
 def _claude_rule(fields: Fields, way: Way) -> Way | None:
-    """Claude Code always loads a rule that has no `paths`."""
-    paths = _narrow_globs(fields, "paths", bare_names_anywhere=True)
+    """Claude Code always loads a rule that has no `paths`, or only `**`."""
+    if all(glob in ("**", "**/**") for glob in fields.glob_list("paths")):
+        if fields.is_set("globs"):
+            fields.report("globs", "Claude Code ignores `globs` and always loads this; use `paths`")
+        return None
+    paths = _globs(fields, "paths", ClaudeGlobs)
     return replace(way, paths=paths) if paths else None
 
 
 def _cursor_rule(fields: Fields, way: Way) -> Way | None:
     if fields.flag("alwaysapply"):
         return replace(way, state_trigger=StateTrigger.SESSION_START)
-    return _by_path_or_meaning(fields, way, "globs", bare_names_anywhere=True)
+    paths = _globs(fields, "globs", Globs)
+    return _by_path_or_meaning(fields, way, paths, "`alwaysApply: true`, `globs`")
 
 
 def _copilot_instructions(fields: Fields, way: Way) -> Way | None:
-    if way.path.endswith("/.github/" + _COPILOT_ALWAYS):
+    paths = _globs(fields, "applyto", CopilotGlobs)
+    is_for_all = paths and paths.takes_everything and not paths.excludes
+    if is_for_all or way.path.endswith("/.github/" + _COPILOT_ALWAYS):
         return replace(way, state_trigger=StateTrigger.SESSION_START)
-    return _by_path_or_meaning(fields, way, "applyto", bare_names_anywhere=False)
+    return _by_path_or_meaning(fields, way, paths, "`applyTo`")
 
 
-def _by_path_or_meaning(
-    fields: Fields, way: Way, key: str, *, bare_names_anywhere: bool
-) -> Way | None:
-    if paths := _narrow_globs(fields, key, bare_names_anywhere=bare_names_anywhere):
+def _by_path_or_meaning(fields: Fields, way: Way, paths: Globs | None, keys: str) -> Way | None:
+    if paths and not paths.takes_everything:
         return replace(way, paths=paths)
+    # Globs that take every file say nothing of the subject, so a prompt may bring it sooner.
     if about := fields.text("description"):
-        return _by_meaning(way, about)
-    if fields.glob_list(key) and not fields.problems:
-        fields.report(key, "never fires: it covers every file, and has no `description` to match")
+        return replace(_by_meaning(way, about), paths=paths)
+    if paths:
+        return replace(way, paths=paths)
+    fields.report("description", f"never fires: it needs {keys} or a `description`")
     return None
 
 
@@ -137,16 +184,21 @@ def _by_meaning(way: Way, description: str) -> Way:
     return replace(way, description=description, vocabulary=re.sub(r"[\W_]+", " ", name))
 
 
-def _narrow_globs(fields: Fields, key: str, *, bare_names_anywhere: bool) -> Globs | None:
-    """Less any glob that takes every file: as a trigger it would flood the session."""
+def _globs(fields: Fields, key: str, dialect: type[Globs]) -> Globs | None:
+    """One that is malformed does not cost the others."""
 
     def compiled(listed: list[str]) -> Globs | None:
-        return fields.globs(key, listed, bare_names_anywhere=bare_names_anywhere)
+        try:
+            return dialect(listed) if listed else None
+        except ValueError as error:
+            fields.report(key, f"`{key}` never matches: {error}", is_warning=False)
+            return None
 
-    narrow = [
-        g for g in fields.glob_list(key) if (one := compiled([g])) and not one.takes_everything
-    ]
-    return compiled(narrow) if any(not glob.startswith("!") for glob in narrow) else None
+    listed = fields.glob_list(key)
+    globs = compiled([glob for glob in listed if "{" not in glob or compiled([glob])])
+    for fault in globs.faults if globs else ():
+        fields.report(key, fault)
+    return globs
 
 
 _FORMATS: dict[Kind, tuple[str, Callable[[Fields, Way], Way | None]]] = {

@@ -16,7 +16,7 @@ RETRY_NOTE = (
 )
 # An excerpt leaves room for a short way beside it.
 _EXCERPT_UNITS = 8_000
-# Of a long manual, for its best section. Every session waits while a reply is decided.
+# Of a long manual, for its best sections. Every session waits while a reply is decided.
 _SEARCHED_CHARACTERS = 200_000
 _SOURCES = {
     "project": "this project's ways",
@@ -28,6 +28,10 @@ _SOURCES = {
     Kind.CURSOR_RULE: "this project's Cursor rules",
     Kind.COPILOT_INSTRUCTIONS: "this project's Copilot instructions",
 }
+# What `author template` leaves for the author to replace.
+PLACEHOLDER = """\
+<!-- Replace this with what Claude should do in this situation, and why: a few short points on
+what a capable newcomer would get wrong. The whole body is injected, comments included. -->"""
 _FENCE_OR_HEADING = re.compile(r"^(?:(```|~~~)|#{1,3} )", re.MULTILINE)
 
 
@@ -40,9 +44,18 @@ def estimated_tokens(text: str) -> int:
     return math.ceil(len(text.encode("utf-8", "replace")) / 4)
 
 
+def without_placeholder(body: str) -> str:
+    """Empty if only the template's title is left."""
+    before, found, after = body.partition(PLACEHOLDER[:60])
+    if not found:
+        return body
+    rest = before + after.partition("-->" if "-->" in after else "\n\n")[2]
+    return "" if re.fullmatch(r"(?:# .*)?", rest.strip()) else rest
+
+
 def render(way: Way, macro_output: str = "", subject: str = "") -> str:
     """Never longer than the budget. Empty if the way has nothing to say."""
-    body = way.nudge or way.body
+    body = way.nudge or without_placeholder(way.body)
     if macro_output:
         body = f"{macro_output}\n\n{body}" if way.macro == "prepend" else f"{body}\n{macro_output}"
     return _labelled("Guidance", way, body.strip("\n"), subject) if body.strip() else ""
@@ -58,7 +71,7 @@ def _labelled(noun: str, way: Way, body: str, subject: str = "") -> str:
     if units(label + body) <= BUDGET:
         return label + body
     # A way's author put first what matters most. Other tools' files are manuals.
-    text = label + (body if way.kind in (Kind.WAY, Kind.CHECK) else _best_section(body, subject))
+    text = label + (body if way.kind in (Kind.WAY, Kind.CHECK) else _best_first(body, subject))
     note = f"\n\n[Excerpt: this way is too long to show whole. Read {printable(way.path)}]"
     excerpt = text.encode("utf-16-le")[: 2 * (_EXCERPT_UNITS - units(note))].decode(
         "utf-16-le", "ignore"
@@ -68,8 +81,8 @@ def _labelled(noun: str, way: Way, body: str, subject: str = "") -> str:
     return (excerpt[:line_end] if cut_at_line else excerpt).rstrip() + note
 
 
-def _best_section(body: str, subject: str) -> str:
-    """The one richest in the subject's rarer words. The start of the file if none has any."""
+def _best_first(body: str, subject: str) -> str:
+    """Its sections: those richest in the subject's rarer words, then the rest in their order."""
     body = body[:_SEARCHED_CHARACTERS]
     starts, in_fence = [0], False
     for found in _FENCE_OR_HEADING.finditer(body):
@@ -88,4 +101,5 @@ def _best_section(body: str, subject: str) -> str:
         )
         for count in counts
     ]
-    return sections[worth.index(max(worth))] if max(worth) > 0 else body
+    ranked = sorted(range(len(sections)), key=lambda at: -worth[at])
+    return SEPARATOR.join(sections[at].strip("\n") for at in ranked)

@@ -75,6 +75,7 @@ class Way:
     interrupt: bool = False
     anchor: str = ""  # of a check: what joins it once its way has faded
     nudge: str = ""  # of a skill: injected in place of the body
+    skill_name: str = ""  # in its frontmatter, which may differ from its folder's
     loaded_as: str = ""  # what Claude Code calls it on loading it itself
 
     @property
