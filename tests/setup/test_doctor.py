@@ -1,9 +1,11 @@
 """`hookclient doctor`."""
 
 import json
+import os
 import sqlite3
 import sys
 from contextlib import closing
+from unittest import mock
 
 import pytest
 
@@ -11,8 +13,10 @@ from hookclient import __version__
 from hookclient.recovery import note
 from tests.support.home import write_file, write_way
 from tests.support.resources import CHECKOUT
+from waysd.base import daemon_client
+from waysd.cli.options import project_or_current
 from waysd.hosts.claude.entries import our_hooks
-from waysd.setup.doctor import daemon, hooks, probe, record
+from waysd.setup.doctor import checkup, daemon, hooks, plugin, probe, record, silences
 
 
 def doctor(home, *options, expect=0, **variables):
@@ -140,3 +144,81 @@ def test_the_record_is_checked_without_a_daemon(tmp_path, monkeypatch):
     assert (log.level, store.level, calls.level) == ("error", "error", "warning")
     assert "not a database" in store.message
     assert calls.message.startswith("1 call ")
+
+
+@pytest.fixture
+def top(session, in_warm):
+    write_file(session.project / ".git/HEAD", "")
+    (session.project / "pkg").mkdir()
+    return session.project
+
+
+def warnings_in(folder):
+    findings = checkup.run(project_or_current(folder), str(folder), None, None)
+    return " ".join(found.message for found in findings if found.level in ("warning", "error"))
+
+
+def test_a_subfolder_gets_the_tops_local_hooks_but_not_its_shared_ones(top):
+    def handlers(folder):
+        return hooks.examine(hooks.sources(str(folder), None))[1]
+
+    shared = write_file(top / ".claude/settings.json", json.dumps(ours()))
+    assert (bool(handlers(top)), handlers(top / "pkg")) == (True, [])
+    for folder in (top, top / "pkg"):
+        (found,) = hooks.reach(str(folder), handlers(folder))
+        assert "subfolder" in found.message
+    shared.with_name("settings.local.json").write_bytes(shared.read_bytes())
+    assert handlers(top / "pkg")
+    assert not [*hooks.reach(str(top / "pkg"), handlers(top / "pkg"))]
+
+
+def test_ways_that_are_off_are_named_from_any_folder(top, session):
+    write_way(session.ways, "guard", commands="^rm", interrupt="true")
+    write_way(session.ways, "spare", pattern="spare")
+    session.configure("ways:\n  spare: false\n")
+    found = warnings_in(top)
+    assert "interrupts are off for guard" in found
+    assert "switched off here: spare" in found
+    session.trust()
+    report = daemon_client.health(str(top))
+    found = [each.message for each in silences.of_ways(str(top), report, {"guard"})]
+    assert found == ["muted here: guard", "switched off here: spare"]
+
+
+def test_the_settings_variables_lie_over_the_shells(top, monkeypatch):
+    def found():
+        environment = hooks.environment(hooks.sources(str(top), None))
+        return " ".join(each.message for each in silences.of_environment(environment))
+
+    write_file(top / ".claude/settings.json", '{"env": {"WAYS_OFF": 1, "XDG_STATE_HOME": "/x"}}')
+    assert "settings.json sets WAYS_OFF" in found()
+    assert "sets XDG_STATE_HOME" in found()
+    write_file(top / ".claude/settings.local.json", '{"env": {"WAYS_OFF": "0"}}')
+    monkeypatch.setenv("WAYS_OFF", "1")
+    assert "WAYS_OFF" not in found()
+
+
+def test_plugins_are_found_where_the_user_keeps_them_not_where_a_clone_says(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    record = {"plugins": {"ways@waysd": [{"installPath": str(CHECKOUT / "plugin")}]}}
+    write_file(tmp_path / "cache/installed_plugins.json", json.dumps(record))
+    moved = {"CLAUDE_CODE_PLUGIN_CACHE_DIR": str(tmp_path / "cache")}
+    settings = json.dumps({"enabledPlugins": {"ways@waysd": True}, "env": moved})
+    places = hooks.sources(str(tmp_path / "project"), None)
+    write_file(tmp_path / "project/.claude/settings.json", settings)
+    assert hooks.enabled_plugins(places) == []
+    with mock.patch.dict(os.environ, moved):
+        assert plugin.ours_among(hooks.enabled_plugins(places)) == CHECKOUT / "plugin"
+    write_file(tmp_path / ".claude/settings.json", settings)
+    assert plugin.ours_among(hooks.enabled_plugins(places)) == CHECKOUT / "plugin"
+
+
+@pytest.mark.parametrize(
+    ("matcher", "count"),
+    [("Agent", 1), ("Bash,Task", 1), ("", 1), ("*", 1), ("Ag.*", 1), ("TaskList", 0), ("(", 0)],
+)
+def test_another_hook_that_may_rewrite_a_subagents_prompt_is_named(tmp_path, matcher, count):
+    settings = ours()
+    settings["hooks"]["PreToolUse"].append({"matcher": matcher, "hooks": [{"command": "./x"}]})
+    file = write_file(tmp_path / "settings.json", json.dumps(settings))
+    assert len([*hooks.rivals([file])]) == count

@@ -34,7 +34,8 @@ def doctor(
     from waysd.setup.doctor import checkup
 
     settings = settings.absolute() if settings else None
-    findings = checkup.run(project_or_current(project), settings, plugin_dir)
+    folder = os.path.abspath(project or ".")
+    findings = checkup.run(project_or_current(project), folder, settings, plugin_dir)
     errors = sum(finding.level == "error" for finding in findings)
     warnings = sum(finding.level == "warning" for finding in findings)
     if as_json:

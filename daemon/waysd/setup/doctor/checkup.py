@@ -1,27 +1,36 @@
 """Every check, in an order that lets the probe start a daemon for the others to ask."""
 
-import os
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from hookclient import paths
+from hookclient import __version__, paths
 from waysd.base import daemon_client
 from waysd.base.errors import UserError
-from waysd.setup.doctor import CheckResult, daemon, hooks, plugin, probe, record
-from waysd.workspace import switches
-from waysd.workspace.switches import EVERYWHERE
+from waysd.setup.doctor import CheckResult, daemon, hooks, plugin, probe, record, silences
 
 _ORDER = ("hooks", "plugin", "interpreter", "daemon", "port", "model", "judge", "ways", "settings")
 _INDEX_PATIENCE_SECONDS = 5
 
 
-def run(project: str, settings: Path | None, plugin_folder: Path | None) -> list[CheckResult]:
-    places = hooks.sources(project, settings)
-    plugin_folder = plugin_folder or hooks.enabled_plugin(places)
+def run(
+    project: str, folder: str, settings: Path | None, plugin_folder: Path | None
+) -> list[CheckResult]:
+    """For a session that is started in `folder`."""
+    places = hooks.sources(folder, settings)
+    plugins = hooks.enabled_plugins(places)
+    plugin_folder = plugin_folder or plugin.ours_among(plugins)
     findings, handlers = hooks.examine(places, plugin_folder)
+    if not plugin_folder:
+        findings += hooks.reach(folder, handlers)
+    findings += hooks.rivals([*(place.path for place in places), *plugin.hook_files(plugins)])
     findings += record.examine()  # first: a daemon that starts sets a damaged store aside
-    silences, is_silent_everywhere = _silences(project)
+    environment, silence = hooks.environment(places), silences.in_force(project, folder)
+    findings += silences.of_environment(environment)
+    if silence.paused:
+        remedy = "run `hookclient resume`, with the same --project as the pause"
+        findings.append(CheckResult("settings", "warning", "all ways are paused here", remedy))
+    is_silent_everywhere = silences.is_off(environment) or silences.in_force("").paused
     before = _health("")
     command = probe.command_to_try(handlers)
     if plugin_folder and not command:
@@ -33,16 +42,18 @@ def run(project: str, settings: Path | None, plugin_folder: Path | None) -> list
     elif is_silent_everywhere or before.get("enabled") is False:
         frame = CheckResult("frame", "skipped", "ways are switched off")
     else:
-        frame = probe.send(command)
+        frame = probe.send(f"export WAYS_OFF=0; {command}")  # the settings may undo the shell's
 
     report = _health(project)
     if report.get("enabled") is False:
         why = "`enabled: false` is in force here, so nothing is injected"
         files = f"{paths.config_home()}/agent-ways/config.yaml or {project}/.claude/ways.yaml"
-        silences.append(CheckResult("settings", "warning", why, f"remove it from {files}"))
+        findings.append(CheckResult("settings", "warning", why, f"remove it from {files}"))
         if frame.level == "error" and _health("").get("enabled") is False:
             frame = CheckResult("frame", "skipped", "ways are switched off")
-    findings += [*daemon.examine(report), *silences]
+    findings += daemon.examine(report)
+    if "corpus" in report and report["version"] == __version__:
+        findings += silences.of_ways(project, report, silence.muted)
     return [*_tidied(findings), frame]
 
 
@@ -58,22 +69,6 @@ def _health(project: str) -> daemon_client.Health:
     except (UserError, OSError) as error:
         remedy = "see to that, then run `hookclient start`"
         return {"reasons": [{"reason": str(error), "remedy": remedy}]}
-
-
-def _silences(project: str) -> tuple[list[CheckResult], bool]:
-    """What keeps every way from this project, and whether it would stop the probe too."""
-    found = []
-    if is_off := paths.variable("WAYS_OFF") not in ("", "0"):
-        why = "WAYS_OFF is set, so a session started from this shell gets no ways"
-        found.append(CheckResult("settings", "warning", why, "unset it"))
-    try:
-        silenced = switches.load()
-    except (UserError, OSError):
-        return found, is_off  # the daemon's report names the file
-    if silenced.in_force(os.path.realpath(project)).paused:
-        remedy = "run `hookclient resume`, with the same --project as the pause"
-        found.append(CheckResult("settings", "warning", "all ways are paused here", remedy))
-    return found, is_off or silenced.places.get(EVERYWHERE, switches.Silence()).paused
 
 
 def _tidied(findings: list[CheckResult]) -> Iterator[CheckResult]:

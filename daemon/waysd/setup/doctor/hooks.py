@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import re
 import shlex
 import sys
 from collections.abc import Iterator
@@ -10,12 +11,14 @@ from pathlib import Path
 
 from hookclient import paths
 from waysd.base.errors import UserError
+from waysd.base.project import resolve
 from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
 from waysd.hosts.claude.settings_file import ClaudeSettings
 from waysd.setup.doctor import CheckResult, plugin
 
 _INSTALL = "run `hookclient install`; if you load the plugin with --plugin-dir, give that here too"
+_PLUGINS = "CLAUDE_CODE_PLUGIN_CACHE_DIR"
 _REBUILD = "in a checkout that has moved, delete .venv and run `make install`"
 
 
@@ -49,6 +52,15 @@ class Handler:
         return self.command in _commands(entries.our_hooks()).values()
 
 
+@dataclass(frozen=True)
+class Variable:
+    value: str
+    source: HookSource
+
+
+Environment = dict[str, Variable]
+
+
 def _expanded(script: str) -> str:
     """As the shell would: Python runs the first match."""
     environment, pattern, _ = script.partition(entries.IN_ANY_PYTHON)
@@ -56,27 +68,91 @@ def _expanded(script: str) -> str:
     return min(map(str, matches), default=script)
 
 
-def sources(project: str, settings: Path | None) -> list[HookSource]:
+def sources(folder: str, settings: Path | None) -> list[HookSource]:
+    """A session reads the files of its starting folder, and the main checkout's local one."""
+
     def install(option: str, path: Path | str) -> str:
         return shlex.join(["hookclient", "install", option, str(path)])
 
-    shared = Path(project, ".claude/settings.json")
+    shared = Path(folder, ".claude/settings.json")
     found = [
         HookSource(Path(paths.claude_dir(), "settings.json"), "hookclient install", True),
         HookSource(shared, install("--settings", shared), False),
-        HookSource(shared.with_name("settings.local.json"), install("--project", project), False),
+        *(
+            HookSource(Path(at, ".claude/settings.local.json"), install("--project", at), False)
+            for at in (folder, resolve(folder).main)
+        ),
         *([HookSource(settings, install("--settings", settings), True)] if settings else []),
     ]
     # In the home directory, the project's file is the user's.
-    return [s for at, s in enumerate(found) if s.path not in (seen.path for seen in found[:at])]
+    real = [os.path.realpath(source.path) for source in found]
+    return [source for at, source in enumerate(found) if real[at] not in real[:at]]
 
 
-def enabled_plugin(places: list[HookSource]) -> Path | None:
-    enabled: Json = {}
-    for source in places:
-        with contextlib.suppress(UserError, OSError, TypeError, ValueError):  # see `examine`
-            enabled.update(ClaudeSettings.read(source.path).content.get("enabledPlugins", {}))
-    return plugin.enabled_folder(enabled)
+def _content(path: Path) -> Json:
+    with contextlib.suppress(UserError, OSError):  # `examine` reports it
+        return ClaudeSettings.read(path).content
+    return {}
+
+
+def _mapping(source: HookSource, key: str) -> Json:
+    found = _content(source.path).get(key)
+    return found if isinstance(found, dict) else {}
+
+
+def environment(places: list[HookSource]) -> Environment:
+    """What the settings' `env` lays over the shell's variables."""
+    return {
+        name: Variable(str(value), source)
+        for source in places
+        for name, value in _mapping(source, "env").items()
+    }
+
+
+def enabled_plugins(places: list[HookSource]) -> list[tuple[str, Path]]:
+    enabled = {key: on for at in places for key, on in _mapping(at, "enabledPlugins").items()}
+    # The probe runs the plugin's script, so a clone must not choose where that is.
+    root = environment([source for source in places if source.is_users]).get(_PLUGINS)
+    return plugin.installed(enabled, root.value if root else paths.variable(_PLUGINS))
+
+
+def reach(folder: str, handlers: list[Handler]) -> Iterator[CheckResult]:
+    """Hooks in a repository's shared settings run only in sessions that start at its top."""
+    project = resolve(folder)
+    shared = Path(project.top, ".claude/settings.json")
+    if any(h.source.is_users or h.source.path.resolve() != shared.resolve() for h in handlers):
+        return
+    if entries.take_out(_content(shared), entries.is_ours)[1]:
+        why = f"the hooks in {shared} do not run in a session that starts in a subfolder"
+        remedy = f"run `hookclient install --project {shlex.quote(project.main)}`"
+        yield CheckResult("hooks", "warning", why, remedy)
+
+
+def rivals(files: list[Path]) -> Iterator[CheckResult]:
+    """Subagents get their ways by a rewrite of the call, and only the last rewrite counts."""
+    for path in files:
+        others, _ = entries.take_out(_content(path), entries.is_ours)
+        others, _ = entries.take_out(others, entries.is_upstream)
+        groups = entries.take_out(others, lambda _: True)[1].get("PreToolUse", [])
+        if any(
+            _takes_agent(str(group.get("matcher") or "*")) and not handler.get("async")
+            for group in groups
+            for handler in group["hooks"]
+        ):
+            why = (
+                f"{path} has another PreToolUse hook on Agent; if it rewrites the input, "
+                "either its change or the subagent's ways are lost"
+            )
+            remedy = "if it returns `updatedInput`, narrow its matcher or set `subagents: false`"
+            yield CheckResult("hooks", "warning", why, remedy)
+
+
+def _takes_agent(matcher: str) -> bool:
+    if re.fullmatch(r"[\w|, -]+", matcher):
+        return not {"Agent", "Task"}.isdisjoint(re.split(r"[|, ]+", matcher))
+    with contextlib.suppress(re.error):
+        return matcher == "*" or any(re.search(matcher, name) for name in ("Agent", "Task"))
+    return False
 
 
 def examine(

@@ -1,6 +1,7 @@
 """Our plugin, as Claude Code has it installed or is given it with --plugin-dir."""
 
 import json
+import os
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,16 +14,30 @@ from waysd.setup.doctor import CheckResult
 _UPDATE = "update the plugin and the package to the same version"
 
 
-def enabled_folder(enabled: Json) -> Path | None:
-    """`enabled` is the settings' `enabledPlugins`. Another's plugin may have the same name."""
-    keys = [key for key, is_on in enabled.items() if is_on and key.startswith(f"{plugin.NAME}@")]
+def installed(enabled: Json, root: str) -> list[tuple[str, Path]]:
+    """The names and folders of `enabledPlugins`. `root` is CLAUDE_CODE_PLUGIN_CACHE_DIR."""
+    folder = Path(os.path.expanduser(root)) if root else Path(paths.claude_dir(), "plugins")
     try:
-        record = Path(paths.claude_dir(), "plugins/installed_plugins.json")
-        installed = json.loads(record.read_bytes())["plugins"]
-        folders = [Path(entry["installPath"]) for key in keys for entry in installed.get(key, [])]
+        known = json.loads((folder / "installed_plugins.json").read_bytes())["plugins"]
+        return [
+            (key.partition("@")[0], Path(entry["installPath"]))
+            for key, is_on in enabled.items()
+            for entry in known.get(key, [])
+            if is_on
+        ]
     except (OSError, ValueError, LookupError, TypeError, AttributeError):
-        return None  # the file is Claude Code's own, and its shape may change
-    return next((folder for folder in folders if (folder / plugin.SCRIPT).is_file()), None)
+        return []  # the file is Claude Code's own, and its shape may change
+
+
+def ours_among(plugins: list[tuple[str, Path]]) -> Path | None:
+    """Another's plugin may have the same name."""
+    named = (folder for name, folder in plugins if name == plugin.NAME)
+    return next((folder for folder in named if (folder / plugin.SCRIPT).is_file()), None)
+
+
+def hook_files(plugins: list[tuple[str, Path]]) -> list[Path]:
+    """Of the other plugins."""
+    return [at / plugin.HOOKS_FILE for name, at in plugins if not ours_among([(name, at)])]
 
 
 def examine(folder: Path, uninstalls: list[str]) -> Iterator[CheckResult]:

@@ -4,6 +4,7 @@ A receipt in the state directory remembers each install. While the settings stay
 it gives the original back byte for byte; after the user's own edits, only our entries are undone.
 """
 
+import contextlib
 import difflib
 import hashlib
 import os
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from hookclient import paths, process
 from waysd.base import files
+from waysd.base.errors import UserError
 from waysd.base.text import decode
 from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
@@ -33,9 +35,12 @@ class SettingsChange:
         return self.saved != self.file.saved
 
     def diff(self) -> str:
-        old, new = (decode(it).splitlines() if it else [] for it in (self.file.saved, self.saved))
-        name = str(self.file.path)
-        return "\n".join(difflib.unified_diff(old, new, name, name, lineterm=""))
+        return diff(self.file.path, self.file.saved, self.saved)
+
+
+def diff(path: Path, before: bytes | None, after: bytes | None) -> str:
+    old, new = (decode(it).splitlines() if it else [] for it in (before, after))
+    return "\n".join(difflib.unified_diff(old, new, str(path), str(path), lineterm=""))
 
 
 def plan_install(path: Path, *, take_over: bool) -> SettingsChange:
@@ -50,11 +55,11 @@ def plan_install(path: Path, *, take_over: bool) -> SettingsChange:
         return SettingsChange(file, file.saved, earlier or None, _count(upstream))
 
     saved = file.saved_with(entries.put_in(others, entries.our_hooks()))
-    receipt: Json = {"settings": str(path), "installed": _packed(saved), "taken_over": taken}
+    receipt: Json = {"settings": str(path), "installed": packed(saved), "taken_over": taken}
     if _is_untouched(file, earlier):
         receipt["original"] = earlier["original"]
     elif not ours and not earlier.get("taken_over"):
-        receipt["original"] = _packed(file.saved)
+        receipt["original"] = packed(file.saved)
     return SettingsChange(file, saved, receipt, _count(upstream))
 
 
@@ -63,7 +68,7 @@ def plan_uninstall(path: Path) -> SettingsChange:
     receipt = _receipt(path)
     taken = receipt.get("taken_over", {})
     if _is_untouched(file, receipt):
-        return SettingsChange(file, _unpacked(receipt["original"]), None, _count(taken))
+        return SettingsChange(file, unpacked(receipt["original"]), None, _count(taken))
     if file.saved is None:
         return SettingsChange(file, None, None)
     others, _ = entries.take_out(file.content, entries.is_ours)
@@ -78,30 +83,41 @@ def apply(change: SettingsChange) -> Path | None:
         backup = _folder() / datetime.now(UTC).strftime(f"{path.stem}-%Y%m%dT%H%M%S%fZ.backup.json")
         files.write_atomically(backup, change.file.saved)
     if change.receipt:  # first, so that hooks taken over are never only in memory
-        files.write_versioned(_receipt_path(path), _RECEIPT_VERSION, change.receipt)
+        files.write_versioned(receipt_path(path), _RECEIPT_VERSION, change.receipt)
     if change.saved is None:
         path.resolve().unlink(missing_ok=True)
     elif change.alters_file:
         files.write_atomically(path, change.saved, private=False)
     if not change.receipt:
-        _receipt_path(path).unlink(missing_ok=True)
+        receipt_path(path).unlink(missing_ok=True)
     return backup
 
 
-def any_installed() -> bool:
-    return any(_folder().glob("?" * 16 + ".json"))
+def still_installed(*also: Path) -> list[Path]:
+    """The settings files that hold our hooks, of those that we wrote and these."""
+    known = {path.resolve(): path for path in also}
+    for receipt in sorted(_folder().glob("?" * 16 + ".json")):
+        with contextlib.suppress(UserError, OSError, KeyError):
+            path = Path(files.read_versioned(receipt, _RECEIPT_VERSION)["settings"])
+            known[path.resolve()] = path
+    found = []
+    for path in known.values():
+        with contextlib.suppress(UserError, OSError):
+            if entries.take_out(ClaudeSettings.read(path).content, entries.is_ours)[1]:
+                found.append(path)
+    return found
 
 
 def _is_untouched(file: ClaudeSettings, receipt: Json) -> bool:
-    return "original" in receipt and receipt.get("installed") == _packed(file.saved)
+    return "original" in receipt and receipt.get("installed") == packed(file.saved)
 
 
-def _packed(saved: bytes | None) -> str | None:
+def packed(saved: bytes | None) -> str | None:
     """Any bytes, as a string for the receipt."""
     return None if saved is None else saved.decode("utf-8", "surrogateescape")
 
 
-def _unpacked(packed: str | None) -> bytes | None:
+def unpacked(packed: str | None) -> bytes | None:
     return None if packed is None else packed.encode("utf-8", "surrogateescape")
 
 
@@ -113,9 +129,9 @@ def _folder() -> Path:
     return Path(paths.state_dir(), "installs")
 
 
-def _receipt_path(settings: Path) -> Path:
+def receipt_path(settings: Path) -> Path:
     return _folder() / f"{hashlib.sha256(os.fsencode(settings.resolve())).hexdigest()[:16]}.json"
 
 
 def _receipt(settings: Path) -> Json:
-    return files.read_versioned(_receipt_path(settings), _RECEIPT_VERSION)
+    return files.read_versioned(receipt_path(settings), _RECEIPT_VERSION)

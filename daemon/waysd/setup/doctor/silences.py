@@ -1,0 +1,85 @@
+"""What keeps ways that have no fault from a session: switches, and a want of trust."""
+
+import os
+import shlex
+from collections.abc import Collection, Iterator
+
+from hookclient import paths
+from waysd.base.daemon_client import Health
+from waysd.base.errors import UserError
+from waysd.corpus import roots
+from waysd.engine.way import Root
+from waysd.setup.doctor import CheckResult
+from waysd.setup.doctor.hooks import Environment
+from waysd.workspace import switches
+from waysd.workspace.eligibility import switched_off
+from waysd.workspace.fitting import fit
+from waysd.workspace.settings.layers import read_settings
+from waysd.workspace.trust import Trust, trust_of
+
+_MOST_NAMED = 5
+# They choose the daemon, the user's settings and the ways.
+_PLACES = ("HOME", "XDG_STATE_HOME", "XDG_CONFIG_HOME")
+
+
+def of_environment(environment: Environment) -> Iterator[CheckResult]:
+    if is_off(environment):
+        if "WAYS_OFF" in environment:
+            why = f"{environment['WAYS_OFF'].source.path} sets WAYS_OFF, so sessions get no ways"
+            yield CheckResult("settings", "warning", why, "remove it from `env` there")
+        else:
+            why = "WAYS_OFF is set, so a session started from this shell gets no ways"
+            yield CheckResult("settings", "warning", why, "unset it")
+    for name in _PLACES:
+        if (found := environment.get(name)) and found.value != paths.variable(name):
+            why = f"{found.source.path} sets {name}, so sessions use other files than were checked"
+            yield CheckResult("settings", "warning", why, f"give {name} that value in this shell")
+
+
+def is_off(environment: Environment) -> bool:
+    found = environment.get("WAYS_OFF")
+    return (found.value if found else paths.variable("WAYS_OFF")) not in ("", "0")
+
+
+def in_force(project: str, folder: str = "") -> switches.Silence:
+    try:
+        return switches.load().in_force(project and os.path.realpath(project), folder)
+    except (UserError, OSError):
+        return switches.Silence()  # the daemon's report names the file
+
+
+def of_ways(project: str, report: Health, muted: Collection[str]) -> Iterator[CheckResult]:
+    """In the roots that the daemon reads for this project."""
+    trust = trust_of(project, paths.claude_dir())
+    trusted = trust is Trust.GRANTED
+    listed = ({k: v for k, v in root.items() if k != "ways"} for root in report["corpus"]["roots"])
+    scans = [roots.scan_root(Root(**root), trusted=trusted) for root in listed]
+    corpus = roots.merge(scans, trusted=trusted)
+    ways = [*corpus.ways.values(), *corpus.checks.values()]
+    settings = fit(read_settings(project), [], ways).settings
+    if found := {way.id for way in ways if way.id in muted}:
+        remedy = "if that is not meant, run `ways unmute`, with the same --project as the mute"
+        yield CheckResult("ways", "warning", f"muted here: {_named(found)}", remedy)
+    off = {
+        way.id
+        for way in ways
+        if switched_off(way, settings.users_own) or switched_off(way, settings.of(way))
+    }
+    if off:
+        remedy = "if that is not meant, see `ways` and `disabled_domains` in the settings"
+        yield CheckResult("ways", "warning", f"switched off here: {_named(off)}", remedy)
+    waiting = {
+        way.id
+        for way in ways
+        if way.root.project and (way.interrupt or way.macro or way.id in settings.interrupt)
+    }
+    waiting |= {way for way, script in corpus.postchecks.items() if script.root.project}
+    if not trusted and (waiting := waiting - off):
+        state = "has changed since you trusted it" if trust is Trust.CHANGED else "is not trusted"
+        why = f"the project {state}, so scripts and interrupts are off for {_named(waiting)}"
+        yield CheckResult("ways", "warning", why, f"run `ways trust {shlex.quote(project)}`")
+
+
+def _named(ids: Collection[str]) -> str:
+    more = len(ids) - _MOST_NAMED
+    return ", ".join(sorted(ids)[:_MOST_NAMED]) + (f" and {more} more" if more > 0 else "")
