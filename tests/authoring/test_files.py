@@ -61,12 +61,13 @@ def test_budget(shop, report, author):
     assert author("budget", shop).count("too long for one hook call") == 1
 
 
-def test_a_template_is_clean_and_is_never_overwritten(tmp_path, report, author):
+def test_a_template_lacks_only_its_body_and_is_never_overwritten(tmp_path, report, author):
     description = "invoices: the customer's refunds # and taxes"
     made = report("template", "shop/billing", "-d", description, "--project", tmp_path)
     path = tmp_path / ".claude/ways/shop/billing/billing.md"
     assert made["file"] == str(path)
-    assert report("lint", path)["findings"] == []
+    [finding] = report("lint", path, "--strict", expect=1)["findings"]
+    assert "placeholder has not been replaced" in finding["message"]
     assert report("suggest", path, expect=1)["unused"] == [
         "customer",
         "invoices",
@@ -129,3 +130,14 @@ def test_an_authors_golden_rows_are_not_buried_under_the_bundled_ones(tmp_path):
     path = write_way(tmp_path, "billing", files="bill")
     write_file(path.with_name("billing.golden.jsonl"), '{"kind": "direct", "prompt": "refund"}')
     assert [probe.prompt for probe in golden_probes(roots)] == ["refund"]
+
+
+def test_a_templates_placeholder_is_never_injected(direct, report):
+    path = direct.ways / "zebra/zebra.md"
+    report("template", "zebra", "--project", direct.project)
+    path.write_text(path.read_text().replace("scope:", "commands: zebra\nscope:"))
+    assert direct.bash("zebra") == ""
+    path.write_text(path.read_text() + "Feed it.\n")
+    said = direct.bash("zebra")
+    assert "Feed it." in said
+    assert "Replace this" not in said

@@ -270,3 +270,19 @@ def test_refused_settings_are_named(session, report, text, named):
     asked = [session.project / named] if named else ["--project", session.project]
     found = report("lint", "--check", *asked, expect=1)["findings"]
     assert [row["file"] for row in found] == [str(session.project / ".claude/ways.yaml")]
+
+
+@pytest.mark.parametrize(
+    ("glob", "says"),
+    [
+        ("scr/**/*.ts", "`scr/**/*.ts` matches nothing here: there is no scr"),
+        ("src/**/*.ts, scr/a.ts", "there is no scr"),
+        ("../src/*.ts", "never matches"),
+        *((fine, "") for fine in ("src/**/*.ts", "src/new.ts", "'**/*.tf'", "Dockerfile")),
+    ],
+)
+def test_a_glob_that_cannot_match_draws_a_warning(tmp_path, lint, glob, says):
+    (tmp_path / "src").mkdir()
+    write_way(tmp_path / ".claude/ways", "a", paths=glob, refire=0.15)
+    found = [(*row[:3], says in row[3]) for row in lint(tmp_path)]
+    assert found == [("a.md", 2, "warning", True)] * bool(says)

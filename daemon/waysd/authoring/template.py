@@ -7,17 +7,13 @@ from waysd.authoring.suggest import terms
 from waysd.base.errors import MisuseError, UserError
 from waysd.corpus.roots import merge
 from waysd.corpus.way_file import parse_way
+from waysd.engine.rendering import PLACEHOLDER
 from waysd.engine.way import DEFAULT_REFIRE, Root
 from waysd.lint.places import Part
 from waysd.matching.text import collapse
 
 _SEGMENT = re.compile(r"\w[\w-]*")
 _PLAIN = re.compile(r"(?!null$)\w[^:#]*", re.IGNORECASE)
-_BODY = """# {title}
-
-<!-- Replace this with what Claude should do in this situation, and why: a few short points on
-what a capable newcomer would get wrong. The whole body is injected, comments included. -->
-"""
 
 
 def create(root: Root, way_id: str, description: str, vocabulary: str, scope: str) -> Path:
@@ -31,7 +27,8 @@ def create(root: Root, way_id: str, description: str, vocabulary: str, scope: st
     text = (
         f"---\ndescription: {_scalar(description)}\nvocabulary: {_scalar(words)}\n"
         f"scope: {collapse(scope)}\nrefire: {DEFAULT_REFIRE}\n---\n"
-    ) + _BODY.format(title=re.sub(r"[-_]", " ", name).capitalize())
+        f"# {re.sub('[-_]', ' ', name).capitalize()}\n\n{PLACEHOLDER}\n"
+    )
     way, problems = parse_way(text, way_id, root, str(path), has_postcheck=False)
     if way is None:
         raise MisuseError(problems[0].message.partition(";")[0])

@@ -9,7 +9,7 @@ from hookclient import paths
 from waysd.base.errors import FormatError
 from waysd.base.project import upwards
 from waysd.corpus import frontmatter
-from waysd.corpus.roots import merge
+from waysd.corpus.roots import merge, scan_root
 from waysd.corpus.scan import Scan, is_check, plain_name
 from waysd.engine.way import Kind, Root, Way
 from waysd.lint import sidecar_rules, way_rules
@@ -60,6 +60,15 @@ def lint_settings(project: str) -> list[LintMessage]:
     files = (file for file in files_for(project, paths.claude_dir()) if file.project or not project)
     layers = (file.read(trusted=is_trusted([Root("", "", file.project)])) for file in files)
     return [LintMessage.of(problem) for layer in layers for problem in layer.problems]
+
+
+def lint_imported(root: Root) -> list[LintMessage]:
+    """Another tool's files answer to that tool, so only what is skipped or never matches."""
+    scan = scan_root(root, trusted=is_trusted([root]))
+    found = [LintMessage.of(problem) for problem in scan.problems]
+    for way in (way for way in scan.ways if way.paths and not way.paths.faults):
+        found += [LintMessage(way.path, 1, Level.WARNING, m) for m in way_rules.dead_globs(way)]
+    return found
 
 
 def _concerns(part: Part, path: str) -> bool:

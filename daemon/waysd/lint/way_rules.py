@@ -102,6 +102,15 @@ def unhooked_tools(way: Way) -> list[str]:
     ]
 
 
+def dead_globs(way: Way) -> Iterator[str]:
+    """Those that start in a folder which its project lacks. A lone file may be yet to come."""
+    home = way.root.project
+    for glob, prefix in way.paths.fixed_prefixes.items() if way.paths and home else ():
+        folder = os.path.dirname(prefix) if prefix == glob else prefix
+        if not os.path.exists(os.path.join(home, folder)):
+            yield f"`{glob}` matches nothing here: there is no {folder}"
+
+
 def _conflicts(text: str) -> Iterator[_Doubt]:
     """In a code block, markers may be an example."""
     is_fenced = False
@@ -126,6 +135,11 @@ def _frontmatter(way: Way, fields: Fields) -> Iterator[_Doubt]:
         yield fields.line("threshold"), Level.ERROR, "`threshold` must be a number"
     if "tool_event" in fields.entries and "tool_name" not in fields.entries:
         yield fields.line("tool_event"), Level.WARNING, "`tool_event` needs a `tool_name`"
+    for key, globs in (("paths", way.paths), ("path", way.awaited_files)):
+        for fault in globs.faults if globs else ():
+            yield fields.line(key), Level.WARNING, fault
+    if way.paths and not way.paths.faults:
+        yield from ((fields.line("paths"), Level.WARNING, dead) for dead in dead_globs(way))
     if tools := unhooked_tools(way):
         message = f"no hook is installed for {quoted(tools)}, so such a call never fires it"
         yield fields.line("tool_name"), Level.WARNING, message
@@ -187,9 +201,12 @@ def _cooldown(way: Way, fields: Fields, around: Surroundings) -> Iterator[_Doubt
 
 def _body(way: Way, document: Document) -> Iterator[_Doubt]:
     line = document.closing_line + 1
+    if (body := rendering.without_placeholder(way.body)) != way.body:
+        unwritten = "" if body else ", so Claude is given nothing"
+        yield line, Level.WARNING, f"the template's placeholder has not been replaced{unwritten}"
     if not (way.body.strip() or way.macro):
         yield line - 1, Level.WARNING, "the body is empty, so Claude is given nothing"
-    elif way.body.strip() not in rendering.render(way):
+    elif body.strip() not in rendering.render(way):
         size = f"{rendering.units(way.body):,} characters"
         room = f"a hook call has room for {rendering.BUDGET:,} with its label"
         # Under the limit itself, it is only our label that does not fit.
