@@ -286,3 +286,13 @@ def test_a_glob_that_cannot_match_draws_a_warning(tmp_path, lint, glob, says):
     write_way(tmp_path / ".claude/ways", "a", paths=glob, refire=0.15)
     found = [(*row[:3], says in row[3]) for row in lint(tmp_path)]
     assert found == [("a.md", 2, "warning", True)] * bool(says)
+
+
+def test_a_projects_rules_for_other_tools_are_linted_with_it(session, lint):
+    session.configure("imports: [cursor]")
+    rules = session.project / ".cursor/rules"
+    write_file(rules / "dead.mdc", "---\nglobs: scr/**/*.ts\n---\nX")
+    write_file(rules / "manual.mdc", "---\nalwaysApply: false\n---\nX")
+    write_file(rules / "skipped.md", "X")
+    levels = {file: level for file, _, level, _ in lint("--project", session.project)}
+    assert levels == {"dead.mdc": "warning", "manual.mdc": "note", "skipped.md": "warning"}

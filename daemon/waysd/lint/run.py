@@ -9,13 +9,14 @@ from hookclient import paths
 from waysd.base.errors import FormatError
 from waysd.base.project import upwards
 from waysd.corpus import frontmatter
-from waysd.corpus.roots import merge, scan_root
+from waysd.corpus.roots import merge, roots_for, scan_root
 from waysd.corpus.scan import Scan, is_check, plain_name
+from waysd.corpus.sources import IMPORTED
 from waysd.engine.way import Kind, Root, Way
 from waysd.lint import sidecar_rules, way_rules
 from waysd.lint.places import Part, is_trusted
 from waysd.lint.way_rules import Level, LintMessage, Surroundings
-from waysd.workspace.settings.layers import files_for
+from waysd.workspace.settings.layers import files_for, read_settings
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,10 +63,20 @@ def lint_settings(project: str) -> list[LintMessage]:
     return [LintMessage.of(problem) for layer in layers for problem in layer.problems]
 
 
-def lint_imported(root: Root) -> list[LintMessage]:
+def lint_project(project: str) -> list[LintMessage]:
+    """All that it has besides its ways."""
+    imports = read_settings(project).imports
+    roots = roots_for(project, paths.claude_dir(), bundled=False, imports=imports)
+    imported = (root for root in roots if root.project and root.name in IMPORTED)
+    return [*lint_settings(project), *(found for root in imported for found in _imported(root))]
+
+
+def _imported(root: Root) -> list[LintMessage]:
     """Another tool's files answer to that tool, so only what is skipped or never matches."""
     scan = scan_root(root, trusted=is_trusted([root]))
     found = [LintMessage.of(problem) for problem in scan.problems]
+    # A rule with no trigger is one that people attach by hand there.
+    found = [replace(f, level=Level.NOTE) if "never fires" in f.message else f for f in found]
     for way in (way for way in scan.ways if way.paths and not way.paths.faults):
         found += [LintMessage(way.path, 1, Level.WARNING, m) for m in way_rules.dead_globs(way)]
     return found

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -64,7 +65,7 @@ def lint(
         for path in lint_part(part, roots, presets).files:
             fixes += [{"file": path, "change": change} for change in fix_file(path, watch)]
     results = [lint_part(part, roots, presets) for part in parts]
-    beside = [] if ways else _in_settings(here, parts, named=bool(paths), shared=shared)
+    beside = [] if ways else _beside(parts, "" if paths or shared else here, by_default=not paths)
     findings = sorted({*beside, *(finding for result in results for finding in result.findings)})
     files = len({path for result in results for path in result.files})
     levels = Counter(str(finding.level) for finding in findings)
@@ -91,24 +92,19 @@ def _by_default(roots: "list[Root]", *, shared: bool) -> "list[Root]":
     return own if own and not shared else [root for root in present if root not in own]
 
 
-def _in_settings(
-    here: str, parts: "list[Part]", *, named: bool, shared: bool
-) -> "list[LintMessage]":
-    """Settings go with the ways beside them: a project's with its own, the user's with theirs."""
-    from waysd.lint.run import lint_settings
+def _beside(parts: "list[Part]", here: str, *, by_default: bool) -> "Iterator[LintMessage]":
+    """Settings, and a project's rules for other tools, go with the whole of its ways."""
+    from waysd.lint.run import lint_project, lint_settings
 
-    whole = [part for part in parts if not part.below]
-    projects = {part.root.project for part in whole if part.root.project}
-    has_users = any(part.root.name == "user" for part in whole) or not (named or projects)
-    found = lint_settings("") if has_users else []
-    for project in projects if named or shared else {here}:
-        found += lint_settings(project)
-    # A file may be named by its path, wherever it holds.
+    whole = [part.root for part in parts if not (part.below or part.name)]
+    projects = {root.project for root in whole if root.project}
+    if any(root.name == "user" for root in whole) or (by_default and not projects):
+        yield from lint_settings("")
+    for project in projects | ({here} if here else set()):
+        yield from lint_project(project)
     for path in {os.path.realpath(part.path) for part in parts if part.name}:
-        above = os.path.dirname(os.path.dirname(path))
-        either = [*lint_settings(""), *lint_settings(above)]
-        found += [finding for finding in either if os.path.realpath(finding.file) == path]
-    return found
+        either = [*lint_settings(""), *lint_settings(os.path.dirname(os.path.dirname(path)))]
+        yield from (finding for finding in either if os.path.realpath(finding.file) == path)
 
 
 def _show_schema(as_json: bool) -> None:

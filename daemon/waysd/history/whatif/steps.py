@@ -93,11 +93,12 @@ def _moments(
         yield call.time, event.agent, event.call_id, frame, news
         dispatch = event.dispatch
         if dispatch and not subagents.has_own_instructions(
-            dispatch.agent_type, project, paths.claude_dir()
+            dispatch.agent_type, project, paths.claude_dir(), event.cwd
         ):
             teams[dispatch.call_id] = dispatch.team
             brief = assemble(dispatch.frame, history.project)
-            news = News(is_first=True, team=dispatch.team)
+            parent = event.agent if dispatch.is_fork else ""
+            news = News(is_first=True, team=dispatch.team, briefed_as=parent)
             yield call.time, DISPATCH_PREFIX + dispatch.call_id, event.call_id, brief, news
 
 

@@ -124,7 +124,8 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
     if by_meaning:
         bar = settings_then(step, workspace).semantic_fire_probability
         return _low_score(way, detail.get("top", []), recorded, probability, bar)
-    if way.kind is Kind.CLAUDE_RULE and lane is Lane.FILE and way.paths:
+    is_file_tool = lane is Lane.FILE and not frame.tool.startswith("mcp__")
+    if way.kind is Kind.CLAUDE_RULE and is_file_tool:
         return Reason("no_trigger", "For its file tools, Claude Code loads its own rules itself.")
     if "postcheck" in heeded:
         remedy = "run its postcheck.sh by hand; a project's scripts need `ways trust`"
