@@ -234,7 +234,9 @@ def imported(tmp_path):
         (".claude/rules/a.md", "paths: a/*.c b/*.c", "not by spaces"),
         (".claude/rules/a.md", "paths: src/[a", "unclosed"),
         (".claude/rules/a.md", "paths: app/[id]/**", "in brackets"),
-        (".claude/rules/a.md", "paths: " + "{a/,b}" * 40, "more than 1,000"),
+        (".claude/rules/a.md", "paths: " + "{a/,b}" * 40, "longer than"),
+        (".claude/rules/a.md", "paths: src/**, !src/gen/**", "excludes nothing"),
+        (".claude/rules/a.md", "paths: src/**, !*.test.ts", "excludes nothing"),
         (".claude/rules/a.md", "globs: *.py", "use `paths`"),
         (".claude/settings.json", "", "is not known"),
     ],
@@ -263,3 +265,31 @@ def test_comments_are_left_out_but_not_from_code(imported):
     kept = "Use `<!-- a -->`.\n````html\n```\n<!-- b -->\n````\n"
     text = f"---\npaths: db/**\n---\n<!-- Retired:\n```\ndrop it. -->\n{kept}<!-- c -->\nEnd."
     assert imported({"p/.claude/rules/a.md": text}).ways["claude-rules/a"].body == kept + "End."
+
+
+@pytest.mark.parametrize("state", ["off", "user-invocable-only"])
+def test_a_skill_that_claude_code_hides_is_not_suggested(session, write, state):
+    write(".claude/skills/pdf-forms/SKILL.md", SKILL.format(more=""))
+    write(".claude/settings.json", json.dumps({"skillOverrides": {"pdf-forms": state}}))
+    assert session.prompt(ASK) == ""
+    write(".claude/settings.local.json", json.dumps({"skillOverrides": {"pdf-forms": "name-only"}}))
+    assert session.prompt(ASK).endswith("invoke it with the Skill tool.")
+
+
+def test_claude_codes_switches_add_up_but_spare_the_users_interrupts(imported, tmp_path):
+    rule = "---\npaths: db/**\n---\nRULE."
+    rules = ("c/rules/a", "c/rules/guard", "p/.claude/rules/old one", "p/.claude/rules/kept")
+    files = {f"{name}.md": rule for name in rules} | {
+        "c/skills/pdf/SKILL.md": SKILL.format(more=""),
+        "c/skills/other/SKILL.md": "Something else.",
+        "c/settings.json": {
+            "claudeMdExcludes": ["**/rules/old one.md"],
+            "skillOverrides": {"other": "off"},
+        },
+        "p/.claude/settings.json": {
+            "claudeMdExcludes": [f"{tmp_path}/c/rules/**"],
+            "skillOverrides": {"pdf-forms": "off", "other": "on"},
+        },
+    }
+    corpus = imported(files, guarded=lambda way_id: way_id.endswith("guard"))
+    assert list(corpus.ways) == ["claude-rules/guard", "claude-rules/kept", "skills/other"]

@@ -185,17 +185,15 @@ def _by_meaning(way: Way, description: str) -> Way:
 
 
 def _globs(fields: Fields, key: str, dialect: type[Globs]) -> Globs | None:
-    """One that is malformed does not cost the others."""
-
-    def compiled(listed: list[str]) -> Globs | None:
-        try:
-            return dialect(listed) if listed else None
-        except ValueError as error:
-            fields.report(key, f"`{key}` never matches: {error}", is_warning=False)
-            return None
-
-    listed = fields.glob_list(key)
-    globs = compiled([glob for glob in listed if "{" not in glob or compiled([glob])])
+    """One with an unclosed brace does not cost the others."""
+    listed, globs = fields.glob_list(key), None
+    closed = [glob for glob in listed if glob.count("{") <= glob.count("}")]
+    if len(closed) < len(listed):
+        fields.report(key, f"a glob in `{key}` has an unclosed brace", is_warning=False)
+    try:
+        globs = dialect(closed) if closed else None
+    except ValueError as error:
+        fields.report(key, f"`{key}` never matches: {error}", is_warning=False)
     for fault in globs.faults if globs else ():
         fields.report(key, fault)
     return globs

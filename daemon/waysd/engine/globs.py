@@ -18,6 +18,7 @@ _ANY_FOLDERS, _AND_BENEATH = "(?:.*/)?", "(?:/.*)?"
 # A glob that takes these made-up names takes nearly anything.
 _ANY_FILE = ("qz7x.k3wv", "j9/vq/qz7x.k3wv")
 _MAX_EXPANSIONS = 1_000  # as in Claude Code
+_MAX_NEGATED = 20  # each is compiled and searched by itself
 _MAX_FOLDERS = 256  # of one path, that an exclusion is tried on
 
 
@@ -31,8 +32,7 @@ class Globs:
 
     def __init__(self, globs: Iterable[str], *, bare_names_anywhere: bool = True) -> None:
         listed = list(globs)
-        if sum(map(len, listed)) > limits.PATTERN_CHARACTERS:
-            raise ValueError(f"it is longer than {limits.PATTERN_CHARACTERS:,} characters")
+        _check_length(sum(map(len, listed)))
         if self._is_extended:
             listed = [glob for item in listed for glob in _parted_at_spaces(item)]
         # What cannot work as it was meant to, in words. The other globs are not harmed.
@@ -83,7 +83,7 @@ class Globs:
             return "never matches: no path has an empty or `.` folder"
         if re.search(r"^\^|[\w)*]\$$|\.[*+]/\.\w", glob) or "|" in re.sub(r"\(.*\)", "", glob):
             return "never matches: it is read as a glob, not as a regex"
-        if re.search(r";\s*\S*[*/]", glob):
+        if re.search(r";\s*+[^\s;*/]*+[*/]", glob):
             return "never matches: globs are parted by commas"
         if not self._is_extended and _EXTGLOB.search(glob):
             return "never matches: this tool has no extglobs; write alternatives as `{a,b}`"
@@ -150,6 +150,16 @@ class ClaudeGlobs(Globs):
             # The first alternative that matches is taken, and an exclusion takes the `!` as well.
             marked = (regex(g, "/", "/?") + r"\x00" + "!" * (not wanted) for g, wanted in rules)
             self._last = Pattern(f"(?s)^(?:{'|'.join(reversed(list(marked)))})")
+            self.faults += self._futile([glob for glob, is_wanted in rules if not is_wanted])
+
+    def _futile(self, exclusions: list[str]) -> Iterator[str]:
+        """`src/**, !src/gen/**` is often written, and takes all of `src`."""
+        names = {glob.removeprefix("**/").rstrip("/") for glob in self._wanted}
+        folders = tuple(f"{name}/" for name in names if not re.search(r"[*?{\[]|\w\.", name))
+        for glob in exclusions:
+            is_for_files = glob.startswith("**/*.") and 0 < len(folders) == len(names)
+            if is_for_files or glob.rstrip("/").startswith(folders):
+                yield f"`!{glob}` excludes nothing from a folder taken whole; name its files"
 
 
 class _AnyOf:
@@ -159,7 +169,9 @@ class _AnyOf:
         def compiled(*some: str) -> Pattern | None:
             return _pattern([self._regex(glob, extended=extended) for glob in some], "s-i")
 
-        negated = [glob for glob in globs if extended and _NEGATED.search(glob)]
+        negated = [glob for glob in globs if extended and "!(" in glob and _NEGATED.search(glob)]
+        if len(negated) > _MAX_NEGATED:
+            raise ValueError(f"more than {_MAX_NEGATED} of its globs have a `!(`")
         self._parts = [(compiled(*(glob for glob in globs if glob not in negated)), compiled())]
         for glob in negated:
             if glob.count("!(") > 1:
@@ -212,17 +224,23 @@ def _parted_at_spaces(item: str) -> list[str]:
 
 def _expanded(globs: list[str]) -> Iterator[str]:
     """Braces that cannot change where a glob is anchored are left, as RE2 takes them whole."""
-    pending, room = globs[::-1], _MAX_EXPANSIONS
+    pending, room, length = globs[::-1], _MAX_EXPANSIONS, 0
     while pending:
         glob = pending.pop()
         found = re.search(r"\{[^}]*[/*!{ ]|[{,][,}]", glob) and _BRACES.search(glob)
         if not found:
+            _check_length(length := length + len(glob))
             yield glob
             continue
         choices = found[1].split(",")
         if (room := room - max(len(choices) - 1, 1)) < 0:
             raise ValueError(f"its braces stand for more than {_MAX_EXPANSIONS:,} globs")
         pending += [glob[: found.start()] + c.strip() + glob[found.end() :] for c in choices[::-1]]
+
+
+def _check_length(characters: int) -> None:
+    if characters > limits.PATTERN_CHARACTERS:
+        raise ValueError(f"it is longer than {limits.PATTERN_CHARACTERS:,} characters")
 
 
 def _has_open_bracket(glob: str) -> bool:
