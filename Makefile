@@ -1,4 +1,3 @@
-PYTHON ?= python3
 UV := $(shell command -v uv 2>/dev/null)
 BIN := .venv/bin
 DATA := $(or $(WAYS_TEST_DATA),../shared/data)
@@ -6,16 +5,24 @@ CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_DIR := .cache/claude-code-$(CLAUDE_CODE_VERSION)
 CLAUDE := $(CLAUDE_DIR)/node_modules/.bin/claude
 
+PYTHONS := >=3.11,<3.15
+# quickjs-ng has no wheel for Intel Macs.
+EXTRAS := evals,plots
+ifeq ($(shell uname -sm),Darwin x86_64)
+PYTHONS := >=3.11,<3.14
+EXTRAS := plots
+endif
+
 ifdef UV
-VENV := "$(UV)" venv --quiet --python '>=3.11' .venv
+VENV := "$(UV)" venv --quiet --python '$(or $(PYTHON),$(PYTHONS))' .venv
 PIP := "$(UV)" pip install --quiet --compile-bytecode --python $(BIN)/python
 else
-VENV := $(PYTHON) -m venv .venv
+VENV := $(or $(PYTHON),python3) -m venv .venv
 # An environment that uv made has no pip.
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress bench refit lock claude-code
+.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress test-stress-short bench refit lock claude-code
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -67,6 +74,9 @@ test-sdks: .venv/.sdks ## Compare the judge's HTTP client with the providers' SD
 test-stress: .venv/.dev ## Send 20,000 frames from 32 sessions while the daemon is killed, frozen and upgraded
 	$(BIN)/pytest -q -s tests/stress
 
+test-stress-short: .venv/.dev ## The same faults in under a minute, with 4 sessions
+	WAYS_TEST_FRAMES=600 WAYS_TEST_SESSIONS=4 $(BIN)/pytest -q -s tests/stress
+
 bench: .venv/.dev ## Measure speed, memory and matching quality; ARGS=name runs one part
 	-@! command -v npm >/dev/null || $(MAKE) -s claude-code
 	OPENBLAS_NUM_THREADS=1 WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" \
@@ -79,12 +89,16 @@ refit: setup ## Fit models/fused.json again, on the data in WAYS_TEST_DATA
 lock: ## Pin the dependencies again (needs uv)
 	uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
 		--no-header --no-annotate --output-file constraints.txt
+	@# Each Mac takes the newest onnxruntime that has a wheel for it.
+	sed -i.old "s/^onnxruntime==[^ ]*$$/& ; sys_platform != 'darwin'/" constraints.txt
+	@rm constraints.txt.old
 
 $(BIN)/python:
 	$(VENV)
+	@$(BIN)/python scripts/supported.py || { rm -r .venv; exit 1; }
 
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/python
-	$(PIP) -c constraints.txt -e '.[evals,plots]'
+	$(PIP) -c constraints.txt -e '.[$(EXTRAS)]'
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python

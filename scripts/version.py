@@ -24,6 +24,12 @@ def derive() -> str:
     return f"{series}.{stamp}" + f".{since}" * bool(since)
 
 
+def for_a_build() -> str:
+    """The first of our code that pip or uv runs, so the place to refuse a system."""
+    runpy.run_path(str(ROOT / "scripts/supported.py"), run_name="__main__")
+    return derive()
+
+
 def _commit_times() -> list[int]:
     """Children first. None from a repository that merely surrounds a copy of the source."""
     if not ((ROOT / ".git").exists() and shutil.which("git")):
