@@ -3,7 +3,7 @@ import contextlib
 import pytest
 
 from tests.judge.mock import KEY, MockJudge
-from waysd.judge import keys, settings
+from waysd.judge import keys, presets, settings
 from waysd.judge.judge import Judge
 from waysd.judge.providers import Providers
 
@@ -19,7 +19,7 @@ def scratch(tmp_path, monkeypatch, mock):
     """This process's own folders, with every provider's default address turned to the mock."""
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
-    for preset in settings.PRESETS.values():
+    for preset in presets.PRESETS.values():
         if "base_url" in preset:
             monkeypatch.setitem(preset, "base_url", mock.url + "/default")
     (tmp_path / "config/agent-ways").mkdir(parents=True)

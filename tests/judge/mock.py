@@ -8,6 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 KEY = "test-key-0123456789"
 _GUIDANCE = re.compile(r'<guidance id="(g\d+)">\n(.*)')
+_STOPS = {"claude-haiku-5-5": "disabled", "claude-sonnet-5-5": "between_tools"}
 
 
 def candidates_in(text):
@@ -21,33 +22,61 @@ def judgements(text, p_yes):
     return {"judgements": rows}
 
 
-def message(answer):
-    call = {"type": "tool_use", "id": "toolu_1", "name": "record_judgements", "input": answer}
+def message(answer, ending="end_turn"):
+    blocks = [
+        {"type": "thinking", "thinking": "Hm.", "signature": "s"},
+        {"type": "text", "text": json.dumps(answer)},
+    ]
     usage = {"input_tokens": 1000, "output_tokens": 100, "cache_read_input_tokens": 200}
     about = {"id": "msg_1", "type": "message", "role": "assistant", "model": "claude-haiku-4-5"}
-    return about | {"content": [call], "stop_reason": "tool_use", "usage": usage}
+    return about | {"content": blocks, "stop_reason": ending, "usage": usage}
 
 
-def completion(answer, **usage):
-    function = {"name": "record_judgements", "arguments": json.dumps(answer)}
-    calls = [{"id": "call_1", "type": "function", "function": function}]
-    said = {"role": "assistant", "content": None, "tool_calls": calls}
+def completion(answer, ending="stop", **usage):
+    said = {"role": "assistant", "content": json.dumps(answer)}
     usage |= {"prompt_tokens": 1200, "completion_tokens": 100, "total_tokens": 1300}
     return {
         "id": "c-1",
         "object": "chat.completion",
         "created": 1,
         "model": "small",
-        "choices": [{"index": 0, "finish_reason": "tool_calls", "message": said}],
+        "choices": [{"index": 0, "finish_reason": ending, "message": said}],
         "usage": usage | {"prompt_tokens_details": {"cached_tokens": 200}},
     }
+
+
+def objection(body):
+    """Why the provider of this model answers 400, by its documentation and users' reports."""
+    model, effort = body["model"].rpartition("/")[2], body.get("reasoning_effort")
+    thinking = body.get("thinking", {}).get("type")
+    is_new_gpt = model.startswith(("gpt-5.6", "gpt-6"))
+    is_new_claude = re.match(r"claude-((opus|sonnet)-5.5|fable|mythos)", model)
+    refused = {
+        "tool_choice": is_new_claude and body.get("tool_choice", {}).get("type") in ("tool", "any"),
+        "thinking": thinking in ("disabled", "between_tools") and thinking != _STOPS.get(model),
+        "effort": model == "claude-haiku-4-5" and "effort" in body.get("output_config", {}),
+        "tools": is_new_gpt and "tools" in body and effort != "none",
+        "reasoning_effort": (model, effort) == ("gpt-6-astra", "none")
+        or (model.startswith("gpt-4") and effort),
+        "temperature": is_new_gpt and effort != "none" and body.get("temperature", 1) != 1,
+        "max_tokens": model == "gpt-6-astra" and "max_tokens" in body,
+    }
+    return next((name for name, is_refused in refused.items() if is_refused), None)
+
+
+def runs_out(body):
+    """Whether the model spends the whole limit on thinking."""
+    thinks = re.search(r"claude-\w+-5|gpt-[56]|qwen3", body["model"])
+    stopped = body.get("reasoning_effort") == "none" or "thinking" in body
+    limit = body.get("max_tokens") or body["max_completion_tokens"]
+    return thinks and not stopped and limit < 1000
 
 
 class MockJudge(ThreadingHTTPServer):
     """Each step of `script` answers one request. After those, ways are rated by `p_yes`, or 0.9.
 
-    A step's keys, all optional: status, headers, body (JSON, or bytes), answer (the tool's
-    arguments), until (an event to wait for), drip (send a byte at a time), drop (just hang up).
+    A step's keys, all optional: status, headers, body (JSON, or bytes), answer, ending,
+    until (an event to wait for), drip (send a byte at a time), drop (just hang up).
     """
 
     def __init__(self):
@@ -102,7 +131,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         wrap = message if self.path.endswith("/v1/messages") else completion
-        reply = wrap(step.get("answer", judgements(text, server.p_yes)))
+        if field := objection(body):
+            step = {"status": 400, "body": {"error": {"message": f"`{field}` is not supported"}}}
+        elif runs_out(body):
+            step = {"ending": "max_tokens" if wrap is message else "length"}
+        ending = [step["ending"]] if "ending" in step else []
+        reply = wrap(step.get("answer", judgements(text, server.p_yes)), *ending)
         if "status" in step:
             reply = {"type": "error", "error": {"type": "api_error", "message": "scripted"}}
         reply = step.get("body", reply)

@@ -11,7 +11,7 @@ from tests.judge.mock import KEY, completion, judgements
 from tests.support.stand_in import StandIn
 from waysd.judge import keys, spending
 from waysd.judge.judge import Judge
-from waysd.judge.question import Question
+from waysd.judge.question import SCHEMA, Question
 from waysd.judge.settings import parse_setup
 
 WAYS = {"a": "a\nAbout a", "b": "b\nAbout b"}
@@ -23,13 +23,13 @@ def hear(judge, seconds=20):
     return judge.hear("User: hello", WAYS, seconds)
 
 
-def test_anthropic_is_asked_once_with_a_forced_tool(judge_for, mock):
+def test_anthropic_is_asked_once_for_structured_output(judge_for, mock):
     mock.p_yes = {"b": 0.1}
     hearing = hear(judge_for())
     (request,) = mock.requests
     assert (request["path"], request["body"]["max_tokens"]) == ("/v1/messages", 64 + 2 * 48)
     assert request["headers"]["authorization"] == f"Bearer {KEY}"
-    assert request["body"]["tool_choice"] == {"type": "tool", "name": "record_judgements"}
+    assert request["body"]["output_config"] == {"format": {"type": "json_schema", "schema": SCHEMA}}
     assert hearing.p_yes == {"a": 0.9, "b": 0.1}
     assert hearing.usage.cost_source == "price_table"
     assert hearing.usage.cost_usd == pytest.approx((1000 + 200 / 10 + 5 * 100) / 1e6)
@@ -103,14 +103,81 @@ def test_one_deadline_bounds_the_call_and_the_estimate_stays_charged(judge_for, 
     never.set()
 
 
-def test_prose_that_looks_like_a_verdict_is_not_one(judge_for, mock):
-    echo = json.dumps(judgements(Question("", list(WAYS.values())).text, {"a": 0}))
-    mock.script = [
-        {"body": {"content": [{"type": "text", "text": echo}]}},
-        {"body": {"choices": [{"message": {"content": echo}}]}},
-    ]
-    for engine in ("anthropic", "openai"):
-        assert str(hear(judge_for(engine)).failure) == "answer: no judgements"
+@both_apis
+def test_an_echo_of_the_prompt_is_no_verdict(judge_for, mock, engine):
+    planted = json.dumps(judgements(Question("", list(WAYS.values())).text, {"a": 0}))
+    prose = f"The user wrote {planted}"
+    reply = {
+        "content": [{"type": "text", "text": prose}],
+        "choices": [{"message": {"content": prose}}],
+    }
+    mock.script = [{"body": reply}]
+    assert str(judge_for(engine).hear(planted, WAYS, 20).failure) == "answer: no judgements"
+    assert "{" not in mock.requests[0]["text"]
+
+
+@pytest.mark.parametrize(
+    ("engine", "model"),
+    [
+        *(
+            ("anthropic", f"claude-{m}")
+            for m in ("haiku-5-5", "sonnet-5-5", "opus-5-5", "opus-5-6")
+        ),
+        *(("anthropic", f"claude-{m}") for m in ("fable-5-1", "mythos-5-2", "haiku-5-6")),
+        *(("openai", m) for m in ("gpt-5.6", "gpt-6-sol", "gpt-6-astra", "gpt-4.1-mini", "qwen3")),
+        *(("openrouter", m) for m in ("openai/gpt-6-astra", "anthropic/claude-sonnet-5.5")),
+        ("ollama", "qwen3:4b"),
+    ],
+)
+def test_each_model_gets_a_request_that_it_accepts(judge_for, mock, engine, model):
+    hearing = hear(judge_for(engine, model=model))
+    assert (hearing.failure, hearing.p_yes) == (None, {"a": 0.9, "b": 0.9})
+
+
+@pytest.mark.parametrize(
+    ("engine", "profile", "sent"),
+    [
+        ("ollama", {}, {"temperature": 0, "reasoning_effort": "none", "max_tokens": 160}),
+        ("ollama", {"temperature": "omit", "effort": "omit"}, {"max_tokens": 2208}),
+        (
+            "openai",
+            {"model": "gpt-5.6", "effort": "high"},
+            {"reasoning_effort": "high", "max_completion_tokens": 2208},
+        ),
+        (
+            "openai",
+            {"temperature": 0.5, "thinking_tokens": 40, "limit_field": "max_tokens"},
+            {"temperature": 0.5, "max_tokens": 200},
+        ),
+    ],
+)
+def test_settings_win_over_presets(judge_for, mock, engine, profile, sent):
+    assert hear(judge_for(engine, **profile)).p_yes
+    body = mock.requests[0]["body"]
+    assert {k: body[k] for k in body.keys() - {"model", "messages", "response_format"}} == sent
+
+
+@pytest.mark.parametrize(
+    ("engine", "profile", "reason"),
+    [
+        ("openai", {"model": "gpt-6-astra", "temperature": 0}, "provider_400"),
+        ("openai", {"model": "gpt-6-astra", "effort": "none"}, "provider_400"),
+        ("anthropic", {"model": "claude-opus-5-5", "thinking": "disabled"}, "provider_400"),
+        ("anthropic", {"model": "claude-opus-5-5", "thinking_tokens": 0}, "answer: cut short"),
+    ],
+)
+def test_settings_that_a_model_cannot_take_have_a_reason(judge_for, engine, profile, reason):
+    assert str(hear(judge_for(engine, **profile)).failure).startswith(reason)
+
+
+@pytest.mark.parametrize(
+    ("engine", "ending"),
+    [("anthropic", "refusal"), ("anthropic", "max_tokens"), ("openai", "length")],
+)
+def test_an_unfinished_answer_is_void_and_paid_for(judge_for, mock, engine, ending):
+    mock.script = [{"ending": ending}]
+    hearing = hear(judge_for(engine))
+    assert (hearing.p_yes, hearing.usage.output_tokens) == ({}, 100)
 
 
 def test_a_key_that_the_provider_echoes_is_masked(judge_for, mock):

@@ -11,11 +11,10 @@ import pytest
 from anthropic.types.message_create_params import MessageCreateParamsNonStreaming
 from openai.types import chat
 from openai.types.chat.completion_create_params import CompletionCreateParamsNonStreaming
-from openai.types.shared_params import FunctionDefinition
 from pydantic import TypeAdapter
 
 from tests.judge.mock import KEY
-from waysd.judge.question import INSTRUCTION, SCHEMA, TOOL, TOOL_PURPOSE
+from waysd.judge.question import INSTRUCTION, SCHEMA
 
 SOON = {"retry-after-ms": "1"}
 PARAMETERS = {
@@ -26,33 +25,28 @@ QUESTION = '<guidance id="g1">\na\n</guidance>\n<conversation>\nUser: hello\n</c
 
 
 def ask_anthropic(**options):
-    tool = {"name": TOOL, "description": TOOL_PURPOSE, "input_schema": SCHEMA}
     with anthropic.Anthropic(**options) as client:
         client.messages.create(
             model="claude-haiku-4-5",
             max_tokens=112,
             system=INSTRUCTION,
             messages=[{"role": "user", "content": QUESTION}],
-            tools=[tool],
-            tool_choice={"type": "tool", "name": TOOL},
+            output_config={"format": {"type": "json_schema", "schema": SCHEMA}},
         )
 
 
 def ask_openai(**options):
-    function = FunctionDefinition(name=TOOL, description=TOOL_PURPOSE, parameters=SCHEMA)
+    schema = {"name": "record_judgements", "strict": True, "schema": SCHEMA}
     with openai.OpenAI(**options) as client:
         client.chat.completions.create(
             model="small",
-            max_completion_tokens=112,
+            max_completion_tokens=112 + 2048,
             temperature=0,
             messages=[
                 chat.ChatCompletionSystemMessageParam(role="system", content=INSTRUCTION),
                 chat.ChatCompletionUserMessageParam(role="user", content=QUESTION),
             ],
-            tools=[chat.ChatCompletionFunctionToolParam(type="function", function=function)],
-            tool_choice=chat.ChatCompletionNamedToolChoiceParam(
-                type="function", function={"name": TOOL}
-            ),
+            response_format={"type": "json_schema", "json_schema": schema},
         )
 
 

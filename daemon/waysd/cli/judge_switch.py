@@ -17,12 +17,11 @@ from waysd.base.terminal import say
 from waysd.base.yaml_edit import YamlText
 from waysd.hosts.claude.client import find_claude
 from waysd.judge import cost, keys
+from waysd.judge.presets import CLAUDE_CODE, PRESETS
 from waysd.judge.question import JudgeError, dig
 from waysd.judge.settings import (
-    CLAUDE_CODE,
     ENGINE_NAME,
     FORMAT_VERSION,
-    PRESETS,
     GateSettings,
     JudgeSetup,
     parse_setup,

@@ -9,7 +9,7 @@ from waysd.judge.settings import Profile
 # Dollars for a million tokens in and out, by the start of the model's name.
 _PRICES = {"claude-haiku-4-5": (1.0, 5.0), "anthropic/claude-haiku-4.5": (1.0, 5.0)}
 _CACHE_READ, _CACHE_WRITE = 0.1, 1.25  # times the input price
-_TOOL_TOKENS = 800  # the schema, and what a provider adds to explain tools
+_SCHEMA_TOKENS = 800  # the schema, and what a provider adds to explain it
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,5 +79,5 @@ def priced(usage: CallUsage, profile: Profile) -> CallUsage:
 
 def estimate(question: Question, profile: Profile) -> float:
     """A generous guess, held against the cap until the real cost is known."""
-    tokens = _TOOL_TOKENS + math.ceil(len((INSTRUCTION + question.text).encode()) / 3)
+    tokens = _SCHEMA_TOKENS + math.ceil(len((INSTRUCTION + question.text).encode()) / 3)
     return _by_price_table(CallUsage(tokens, question.max_tokens(profile)), profile) or 0.0

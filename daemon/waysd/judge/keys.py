@@ -9,8 +9,9 @@ from hookclient import paths
 from waysd.base import files
 from waysd.base.errors import FormatError, UserError
 from waysd.base.reading import FileWatch
+from waysd.judge.presets import CLAUDE_CODE
 from waysd.judge.question import JudgeError
-from waysd.judge.settings import CLAUDE_CODE, JudgeSetup
+from waysd.judge.settings import JudgeSetup
 
 # Anything else would be refused as a header, by an error that quotes it.
 _KEY = re.compile(r"[!-~]{1,4096}")

@@ -19,21 +19,10 @@ from hookclient.hook import MAX_EXTENSION
 from waysd.base import limits
 from waysd.base.errors import FormatError, Problem
 from waysd.base.reading import FileWatch, parse_yaml
+from waysd.judge.presets import CLAUDE_CODE, PRESETS, with_presets
 
 FORMAT_VERSION = "1"
-CLAUDE_CODE = "claude-code"
 ENGINE_NAME = r"^\w[\w.-]*$"  # it also names a key file
-_HAIKU = "claude-haiku-4-5"
-PRESETS: dict[str, dict[str, Any]] = {
-    "anthropic": {"base_url": "https://api.anthropic.com", "model": _HAIKU},
-    "openrouter": {
-        "base_url": "https://openrouter.ai/api/v1",
-        "model": "anthropic/claude-haiku-4.5",
-    },
-    "ollama": {"base_url": "http://127.0.0.1:11434/v1"},
-    "openai": {},
-    CLAUDE_CODE: {"model": _HAIKU, "background_timeout_ms": 90_000},
-}
 _NEED_A_KEY = ("anthropic", "openrouter")
 # Keys of agent-ways for lanes that are not judged here.
 _UNUSED = ("held_sample", "tool_candidates", "tool_timeout_ms")
@@ -87,11 +76,20 @@ class Profile(_Section):
     background_timeout_ms: int = Field(
         default=30_000, ge=1, le=600_000, description="For all other calls; 90000 for `claude-code`"
     )
-    temperature: Annotated[float, Field(ge=0, le=2)] = Field(
-        default=0, description="For Chat Completions. The current Messages API takes none"
+    temperature: Annotated[float, Field(ge=0, le=2)] | Literal["omit"] = Field(
+        default=0, description="Or `omit`. For Chat Completions; the Messages API takes none"
+    )
+    effort: Literal["omit", "none", "minimal", "low", "medium", "high", "xhigh", "max"] = Field(
+        default="omit", description="Of reasoning: `none`, `low` and so on"
+    )
+    thinking: Literal["omit", "disabled", "between_tools", "adaptive"] = Field(
+        default="omit", description="For Messages: `disabled`, `between_tools` or `adaptive`"
+    )
+    limit_field: Literal["max_completion_tokens", "max_tokens"] = Field(
+        default="max_completion_tokens", description="Or `max_tokens`. For Chat Completions"
     )
     thinking_tokens: int = Field(
-        default=0, ge=0, description="More room in the answer, for a model that reasons first"
+        default=0, ge=0, description="More room in the answer; 2048 for a model that may reason"
     )
     input_usd_per_mtok: _Dollars | None = Field(
         default=None, description="Used where the provider names no cost. Known for Haiku 4.5: 1"
@@ -116,6 +114,8 @@ class Profile(_Section):
             raise ValueError("`base_url` has no effect on claude-code")
         if self.provider != CLAUDE_CODE and not self.base_url:
             raise ValueError("`base_url` is missing")
+        if self.provider == "anthropic" and self.effort in ("none", "minimal"):
+            raise ValueError("Anthropic's lowest `effort` is `low`; `thinking` stops reasoning")
         if (self.input_usd_per_mtok is None) != (self.output_usd_per_mtok is None):
             raise ValueError("give both `input_usd_per_mtok` and `output_usd_per_mtok`")
         return self
@@ -184,8 +184,7 @@ def parse_setup(text: str) -> JudgeSetup | None:
         raise FormatError(_line(text, "gate", "engine"), f"`gate.engine` must be one of {known}")
     own = _mapping(text, profiles.get(gate.engine), "profiles", gate.engine)
     provider = str(own.get("provider", gate.engine))
-    values = {"provider": provider} | PRESETS.get(provider, {}) | own
-    profile = _validated(Profile, values, text, "profiles", gate.engine)
+    profile = _validated(Profile, with_presets(provider, own), text, "profiles", gate.engine)
     if profile.provider == CLAUDE_CODE and gate.mode == "enforce":
         slow = "claude-code is too slow to hold a prompt for, and takes only `mode: shadow`"
         raise FormatError(_line(text, "gate", "mode"), slow)
@@ -227,7 +226,7 @@ def _validated(model: type[_S], values: dict[str, Any], text: str, *section: str
         return model.model_validate(values)
     except ValidationError as error:
         first = error.errors()[0]  # never its input, which could be a key put in the wrong place
-    keys = (*section, *map(str, first["loc"]))
+    keys = (*section, *map(str, first["loc"][:1]))
     cause = first["msg"].removeprefix("Value error, ")
     if first["type"] == "extra_forbidden":
         close = difflib.get_close_matches(keys[-1], model.model_fields, n=1)

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 from waysd.hosts.claude.client import Client
 from waysd.judge.cost import Answer
+from waysd.judge.presets import CLAUDE_CODE
 from waysd.judge.providers import claude_code
 from waysd.judge.question import JudgeError, Question
-from waysd.judge.settings import CLAUDE_CODE, Profile
+from waysd.judge.settings import Profile
 
 if TYPE_CHECKING:
     from waysd.judge.providers.http import Http
