@@ -10,11 +10,13 @@ import psutil
 
 from hookclient import process, wire
 from tests.stress import rules
+from tests.stress.traffic import SESSIONS
 from tests.support.home import eventually
 from tests.support.releases import other_release
 
 NEWER = "99.0.0"
 _PATIENCE = 240
+_AROUND_A_FAULT, _AFTER_THE_LAST = 3 * SESSIONS, 300  # calls
 
 
 class Faults:
@@ -30,11 +32,11 @@ class Faults:
         for number, fault in enumerate(plan, 1):
             self._await_calls(frames * number // (len(plan) + 1))
             self._traffic.near_a_fault.set()
-            self._await_calls(len(self._traffic.calls) + 100)
+            self._await_calls(len(self._traffic.calls) + _AROUND_A_FAULT)
             fault(psutil.Process(eventually(_serving, _PATIENCE)[0]))
-            self._await_calls(len(self._traffic.calls) + 100)
+            self._await_calls(len(self._traffic.calls) + _AROUND_A_FAULT)
             self._traffic.near_a_fault.clear()
-        self._await_calls(max(frames, len(self._traffic.calls) + 300))
+        self._await_calls(max(frames, len(self._traffic.calls) + _AFTER_THE_LAST))
 
     def kills(self):
         """When each came. On a swamped machine, a rescue may add one of its own."""

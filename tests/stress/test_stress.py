@@ -1,4 +1,4 @@
-"""One long run of 32 sessions through every fault, and what must hold of it afterwards."""
+"""One run of many sessions through every fault, and what must hold of it afterwards."""
 
 import json
 import os

@@ -1,6 +1,7 @@
 """Sessions that call the hook as fast as it answers, and a measure of how busy the machine is."""
 
 import json
+import os
 import random
 import re
 import shlex
@@ -13,7 +14,7 @@ from dataclasses import dataclass
 from hookclient import wire
 from tests.stress import rules
 
-SESSIONS = 32
+SESSIONS = int(os.environ.get("WAYS_TEST_SESSIONS") or 32)
 _FIRST_POSITION, _TOKENS_A_FRAME = 50_000, 100
 _SHARE_BY_COMMAND = 0.15
 
