@@ -20,6 +20,7 @@ MAX_PAYLOAD_BYTES = 32 * 1024 * 1024
 _RESERVE = 0.15
 # What follows a call waits for nothing. This ends it if the file system does.
 _LAST_RESORT = 1.0
+_ON = ("1", "true", "yes", "on")  # as Claude Code reads its switches
 
 
 class _Expired(BaseException):
@@ -122,6 +123,9 @@ def _read_payload() -> bytes:
 def _ask(
     payload: bytes, expires: float, variables: bytes = b"", *, can_wait: bool = False
 ) -> tuple[dict[bytes, bytes], bytes]:
+    short_window = "200000" if paths.variable("CLAUDE_CODE_DISABLE_1M_CONTEXT") in _ON else ""
+    is_interactive = not paths.variable("CLAUDE_CODE_ENTRYPOINT").startswith("sdk")
+    has_teams = is_interactive and paths.variable("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS") in _ON
     headers = {
         "X-Deadline": f"{expires:.3f}",
         "X-Can-Wait": "1" if can_wait else "",
@@ -129,7 +133,8 @@ def _ask(
         "X-Ways-Plugin": paths.variable("WAYS_PLUGIN"),
         "X-Claude-Dir": paths.claude_dir(),
         "X-Environment-Bytes": str(len(variables)),
-        "X-Context-Window": paths.variable("CLAUDE_CONTEXT_WINDOW"),
+        "X-Context-Window": paths.variable("CLAUDE_CONTEXT_WINDOW") or short_window,
+        "X-Agent-Teams": "1" if has_teams else "",
     }
     return wire.exchange(_connect(), "POST /v1/hook", headers, variables + payload)
 

@@ -21,11 +21,17 @@ _INHERITED = (
     "XDG_CACHE_HOME",
     "XDG_CONFIG_HOME",
     "XDG_STATE_HOME",
-    "HF_HOME",
-    "HF_HUB_CACHE",
     "PYTHONUSERBASE",
     "WAYS_MODEL_DIR",
 )
+
+
+def hub_cache() -> str:
+    """The model hub's cache, read from the variables as its client does. Empty if none is set."""
+    home = paths.variable("HF_HOME")
+    named = paths.variable("HF_HUB_CACHE") or paths.variable("HUGGINGFACE_HUB_CACHE")
+    path = named or (home and home + "/hub")
+    return path and os.path.abspath(os.path.expandvars(os.path.expanduser(path)))
 
 
 def lock_file() -> str:
@@ -65,6 +71,8 @@ def spawn_daemon(*, stay: bool = False) -> "subprocess.Popen[bytes]":
     """Start a detached process that becomes the daemon unless a good one is running."""
     environment = {name: os.environ[name] for name in _INHERITED if name in os.environ}
     environment["PATH"] = os.defpath
+    if cache := hub_cache():
+        environment["HF_HUB_CACHE"] = cache
     if roots := os.environ.get("WAYS_ROOTS"):  # relative to here, and the daemon runs in /
         environment["WAYS_ROOTS"] = ":".join(
             os.path.abspath(os.path.expanduser(root)) for root in roots.split(":") if root

@@ -110,3 +110,21 @@ def test_only_a_daemon_that_a_hook_started_exits_when_idle(home):
 
 def test_serve_refuses_to_run_beside_a_daemon(warm):
     assert "running already" in warm.run("ways", "serve", expect=1).stderr
+
+
+def test_serve_takes_over_from_a_hooks_daemon_and_keeps_its_place(home):
+    assert "PYTHON-GUIDANCE" in home.session().edit("a.py")
+    with subprocess.Popen([BIN / "ways", "serve"], env=home.env, stderr=subprocess.DEVNULL) as unit:
+
+        def is_the_units():
+            home.session().edit("a.py")
+            assert unit.poll() is None
+            return home.status().get("pid") == unit.pid
+
+        try:
+            eventually(is_the_units)
+            assert "running already" in home.run("ways", "serve", expect=1).stderr
+            assert "PYTHON-GUIDANCE" in home.session().edit("a.py")
+            assert is_the_units()
+        finally:
+            unit.terminate()

@@ -1,6 +1,7 @@
 """/metrics, the loopback port, `status --probe` and the service examples."""
 
 import plistlib
+import re
 import shutil
 import signal
 import socket
@@ -71,9 +72,20 @@ def test_metrics_count_calls_decisions_and_time(api, session):
         ("waysd_hook_duration_seconds_count",): 2,
     }
     after = samples(api.get("/metrics"))
-    assert {key: after[key] - before.get(key, 0) for key in expected} == expected
+    assert {key: after[key] - before[key] for key in expected} == expected
     assert (after["waysd_status", "ok"], after["waysd_status", "degraded"]) == (1, 0)
     assert after["waysd_ways",] == 3
+
+
+def test_every_series_is_there_before_the_first_of_its_kind(monitored):
+    found = samples(monitored[1].get("/metrics"))
+    table = (CHECKOUT / "docs/record.md").read_text().partition("| Event |")[2].partition("\n\n")[0]
+    events = re.findall(r"`(\w+)`", " ".join(re.findall(r"(?m)^\|([^|]*)", table)))
+    assert len(events) > 10
+    assert [name for name in events if ("waysd_events_total", name) not in found] == []
+    assert found["waysd_events_total", "macro_timeout"] == 0
+    assert found["waysd_decisions_total", "task", "late"] == 0
+    assert [found["waysd_fault", part] for part in ("model", "log", "store", "port")] == [0] * 4
 
 
 def test_the_port_serves_health_and_metrics_with_no_path_or_user_text(monitored):

@@ -9,6 +9,7 @@ import psutil
 from tests.support.home import eventually, guidance, write_file, write_way
 from waysd.corpus.roots import scan_root
 from waysd.engine.way import Root
+from waysd.session.script_runner import Script, run_all
 
 
 def write_macro(session, script, way="m", place="append", **keys):
@@ -163,3 +164,13 @@ def test_scripts_that_cannot_run_are_named(tmp_path):
         "it has Windows line ends",
         "its first line must be a `#!`",
     ]
+
+
+def test_a_script_that_ends_just_at_its_deadline_is_no_fault_on_macos(monkeypatch, tmp_path):
+    def as_on_macos(group, number):
+        os.kill(group, number)
+        raise PermissionError  # for a group of which only zombies remain
+
+    monkeypatch.setattr(os, "killpg", as_on_macos)
+    (result,) = run_all([Script(["sleep", "5"], {"PATH": os.defpath}, str(tmp_path))], 0)
+    assert result.timed_out

@@ -26,12 +26,17 @@ _SWITCH_SECONDS = 0.0005
 _SERVING = b"serving\n"
 
 
-def serve(*, stay: bool) -> bool:
-    """Run until told to stop. Returns False at once if a good daemon is running already."""
+def serve(*, stay: bool, take_over: bool = True) -> bool:
+    """Run until told to stop. Returns False at once if a good daemon is running already.
+
+    `take_over` replaces one that a hook started, or a service would lose every race to the hooks.
+    """
     os.umask(0o077)
     logging.basicConfig(level=logging.INFO, format="%(asctime)s [%(process)d] %(message)s")
     process.make_private_dir(paths.run_dir())
     lock = _take_lock()
+    while lock is None and take_over and _end_a_hooks_daemon():
+        lock = _take_lock()
     if lock is None and _make_way():
         lock = _take_lock()
     if lock is None:
@@ -67,6 +72,21 @@ def _announce(lock: int) -> None:
     with contextlib.suppress(OSError):
         os.write(lock, _SERVING)
     Path(process.start_attempts_file()).unlink(missing_ok=True)
+
+
+def _end_a_hooks_daemon() -> bool:
+    import psutil
+
+    if not (holder := process.lock_holder()):
+        return False
+    try:
+        if psutil.Process(holder).cmdline()[-2:] != ["-m", "waysd.server"]:
+            return False
+    except psutil.Error:
+        return False
+    _log.info("taking over from the daemon that a hook started (%d)", holder)
+    Path(process.start_attempts_file()).touch()  # hooks then wait for us
+    return process.end_daemon(holder, patience=5)
 
 
 def _make_way() -> bool:

@@ -14,10 +14,21 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from waysd.engine.decision import Outcome
+from waysd.engine.lanes import BY_KIND
 from waysd.server.tally import LATENCY_BOUNDS, RESULTS, Tally
 
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _STATUSES = ("starting", "ok", "degraded")
+# Each series is there from the start, at 0, or `increase()` would miss the first of its kind.
+_PARTS = ("model", "log", "store", "port")
+_OUTCOMES = (*(str(outcome) for outcome in Outcome if outcome is not Outcome.MATCHED), "late")
+_EVENTS = """
+    session_start way_fired way_redisclosed check_fired way_nearmiss way_keyword_gated
+    way_suppressed injection_suppressed way_feedback way_linted
+    macro_timeout macro_skipped macro_failed postcheck_timeout postcheck_skipped
+    way_judged judge_call gate_fallback gate_capped
+""".split()  # noqa: SIM905
 
 
 def render(public_health: dict[str, Any], counts: Tally) -> bytes:
@@ -46,7 +57,7 @@ def _state(health: dict[str, Any]) -> Iterator[Metric]:
     ):
         yield GaugeMetricFamily(f"waysd_{name}", meaning, float(value))
     statuses = {status: status == health["status"] for status in _STATUSES}
-    faults = {reason["part"]: 1 for reason in health["reasons"]}
+    faults = dict.fromkeys(_PARTS, 0) | {reason["part"]: 1 for reason in health["reasons"]}
     problems = {"error": corpus["errors"], "warning": corpus["warnings"]}
     for name, meaning, label, values in (
         ("build_info", "The daemon's version.", "version", {health["version"]: 1}),
@@ -62,10 +73,11 @@ def _state(health: dict[str, Any]) -> Iterator[Metric]:
 
 def _work(counts: Tally) -> Iterator[Metric]:
     calls = {(result,): counts.calls[result] for result in RESULTS}
-    events = {(name,): count for name, count in counts.events.items()}
+    events = {(name,): counts.events[name] for name in (*_EVENTS, *counts.events)}
+    decisions = dict.fromkeys(itertools.product(BY_KIND, _OUTCOMES), 0) | counts.decisions
     for name, meaning, labels, values in (
         ("hook_calls", "Hook calls, by what came of them.", ["result"], calls),
-        ("decisions", "Decisions about ways and checks.", ["lane", "outcome"], counts.decisions),
+        ("decisions", "Decisions about ways and checks.", ["lane", "outcome"], decisions),
         ("events", "Lines given to the event log.", ["event"], events),
     ):
         counter = CounterMetricFamily(f"waysd_{name}", meaning, labels=labels)

@@ -60,7 +60,8 @@ def _run(script: Script, deadline: float) -> ScriptResult:
     try:
         status = process.wait(max(deadline - time.monotonic(), 0))
     except subprocess.TimeoutExpired:
-        with contextlib.suppress(ProcessLookupError):
+        # macOS refuses to signal a group of which only zombies remain.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
         return ScriptResult(False, timed_out=True)

@@ -1,5 +1,6 @@
 """Getting a model's files from the hub."""
 
+import contextlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,7 +13,7 @@ from waysd.matching.embedding.model_files import (
     Model,
     ModelUnavailableError,
     folder_of,
-    hub_cache,
+    trail,
     verify,
 )
 
@@ -21,6 +22,23 @@ _Answer = TypeVar("_Answer")
 
 def fetch(model: Model, folder: Path) -> None:
     """Download whatever is missing or damaged, and check it. The daemon never calls this."""
+    _complete(model, folder)
+    if _is_in_hub_cache(model, folder):
+        # `hf cache prune` deletes a revision with no ref, and a download by commit id leaves none.
+        with contextlib.suppress(OSError):  # a shared cache may be read-only
+            (refs := folder.parents[1] / "refs").mkdir(exist_ok=True)
+            (refs / "waysd").write_text(model.revision)
+        with contextlib.suppress(OSError):
+            trail(model).parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            trail(model).unlink(missing_ok=True)
+            trail(model).symlink_to(folder)
+
+
+def _is_in_hub_cache(model: Model, folder: Path) -> bool:
+    return not model.is_named and folder == folder_of(model, None)
+
+
+def _complete(model: Model, folder: Path) -> None:
     if model.weights.sha256:
         for file in model.files:
             try:
@@ -61,7 +79,7 @@ def _offered(model: Model) -> list[str]:
     except Exception as error:
         raise ModelUnavailableError(
             f"{model.repository} could not be looked up on the hub ({error})",
-            "check the name and the network, or name a folder by its full path",
+            _remedy("check the name and the network") + ", or name a folder by its full path",
         ) from error
     files = {file.rfilename for file in info.siblings or ()}
     weights = next((path for path in WEIGHTS_PATHS if path in files), None)
@@ -77,13 +95,13 @@ def _offered(model: Model) -> list[str]:
 def _download(model: Model, path: str, folder: Path, *, again: bool) -> None:
     from huggingface_hub import hf_hub_download
 
-    is_in_hub_cache = not model.is_named and folder == folder_of(model, None)
+    is_in_hub_cache = _is_in_hub_cache(model, folder)
     download = partial(
         hf_hub_download,
         model.repository,
         path,
         revision=model.revision,
-        cache_dir=hub_cache(),
+        cache_dir=folder.parents[2] if is_in_hub_cache else None,
         local_dir=None if is_in_hub_cache else folder,
         force_download=again,
     )
@@ -91,9 +109,17 @@ def _download(model: Model, path: str, folder: Path, *, again: bool) -> None:
         _ask(model, download)
     except Exception as error:  # the hub's client raises many unrelated types
         raise ModelUnavailableError(
-            f"{path} could not be downloaded from {model.repository} ({error})",
-            "check the network, or put the files in a folder and name it in the settings",
+            f"{path} could not be downloaded from {model.repository} to {folder} ({error})",
+            _remedy("check the network")
+            + ", or put the files in a folder and name it in the settings",
         ) from error
+
+
+def _remedy(when_online: str) -> str:
+    from huggingface_hub.constants import HF_HUB_OFFLINE
+
+    offline = "offline mode is on: unset HF_HUB_OFFLINE and TRANSFORMERS_OFFLINE"
+    return offline if HF_HUB_OFFLINE else when_online
 
 
 def _ask(model: Model, request: Callable[..., _Answer]) -> _Answer:

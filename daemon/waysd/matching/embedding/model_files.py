@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from hookclient import paths
+from hookclient import paths, process
 from waysd.base import data
 from waysd.base.errors import UserError
 from waysd.engine.settings import Settings
@@ -121,9 +121,20 @@ def _from_manifest(lane: str) -> Model:
     return Model(**entry)
 
 
-def hub_cache() -> Path:
-    home = paths.variable("HF_HOME") or paths.cache_home() + "/huggingface"
-    return Path(paths.variable("HF_HUB_CACHE") or home + "/hub").expanduser()
+def _snapshot(model: Model) -> Path:
+    """In the hub's cache. A service lacks the shell's variables, and follows the trail instead."""
+    within = Path("models--" + model.repository.replace("/", "--"), "snapshots", model.revision)
+    if named := process.hub_cache():
+        return named / within
+    usual = Path(paths.cache_home(), "huggingface", "hub", within)
+    if not os.path.isdir(usual) and os.path.islink(trail(model)) and os.path.isdir(trail(model)):
+        return trail(model).readlink()
+    return usual
+
+
+def trail(model: Model) -> Path:
+    """A link to where `ways models` last found the model."""
+    return Path(paths.cache_home(), "waysd", f"snapshot-{model.revision}")
 
 
 def chosen(lane: Literal["en", "multi"], settings: Settings) -> tuple[Model, Path]:
@@ -140,11 +151,10 @@ def folder_of(model: Model, named: Path | None) -> Path:
         return named
     if not model.repository:
         return Path(os.path.expanduser(model.name) if model.name.isprintable() else model.name)
-    repository = model.repository.replace("/", "--")
     if model.is_named:
         # The hub's cache files by revision, which is not known before the download.
-        return Path(paths.cache_home(), "waysd", "models", repository)
-    return hub_cache() / f"models--{repository}" / "snapshots" / model.revision
+        return Path(paths.cache_home(), "waysd", "models", model.repository.replace("/", "--"))
+    return _snapshot(model)
 
 
 def verify(folder: Path, file: ModelFile, *, trust_earlier: bool = False) -> None:
