@@ -166,7 +166,7 @@ def _roll_out(project: Path | None, *, adding: bool, dry_run: bool) -> None:
 def _tell_of_others(removed: Path) -> bool:
     """Whether our hooks are in any other file."""
     here = resolve(os.getcwd())
-    near = (Path(folder, _LOCAL) for folder in (*here.packages, here.main))
+    near = (Path(folder, _LOCAL) for folder in (os.getcwd(), here.top, here.main))
     others = [at for at in changes.still_installed(*near) if at.resolve() != removed.resolve()]
     for path in others:
         target = ("--project", path.parents[1]) if path.match(_LOCAL) else ("--settings", path)

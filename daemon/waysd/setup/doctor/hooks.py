@@ -74,13 +74,13 @@ def sources(folder: str, settings: Path | None) -> list[HookSource]:
     def install(option: str, path: Path | str) -> str:
         return shlex.join(["hookclient", "install", option, str(path)])
 
-    shared = Path(folder, ".claude/settings.json")
+    shared, main = Path(folder, ".claude/settings.json"), resolve(folder).main
     found = [
         HookSource(Path(paths.claude_dir(), "settings.json"), "hookclient install", True),
         HookSource(shared, install("--settings", shared), False),
         *(
             HookSource(Path(at, ".claude/settings.local.json"), install("--project", at), False)
-            for at in (folder, resolve(folder).main)
+            for at in (folder, main if Path(main, ".git").exists() else folder)
         ),
         *([HookSource(settings, install("--settings", settings), True)] if settings else []),
     ]
