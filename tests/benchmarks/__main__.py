@@ -10,6 +10,7 @@ from tests.benchmarks import (
     languages,
     learning,
     long_log,
+    projects,
     quality,
     release,
     runner,
@@ -24,6 +25,7 @@ PARTS = {
     "speed": speed.run,
     "release": release.run,
     "scale": scale.run,
+    "projects": projects.run,
     "quality": quality.run,
     "bundled": bundled.run,
     "learning": learning.run,
@@ -58,7 +60,9 @@ if unknown := set(chosen) - set(PARTS):
 data = "ways", "prompts", "bash", "examples", "unseen", "held_out"
 options.on_published_data = all(getattr(options, it) == parser.get_default(it) for it in data)
 options.ways = options.ways.resolve()
-if chosen != ["runner"] and not (options.ways.is_dir() and options.prompts.is_file()):
+if set(chosen) - {"runner", "projects"} and not (
+    options.ways.is_dir() and options.prompts.is_file()
+):
     print(f"Skipped: this {resources.NO_DATA}, or give --ways and --prompts.")
     sys.exit(0)
 

@@ -6,23 +6,24 @@ from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
-from hookclient import __version__
+from hookclient import __version__, paths
 from waysd.base.errors import Problem
 from waysd.judge import status as judge_status
 from waysd.server.service import Service
 
 
 def report(service: Service, project: str) -> dict[str, Any]:
-    """Corpus and index are those of `project`; problems come from every project that is warm."""
+    """Of the daemon and `project`. Outside any project, it lists every warm one's problems."""
     library = service.library
     for indexer in library.indexers:
         indexer.retry_if_model_changed()
     shared, workspace = library.workspace(""), library.workspace(project)
-    everywhere = [library.workspace(at.project, at.claude_dir) for at in library.warm_places()]
+    places = library.warm_places() if project in ("", paths.home()) else []
+    asked = [shared, workspace, *(library.workspace(at.project, at.claude_dir) for at in places)]
     library.switches()
-    problems = [problem for each in everywhere for problem in each.problems()]
+    problems = [problem for each in asked for problem in each.problems()]
     problems += filter(None, [library.switches_problem])
-    faults = [("model", fault) for each in everywhere for fault in each.faults]
+    faults = [("model", fault) for each in (shared, workspace) for fault in each.faults]
     faults += service.record_faults()
     if service.monitor_port.fault:
         faults.append(("port", service.monitor_port.fault))

@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.fused.passages import Passage, postings, vectors_of
@@ -20,6 +21,9 @@ _STEPS = 16  # more change no ranking
 # Time and memory grow with the square of this. More rows are dealt into parts, which then vote.
 _ROWS_AT_ONCE = 4_608
 _ROWS_IN_CACHE = 32
+_NEIGHBOURS = 512  # fitted again with an amendment's rows, and one more for each of those
+
+_Postings = Mapping[str, tuple[NDArray[np.intp], Vectors]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,15 +36,12 @@ class WeightedPassage:
 class KernelHead:
     def __init__(self, rows: Sequence[WeightedPassage], ways: Sequence[int]) -> None:
         """It predicts the targets of these `ways`, in their order."""
+        self._rows, self._ways = rows, ways
         self._frequency = Counter(stem for row in rows for stem in row.passage.stems)
         self._vectors = vectors_of([row.passage for row in rows])
         bags = [self._bag(row.passage) for row in rows]
         self._postings = postings(bags)
-        columns = {way: column for column, way in enumerate(ways)}
-        self._weights = np.zeros((len(rows), len(ways)), np.float32)
-        for targets, row in zip(self._weights, rows, strict=True):
-            for way in row.targets.keys() & columns.keys():
-                targets[columns[way]] = row.targets[way]
+        self._weights = _targets(rows, ways)
         parts = math.ceil(len(rows) / _ROWS_AT_ONCE)
         for part in (slice(first, None, parts) for first in range(parts)):
             kernel = _kernel(np.ascontiguousarray(self._vectors[part]), bags[part])
@@ -48,13 +49,16 @@ class KernelHead:
             self._weights[part] = _solve(kernel, self._weights[part]) / parts
 
     def predict(self, prompts: Sequence[Passage]) -> Vectors:
-        likeness = _by_meaning(vectors_of(prompts) @ self._vectors.T)
+        return self._likeness(prompts, self._vectors, self._postings) @ self._weights
+
+    def _likeness(self, prompts: Sequence[Passage], vectors: Vectors, words: _Postings) -> Vectors:
+        likeness = _by_meaning(vectors_of(prompts) @ vectors.T)
         for to_rows, prompt in zip(likeness, prompts, strict=True):
             for stem, value in self._bag(prompt).items():
-                if stem in self._postings:
-                    rows, values = self._postings[stem]
+                if stem in words:
+                    rows, values = words[stem]
                     to_rows[rows] += value * values
-        return likeness @ self._weights
+        return likeness
 
     def _bag(self, passage: Passage) -> dict[str, float]:
         """Stems by rarity, scaled so that a bag's product with itself is the words' share."""
@@ -62,6 +66,65 @@ class KernelHead:
         rarities = [math.log1p(rows / (1 + self._frequency[stem])) for stem in passage.stems]
         scale = math.sqrt(_WORDS_SHARE) / (math.hypot(*rarities) or 1)
         return {stem: rarity * scale for stem, rarity in zip(passage.stems, rarities, strict=True)}
+
+
+class AmendedHead:
+    """A head with some rows added and some dropped, which holds only the difference.
+
+    A row bears mostly on those like it, so the weights of all others stay as they are.
+    """
+
+    def __init__(
+        self,
+        base: KernelHead,
+        added: Sequence[WeightedPassage],
+        dropped: Sequence[int],
+        ways: Sequence[int],
+    ) -> None:
+        """It predicts these `ways`, which are numbered as the base's are, new ones after them."""
+        self._base = base
+        known = {way: column for column, way in enumerate(base._ways)}
+        self._columns = np.array([known.get(way, -1) for way in ways], np.intp)
+        changed = [row.passage for row in (*added, *(base._rows[at] for at in dropped))]
+        predicted, closeness = [], np.zeros(len(base._rows), np.float32)
+        for start in range(0, len(changed), _ROWS_IN_CACHE):
+            batch = changed[start : start + _ROWS_IN_CACHE]
+            likeness = base._likeness(batch, base._vectors, base._postings)
+            predicted.append(self._chosen(likeness @ base._weights))
+            closeness += np.square(np.square(likeness)).sum(axis=0)
+        order = np.argsort(-closeness, kind="stable")
+        near = order[~np.isin(order, dropped)][: _NEIGHBOURS + len(changed)]
+        self._touched = np.array([*near, *dropped], np.intp)
+
+        rows = [*added, *(base._rows[at] for at in self._touched)]
+        vectors = vectors_of([row.passage for row in rows])
+        bags = [base._bag(row.passage) for row in rows]
+        free, kernel = len(rows) - len(dropped), _kernel(vectors, bags)
+        kernel[np.diag_indices_from(kernel)] += [_RIDGE / row.weight for row in rows]
+        lost = self._chosen(base._weights[list(dropped)])
+        errors = kernel[:free, free:] @ lost
+        errors[: len(added)] += _targets(added, ways) - np.concatenate(predicted)[: len(added)]
+        self._weights = np.concatenate([_solve(kernel[:free, :free], errors), -lost])
+        self._vectors, self._postings = vectors[: len(added)].copy(), postings(bags[: len(added)])
+
+    def predict(self, prompts: Sequence[Passage]) -> Vectors:
+        base = self._base
+        to_base = base._likeness(prompts, base._vectors, base._postings)
+        to_added = base._likeness(prompts, self._vectors, self._postings)
+        change = np.concatenate([to_added, to_base[:, self._touched]], axis=1) @ self._weights
+        return np.asarray(self._chosen(to_base @ base._weights) + change, np.float32)
+
+    def _chosen(self, by_way: Vectors) -> Vectors:
+        return np.asarray(by_way[:, self._columns] * (self._columns >= 0), np.float32)
+
+
+def _targets(rows: Sequence[WeightedPassage], ways: Sequence[int]) -> Vectors:
+    columns = {way: column for column, way in enumerate(ways)}
+    found = np.zeros((len(rows), len(ways)), np.float32)
+    for targets, row in zip(found, rows, strict=True):
+        for way in row.targets.keys() & columns.keys():
+            targets[columns[way]] = row.targets[way]
+    return found
 
 
 def _by_meaning(cosines: Vectors) -> Vectors:

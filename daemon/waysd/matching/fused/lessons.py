@@ -2,19 +2,18 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from waysd.engine.way import Way, ancestors
 from waysd.matching.embedding.embedder import Vectors
-from waysd.matching.fused.kernel_head import KernelHead, WeightedPassage
+from waysd.matching.fused.kernel_head import AmendedHead, KernelHead, WeightedPassage
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import (
     Passage,
-    off_topic_prompts,
     prompt_passage,
-    prompt_passages,
     unit,
     vectors_of,
 )
@@ -28,68 +27,90 @@ _VETO_COSINE = 0.9
 _NEAREST_ORDINARY = 5
 
 
-class Lessons:
+class Source(Protocol):
+    def signals(self, prompts: Sequence[Passage]) -> dict[str, Vectors]:
+        """Each is a matrix of prompts by ways, or a row that holds for every prompt."""
+
+
+class Examples:
+    """What each way's examples say of a prompt, whatever the other ways are."""
+
     def __init__(self, own: OwnText, ways: Sequence[Way], vectors: Mapping[str, Vectors]) -> None:
-        self._ordinary = np.stack([prompt.vector for prompt in own.ordinary])
-        dimensions = self._ordinary.shape[1]
+        dimensions = len(own.aliases[0].vector)
         labels: defaultdict[str, dict[int, bool]] = defaultdict(dict)
         for column, way in enumerate(ways):
             for example in way.examples:
                 labels[example.prompt][column] = example.relevant
 
-        rows: list[WeightedPassage] = []
+        self.rows: list[WeightedPassage] = []
+        self.places: dict[str, int] = {}  # of each prompt, in `rows`
         pairs: dict[bool, list[tuple[int, int]]] = {True: [], False: []}
-        count = np.zeros(len(ways), np.float32)
+        self.count = np.zeros(len(ways), np.float32)
         centres = np.zeros((len(ways), dimensions), np.float32)
         for prompt, verdicts in labels.items():
             if not (passage := prompt_passage(prompt, vectors)):
                 continue
+            self.places[prompt] = len(self.rows)
             for column, relevant in verdicts.items():
-                pairs[relevant].append((len(rows), column))
-            named = [column for column, relevant in verdicts.items() if relevant]
-            share = max(len(named), 1) ** -0.5  # an example of many ways says less about each
-            count[named] += share
-            centres[named] += share * passage.vector
-            rows.append(WeightedPassage(passage, 1.0, dict.fromkeys(named, share)))
+                pairs[relevant].append((len(self.rows), column))
+            row = example_row(passage, [way for way, relevant in verdicts.items() if relevant])
+            for column, share in row.targets.items():
+                self.count[column] += share
+                centres[column] += share * passage.vector
+            self.rows.append(row)
 
-        self._examples = np.array([r.passage.vector for r in rows], np.float32).reshape(
-            -1, dimensions
-        )
-        self._pairs = {
-            kind: np.array(found, np.intp).reshape(-1, 2) for kind, found in pairs.items()
-        }
-        self._few, self._many = count / (count + _FEW), count / (count + _MANY)
+        known = [row.passage.vector for row in self.rows]
+        self._vectors = np.array(known, np.float32).reshape(-1, dimensions)
+        self.pairs = {kind: np.array(it, np.intp).reshape(-1, 2) for kind, it in pairs.items()}
         self._centres = unit(centres)
+
+    def signals(self, prompts: Sequence[Passage]) -> dict[str, Vectors]:
+        vectors = vectors_of(prompts)
+        cosines = vectors @ self._vectors.T
+        return {
+            "centre": vectors @ self._centres.T,
+            "for": self._nearest(cosines, relevant=True),
+            "against": self._nearest(cosines, relevant=False),
+        }
+
+    def _nearest(self, cosines: Vectors, *, relevant: bool) -> Vectors:
+        rows, ways = self.pairs[relevant].T
+        prompts, close = np.nonzero((cosines > _TWIN_COSINE)[:, rows])
+        best = np.full((len(cosines), len(self.count)), _TWIN_COSINE, np.float32)
+        np.maximum.at(best, (prompts, ways[close]), cosines[prompts, rows[close]])
+        return best
+
+
+class Lessons:
+    def __init__(
+        self,
+        ways: Sequence[Way],
+        examples: Source,
+        count: Vectors,
+        head: KernelHead | AmendedHead | None,
+        ordinary: Vectors,
+    ) -> None:
+        """`head` predicts the ways that have a `count` of relevant examples."""
+        self._examples, self.head, self.ordinary = examples, head, ordinary
+        self._few, self._many = count / (count + _FEW), count / (count + _MANY)
+        self._taught = np.flatnonzero(count)
         self._relatives = _relatives(ways)
-        rows += [WeightedPassage(prompt, 1.0, {}) for prompt in own.ordinary]
-        self.rows = rows + _own_text_rows(own, own.sections)
-        self._taught = np.flatnonzero(count).tolist()
-        self._head: KernelHead | None = None
-        if self._taught:
-            rows += [
-                WeightedPassage(stray, 1.0, {})
-                for stray in prompt_passages(off_topic_prompts(), vectors)
-            ]
-            # A row for each section would cost the head more than it teaches.
-            rows += _own_text_rows(own, [[_joined(body)] for body in own.sections])
-            self._head = KernelHead(rows, self._taught)
 
     def signals(
         self, prompts: Sequence[Passage], own: Mapping[str, Vectors], eligible: NDArray[np.bool_]
     ) -> dict[str, Vectors]:
         """Each is a matrix of prompts by ways, or a row that holds for every prompt."""
-        vectors = vectors_of(prompts)
         head, family = np.zeros((2, len(prompts), len(eligible)), np.float32)
-        if self._head:
-            head[:, self._taught] = self._head.predict(prompts)
+        if self.head:
+            head[:, self._taught] = self.head.predict(prompts)
         ways, relatives = self._relatives.T
         np.maximum.at(family.T, ways, (self._few * head).T[relatives])
         leader = head.max(axis=1, keepdims=True, where=eligible, initial=_WEAKEST_RIVAL)
-        nearest = np.sort(vectors @ self._ordinary.T)[:, -_NEAREST_ORDINARY:]
+        nearest = np.sort(vectors_of(prompts) @ self.ordinary.T)[:, -_NEAREST_ORDINARY:]
         ordinary = nearest.mean(axis=1, keepdims=True)
-        cosines = vectors @ self._examples.T
-        against = self._nearest(cosines, relevant=False)
-        twin = self._nearest(cosines, relevant=True) - against
+        examples = self._examples.signals(prompts)
+        against = examples["against"]
+        twin = examples["for"] - against
         return {
             "head": self._few * head,
             "head_margin": self._many * (head - leader),
@@ -98,7 +119,7 @@ class Lessons:
             "ordinariness": self._few * ordinary,
             # As examples accumulate, their centre takes over from the way's own text.
             "examples": self._many,
-            "examples_centre": self._many * (vectors @ self._centres.T),
+            "examples_centre": self._many * examples["centre"],
             "superseded_meaning": self._many * own["meaning"],
             "superseded_words": self._many * own["words"],
             # These two let a single example settle its own prompt and any near twin.
@@ -107,21 +128,24 @@ class Lessons:
             "veto": (twin < 0) * np.maximum(against - _VETO_COSINE, 0) / (1 - _VETO_COSINE),
         }
 
-    def _nearest(self, cosines: Vectors, *, relevant: bool) -> Vectors:
-        rows, ways = self._pairs[relevant].T
-        prompts, close = np.nonzero((cosines > _TWIN_COSINE)[:, rows])
-        best = np.full((len(cosines), len(self._few)), _TWIN_COSINE, np.float32)
-        np.maximum.at(best, (prompts, ways[close]), cosines[prompts, rows[close]])
-        return best
+
+def example_row(passage: Passage, named: Sequence[int]) -> WeightedPassage:
+    share = max(len(named), 1) ** -0.5  # an example of many ways says less about each
+    return WeightedPassage(passage, 1.0, dict.fromkeys(named, share))
 
 
-def _own_text_rows(own: OwnText, bodies: Sequence[Sequence[Passage]]) -> list[WeightedPassage]:
+def text_rows(
+    own: OwnText, numbers: Mapping[int, int], *, joined: bool = False
+) -> list[WeightedPassage]:
+    """For the ways at these places in `own`, with the targets that `numbers` gives them.
+
+    `joined` makes two rows of each: one for each section would cost the head more than it teaches.
+    """
     rows = []
-    for way, (alias, body) in enumerate(zip(own.aliases, bodies, strict=True)):
-        rows.append(WeightedPassage(alias, _OWN_TEXT_WEIGHT, {way: 1.0}))
-        rows += [
-            WeightedPassage(section, _OWN_TEXT_WEIGHT / len(body), {way: 1.0}) for section in body
-        ]
+    for at, way in numbers.items():
+        body = [_joined(own.sections[at])] if joined else own.sections[at]
+        rows.append(WeightedPassage(own.aliases[at], _OWN_TEXT_WEIGHT, {way: 1.0}))
+        rows += [WeightedPassage(part, _OWN_TEXT_WEIGHT / len(body), {way: 1.0}) for part in body]
     return rows
 
 

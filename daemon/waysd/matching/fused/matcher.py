@@ -15,8 +15,6 @@ from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.fused.cutting import cut
 from waysd.matching.fused.heads import Flags, Heads, Reading, inputs_of
 from waysd.matching.fused.kernel_head import WeightedPassage
-from waysd.matching.fused.lessons import Lessons
-from waysd.matching.fused.off_topic import OffTopic
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import (
     Passage,
@@ -25,18 +23,15 @@ from waysd.matching.fused.passages import (
     ordinary_prompts,
     prompt_passages,
 )
-from waysd.matching.fused.weights import SIGNALS, Weights
+from waysd.matching.fused.signals import COLUMNS, UNFITTED, Amended, Signals, Whole
+from waysd.matching.fused.weights import Weights
 from waysd.matching.interface import Index
 from waysd.matching.logistic import sigmoid
 from waysd.matching.sections import sections
 from waysd.matching.shell.programs import verbs_of
 
 MAX_TOKENS = 128  # embedded for one hook call, in all
-# An author's "not on this prompt" must hold however sure the rest is. The cosine only explains.
-_UNFITTED = {"veto": -15.0, "cosine": 0.0}
-_COLUMNS = (*SIGNALS, *_UNFITTED)
 LEARNT = "learnt"  # a signal only while a fit is in force, which adds it to the logit as it is
-_PROMPTS_AT_ONCE = 128
 _LOWEST_LOGIT = -30.0
 _SETTLING_TWIN = 0.2  # a `relevant_twin` at the cosine from which an irrelevant one vetoes
 
@@ -60,7 +55,7 @@ class FusedMatcher:
         if not ways or len(ordinary) < len(ordinary_prompts()):
             return None
         signals = Signals.of(OwnText(ways, vectors, ordinary), ways, vectors)
-        return FusedIndex(ways, signals, self.weights, embedder)
+        return FusedIndex(signals, self.weights, embedder)
 
     def stand_in(self, way: Way, frame: Frame) -> Score:
         """A keyword needs another of the way's words beside it, or to be most of the prompt."""
@@ -70,42 +65,15 @@ class FusedMatcher:
         return Score(0.0, float(supported), {"shared_words": shared})
 
 
-@dataclass(frozen=True)
-class Signals:
-    own: OwnText
-    off_topic: OffTopic
-    lessons: Lessons
-
-    @classmethod
-    def of(cls, own: OwnText, ways: Sequence[Way], vectors: Mapping[str, Vectors]) -> "Signals":
-        return cls(own, OffTopic(own, ways, vectors), Lessons(own, ways, vectors))
-
-    def tables(self, prompts: Sequence[Passage], eligible: NDArray[np.bool_]) -> Vectors:
-        """Prompts by ways by signals: those with fitted weights, then the others."""
-        tables = np.empty((len(prompts), len(eligible), len(_COLUMNS)), np.float32)
-        for start in range(0, len(prompts), _PROMPTS_AT_ONCE):
-            batch = prompts[start : start + _PROMPTS_AT_ONCE]
-            found = self.own.signals(batch)
-            found |= self.lessons.signals(batch, found, eligible)
-            # An author's example is on topic, however it reads.
-            unclaimed = found["relevant_twin"] == 0
-            found["off_topic"] = unclaimed * self.off_topic.signal(batch, found["meaning"])
-            found["examples_off_topic"] = found["examples"] * found["off_topic"]
-            for column, name in enumerate(_COLUMNS):
-                tables[start : start + len(batch), :, column] = found[name]
-        return tables
-
-
 class FusedIndex:
     fault = None
 
-    def __init__(
-        self, ways: Sequence[Way], signals: Signals, weights: Weights, embedder: Embedder
-    ) -> None:
+    def __init__(self, signals: Signals, weights: Weights, embedder: Embedder) -> None:
+        ways, self._fitted = signals.ways, weights
         self.ids = [way.id for way in ways]
         self._taught: list[tuple[Heads, NDArray[np.intp]]] = []
         self._signals, self._embedder = signals, embedder
-        self._weights, self._bias = np.array([*weights.values, *_UNFITTED.values()]), weights.bias
+        self._weights, self._bias = np.array([*weights.values, *UNFITTED.values()]), weights.bias
         self.summary: dict[str, object] = {"examples": sum(len(way.examples) for way in ways)}
         if mismatch := weights.mismatch(embedder.model):  # no fault, as it still scores
             self.summary["mismatch"] = mismatch
@@ -113,7 +81,15 @@ class FusedIndex:
     @property
     def rows(self) -> list[WeightedPassage]:
         """What is known of the ways without labels, with targets by position in `ids`."""
-        return self._signals.lessons.rows
+        return self._signals.rows()
+
+    def amended(
+        self, kept: Sequence[Way], changed: Sequence[Way], vectors: Mapping[str, Vectors]
+    ) -> "FusedIndex":
+        """An index of the ways `kept` from this one and the `changed`, that shares its memory."""
+        assert isinstance(self._signals, Whole)
+        signals = Amended(self._signals, kept, changed, vectors)
+        return FusedIndex(signals, self._fitted, self._embedder)
 
     def taught(self, fits: Iterable[tuple[Heads, Collection[str]]]) -> "FusedIndex":
         """The same index under a fit: each root's heads, with the ways that the root gives here."""
@@ -133,7 +109,7 @@ class FusedIndex:
     ) -> Reading:
         logits = tables @ self._weights.astype(np.float32) + np.float32(self._bias)
         best = logits.max(axis=1, keepdims=True, where=eligible, initial=_LOWEST_LOGIT)
-        twin, veto = (tables[..., _COLUMNS.index(name)] for name in ("relevant_twin", "veto"))
+        twin, veto = (tables[..., COLUMNS.index(name)] for name in ("relevant_twin", "veto"))
         keyword, eligible = (np.broadcast_to(flags, logits.shape) for flags in (keyword, eligible))
         settled = (twin > _SETTLING_TWIN) | (veto > 0)
         inputs = inputs_of(prompts, self._embedder.model.dimensions)
@@ -158,7 +134,7 @@ class FusedIndex:
             tokens += len(ids)
             prompts.append(Passage(self._embedder.embed_ids(ids), distinct_stems(words)))
         views = self._signals.tables(prompts, mask)
-        columns, weights = _COLUMNS, self._weights
+        columns, weights = COLUMNS, self._weights
         if self._taught and on_prompt:
             keyword = np.array([way in keywords for way in self.ids])
             reading = self._reading(prompts, views, keyword, mask)

@@ -4,35 +4,44 @@ Such prompts borrow the ways' words ("patch", "release", a language's name), and
 signal that counts words.
 """
 
-from collections.abc import Mapping, Sequence
+import copy
+from collections.abc import Sequence
 
 import numpy as np
 
-from waysd.engine.way import Way
 from waysd.matching.embedding.embedder import Vectors
-from waysd.matching.fused.own_text import OwnText
-from waysd.matching.fused.passages import Passage, off_topic_prompts, prompt_passages, vectors_of
+from waysd.matching.fused.kernel_head import WeightedPassage
+from waysd.matching.fused.passages import Passage, vectors_of
 
 _RIDGE = 3.0
-_OWN_TEXT_WEIGHT = 2.0  # of an alias, and of a whole body, beside a prompt's 1
 _MEANING_EXCUSES = 0.5  # a prompt is less off topic for a way whose meaning it shares
 
 
 class OffTopic:
     """Ridge regression. The ways' own text and examples are on topic, whatever their subject."""
 
-    def __init__(self, own: OwnText, ways: Sequence[Way], vectors: Mapping[str, Vectors]) -> None:
-        strays = prompt_passages(off_topic_prompts(), vectors)
-        wanted = {e.prompt: None for way in ways for e in way.examples if e.relevant}
-        on_topic = [*own.ordinary, *prompt_passages(wanted, vectors)]
-        rows = [(prompt, 1.0) for prompt in (*strays, *on_topic)]
-        rows += [(alias, _OWN_TEXT_WEIGHT) for alias in own.aliases]
-        rows += [(part, _OWN_TEXT_WEIGHT / len(body)) for body in own.sections for part in body]
-        design = np.stack([passage.vector * weight**0.5 for passage, weight in rows])
-        gram = design.T @ design + _RIDGE * np.eye(design.shape[1], dtype=np.float32)
-        self._direction = np.linalg.solve(gram, design[: len(strays)].sum(axis=0))
+    def __init__(self, strays: Sequence[Passage], on_topic: Sequence[WeightedPassage]) -> None:
+        size = len(on_topic[0].passage.vector)
+        self._gram = _gram([*(WeightedPassage(it, 1.0, {}) for it in strays), *on_topic], size)
+        self._gram += _RIDGE * np.eye(size, dtype=np.float32)
+        self._strays = sum((stray.vector for stray in strays), np.zeros(size, np.float32))
+        self._direction = np.linalg.solve(self._gram, self._strays)
+
+    def amended(
+        self, added: Sequence[WeightedPassage], dropped: Sequence[WeightedPassage]
+    ) -> "OffTopic":
+        other, size = copy.copy(self), len(self._gram)
+        gram = self._gram + _gram(added, size) - _gram(dropped, size)
+        other._direction = np.linalg.solve(gram, self._strays)
+        return other
 
     def signal(self, prompts: Sequence[Passage], meaning: Vectors) -> Vectors:
         """Prompts by ways."""
         excess = (vectors_of(prompts) @ self._direction)[:, None] - _MEANING_EXCUSES * meaning
         return np.asarray(np.maximum(excess, 0), np.float32)
+
+
+def _gram(rows: Sequence[WeightedPassage], size: int) -> Vectors:
+    scaled = [row.passage.vector * row.weight**0.5 for row in rows]
+    design = np.array(scaled, np.float32).reshape(-1, size)
+    return design.T @ design

@@ -1,7 +1,7 @@
 """The signals that come from the ways' own text. Every way has these."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -20,11 +20,19 @@ _USUAL_BODY_STEMS = 250
 _NOMINAL_WAYS = 100
 _SMALL_CORPUS_PADDING = 8
 
+_Document = tuple[Counter[str], Counter[str]]  # the stems of a title, and of a body
+
 
 class OwnText:
     def __init__(
-        self, ways: Sequence[Way], vectors: Mapping[str, Vectors], ordinary: Sequence[Passage]
+        self,
+        ways: Sequence[Way],
+        vectors: Mapping[str, Vectors],
+        ordinary: Sequence[Passage],
+        beside: "OwnText | None" = None,
+        without: Sequence[Way] = (),
     ) -> None:
+        """Where these ways are added to an index, they stand `beside` its ways, `without` some."""
         self.ordinary = ordinary
         self.aliases = whole_passages((way.alias for way in ways), vectors)
         self.sections = [
@@ -37,14 +45,11 @@ class OwnText:
         )
         self._centres = unit(self._alias_vectors + unit(bodies))
 
-        names = [distinct_stems(way.id.rpartition("/")[2]) for way in ways]
+        names = [_name(way) for way in ways]
         self._names = postings([{stem: [1 / len(name)] for stem in name} for name in names])
-        titles = [
-            Counter(_TITLE_REPEATS * [*stems(way.alias), *name])
-            for way, name in zip(ways, names, strict=True)
-        ]
-        documents = list(zip(titles, (Counter(stems(way.body)) for way in ways), strict=True))
-        self._rarity, self._unseen_rarity = _rarities(documents, ordinary)
+        documents, gone = ([_document(way) for way in some] for some in (ways, without))
+        others = beside.rarities if beside else None
+        self.rarities: _Rarities = _Rarities(documents, ordinary, others, gone)
         self._words = postings([self._weigh(title, body) for title, body in documents])
 
         usual = self._match(ordinary)[0]
@@ -71,11 +76,12 @@ class OwnText:
 
     def _weigh(self, title: Counter[str], body: Counter[str]) -> dict[str, list[float]]:
         """Each stem's weight in a unit TF-IDF vector, and its BM25 count; both by its rarity."""
-        tfidf = {s: (1 + math.log(n)) * self._rarity[s] for s, n in (title + body).items()}
+        rarity = self.rarities.known
+        tfidf = {s: (1 + math.log(n)) * rarity[s] for s, n in (title + body).items()}
         length, pivot = math.hypot(*tfidf.values()), 0.25 + 0.75 * body.total() / _USUAL_BODY_STEMS
         counts = {stem: title[stem] + body[stem] / pivot for stem in tfidf}
         return {
-            stem: [self._rarity[stem] * tfidf[stem] / length, self._rarity[stem] * n / (n + 2)]
+            stem: [rarity[stem] * tfidf[stem] / length, rarity[stem] * n / (n + 2)]
             for stem, n in counts.items()
         }
 
@@ -86,27 +92,47 @@ class OwnText:
             if not (known := [self._words[stem] for stem in prompt.stems if stem in self._words]):
                 continue
             ways, weights = map(np.concatenate, zip(*known, strict=True))
-            length = math.hypot(*(self._rarity.get(s, self._unseen_rarity) for s in prompt.stems))
+            length = math.hypot(*map(self.rarities.of, prompt.stems))
             tfidf[row] = np.bincount(ways, weights[:, 0], count) * (_WORDS_SHARE / length)
             bm25[row] = np.bincount(ways, weights[:, 1], count) / math.sqrt(len(prompt.stems) + 2)
         meaning = vectors_of(prompts) @ self._centres.T
         return meaning + tfidf, meaning, bm25
 
 
-def _rarities(
-    documents: Sequence[tuple[Counter[str], Counter[str]]], ordinary: Sequence[Passage]
-) -> tuple[dict[str, float], float]:
-    frequency: defaultdict[str, float] = defaultdict(float)
-    for prompt in ordinary:
-        for stem in prompt.stems:
-            frequency[stem] += 1
-    scale = (_NOMINAL_WAYS + _SMALL_CORPUS_PADDING) / (len(documents) + _SMALL_CORPUS_PADDING)
-    for title, body in documents:
-        for stem in title + body:
-            # A small corpus must not make common a word that its author chose.
-            frequency[stem] += min(scale, 1) if stem in title else scale
+def _name(way: Way) -> tuple[str, ...]:
+    return distinct_stems(way.id.rpartition("/")[2])
 
-    def rarity(count: float) -> float:
-        return math.pow(math.log1p((len(ordinary) + _NOMINAL_WAYS + 1) / (1 + count)), 1.5)
 
-    return {stem: rarity(count) for stem, count in frequency.items()}, rarity(0)
+def _document(way: Way) -> _Document:
+    return Counter(_TITLE_REPEATS * [*stems(way.alias), *_name(way)]), Counter(stems(way.body))
+
+
+class _Rarities:
+    def __init__(
+        self,
+        documents: Sequence[_Document],
+        ordinary: Sequence[Passage],
+        beside: "_Rarities | None",
+        gone: Sequence[_Document],
+    ) -> None:
+        self._ways: int = len(documents) + (beside._ways - len(gone) if beside else 0)
+        self._total = len(ordinary) + _NOMINAL_WAYS + 1
+        counts: dict[str, float] = {}
+        if beside is None:
+            counts |= Counter(stem for prompt in ordinary for stem in prompt.stems)
+        others: Mapping[str, float] = beside._counts if beside else {}
+        scale = (_NOMINAL_WAYS + _SMALL_CORPUS_PADDING) / (self._ways + _SMALL_CORPUS_PADDING)
+        for sign, (title, body) in [*((-1, it) for it in gone), *((1, it) for it in documents)]:
+            for stem in title + body:
+                # A small corpus must not make common a word that its author chose.
+                share = min(scale, 1) if stem in title else scale
+                counts[stem] = max(counts.get(stem, others.get(stem, 0)) + sign * share, 0)
+        self._counts: dict[str, float] = counts
+        self.known: dict[str, float] = {stem: self._rarity(n) for stem, n in counts.items()}
+        self._beside: Mapping[str, float] = beside.known if beside else {}
+
+    def of(self, stem: str) -> float:
+        return self.known.get(stem) or self._beside.get(stem) or self._rarity(0)
+
+    def _rarity(self, count: float) -> float:
+        return math.pow(math.log1p(self._total / (1 + count)), 1.5)
