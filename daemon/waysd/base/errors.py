@@ -1,6 +1,10 @@
 """What can go wrong: failures of a command, faults in a file, and what degrades the daemon."""
 
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from waysd.base import limits
 
 
 @dataclass(frozen=True, slots=True)
@@ -11,6 +15,24 @@ class Problem:
     line: int
     message: str
     is_warning: bool = False  # nothing that the author meant has been lost
+
+
+def shortened(problems: Iterable[Problem], in_all: int | None = None) -> list[Problem]:
+    """The first few of each file, and at most `in_all`. A count stands for the rest."""
+
+    def cut(listed: list[Problem], most: int, where: str) -> list[Problem]:
+        if len(listed) <= most + 1:
+            return listed
+        listed = sorted(listed, key=lambda problem: problem.is_warning)
+        message = f"{len(listed) - most:,} more problems {where} are not listed"
+        return [*listed[:most], replace(listed[most], message=message)]
+
+    by_file = defaultdict(list)
+    for problem in problems:
+        by_file[problem.file].append(problem)
+    cuts = (cut(own, limits.PROBLEMS_OF_A_FILE, "in this file") for own in by_file.values())
+    kept = [problem for own in cuts for problem in own]
+    return cut(kept, in_all, "in this file and others") if in_all else kept
 
 
 @dataclass(frozen=True, slots=True)

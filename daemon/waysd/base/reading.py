@@ -1,5 +1,6 @@
 """Reading the user's files, and knowing when they have changed."""
 
+import operator
 import os
 import re
 import stat
@@ -13,7 +14,7 @@ from ruamel.yaml.nodes import Node
 from waysd.base import limits
 from waysd.base.bounded_yaml import YamlLimitError, bounded_yaml
 from waysd.base.errors import FormatError, Problem
-from waysd.base.folder_events import FolderEvents, folder_events
+from waysd.base.folder_events import FolderEvents, Watched, folder_events
 from waysd.base.text import decode
 
 # File times are coarse: a second write this soon after the first may leave the same stamp.
@@ -22,7 +23,7 @@ _SETTLE_NS = 50_000_000
 _NOT_CLONED = re.compile(r"/\.(?:git|env(?:\.[^/]*)?)/")
 LINK_REFUSED = "a link out of the project's own files is not followed until `ways trust` allows it"
 
-_Stamp = tuple[int, int, int] | None
+Stamp = tuple[int, int, int, int] | None
 
 
 class FileWatch:
@@ -35,36 +36,48 @@ class FileWatch:
     def __init__(self, within: str = "") -> None:
         """`within` is a project that is not trusted: nothing is read through a link out of it."""
         self.within = within and os.path.realpath(within).rstrip("/") + "/"
-        self._stamps: dict[bytes, _Stamp] = {}
-        self._unvouched: dict[bytes, _Stamp] = {}
-        self._unsettled = False
-        self._watched_folders: set[bytes] = set()
+        self._stamps: dict[str, Stamp] = {}
+        self._unvouched: dict[str, Stamp] = {}
+        self._unsettled: set[str] = set()
+        self._watched: dict[str, Watched] = {}
         self._events: FolderEvents | None = None
         self._events_seen = 0
 
     def add(self, path: str) -> None:
-        encoded = os.fsencode(path)
-        stamp = self._stamps[encoded] = _stamp(encoded)
-        if os.path.dirname(encoded) not in self._watched_folders or _has_other_names(encoded):
-            self._unvouched[encoded] = stamp
-        if stamp and abs(time.time_ns() - stamp[0]) < _SETTLE_NS:
-            self._unsettled = True
+        # A file has a watch of its own: a write through another name raises no event in its folder.
+        self._add(path, ask_kernel=path.rpartition("/")[0] in self._watched)
 
     def add_folder(self, path: str) -> None:
         """Call this before listing it, so that no new file is missed."""
+        self._listen()
+        self._add(path, ask_kernel=True)
+
+    def _listen(self) -> None:
         if not self._events and (events := folder_events()):
             self._events, self._events_seen = events, events.count()
-        if self._events and self._events.watch(encoded := os.fsencode(path)):
-            self._watched_folders.add(encoded)
-        self.add(path)
+
+    def _add(self, path: str, *, ask_kernel: bool) -> None:
+        if watched := ask_kernel and self._events and self._events.watch(path):
+            self._watched[path] = watched
+        stamp = self._stamps[path] = _stamp(path)
+        is_watched = path.rpartition("/")[0] in self._watched and (watched or not stamp)
+        if not is_watched or os.path.islink(path):
+            self._unvouched[path] = stamp
+        if stamp and abs(time.time_ns() - stamp[0]) < _SETTLE_NS:
+            self._unsettled.add(path)
 
     def changed(self) -> bool:
-        count = self._events.count() if self._events else 0
-        suspects = self._unvouched if count == self._events_seen else self._stamps
-        if self._unsettled or list(map(_stamp, suspects)) != list(suspects.values()):
+        count, seen = self._events.count() if self._events else 0, self._events_seen
+        is_stirred = count != seen and any(w.last_event > seen for w in self._watched.values())
+        suspects = self._stamps if is_stirred else self._unvouched
+        if self._unsettled or not all(map(operator.eq, map(_stamp, suspects), suspects.values())):
             return True
         self._events_seen = count
         return False
+
+    def unchanged_paths(self) -> set[str]:
+        same = {path for path, stamp in self._stamps.items() if _stamp(path) == stamp}
+        return same - self._unsettled
 
     def may_read(self, path: str) -> bool:
         if not self.within:
@@ -88,6 +101,9 @@ class FileWatch:
         self.add(path)
         if not self.may_read(path):
             raise FormatError(1, LINK_REFUSED)
+        return self._text_of(path, max_bytes)
+
+    def _text_of(self, path: str, max_bytes: int) -> str:
         # Without O_NONBLOCK, a named pipe would hold the daemon for ever.
         with open(path, "rb", opener=lambda p, flags: os.open(p, flags | os.O_NONBLOCK)) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
@@ -101,21 +117,12 @@ class FileWatch:
         return text
 
 
-def _stamp(path: bytes) -> _Stamp:
+def _stamp(path: str) -> Stamp:
     try:
         status = os.stat(path)
     except (OSError, ValueError):
         return None
-    return status.st_ctime_ns, status.st_size, status.st_ino
-
-
-def _has_other_names(path: bytes) -> bool:
-    """A write through another name raises no event in this folder."""
-    try:
-        status = os.lstat(path)
-    except (OSError, ValueError):
-        return False
-    return stat.S_ISLNK(status.st_mode) or (stat.S_ISREG(status.st_mode) and status.st_nlink > 1)
+    return status.st_ctime_ns, status.st_size, status.st_ino, status.st_dev
 
 
 def parse_yaml(text: str, first_line: int = 1) -> object:

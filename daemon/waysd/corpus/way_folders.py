@@ -4,8 +4,10 @@ import contextlib
 import os
 import re
 from bisect import bisect_left
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar
 
 from hookclient.paths import config_home, variable
 from waysd.base import data
@@ -13,7 +15,7 @@ from waysd.base.errors import FormatError, Problem
 from waysd.corpus import frontmatter
 from waysd.corpus.scan import Postcheck, Scan, Search, Yielded, is_check, plain_name
 from waysd.corpus.sidecars import parse_examples, parse_locales
-from waysd.corpus.way_file import TRIGGER_KEYS, parse_way
+from waysd.corpus.way_file import TRIGGER_KEYS, Parsed, parse_way
 from waysd.engine.way import CORE, Root, StateTrigger, Way
 
 IMPORTS = ()  # they are always read
@@ -22,6 +24,7 @@ _EXAMPLES, _LOCALES = "examples.jsonl", "locales.jsonl"
 _TRANSLATION = re.compile(r"([a-z]{2}(?:-[a-z]{2,4})?)\.md", re.IGNORECASE)
 _LIKE_A_SIDECAR = re.compile(r"(?:examples|locales)\.jsonl$|\.(?:example|locale)s?\.jsonl?$", re.I)
 _NOT_MARKDOWN = ("", ".txt", ".mdx", ".mdc", ".rtf", ".docx")
+_Rows = TypeVar("_Rows")
 
 
 def project_root(project: str) -> Root:
@@ -39,12 +42,15 @@ def roots(search: Search) -> list[Root]:
 
 
 def read(scan: Scan) -> None:
-    for way_id, folder, names in scan.folders():
-        read_folder(scan, way_id, folder, names)
+    scan.read_folders(read_folder)
 
 
 def read_folder(scan: Scan, way_id: str, folder: str, names: list[str]) -> None:
     """Add one of `scan.folders()` to the scan."""
+    for path in (f"{folder}/{name}" for name in names if "." not in name):
+        scan.watch.add(path)  # it may be a link to a folder that is yet to come
+        if not os.path.exists(path):
+            scan.problems.append(Problem(path, 1, "not read: it is a link to nothing"))
     if way_id:
         _read_way_folder(scan, way_id, folder, names)
         return
@@ -63,7 +69,9 @@ def _is_stray_way(scan: Scan, path: str) -> bool:
         return False
     with contextlib.suppress(OSError, FormatError):
         if document := frontmatter.split(scan.watch.read(path)):
-            return any(key in document.entries for key in ("vocabulary", *TRIGGER_KEYS))
+            is_about_all = name.lower() in ("readme.md", "index.md")
+            keys = ("vocabulary", *TRIGGER_KEYS, *([] if is_about_all else ["description"]))
+            return any(key in document.entries for key in keys)
     return False
 
 
@@ -84,7 +92,11 @@ def _read_way_folder(scan: Scan, way_id: str, folder: str, names: list[str]) -> 
     has_way = False
     for name in sorted(markdown, key=lambda name: (name != f"{own}.md", len(name))):
         path, stem = f"{folder}/{on_disk[name]}", name.removesuffix("md")
-        if name in claimed or (".check." in name and not is_check(name)):
+        if name in claimed:
+            continue
+        if ".check." in name and not is_check(name):
+            message = "not loaded: only a check has `.check.` in its name, which ends in .check.md"
+            scan.problems.append(Problem(path, 1, message, is_warning=has_way))
             continue
         # The names are sorted, and `/` follows the stem's last dot.
         alike = plain[bisect_left(plain, stem) : bisect_left(plain, stem[:-1] + "/")]
@@ -103,7 +115,10 @@ def _read_way_folder(scan: Scan, way_id: str, folder: str, names: list[str]) -> 
 
     for name in names:
         stem, ending = os.path.splitext(name)
-        if _LIKE_A_SIDECAR.search(plain_name(name)) and plain_name(name) not in claimed:
+        if (chosen := on_disk[plain_name(name)]) != name:
+            message = f"not read: {chosen} is read in its place"
+            scan.problems.append(Problem(f"{folder}/{name}", 1, message))
+        elif _LIKE_A_SIDECAR.search(plain_name(name)) and plain_name(name) not in claimed:
             message = (
                 "not read: a sidecar takes the name of the way's file beside it, "
                 f"as in {own}.{_LOCALES if 'locale' in name else _EXAMPLES}"
@@ -116,12 +131,12 @@ def _read_way_folder(scan: Scan, way_id: str, folder: str, names: list[str]) -> 
 
 
 def _report_bad_script(scan: Scan, path: str, *, needs_shebang: bool) -> None:
+    scan.watch.add(path)
     if not scan.watch.may_read(path):
         return  # nor will it run
     start = b""
     with contextlib.suppress(OSError):
-        if os.path.isfile(path):  # if not, its folder's watch will see it come
-            scan.watch.add(path)
+        if os.path.isfile(path):
             with open(path, "rb") as file:
                 start = file.readline(1024)
     if not start:
@@ -139,28 +154,38 @@ def _parse(scan: Scan, way_id: str, paths: dict[str, str], texts: dict[str, str 
     path, text = paths["md"], texts["md"]
     if text is None:
         return [], []
-    has_postcheck = way_id in scan.postchecks
-    way, problems = parse_way(text, way_id, scan.root, path, has_postcheck=has_postcheck)
+
+    def way_in(text: str, path: str, has_postcheck: bool) -> Parsed:
+        parse = partial(parse_way, text, way_id, scan.root, path, has_postcheck=has_postcheck)
+        return scan.once(path, (text, is_check(path), has_postcheck), parse)
+
+    def rows_in(
+        ending: str, parse: Callable[[str, str], tuple[_Rows, list[Problem]]]
+    ) -> tuple[_Rows, list[Problem]]:
+        rows, file = texts.get(ending) or "", paths.get(ending, "")
+        return scan.once(file, (rows, ending), partial(parse, rows, file))
+
+    way, problems = way_in(text, path, way_id in scan.postchecks)
     if way is None:
         # Any other Markdown file with no frontmatter is its author's notes.
         is_meant = is_check(path) or plain_name(path).endswith(f"/{os.path.basename(way_id)}.md")
         if is_meant and not problems:
             problems = [Problem(path, 1, "not a way: it does not open with `---`")]
         return [], problems
-    examples, bad_examples = parse_examples(texts.get(_EXAMPLES) or "", paths.get(_EXAMPLES, ""))
-    aliases, bad_locales = parse_locales(texts.get(_LOCALES) or "", paths.get(_LOCALES, ""))
+    examples, bad_examples = rows_in(_EXAMPLES, parse_examples)
+    locales, bad_locales = rows_in(_LOCALES, parse_locales)
     problems += bad_examples + bad_locales
-    bodies = {}
+    aliases, bodies = dict(locales), {}
     for ending, text in texts.items():
         if text and (found := _TRANSLATION.fullmatch(ending)):
-            other, faults = parse_way(text, way_id, scan.root, paths[ending], has_postcheck=True)
+            other, faults = way_in(text, paths[ending], True)
             problems += faults
             if other and other.description:
                 aliases[found[1].lower()] = other.alias or other.description
             if other and other.body:
                 bodies[found[1].lower()] = other.body
     localized = replace(way, locales=tuple(aliases.items()), translations=tuple(bodies.items()))
-    return [replace(localized, examples=examples)], problems
+    return [replace(localized, id=way_id, path=path, examples=examples)], problems
 
 
 def _read_core(scan: Scan, path: str) -> None:

@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import re2
@@ -19,6 +21,8 @@ _TOKEN = re.compile(
 _WORD = r"\pL\pM\pN_"
 _UNICODE = {r"\w": f"[{_WORD}]", r"\W": f"[^{_WORD}]", r"\s": r"[\s\pZ]", r"\S": r"[^\s\pZ]"}
 _MAX_LOOK_AHEAD = 100  # tokens
+_MOST_INSTRUCTIONS = limits.PATTERN_BYTES // 16  # about where RE2 gives up
+_costs: ContextVar[list[int]] = ContextVar("costs")
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,8 +54,10 @@ class Pattern:
                     " `(?=regex)` or `(?!plain text)`)"
                 )
             elif "too large" in cause:
+                _charge(_MOST_INSTRUCTIONS)
                 cause = f"it compiles to more than {limits.PATTERN_BYTES >> 20} MiB"
             raise ValueError(cause) from error
+        _charge(self._regex.programsize)
         self._literals = sorted(set(_literal_runs(tokens)), key=len, reverse=True)
 
     def search(self, text: bytes) -> Span | None:
@@ -63,6 +69,20 @@ class Pattern:
         lowered = matched.lower()
         specificity = next((len(run) for run in self._literals if run in lowered), 0)
         return Span(matched, found.start(), specificity)
+
+
+@contextmanager
+def metered() -> Iterator[list[int]]:
+    """The cost of each pattern that is compiled meanwhile, whether or not that succeeds."""
+    token = _costs.set([])
+    try:
+        yield _costs.get()
+    finally:
+        _costs.reset(token)
+
+
+def _charge(instructions: int) -> None:
+    _costs.get([]).append(instructions * (5 if instructions > limits.LARGE_PATTERN_COST else 1))
 
 
 class Sieve:

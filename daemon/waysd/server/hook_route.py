@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import os
+import threading
 import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from weakref import WeakValueDictionary
 
 from fastapi import Request, Response
 from starlette.background import BackgroundTask
@@ -14,6 +15,7 @@ from starlette.requests import ClientDisconnect
 
 from hookclient import paths
 from hookclient.hook import MAX_PAYLOAD_BYTES
+from waysd.corpus.reader import patience
 from waysd.hosts.claude.adapter import ClaudeCode
 from waysd.hosts.host import Host, PayloadError
 from waysd.server.service import Service
@@ -23,7 +25,10 @@ from waysd.workspace.recent import Recent
 _log = logging.getLogger(__name__)
 _HOSTS: dict[str, Host] = {"claude": ClaudeCode()}
 # Enough that prompts waiting for an index leave threads free for tool calls.
-THREADS = 32
+_THREADS_OF_A_PROJECT = 32
+THREADS = 8 * _THREADS_OF_A_PROJECT  # each is started only when all others are busy
+# Of a hook's time, what it may spend waiting for a project's files. The rest serves other ways.
+_SHARE_FOR_READING = 0.6
 # A reply needs this long to reach the hook and be printed.
 _HANDOVER_SECONDS = 0.03
 # Longer than any hook waits, so that a twin cannot come after it.
@@ -52,7 +57,8 @@ class HookRoute:
     def __init__(self, service: Service) -> None:
         self._service, self._twins = service, Twins()
         # Calls that may wait on a script have threads of their own, and so cannot starve others.
-        self._script_pool = ThreadPoolExecutor(2 * THREADS)
+        self._script_pool = ThreadPoolExecutor(THREADS)
+        self._turns: WeakValueDictionary[tuple[str, bool], asyncio.Semaphore] = WeakValueDictionary()
 
     async def serve(self, request: Request) -> Response:
         """Always 200 or 204: the reply is what the hook prints, and a fault prints nothing."""
@@ -62,9 +68,7 @@ class HookRoute:
             body, caller = _split(request, await read_body(request))
             if self._twins.is_second(body, from_plugin="x-ways-plugin" in request.headers):
                 return Response(status_code=204)
-            pool = self._script_pool if caller.environment else None
-            work = partial(self._service.hooks.answer, _host(request), body, caller)
-            answer = await asyncio.get_running_loop().run_in_executor(pool, work)
+            answer = await self._answer(_host(request), body, caller)
         except NeedsTimeError as need:
             return Response(status_code=428, headers={"X-Ways-Wait": str(need.seconds)})
         except NeedsEnvironmentError as need:
@@ -85,6 +89,23 @@ class HookRoute:
         if not answer.body:
             return Response(status_code=204, background=afterwards)
         return Response(answer.body, media_type="application/json", background=afterwards)
+
+    async def _answer(self, host: Host, body: bytes, caller: Caller) -> Answer | None:
+        """A slow project's calls queue here, where they hold no thread."""
+        now, runs_scripts = time.time(), bool(caller.environment)
+        give_up = now + (caller.deadline - now) * _SHARE_FOR_READING
+
+        def work() -> Answer | None:
+            token = patience.set(give_up if give_up - now < threading.TIMEOUT_MAX else None)
+            try:
+                return self._service.hooks.answer(host, body, caller)
+            finally:
+                patience.reset(token)
+
+        turns = asyncio.Semaphore(_THREADS_OF_A_PROJECT * (2 if runs_scripts else 1))
+        async with (turns := self._turns.setdefault((caller.project, runs_scripts), turns)):
+            pool = self._script_pool if runs_scripts else None
+            return await asyncio.get_running_loop().run_in_executor(pool, work)
 
     async def _settle(self, answer: Answer, delivered: bool) -> None:
         self._service.tally.settled(answer, delivered=delivered)

@@ -2,6 +2,7 @@
 
 import re
 import string
+from collections import deque
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import lru_cache
@@ -110,9 +111,21 @@ _SPOKEN_OF = re.compile(
 _PASSWORD = re.compile(r"pass(?:word|wd|code|phrase)s?|pw|assword|密码|パスワード|пароль")
 _ANY_WORD = re.compile(r"""(?:(?!["'`(),|\\])[!-~])+""")
 
+# So many names with nothing between them are no language, and each is slow to weigh.
+_LONGEST_RUN, _RUN_GAP = 100, 4
+
 
 def find(text: str) -> Iterator[Span]:
-    end = 0
+    end = run = run_start = run_end = 0
+    unweighed: deque[tuple[int, int, _Sign]] = deque(maxlen=_LONGEST_RUN)
+
+    def end_of_run() -> Iterator[Span]:
+        """The rest of a long run is hidden whole. Its last names may give away what follows."""
+        if unweighed:
+            yield run_start, run_end
+        while unweighed:
+            yield from _values(text, *unweighed.pop())
+
     # One character for one, so that positions hold: `İ` lowers to two.
     for cue in _CUE.finditer(text.replace("\u0130", "I").lower()):
         if cue.start() < end:
@@ -125,11 +138,21 @@ def find(text: str) -> Iterator[Span]:
         end = cue.start() + len(after.removesuffix(after.lstrip(_NAME_CHARACTERS)).rstrip("."))
         if not cue[0].isascii():
             start, end = cue.span()
-        if sign := _sign(text[start:end]):
-            for span in list(_values(text, start, end, sign)):
-                yield span
-                if span[0] - end <= 4:  # a name inside this value needs no second look
-                    end = max(end, span[1])
+        if not (sign := _sign(text[start:end])):
+            continue
+        if start - run_end > _RUN_GAP:
+            yield from end_of_run()
+            run = 0
+        run, run_end = run + 1, end
+        if run > _LONGEST_RUN:
+            run_start = run_start if unweighed else start
+            unweighed.append((start, end, sign))
+            continue
+        for span in list(_values(text, start, end, sign)):
+            yield span
+            if span[0] - end <= 4:  # a name inside this value needs no second look
+                end = max(end, span[1])
+    yield from end_of_run()
 
 
 @lru_cache(maxsize=1024)
