@@ -57,6 +57,7 @@ class _Folder:
     real_path: str
     children: list[tuple[bool, str]]  # links last, so that a way keeps the id of where it lives
     names: list[str]
+    has_links: bool  # which may come to lead elsewhere, with no change to the folder
     # What it yielded, and the paths that this rests on.
     part: "Scan | None" = None
     paths: list[str] = field(default_factory=list)
@@ -115,7 +116,10 @@ class Scan:
         return loaded
 
     def once(
-        self, path: str, source: tuple[Hashable, ...], parse: Callable[[], tuple[_Parsed, list[Problem]]]
+        self,
+        path: str,
+        source: tuple[Hashable, ...],
+        parse: Callable[[], tuple[_Parsed, list[Problem]]],
     ) -> tuple[_Parsed, list[Problem]]:
         """Files that have one `source`, as links do, share what is made of it."""
         if source not in self._parsed:
@@ -184,7 +188,8 @@ class Scan:
 
     def _list(self, path: str, real: str) -> _Folder | None:
         known = self._earlier and self._earlier._folders.get(path)
-        if not (known and known.real_path == real and path in self.watch.unchanged):
+        is_same = known and known.real_path == real and path in self.watch.unchanged
+        if not known or not is_same or known.has_links:
             try:
                 with os.scandir(path) as listing:
                     entries = [(_is_folder(e), e.is_symlink(), e.name) for e in listing]
@@ -193,7 +198,9 @@ class Scan:
                 return None
             children = sorted((is_link, name) for is_folder, is_link, name in entries if is_folder)
             names = (name for is_folder, _, name in entries if not is_folder and name[0] != ".")
-            known = _Folder(real, children, sorted(names))
+            known = _Folder(
+                real, children, sorted(names), any(is_link for _, is_link, _ in entries)
+            )
         self._folders[path] = known
         return known
 

@@ -47,8 +47,8 @@ def read(scan: Scan) -> None:
 
 def read_folder(scan: Scan, way_id: str, folder: str, names: list[str]) -> None:
     """Add one of `scan.folders()` to the scan."""
-    for path in (f"{folder}/{name}" for name in names if "." not in name):
-        scan.watch.add(path)  # it may be a link to a folder that is yet to come
+    for path in filter(os.path.islink, (f"{folder}/{name}" for name in names if "." not in name)):
+        scan.watch.add(path)  # it may lead to a folder that is yet to come
         if not os.path.exists(path):
             scan.problems.append(Problem(path, 1, "not read: it is a link to nothing"))
     if way_id:

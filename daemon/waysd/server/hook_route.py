@@ -58,7 +58,9 @@ class HookRoute:
         self._service, self._twins = service, Twins()
         # Calls that may wait on a script have threads of their own, and so cannot starve others.
         self._script_pool = ThreadPoolExecutor(THREADS)
-        self._turns: WeakValueDictionary[tuple[str, bool], asyncio.Semaphore] = WeakValueDictionary()
+        self._turns: WeakValueDictionary[tuple[str, bool], asyncio.Semaphore] = (
+            WeakValueDictionary()
+        )
 
     async def serve(self, request: Request) -> Response:
         """Always 200 or 204: the reply is what the hook prints, and a fault prints nothing."""
