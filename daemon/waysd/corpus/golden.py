@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from waysd.base.errors import Problem
-from waysd.base.reading import FileWatch
 from waysd.base.rows import SuiteError, read_text, tsv_rows
 from waysd.corpus import slips
+from waysd.corpus.root_watch import RootWatch
 from waysd.corpus.scan import Scan
 from waysd.corpus.sidecars import parse_rows, required_text
 from waysd.engine.frame import Frame, Lane
@@ -52,7 +52,7 @@ def read_golden(folder: str, within: str = "") -> tuple[list[GoldenRow], list[Pr
     """
     rows: list[GoldenRow] = []
     problems: list[Problem] = []
-    scan = Scan(Root("extra", os.path.abspath(folder)), FileWatch(within))
+    scan = Scan(Root("extra", os.path.abspath(folder)), RootWatch(within))
     for way, place, names in scan.folders():
         for name in names:
             path = f"{place}/{name}"
