@@ -32,18 +32,9 @@ def roots(search: Search) -> list[Root]:
 
 def read(scan: Scan) -> None:
     kind = Kind(scan.root.name)
-    ending, _ = _FORMATS[kind]
-    for prefix, folder, names in scan.folders():
-        for name in names:
-            path, plain = f"{folder}/{name}", printable(plain_name(name))
-            if cause := _why_skipped(kind, prefix, plain):
-                scan.problems.append(Problem(path, 1, f"not read: {cause}", is_warning=True))
-            elif kind is Kind.SKILL and plain == ending:
-                _read(scan, prefix, path)
-            elif kind is not Kind.SKILL and plain.endswith(ending):
-                _read(scan, f"{prefix}/{plain.removesuffix(ending)}".lstrip("/"), path)
     if kind in (Kind.SKILL, Kind.CLAUDE_RULE):
         host_switches.note(scan)
+    scan.read_folders(_read_folder)
     if kind is Kind.COPILOT_INSTRUCTIONS:
         path = f"{os.path.dirname(scan.root.path)}/{_COPILOT_ALWAYS}"
         scan.watch.add(path)
@@ -56,6 +47,19 @@ def read_as_skill(path: str, way_id: str) -> tuple[Way | None, list[Problem]]:
     scan = Scan(Root(Kind.SKILL, os.path.dirname(path)))
     _read(scan, way_id, path)
     return next((replace(way, id=way_id) for way in scan.ways), None), scan.problems
+
+
+def _read_folder(scan: Scan, prefix: str, folder: str, names: list[str]) -> None:
+    kind = Kind(scan.root.name)
+    ending, _ = _FORMATS[kind]
+    for name in names:
+        path, plain = f"{folder}/{name}", printable(plain_name(name))
+        if cause := _why_skipped(kind, prefix, plain):
+            scan.problems.append(Problem(path, 1, f"not read: {cause}", is_warning=True))
+        elif kind is Kind.SKILL and plain == ending:
+            _read(scan, prefix, path)
+        elif kind is not Kind.SKILL and plain.endswith(ending):
+            _read(scan, f"{prefix}/{plain.removesuffix(ending)}".lstrip("/"), path)
 
 
 def _why_skipped(kind: Kind, folder_id: str, name: str) -> str:
