@@ -1,10 +1,13 @@
 """A large or costly project pays for itself, and holds on to nothing once it is dropped."""
 
+import asyncio
 import gc
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -17,6 +20,8 @@ from waysd.corpus.reader import RootReader, patience, within_project_limits
 from waysd.corpus.roots import merge
 from waysd.corpus.scan import Scan
 from waysd.engine.way import Root
+from waysd.server.hook_route import THREADS, HookRoute
+from waysd.session.call import Caller
 
 
 def scanned(root, earlier=None):
@@ -138,6 +143,27 @@ def test_a_hook_does_not_wait_for_a_slow_project(root, top, monkeypatch):
         may_end.set()
     assert (meanwhile.ways, "still being read" in meanwhile.problems[0].message) == ([], True)
     assert [way.id for way in ways.current().ways] == ["w"]
+
+
+def test_a_stuck_project_leaves_threads_for_the_others():
+    may_end = threading.Event()
+
+    def answer(host, body, caller):
+        return caller.project == "/other" or may_end.wait(30)
+
+    async def calls():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
+        route = HookRoute(SimpleNamespace(hooks=SimpleNamespace(answer=answer)))
+        *stuck, other = (
+            asyncio.create_task(route._answer(None, b"", Caller(project)))
+            for project in [*["/stuck"] * THREADS, "/other"]
+        )
+        await other
+        were_waiting = not any(call.done() for call in stuck)
+        may_end.set()
+        return were_waiting and all(await asyncio.gather(*stuck))
+
+    assert asyncio.run(calls())
 
 
 def test_long_lists_of_problems_are_cut_with_a_count(root, top):
