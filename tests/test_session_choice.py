@@ -1,6 +1,7 @@
 """Which session `ways session` means when none is named."""
 
 import json
+import subprocess
 
 import pytest
 from typer.testing import CliRunner
@@ -47,3 +48,13 @@ def test_nothing_is_done_to_another_projects_session(here, command):
 
 def test_an_id_that_no_session_starts_with_draws_a_warning(here):
     assert "it must be the whole id" in run("subagents off --session 3f2a")
+
+
+@pytest.mark.parametrize("command", ["ways", "reset", "fires --project .", "reset --project ."])
+def test_a_worktrees_subfolder_finds_the_main_checkouts_session(here, tmp_path, command):
+    git = ["git", "-c", "user.name=a", "-c", "user.email=a@example.com"]
+    for step in ("init", "commit --allow-empty -m a", "worktree add ../tree"):
+        subprocess.run([*git, *step.split()], cwd=tmp_path / "a", check=True, capture_output=True)
+    (tmp_path / "tree/src").mkdir()
+    here("tree/src")
+    assert "ession working" in run(command)

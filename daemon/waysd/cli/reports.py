@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from hookclient import paths
+from waysd.base.project import resolve
 from waysd.base.tables import Column, Row, print_table, write_csv
 from waysd.base.terminal import print_json, say
 from waysd.base.wording import one_line, some
@@ -17,7 +18,6 @@ from waysd.cli.options import (
     JsonOption,
     WayFilterOption,
     current_project,
-    project_or_current,
 )
 from waysd.history.reports import stats_text
 from waysd.history.reports.precision import PrecisionRow, precision_rows
@@ -234,7 +234,8 @@ def vetoed(
 def _select(days: int | None, project: Path | None, everywhere: bool) -> Selection:
     if project and everywhere:
         raise typer.BadParameter("give --project or --global, not both")
-    return Selection(None if everywhere else project_or_current(project), days)
+    here = os.path.abspath(project) if project else resolve(current_project()).top
+    return Selection(None if everywhere else here, days)
 
 
 def _counts(*keys: str) -> list[Column]:

@@ -10,6 +10,7 @@ from waysd.base import data
 from waysd.base.errors import MisuseError
 from waysd.base.project import upwards
 from waysd.corpus.golden import UNRELATED_FILE
+from waysd.corpus.reader import within_project_limits
 from waysd.corpus.roots import Corpus, merge, scan_root
 from waysd.corpus.scan import Scan
 from waysd.corpus.way_folders import project_root, read_folder
@@ -58,7 +59,7 @@ def is_trusted(roots: Sequence[Root]) -> bool:
 def corpus_of(roots: Sequence[Root], settings: Settings) -> Corpus:
     """As the daemon reads and combines them."""
     trusted = is_trusted(roots)
-    scans = [scan_root(root, trusted=trusted) for root in roots]
+    scans = within_project_limits(roots, lambda root: scan_root(root, trusted=trusted))
     named = tuple(f"/{name}" for name in settings.interrupt)  # each an id, or the end of one
     return merge(
         scans, settings.other_language, trusted=trusted, guarded=lambda at: f"/{at}".endswith(named)

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from hookclient import paths
 from waysd.base.errors import UserError
+from waysd.base.project import resolve
 from waysd.history.replay.session import Session, is_showing, numbered, without_undelivered
 from waysd.record import catalog, log, stored
 from waysd.record.catalog import Catalog, Trace
@@ -52,7 +53,9 @@ def choose_own(prefix: str | None, project: str | None, *, trials: bool = True) 
 
     @cache
     def is_own(where: str) -> bool:
-        return is_within(where, project) if project else _is_same_project(here, real_path(where))
+        if project and not _top(here):
+            return covers(project, where)
+        return _is_same_project(here, real_path(where))
 
     def own(known: Catalog) -> list[Trace]:
         traces = _newest_first(known)
@@ -69,6 +72,18 @@ def choose_own(prefix: str | None, project: str | None, *, trials: bool = True) 
     return next((t for t in real if log.seconds(t.ts) >= since), traces[0]).session
 
 
+def covers(folder: str, recorded: str) -> bool:
+    """Whether a session began in that folder or beneath it, in any of its worktrees."""
+    return is_within(recorded, folder) or (
+        bool(recorded) and is_within(_in_main(recorded), _in_main(folder))
+    )
+
+
+def _in_main(folder: str) -> str:
+    project = resolve(real := str(real_path(folder)))
+    return project.main + real.removeprefix(project.top)
+
+
 def _is_same_project(here: Path, other: Path) -> bool:
     """From a folder that is in no project, any beneath it counts."""
     if top := _top(here):
@@ -78,10 +93,11 @@ def _is_same_project(here: Path, other: Path) -> bool:
     )
 
 
-def _top(folder: Path) -> Path | None:
-    around = [each for each in (folder, *folder.parents) if each not in _not_projects()]
-    marked = (f for mark in (".git", ".claude/ways") for f in around if os.path.exists(f / mark))
-    return next(marked, None)
+def _top(folder: Path) -> str:
+    """Of the main checkout. Empty where nothing marks a project."""
+    project = resolve(str(folder))
+    is_marked = any(os.path.exists(f"{project.top}/{mark}") for mark in (".git", ".claude/ways"))
+    return project.main if is_marked and Path(project.top) not in _not_projects() else ""
 
 
 def _not_projects() -> list[Path]:
@@ -109,10 +125,10 @@ def choose(prefix: str | None, project: str | None, *, anywhere: bool = False) -
 
 def list_sessions(project: str | None, limit: int | None = None) -> list[Listed]:
     """Newest first. A project covers those beneath it."""
-    known, within = catalog.read(), cache(is_within)
+    known, within = catalog.read(), cache(covers)
     traces = _newest_first(known)
     if project:
-        traces = [t for t in traces if within(t.project, project)]
+        traces = [t for t in traces if within(project, t.project)]
     events: dict[str, list[log.Event]] = {trace.session: [] for trace in traces[:limit]}
     wanted = [path for path, held in known.items() if any(t.session in events for t in held)]
     for event in log.read_events(among=wanted):
@@ -184,11 +200,13 @@ def _newest(traces: list[Trace], project: str | None, *, anywhere: bool) -> str:
     at = {where for where, path in real.items() if path == here}
     beneath = {where for where, path in real.items() if path.is_relative_to(here)}
     above = {where for where, path in real.items() if here.is_relative_to(path)}
+    top = _top(here)
+    akin = {where for where, path in real.items() if top and _top(path) == top}
     everywhere = {"", *real}
     # A session that no daemon ever answered has no project, and may well be this one's.
-    choices = [at, beneath] if project else [at | {""}, beneath, above, everywhere]
+    choices = [at, beneath, akin] if project else [at | akin | {""}, beneath, above, everywhere]
     for places in [everywhere] if anywhere else choices:
         for trace in traces:
-            if trace.project in places and (trace.project or trace is traces[0] or not at):
+            if trace.project in places and (trace.project or trace is traces[0] or not at | akin):
                 return trace.session
     raise NoSessionError(f"no session is recorded {f'for {project}' if project else 'yet'}")

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 from waysd.base.wording import some
+from waysd.history.replay import sessions
 from waysd.record import lines, stored
-from waysd.record.formats import TRIAL_PREFIX, is_within, timestamp
+from waysd.record.formats import TRIAL_PREFIX, timestamp
 from waysd.record.lines import LogLine
 from waysd.record.log import Skipped
 
@@ -34,7 +35,7 @@ class Selection:
         return timestamp(time.time() - self.days * 86_400) if self.days else ""
 
     def covers(self, project: str) -> bool:
-        return self.project is None or is_within(project, self.project)
+        return self.project is None or sessions.covers(self.project, project)
 
     def has_sessions(self) -> bool:
         """The log may have nothing on one in which no way came close."""

@@ -19,9 +19,10 @@ from waysd.learning.weights.labelled import Labelled, read_examples, read_labell
 from waysd.matching.embedding import model_files
 from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.embedding.vector_cache import VectorCache
-from waysd.matching.fused.matcher import FusedMatcher, Signals
+from waysd.matching.fused.matcher import FusedMatcher
 from waysd.matching.fused.own_text import OwnText
 from waysd.matching.fused.passages import Passage, as_prompt, ordinary_prompts, prompt_passages
+from waysd.matching.fused.signals import Signals
 from waysd.matching.fused.weights import SIGNALS, shipped_weights
 from waysd.matching.logistic import Floats
 from waysd.matching.triggers import Triggers
