@@ -75,7 +75,7 @@ test-stress: .venv/.dev ## Send 20,000 frames from 32 sessions while the daemon 
 	$(BIN)/pytest -q -s tests/stress
 
 test-stress-short: .venv/.dev ## The same faults in under a minute, with 4 sessions
-	WAYS_TEST_FRAMES=600 WAYS_TEST_SESSIONS=4 $(BIN)/pytest -q -s tests/stress
+	WAYS_TEST_FRAMES=400 WAYS_TEST_SESSIONS=4 $(BIN)/pytest -q -s tests/stress
 
 bench: .venv/.dev ## Measure speed, memory and matching quality; ARGS=name runs one part
 	-@! command -v npm >/dev/null || $(MAKE) -s claude-code

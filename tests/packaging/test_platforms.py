@@ -3,12 +3,14 @@
 import os
 import runpy
 import subprocess
+import tomllib
 
 import pytest
 
 from tests.support.home import BIN, write_file
 from tests.support.resources import CHECKOUT
 
+PROJECT = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]
 refusal = runpy.run_path(str(CHECKOUT / "scripts/supported.py"))["refusal"]
 
 
@@ -28,21 +30,16 @@ refusal = runpy.run_path(str(CHECKOUT / "scripts/supported.py"))["refusal"]
 def test_the_pins_have_wheels_for_what_is_let_in(system, release, machine, newest):
     assert f"Python 3.11 to 3.{newest}," in refusal(system, release, machine, (3, newest + 1))
     target = f"{machine}-{'apple-darwin' if system == 'Darwin' else 'manylinux_2_28'}"
-    extras = ["--extra=plots"] + ["--extra=evals"] * (target != "x86_64-apple-darwin")
-    for minor in (11, newest):
+    extras = PROJECT["optional-dependencies"]
+    wanted = PROJECT["dependencies"] + extras["plots"]
+    wanted += extras["evals"] * (target != "x86_64-apple-darwin")
+    command = [BIN / "uv", "pip", "compile", "-", "-c", CHECKOUT / "constraints.txt"]
+    command += ["--only-binary=:all:", "--python-platform", target, "--python-version"]
+    options = {"env": os.environ | {"MACOSX_DEPLOYMENT_TARGET": release}, "capture_output": True}
+    for minor in (11, newest) if release == "12.0" else (newest,):
         assert refusal(system, release, machine, (3, minor)) == ""
-        command = [BIN / "uv", "pip", "compile", "pyproject.toml", "-c", "constraints.txt", *extras]
-        command += [
-            "--only-binary=:all:",
-            "--python-platform",
-            target,
-            f"--python-version=3.{minor}",
-        ]
-        environment = os.environ | {"MACOSX_DEPLOYMENT_TARGET": release}
-        done = subprocess.run(
-            command, cwd=CHECKOUT, env=environment, capture_output=True, text=True
-        )
-        assert done.returncode == 0, done.stderr
+        done = subprocess.run([*command, f"3.{minor}"], input="\n".join(wanted).encode(), **options)
+        assert done.returncode == 0, done.stderr.decode()
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,10 @@ EXPECTED_NOTES = re.compile(
     r"no answer before the deadline|stdin never closed|the daemon did not start"
     r"|ConnectionResetError|BrokenPipeError"
 )
+# The run breaks ways on purpose, and the user is told.
+BROKEN_WAY_NOTICE = re.compile(
+    r"Ways has left something out:(\n  \S+/stress/w\d+/w\d+\.md:\d+: .*)+"
+)
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +101,10 @@ def test_no_hook_fails(run):
     assert [call for call in run.calls if call.complaint] == []
     for call in (call for call in run.calls if call.printed):
         reply = json.loads(call.printed)
+        notice = reply.pop("systemMessage", None)
+        assert notice is None or BROKEN_WAY_NOTICE.fullmatch(notice), notice
+        if notice and not reply:
+            continue
         assert list(reply) == ["hookSpecificOutput"]
         assert list(reply["hookSpecificOutput"]) == ["hookEventName", "additionalContext"]
     notes = (run.home.state / "hook.log").read_text().splitlines()
