@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.support.home import write_file
 from waysd.engine.patterns import Pattern
+from waysd.matching.shell.changed_files import changed_files
+from waysd.matching.shell.folders import located
+from waysd.matching.shell.powershell import as_posix
 from waysd.matching.shell.programs import commands_in
 from waysd.matching.shell.views import Views
-from waysd.matching.shell.written_files import written_files
 
 
 def matches(pattern, line):
@@ -31,6 +34,34 @@ def matches(pattern, line):
         "cat > a.py <<'PY'\nPYTHON = 'x'\n# it's\nPY\ngit commit",
         'python -c "\nprint(1 << n)\n" && git commit',
         "ls | xargs -n 1 git commit",
+        "bash <<'EOF'\ngit commit -m x\nEOF",
+        "sh -s -- a <<EOF\ngit commit -m x\nEOF",
+        "bash -euo pipefail <<-EOF 2>&1 | tail\n\tgit commit\n\tEOF",
+        "cd x && cat <<'EOF' | sudo bash\ngit commit -m x\nEOF",
+        "docker exec -i web sh <<EOF\ngit commit\nEOF",
+        'bash <<< "git commit -m x"',
+        'cd x && bash 2>&1 <<< "git commit -m x"',
+        "echo 'git commit -m x' | sh",
+        "echo git commit | tee log | bash -",
+        r"printf '%s\n' 'cd x' 'git commit' | bash",
+        r"printf 'cd x\ngit commit\n' | zsh",
+        'c="git commit"; eval "$c"',
+        'G="git -C x"; $G commit',
+        r"find . -name .git -execdir git commit \;",
+        "rtk git commit -m x",
+        "rtk proxy git commit",
+        "mise exec -- git commit",
+        "mise -C x x node@22 -- git commit",
+        "direnv exec . git commit",
+        "direnv exec web git commit",
+        "flock -w 5 x.lock git commit",
+        "flock x.lock -c 'git commit'",
+        "stdbuf -oL git commit",
+        "aws-vault exec prod -- git commit",
+        "nix develop .#ci -c git commit",
+        "su me -c 'git commit'",
+        "uv --directory x run git commit",
+        "sudo env A=1 nice nohup time rtk git commit",
         "cat <<EOF > a\ntext\nEOF\ngit commit",
         "git commit -m \"$(cat <<'EOF'\ncut off in the mid",
     ],
@@ -52,6 +83,13 @@ def test_a_command_that_runs(line):
         'gh pr create --body "first\ngit commit\n"',
         "python -c \"print('git commit')\"",
         "X='git commit' ls",
+        "echo 'git commit' | grep bash",
+        "echo 'git commit' | bash other.sh",
+        "bash -n <<EOF\ngit commit\nEOF",
+        "which sh; cat <<EOF\ngit commit\nEOF",
+        "cat <<< 'git commit'",
+        "rtk grep git commit",
+        "c='git commit'",
         "cat <<EOF\n  EOF\ngit commit\nEOF",
     ],
 )
@@ -92,13 +130,120 @@ def test_patterns_about_pipes_redirects_and_arguments(pattern, line, expected):
         ("(cd src; touch a); echo x | sudo tee -a b >> c", ["src/a", "c", "b"]),
         ('cd a; cd -; touch b; pushd c; popd; touch "$PWD/d"', ["b", "d"]),
         ('cd a; cd "$(git rev-parse --show-toplevel)" && install -m 644 a b', ["b"]),
-        ("cp a.py lib/ && git mv b.py c.py", ["lib/a.py", "c.py"]),
+        ("cp a.py lib/ && git mv b.py c.py", ["lib/a.py", "c.py", "b.py"]),
         ("{ a; b; } &> out.log; curl -so got.json x", ["out.log", "got.json"]),
         ("sed s/a/b/ a.py; cat < b.py 2>&1 >/dev/null; ls > /tmp/x; echo 'a > b'", []),
     ],
 )
-def test_written_files(line, paths):
-    assert written_files(commands_in(line), "/p") == [f"/p/{path}" for path in paths]
+def test_changed_files(line, paths):
+    assert changed_files(commands_in(line), "/p") == [f"/p/{path}" for path in paths]
+
+
+PATCH = "--- a/src/api/a.ts\n+++ b/src/api/a.ts\n@@ -1 +1 @@\n-a\n+b\n"
+
+
+@pytest.fixture
+def tree(tmp_path):
+    for name in ("src/api/a.ts", "src/api/notes.md", "lib/b.ts", "node_modules/x/c.ts"):
+        write_file(tmp_path / name, "a\n")
+    write_file(tmp_path / "p.diff", PATCH)
+    return tmp_path
+
+
+def changed_in(tree, line):
+    found = changed_files(commands_in(line), str(tree))
+    return {path.removeprefix(f"{tree}/") for path in found}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "f=src/api/a.ts; echo x > $f",
+        'export d=src; f="${d}/api/a.js"; (f=other); touch "${f%.js}.ts"',
+        'for f in src/api/*.ts; do sed -i s/a/b/ "$f"; done',
+        "touch src/*/a.{ts,ts}",
+        "find src/api -name '*.ts' -exec sed -i s/a/b/ {} +",
+        "find . -name '*.ts' -not -path './lib/*' -delete",
+        r"""find src -name '*.ts' -exec sh -c 'echo x > "$1"' _ {} \;""",
+        "find src -name '*.ts' -print0 | sort -z | xargs -0 sed -i s/a/b/",
+        "ls src/api/*.ts | xargs -I % rm %",
+        """find src -name '*.ts' | while read -r f; do echo "$f"; rm "$f"; done""",
+        "rm $(find src -name '*.ts')",
+        "git apply p.diff",
+        "patch -p1 < p.diff",
+        "cat p.diff | git apply",
+        f"git apply <<'EOF'\n{PATCH}EOF",
+        f"cat > /dev/shm/new.diff <<'EOF'\n{PATCH}EOF\ngit apply /dev/shm/new.diff",
+        """python -c "open('src/api/a.ts','w').write(open('lib/b.ts').read())" """,
+        "python3 - <<'EOF'\np = Path('src/api/a.ts')\np.write_text(p.read_text())\nEOF",
+        """node -e "require('fs').writeFileSync('src/api/a.ts', 'x')" """,
+        "bash <<'EOF'\ncd src\necho x > api/a.ts\nEOF",
+        "(cd src; sh <<EOF ) && cd lib\nrm api/a.ts\nEOF",
+        "rm -f src/api/a.ts",
+        "git -C src rm api/a.ts",
+        "git restore --source HEAD src/api/a.ts",
+        "cp -t src/api other/a.ts",
+        "truncate -s 0 src/api/a.ts",
+        "npx prettier --write src/api/a.ts",
+    ],
+)
+def test_a_file_is_changed_however_it_is_reached(tree, line):
+    assert changed_in(tree, line) == {"src/api/a.ts"}
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "f=src/api/a.ts; cat $f; sed s/a/b/ $f",
+        "find src -name '*.ts' -exec grep a {} +",
+        "find src | xargs wc -l",
+        "git apply --check p.diff; git rm --cached src/api/a.ts; git mv -n lib/b.ts src",
+        "git restore --staged src/api/a.ts; git checkout main; ruff format --check src",
+        """python -c "print(open('src/api/a.ts').read(), open('lib/b.ts', 'rb'))" """,
+        "python3 tool.py <<EOF\nopen('src/api/a.ts', 'w')\nEOF",
+        "cat <<EOF\nrm src/api/a.ts\nEOF",
+    ],
+)
+def test_a_file_that_is_only_read_is_not_changed(tree, line):
+    assert changed_in(tree, line) == set()
+
+
+def test_a_move_changes_both_ends_and_a_folder_stands_for_its_files(tree):
+    assert changed_in(tree, "mv src/api/a.ts lib/") == {"src/api/a.ts", "lib/a.ts"}
+    assert changed_in(tree, "git mv lib new") == {"lib", "lib/b.ts", "new", "new/b.ts"}
+    assert changed_in(tree, "cp -r lib src") == {"src/lib", "src/lib/b.ts"}
+    assert changed_in(tree, "rm -rf lib node_modules") == {"lib", "lib/b.ts", "node_modules"}
+
+
+def test_commands_come_in_order_with_their_operators_and_folders():
+    line = "cd a && bash <<EOF || git -C c push\ncd b; make | tee log\nEOF\nls"
+    steps = located(commands_in(line), "/p")
+    assert [(step.command.joiner, step.name, step.folder.path) for step in steps] == [
+        (";", "cd", "/p"),
+        ("&&", "bash", "/p/a"),
+        (";", "cd", "/p/a"),
+        (";", "make", "/p/a/b"),
+        ("|", "tee", "/p/a/b"),
+        ("||", "git", "/p/a/c"),
+        (";", "ls", "/p/a"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "commits", "paths"),
+    [
+        ("git add .; if ($?) { & git.exe `\n commit -m 'it''s' }", True, set()),
+        ("$out = git commit -m @'\nrm a\n'@ 2>$null", True, set()),
+        ('Write-Host "say `"git commit`"" # git commit', False, set()),
+        (r"Set-Location src; 'x' | Out-File -Encoding utf8 api\a.ts", False, {"src/api/a.ts"}),
+        (r"Set-Content -Value x -Path .\lib\b.ts; Get-Content p.diff", False, {"lib/b.ts"}),
+        (r"Move-Item -Destination b.ts -Path lib\b.ts", False, {"b.ts", "lib/b.ts"}),
+        (r"Remove-Item -Recurse lib; Remove-Item src -WhatIf", False, {"lib", "lib/b.ts"}),
+    ],
+)
+def test_powershell(tree, line, commits, paths):
+    assert matches("^git commit", as_posix(line)) is commits
+    assert changed_in(tree, as_posix(line)) == paths
 
 
 def test_a_written_file_fires_a_file_way(session):
@@ -112,7 +257,26 @@ def test_a_command_after_heredocs_that_are_too_long_to_keep(session):
     assert "COMMIT-GUIDANCE" in session.bash(heredoc * 2 + "git commit")
 
 
-FRAGMENTS = ["<<EOF\n", "EOF\n", "$(", "&&", "sudo ", "cd ", "bash -c ", *"()\"'`\n a|{}>\\é#;="]
+FRAGMENTS = [
+    "<<EOF\n",
+    "EOF\n",
+    "$(",
+    "&&",
+    "sudo ",
+    "cd ",
+    "bash -c ",
+    "find ",
+    "-exec ",
+    "xargs ",
+    "mv ",
+    "patch ",
+    "printf ",
+    "f=",
+    "$f",
+    "<<<",
+    "sh ",
+    *"()\"'`\n a|{}>\\é#;=",
+]
 
 
 @settings(derandomize=True, database=None, deadline=None, max_examples=300)
@@ -120,4 +284,4 @@ FRAGMENTS = ["<<EOF\n", "EOF\n", "$(", "&&", "sudo ", "cd ", "bash -c ", *"()\"'
 def test_junk_after_a_command_never_raises(junk):
     commands = list(commands_in(f"ls\n{junk}"))
     assert Views(commands).search(Pattern("pytest")) is None
-    assert all(path.startswith("/") for path in written_files(commands, "/p"))
+    assert all(path.startswith("/") for path in changed_files(commands, "/p"))

@@ -14,9 +14,9 @@ from waysd.base.errors import UserError
 from waysd.hosts.claude import payload, transcript
 from waysd.hosts.claude.history import read_history
 from waysd.hosts.host import PayloadError
+from waysd.matching.shell.changed_files import changed_files
 from waysd.matching.shell.programs import commands_in, verbs_of
 from waysd.matching.shell.views import Views
-from waysd.matching.shell.written_files import written_files
 
 PAYLOADS = [
     json.loads(path.read_text()) | {"session_id": "fuzzed"}
@@ -99,5 +99,5 @@ def test_transcripts(tmp_path, content):
 def test_shell_lines(line, times):
     commands = list(commands_in(line * times))
     Views(commands)
-    assert all(path.startswith("/") or path[1] == ":" for path in written_files(commands, "/p"))
+    assert all(path.startswith("/") or path[1] == ":" for path in changed_files(commands, "/p"))
     assert all(word.isalpha() for word in verbs_of(line).split())

@@ -11,11 +11,12 @@ from waysd.engine.frame import Frame
 from waysd.engine.patterns import Pattern, Span
 from waysd.engine.scores import RegexHit
 from waysd.engine.way import Kind, Way
+from waysd.matching.shell.changed_files import changed_files
+from waysd.matching.shell.powershell import as_posix
 from waysd.matching.shell.programs import read
 from waysd.matching.shell.skim import Skim
 from waysd.matching.shell.syntax import Command
 from waysd.matching.shell.views import Views
-from waysd.matching.shell.written_files import written_files
 from waysd.matching.text import mask
 
 _AS_TYPED = "as typed"  # among the facts
@@ -82,7 +83,7 @@ class Triggers:
 
 
 class _Act:
-    """What a call runs and writes."""
+    """What a call runs and changes."""
 
     def __init__(self, frame: Frame, command: str, facts: Facts) -> None:
         self._frame, self._facts = frame, facts
@@ -94,6 +95,7 @@ class _Act:
         self._rough_paths: list[str] = []
         self._views = self.skim = None
         if "commands" in frame.lane.rules.triggers:
+            command = as_posix(command) if frame.tool == "PowerShell" else command
             reading = read(command)
             self._views = Views(reading.commands)
             self._paths = self._written("written", reading.commands)
@@ -115,9 +117,11 @@ class _Act:
         return hit and replace(hit, is_rough=True)
 
     def _written(self, question: str, commands: Iterable[Command]) -> list[str]:
-        """Where `cp a b` writes depends on whether b is a folder."""
-        written = written_files(commands, self._frame.cwd, self._frame.project)
-        return self._facts.ask(ABOUT_TEXT + question, lambda: written) if written else []
+        """What a wildcard, a folder or a patch stands for depends on the disk."""
+        question = ABOUT_TEXT + question
+        changed = changed_files(commands, self._frame.cwd, self._frame.project)
+        is_of_note = changed or question in self._facts.answers
+        return self._facts.ask(question, lambda: changed) if is_of_note else []
 
     def _in_paths(self, way: Way, paths: list[str], question: str) -> RegexHit | None:
         if not paths:

@@ -13,9 +13,9 @@ from waysd.engine.way import printable, skill_key
 from waysd.hosts.claude import mcp, subagents
 from waysd.hosts.claude.transcript import Row, json_object
 from waysd.hosts.host import Dispatch, HookEvent, Moment, PayloadError
+from waysd.matching.shell.changed_files import changed_files
 from waysd.matching.shell.heredocs import with_command
 from waysd.matching.shell.programs import commands_in
-from waysd.matching.shell.written_files import written_files
 from waysd.record.formats import MAIN_AGENT
 
 _MAX_REPLY_CHARACTERS = 2_000
@@ -142,7 +142,7 @@ def _written(payload: Row, cwd: str) -> tuple[str, ...]:
     # Nearly every command is spared being parsed a second time.
     if not command or not ("/ways" in command or "ways/" in command or "/ways/" in f"{cwd}/"):
         return ()
-    return tuple(written_files(commands_in(encodable(command)), cwd))
+    return tuple(changed_files(commands_in(encodable(command)), cwd))
 
 
 def _loaded(event: str, frame: Frame | None, payload: Row) -> str:

@@ -1,1 +1,5 @@
-"""What a Bash call runs and writes, as opposed to what it merely mentions."""
+"""What a shell call runs and changes, as opposed to what it merely mentions.
+
+`programs.read` gives the commands in order, each with the operator before it. `folders.located`
+adds the folder that each runs in, and `changed_files.changes` the files that each changes.
+"""

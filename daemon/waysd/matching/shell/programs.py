@@ -1,123 +1,147 @@
-"""What well-known programs do with their arguments."""
+"""Every command that a call runs, with those that it hands to a shell or to `find`."""
 
 import re
 from collections.abc import Iterator
-from dataclasses import replace
-from itertools import pairwise
+from itertools import dropwhile, pairwise, takewhile
 
+from waysd.matching.shell.bounds import MAX_BYTES
+from waysd.matching.shell.expansion import Variables, expanded
 from waysd.matching.shell.syntax import MAX_COMMANDS, Command, ParsedCall, Word, parse
+from waysd.matching.shell.wrappers import MAX_WRAPPERS, innermost, plain_form, program, unwrapped
 
-# Programs that run the rest of the line, each with those of its options that take a value.
-_WRAPPERS = {
-    "sudo": "-u -g -C -D",
-    "doas": "-u",
-    "env": "-u -C",
-    "time": "-f -o",
-    "timeout": "-k -s",
-    "nice": "-n",
-    "nohup": "",
-    "exec": "",
-    "command": "",
-    "watch": "-n",
-    "xargs": "-I -n -P -d -L",
-    "npx": "-p --package",
-    "bunx": "",
-    "uvx": "--from --with",
-    "uv run": "--with --python --project --group --extra --directory",
-    "poetry run": "",
-    "pipenv run": "",
-    "pdm run": "",
-    "bundle exec": "",
-    "pnpm exec": "",
-    "python -m": "",
-    "python3 -m": "",
-}
-# Options that may stand between a program and its subcommand, and take a value.
-LEADING_OPTIONS = {
-    "git": "-C -c --git-dir --work-tree",
-    "npm": "--prefix -w --workspace",
-    "pnpm": "-C --dir -F --filter",
-    "yarn": "--cwd",
-    "bun": "--cwd -F --filter",
-    "go": "-C",
-    "cargo": "",
-    "gh": "-R --repo",
-    "kubectl": "-n --namespace --context",
-    "docker": "--context -H",
-    "terraform": "",
-}
-_NOT_A_PROGRAM = re.compile(r"[-+].*|\w+=.*|[\d.]+[smhd]?", re.DOTALL)
-_SHELLS = frozenset({"sh", "bash", "zsh", "dash"})
+_SHELLS = frozenset({"sh", "bash", "zsh", "dash", "ksh", "ash"})
+# These may name a shell further on, as in `docker exec -i web sh`.
+_ENTERING = frozenset({"docker", "docker-compose", "podman", "kubectl", "oc", "ssh", "chroot"})
 _RUNNING_TEXT = frozenset(
-    "ssh su runuser eval trap flock script parallel tmux screen fish ksh".split()  # noqa: SIM905
+    "ssh su runuser eval trap flock script parallel tmux screen fish".split()  # noqa: SIM905
 )
+FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
+_ECHO_OPTION = re.compile(r"-[neE]+")
+_MAX_FORMAT = 200
 _MAX_NESTING = 3
-_MAX_WRAPPERS = 4
-
-
-def program(words: list[Word]) -> str:
-    return words[0].text.rpartition("/")[2] if words else ""
-
-
-def unwrapped(words: list[Word]) -> Iterator[list[Word]]:
-    """The command, then whatever each wrapper in it runs: `sudo make` gives that, then `make`."""
-    for _ in range(_MAX_WRAPPERS):
-        yield words
-        first = program(words)
-        name = f"{first} {words[1].text}" if len(words) > 1 else first
-        name = name if name in _WRAPPERS else first
-        if name not in _WRAPPERS or (name == "command" and words[1:] and words[1].text == "-v"):
-            return
-        words = _without_options(words[len(name.split()) :], _WRAPPERS[name])
-        if not words:
-            return
-
-
-def innermost(words: list[Word]) -> list[Word]:
-    return list(unwrapped(words))[-1]
-
-
-def plain_form(words: list[Word]) -> list[Word]:
-    """As its manual would spell it: `/usr/bin/git -C x commit` is `git commit`."""
-    name = program(words)
-    rest = words[1:]
-    if name in LEADING_OPTIONS:
-        rest = _without_options(rest, LEADING_OPTIONS[name])
-    if name in ("npm", "pnpm", "yarn", "bun") and rest[1:] and rest[0].text == "run":
-        rest = rest[1:] if rest[1].text.partition(":")[0] == "test" else rest
-    return [Word(name, name), *rest]
-
-
-def _without_options(words: list[Word], taking_values: str) -> list[Word]:
-    at = 0
-    while at < len(words) and _NOT_A_PROGRAM.fullmatch(words[at].text):
-        at += 2 if words[at].text in taking_values.split() else 1
-    return words[at:]
 
 
 def commands_in(line: str) -> list[Command]:
     return read(line).commands
 
 
-def read(line: str, depth: int = 0, room: int = MAX_COMMANDS) -> ParsedCall:
-    """With the commands of any quoted script that is handed to a shell."""
-    parsed = parse(line)
-    commands: list[Command] = []
-    is_whole = parsed.is_whole
-    for number, command in enumerate(parsed.commands):
-        if len(commands) >= room:
-            return ParsedCall(commands, is_whole=False)
-        commands.append(command)
-        if not (script := _script(command.words)):
-            is_whole &= not _may_run_text(command.words)
-        elif depth < _MAX_NESTING:
-            inner = read(script, depth + 1, room - len(commands))
-            around = *command.subshells, -number - 1
-            commands += (replace(c, subshells=(*around, *c.subshells)) for c in inner.commands)
-            is_whole &= inner.is_whole
+def read(line: str) -> ParsedCall:
+    """In the order written. What a command hands on comes right after it, in a subshell."""
+    reader = _Reader()
+    reader.add_script(line, {}, (), 0)
+    return ParsedCall(reader.commands, reader.is_whole)
+
+
+class _Reader:
+    def __init__(self) -> None:
+        self.commands: list[Command] = []
+        self.is_whole = True
+        self._room = MAX_BYTES  # for the scripts within the call
+
+    def add_script(
+        self, script: str, variables: Variables, around: tuple[int, ...], depth: int
+    ) -> None:
+        if depth > _MAX_NESTING or self._room <= 0:
+            self.is_whole = False
+            return
+        self._room -= len(script) if depth else 0
+        parsed = parse(script, variables)
+        self.is_whole &= parsed.is_whole
+        latest: dict[tuple[int, ...], Command] = {}  # in each subshell
+        for command in parsed.commands:
+            command.subshells = (*around, *command.subshells)
+            if command.joiner == "|" and (feeder := latest.get(command.subshells)):
+                command.input = command.input or printed(feeder)
+            latest[command.subshells] = command
+            self._add(command, depth)
+
+    def _add(self, command: Command, depth: int) -> None:
+        if len(self.commands) >= MAX_COMMANDS:
+            self.is_whole = False
+            return
+        self.commands.append(command)
+        within = *command.subshells, -len(self.commands)
+        words = innermost(command.words)
+        if program(words) == "find" and depth < _MAX_NESTING:
+            for run in _run_by_find(words):
+                self._add(Command(run, [], ";", within, variables=command.variables), depth + 1)
+        elif script := _quoted_script(command.words):
+            variables = {**command.variables, **_arguments_of(script, command.words)}
+            self.add_script(_value_of(script, command.variables), variables, within, depth + 1)
         else:
-            is_whole = False
-    return ParsedCall(commands, is_whole)
+            self.is_whole &= not _may_run_text(command.words)
+            if command.input and _runs_its_input(words):
+                self.add_script(command.input, command.variables, within, depth + 1)
+
+
+def printed(command: Command) -> str:
+    """What a command writes to its output, if the call spells that out."""
+    words = innermost(command.words)
+    name, arguments = program(words), [word.text for word in words[1:]]
+    if name == "tee" or (name == "cat" and arguments in ([], ["-"])):
+        return command.input
+    if name not in ("echo", "printf"):
+        return ""
+    arguments = [_value_of(argument, command.variables) for argument in arguments]
+    if name == "echo":
+        text = " ".join(dropwhile(_ECHO_OPTION.fullmatch, arguments))
+    elif arguments and (gaps := arguments[0].count("%s")) and len(arguments[0]) < _MAX_FORMAT:
+        values = iter(arguments[1:])
+        text = re.sub(
+            "%s", lambda _: next(values, ""), arguments[0] * -(-len(arguments[1:]) // gaps)
+        )
+    else:
+        text = "".join(arguments[:1])
+    return text.replace("\\n", "\n")
+
+
+def _run_by_find(words: list[Word]) -> Iterator[list[Word]]:
+    rest = iter(words)
+    for word in rest:
+        if word.text in FIND_RUNS:
+            yield list(takewhile(lambda word: word.text not in (";", "+"), rest))
+
+
+def _quoted_script(words: list[Word]) -> str:
+    inner = innermost(words)
+    if program(inner) == "eval":
+        return " ".join(word.text for word in inner[1:])
+    if program(inner) in ("echo", "printf"):
+        return ""
+    if len(inner) == 1 < len(words) and " " in inner[0].text:  # as in `watch "make test"`
+        return inner[0].text
+    # The shell may come late, as in `docker exec web sh -c "..."`.
+    shell = next((at for at, word in enumerate(words) if program([word]) in _SHELLS), len(words))
+    following = pairwise(word for word in words[shell + 1 :] if word.text != "--")
+    return next(
+        (text.text for flag, text in following if re.fullmatch(r"-[a-z]*c[a-z]*", flag.text)), ""
+    )
+
+
+def _arguments_of(script: str, words: list[Word]) -> Variables:
+    """In `sh -c 'rm "$1"' _ a.txt`, those after the script."""
+    given = list(dropwhile(script.__ne__, (word.text for word in words)))[1:10]
+    return {str(n): (text,) for n, text in enumerate(given)} | {"@": tuple(given[1:])}
+
+
+def _runs_its_input(words: list[Word]) -> bool:
+    if program(words) in _ENTERING:
+        words = list(dropwhile(lambda word: program([word]) not in _SHELLS, words))
+    if program(words) not in _SHELLS:
+        return program(words) in ("su", "sudo")  # with no command, they start a shell
+    for before, word in pairwise(word.text for word in words):
+        if re.fullmatch(r"-[a-z]*n[a-z]*", word):  # it only checks the syntax
+            return False
+        if re.fullmatch(r"-[a-z]*s[a-z]*|-|/dev/stdin", word):
+            return True
+        if not (word.startswith(("-", "+")) or re.fullmatch(r"[-+][a-z]*[oO]", before)):
+            return False  # a file holds the script
+    return True
+
+
+def _value_of(word: str, variables: Variables) -> str:
+    """As in `cmd="make test"; eval "$cmd"`."""
+    return expanded(word, variables)[0] if re.fullmatch(r"\$\{?\w+\}?", word) else word
 
 
 def _may_run_text(words: list[Word]) -> bool:
@@ -126,23 +150,10 @@ def _may_run_text(words: list[Word]) -> bool:
     name, rest = program(forms[-1]), forms[-1][1:]
     if name in _SHELLS:
         return all(word.text.startswith("-") for word in rest)
-    return name in _RUNNING_TEXT or len(forms) == _MAX_WRAPPERS or " " in name
+    return name in _RUNNING_TEXT or len(forms) == MAX_WRAPPERS or " " in name
 
 
 def verbs_of(line: str) -> str:
     """Each program with its subcommands, and none of its paths, options or data."""
     forms = (plain_form(innermost(command.words)) for command in commands_in(line) if command.words)
     return " ".join(word.bare for form in forms for word in form[:3] if word.bare.isalpha())
-
-
-def _script(words: list[Word]) -> str:
-    if program(words) == "eval":
-        return " ".join(word.text for word in words[1:])
-    if program(innermost(words)) in ("echo", "printf"):
-        return ""
-    # The shell may come late, as in `docker exec web sh -c "..."`.
-    shell = next((at for at, word in enumerate(words) if program([word]) in _SHELLS), len(words))
-    following = pairwise(word for word in words[shell + 1 :] if word.text != "--")
-    return next(
-        (text.text for flag, text in following if re.fullmatch(r"-[a-z]*c[a-z]*", flag.text)), ""
-    )

@@ -10,8 +10,8 @@ from functools import lru_cache
 
 from waysd.engine.patterns import Pattern, Span
 from waysd.matching.shell.heredocs import without_heredocs
-from waysd.matching.shell.programs import LEADING_OPTIONS
 from waysd.matching.shell.syntax import Command, Redirect, Word
+from waysd.matching.shell.wrappers import LEADING_OPTIONS
 
 MAX_SKIMMED_CHARACTERS = 2_000_000
 MAX_WRITING_COMMANDS = 500
@@ -20,7 +20,7 @@ _TAKING_VALUES = "|".join(sorted(set(" ".join(LEADING_OPTIONS.values()).split())
 _LEADING = re.compile(
     rf"({'|'.join(LEADING_OPTIONS)})(?: (?:{_TAKING_VALUES}) \S+| -\S+){{1,16}}+(?= )"
 )
-_WRITES = re.compile(r">|\b(?:tee|touch|sponge|g?sed|perl|cp|mv|install|ln|dd|curl|wget|cd) ")
+_WRITES = re.compile(r">|\b(?:tee|touch|sponge|g?sed|perl|cp|mv|rm|install|ln|dd|curl|wget|cd) ")
 _REDIRECT = re.compile(r">+ ?([^\s>]+)")
 _START = re.compile(r"(\\.|\[\^?\]?(?:\\.|[^\]\\])*+\])|\^")
 

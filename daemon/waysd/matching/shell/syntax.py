@@ -3,19 +3,23 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from waysd.matching.shell.bounds import affordable
-from waysd.matching.shell.heredocs import without_heredocs
+from waysd.matching.shell.expansion import Variables, expanded
+from waysd.matching.shell.heredocs import Heredoc, set_aside
 
 _BASH = Language(tree_sitter_bash.language())
 _QUOTED = frozenset({"string", "raw_string", "ansi_c_string", "translated_string"})
 _NESTED = frozenset({"command_substitution", "process_substitution"})
 # A word that goes on over a line's end, and backticks within backticks.
 _MISREAD = re.compile(r"\S\\\n\S|`[^`\n]{0,200}\\`[^`\n]{0,200}\\``")
+# The grammar misreads `<<<` after another redirect, so it is respelt as one that nobody uses.
+_HERE_STRING, _FROM_A_STRING = re.compile(r"(?<!<)<<<(?!<)"), "987<"
+_MAX_ASSIGNMENTS = 200
 MAX_COMMANDS = 200
 MAX_WORDS = 1_000  # of one command
 
@@ -39,6 +43,8 @@ class Command:
     joiner: str  # what stands before it: |, &&, || or ;
     subshells: tuple[int, ...]  # those around it, outermost first
     redirects: list[Redirect] = field(default_factory=list)
+    input: str = ""  # the text that it is fed, if the call spells that out
+    variables: Variables = field(default_factory=dict)  # those that the call has set by then
 
 
 @dataclass(slots=True)
@@ -47,23 +53,24 @@ class ParsedCall:
     is_whole: bool  # nothing that may run was passed over
 
 
-def parse(line: str) -> ParsedCall:
-    """In the order written, those in `$(...)` included. Comments and heredoc text are left out."""
-    bare = without_heredocs(line)
+def parse(line: str, variables: Variables) -> ParsedCall:
+    """In the order written, those in `$(...)` included. Comments are left out."""
+    bare, heredocs = set_aside(line)
+    bare = _HERE_STRING.sub(f" {_FROM_A_STRING}", bare)
     source = affordable(whole := bare.encode(), _BASH)
     root = Parser(_BASH).parse(source).root_node
     is_whole = (
         source == whole
         and not root.has_error
         and not _MISREAD.search(bare)
-        and bare == without_heredocs(line, keep_unclosed=True)
+        and all(heredoc.is_closed for heredoc in heredocs.values())
     )
     if root.has_error and (broken := _first_error(root)):
         # Once a quote is left open, its text would be read as commands.
         opening = re.compile(rb"""["'`]|<<""").search(source, broken.start_byte)
         if opening:
             root = Parser(_BASH).parse(source[: opening.start()]).root_node
-    reading = _commands(root, source)
+    reading = _commands(root, source, heredocs, variables)
     return ParsedCall(reading.commands, reading.is_whole and is_whole)
 
 
@@ -77,12 +84,16 @@ def _first_error(root: Node) -> Node | None:
     return node
 
 
-def _commands(root: Node, source: bytes) -> ParsedCall:
+def _commands(
+    root: Node, source: bytes, heredocs: dict[str, Heredoc], variables: Variables
+) -> ParsedCall:
     commands: list[Command] = []
     joiner, is_whole = ";", True
     # Not recursive: a long chain of && is as deep as it is long.
     stack: list[tuple[Node, tuple[int, ...], Command | None]] = [(root, (), None)]
     ended: dict[int, Command] = {}  # by the byte at which each ends
+    scopes: dict[tuple[int, ...], Variables] = {(): variables}
+    assigned = 0
     while stack and len(commands) < MAX_COMMANDS:
         node, subshells, owner = stack.pop()
         is_whole &= node.child_count <= MAX_WORDS
@@ -90,21 +101,43 @@ def _commands(root: Node, source: bytes) -> ParsedCall:
             joiner = node.type.replace("|&", "|")
         elif node.type in ("command", "declaration_command", "unset_command"):
             for parts in _by_line(node.children[:MAX_WORDS], source):
-                owner = ended[node.end_byte] = _command(parts, joiner, subshells)
+                owner = ended[node.end_byte] = _command(parts, joiner, subshells, scopes[subshells])
                 commands.append(owner)
                 joiner = ";"
+        elif node.type in ("variable_assignment", "for_statement") and assigned < _MAX_ASSIGNMENTS:
+            scopes[subshells] = _with_assignment(scopes[subshells], node)
+            assigned += 1
         elif node.type == "file_redirect":
             owner = owner or _redirected(node, ended, commands, subshells)
+            owner.variables = owner.variables or scopes[subshells]
             targets = list(map(_word, node.children_by_field_name("destination")[:MAX_WORDS]))
             operator = "".join(
                 _text(c) for c in node.children if c.type == "file_descriptor" or not c.is_named
             )
-            owner.redirects += [Redirect(operator, target) for target in targets[:1]]
+            if targets and targets[0].text in heredocs:
+                owner.input = heredocs[targets[0].text].text
+            elif targets and operator == _FROM_A_STRING:
+                owner.input = targets[0].text
+            else:
+                owner.redirects += [Redirect(operator, target) for target in targets[:1]]
             owner.words += targets[1:]  # the grammar gives a redirect the words that follow it
         elif node.type == "subshell" or node.type in _NESTED:
+            scopes[(*subshells, node.start_byte)] = scopes[subshells]
             subshells, owner = (*subshells, node.start_byte), None
         stack += [(child, subshells, owner) for child in reversed(node.children)]
     return ParsedCall(commands, is_whole and not stack)
+
+
+def _with_assignment(variables: Variables, node: Node) -> Variables:
+    name = node.child_by_field_name("variable" if node.type == "for_statement" else "name")
+    if name is None or (node.parent and node.parent.type == "command"):  # for that command alone
+        return variables
+    given = node.children_by_field_name("value")
+    if given and given[0].type == "array":
+        given = given[0].named_children
+    words = (_word(value).text for value in given[:_MAX_ASSIGNMENTS])
+    values = (value for word in words for value in expanded(word, variables))
+    return {**variables, _text(name): tuple(islice(values, _MAX_ASSIGNMENTS))}
 
 
 def _redirected(
@@ -129,11 +162,18 @@ def _by_line(parts: list[Node], source: bytes) -> list[list[Node]]:
     return lines
 
 
-def _command(nodes: list[Node], joiner: str, subshells: tuple[int, ...]) -> Command:
+def _command(
+    nodes: list[Node], joiner: str, subshells: tuple[int, ...], variables: Variables
+) -> Command:
     parts = [part for part in nodes if not part.type.endswith("redirect")]
     leading = next((n for n, part in enumerate(parts) if part.type != "variable_assignment"), 0)
     words = [_word(part) for part in parts if part.type != "comment"]
-    return Command(words[leading:], words[:leading], joiner, subshells)
+    assignments, words = words[:leading], words[leading:]
+    if words and words[0].text.startswith("$") and "$(" not in words[0].text:
+        named = expanded(words[0].text, variables)[0]  # as in `G="git -C x"; $G commit`
+        if named != words[0].text and "$(" not in named:
+            words[:1] = (Word(part, part) for part in named.split())
+    return Command(words, assignments, joiner, subshells, variables=variables)
 
 
 def _word(node: Node) -> Word:
@@ -145,6 +185,7 @@ def _pieces(node: Node) -> Iterator[tuple[str, str]]:
     text = _text(node)
     if node.type in _QUOTED:
         inner = text.lstrip("$")[1:-1]
+        inner = inner.replace("\\n", "\n") if node.type == "ansi_c_string" else inner
         yield re.sub(r'\\(["\\$`])', r"\1", inner) if node.type == "string" else inner, '""'
     elif node.type in _NESTED:
         yield text, "$()"

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from waysd.engine.patterns import Pattern, Span
-from waysd.matching.shell.programs import innermost, plain_form, program, unwrapped
 from waysd.matching.shell.syntax import Command, Redirect, Word
+from waysd.matching.shell.wrappers import innermost, plain_form, program, unwrapped
 from waysd.matching.text import collapse
 
 # Their arguments are text to print or look for, even when unquoted.
