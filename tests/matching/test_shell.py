@@ -215,6 +215,12 @@ def test_a_move_changes_both_ends_and_a_folder_stands_for_its_files(tree):
     assert changed_in(tree, "rm -rf lib node_modules") == {"lib", "lib/b.ts", "node_modules"}
 
 
+def test_what_a_call_stands_for_is_bounded(tree):
+    doubling = "a={a,b}{a,b}{a,b}{a,b}{a,b}{a,b};" + ("rm " + "$a$a " * 40 + ";") * 199
+    assert sum(len(step.arguments) for step in located(commands_in(doubling), "/p")) < 12_000
+    assert changed_in(tree, "git apply <<E\n" + "--- a" * 50_000 + "\nE") == set()
+
+
 def test_commands_come_in_order_with_their_operators_and_folders():
     line = "cd a && bash <<EOF || git -C c push\ncd b; make | tee log\nEOF\nls"
     steps = located(commands_in(line), "/p")

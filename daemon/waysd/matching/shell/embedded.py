@@ -7,7 +7,7 @@ from itertools import islice
 _MAX_CHARACTERS = 256 * 1024
 _MAX_FILES = 100
 _PATCHED = re.compile(
-    r'^--- "?([^\t\n"]+).*\n\+\+\+ "?([^\t\n"]+)|^diff --git (a/\S+) (b/\S+)$', re.MULTILINE
+    r'^--- "?([^\t\n"]++).*+\n\+\+\+ "?([^\t\n"]++)|^diff --git (a/\S++) (b/\S++)$', re.MULTILINE
 )
 _UNPREFIXED = re.compile(
     r"^(?:rename (?:from|to)|\*\*\* (?:(?:Add|Update|Delete) File|Move to):) (.+)", re.MULTILINE

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import islice, product
 
 # Each has every value that it takes, as in a loop.
 Variables = Mapping[str, tuple[str, ...]]
@@ -22,7 +23,7 @@ def expanded(word: str, variables: Variables) -> list[str]:
         if values := variables.get(found[1] or found[2]):
             values = tuple(_trimmed(value, found[3] or "") for value in values)
             words = _filled(words, found, values)
-    return [each for word in words for each in _unbraced(word)][:_MAX_VALUES]
+    return list(islice((each for word in words for each in _unbraced(word)), _MAX_VALUES))
 
 
 def _unbraced(word: str) -> list[str]:
@@ -33,8 +34,7 @@ def _unbraced(word: str) -> list[str]:
 
 
 def _filled(words: list[str], gap: re.Match[str], values: tuple[str, ...]) -> list[str]:
-    values = values[:_MAX_VALUES]
-    pairs = [(value, word) for value in values for word in words][:_MAX_VALUES]
+    pairs = islice(product(values, words), _MAX_VALUES)
     return [(w[: gap.start()] + value + w[gap.end() :])[:_MAX_CHARACTERS] for value, w in pairs]
 
 

@@ -20,6 +20,7 @@ _FOLDER_OPTIONS = {
     "yarn": ("--cwd",),
     "mise": ("-C", "--cd"),
 }
+_MAX_FILLED_IN = 2_000  # arguments that variables and braces may add to one call
 _LEADING_VARIABLE = re.compile(r"^\$[{(]?([\w -]+)[})]?")
 
 
@@ -53,6 +54,7 @@ class Located:
 def located(commands: Iterable[Command], cwd: str, project: str = "") -> Iterator[Located]:
     # Each subshell's folders so far.
     trails: dict[tuple[int, ...], tuple[Folder, ...]] = {(): (Folder(cwd, project or cwd),)}
+    room = _MAX_FILLED_IN
     for command in commands:
         scope = command.subshells
         trail = next(trails[scope[:n]] for n in range(len(scope), -1, -1) if scope[:n] in trails)
@@ -65,7 +67,8 @@ def located(commands: Iterable[Command], cwd: str, project: str = "") -> Iterato
                     folder = folder.entered(expanded(value.text, command.variables)[0])
         name = program(words)
         filled = (each for word in words[1:] for each in _filled(word, command))
-        arguments = list(islice(filled, MAX_WORDS))
+        arguments = list(islice(filled, min(MAX_WORDS, len(words) + room)))
+        room = max(room - max(len(arguments) - len(words), 0), 0)
         yield Located(command, name, arguments, trail[-1], folder)
         if name == "popd" or (name == "cd" and arguments == ["-"]):
             trails[scope] = trail[:-1] or trail
