@@ -7,9 +7,11 @@ from dataclasses import asdict
 from typing import Any
 
 from hookclient import __version__, paths
-from waysd.base.errors import Problem
+from waysd.base.errors import Problem, shortened
 from waysd.judge import status as judge_status
 from waysd.server.service import Service
+
+_MOST_LISTED = 100
 
 
 def report(service: Service, project: str) -> dict[str, Any]:
@@ -18,7 +20,7 @@ def report(service: Service, project: str) -> dict[str, Any]:
     for indexer in library.indexers:
         indexer.retry_if_model_changed()
     shared, workspace = library.workspace(""), library.workspace(project)
-    places = library.warm_places() if project in ("", paths.home()) else []
+    places = library.warm_places()[::-1] if project in ("", paths.home()) else []
     asked = [shared, workspace, *(library.workspace(at.project, at.claude_dir) for at in places)]
     library.switches()
     problems = [problem for each in asked for problem in each.problems()]
@@ -81,7 +83,8 @@ def http_status(report: dict[str, Any]) -> int:
 
 
 def _listed(problems: Iterable[Problem]) -> list[dict[str, object]]:
-    return [{"file": p.file, "line": p.line, "message": p.message} for p in dict.fromkeys(problems)]
+    few = shortened(dict.fromkeys(problems), in_all=_MOST_LISTED)
+    return [{"file": p.file, "line": p.line, "message": p.message} for p in few]
 
 
 def _percentiles(seconds: list[float]) -> dict[str, float | None]:
