@@ -91,11 +91,10 @@ def checkouts(tmp_path):
 def test_a_worktree_knows_its_top_and_its_main_checkout(checkouts, tmp_path):
     main, linked = map(str, checkouts)
     (tmp_path / "alias").symlink_to(linked)
-    found = projects.resolve(f"{linked}/a/b", f"{tmp_path}/alias/")
-    assert (found.key, found.top, found.main) == (f"{tmp_path}/alias", linked, main)
-    assert found.packages == (f"{linked}/a/b", f"{linked}/a", linked)
+    found = projects.resolve(f"{tmp_path}/alias/", f"{linked}/a/b")
+    assert (found.top, found.main) == (linked, main)
     assert projects.resolve(f"{main}/a").main == main
-    assert projects.resolve("relative").key == ""
+    assert projects.resolve("relative").top == ""
 
 
 @pytest.mark.parametrize("setting", ["enabled: false", "store_text: false", "store_text: flase"])

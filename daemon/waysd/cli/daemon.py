@@ -9,13 +9,14 @@ from hookclient.hook import DEFAULT_DEADLINE, run_and_exit
 from waysd.base import daemon_client
 from waysd.base.daemon_client import Health
 from waysd.base.errors import UserError
+from waysd.base.project import resolve
 from waysd.base.terminal import print_json, say
 from waysd.cli.options import JsonOption, current_project
 from waysd.cli.silence import describe
 from waysd.setup import control
 from waysd.workspace import switches
 
-_MAX_WARNINGS = 8
+_MOST_LISTED = {"error": 50, "warning": 8}
 _COLOURS = {"ok": "bold green", "starting": "bold yellow"}
 # 2 stays misuse, and 3 is what init scripts give for "not running".
 _PROBE_EXITS = {"ok": 0, "degraded": 1, "stopped": 3, "unresponsive": 4, "starting": 5}
@@ -75,10 +76,17 @@ def _finish(report: Health, as_json: bool) -> None:
         silenced = switches.load()
     except (UserError, OSError):
         silenced = switches.Switches()  # the daemon's report names the file
+    project = resolve(current_project())
+    packages = [package.path for package in project.packages]
     if as_json:
-        print_json(report | {"switches": silenced.as_json()})
+        resolved = {"top": project.top, "main": project.main, "packages": packages}
+        print_json(report | {"switches": silenced.as_json(), "project": resolved})
     else:
         _print_report(report)
+        of_main = f", a worktree of {project.main}" if project.main != project.top else ""
+        _row("project", project.top + of_main)
+        for package in packages:
+            _row("package", package)
         for line in describe(silenced):
             _row("silent", line)
     if report["status"] != "ok":
@@ -121,7 +129,7 @@ def _print_report(report: Health) -> None:
     _row("log", paths.event_log())
     for level, colour in (("error", "red"), ("warning", "yellow")):
         problems = corpus[f"{level}s"]
-        listed = problems if level == "error" else problems[:_MAX_WARNINGS]
+        listed = problems[: _MOST_LISTED[level]]
         for found in listed:
             _row(level, f"{found['file']}:{found['line']}: {found['message']}", colour)
         if more := len(problems) - len(listed):

@@ -8,8 +8,8 @@ from typing import Annotated
 
 import typer
 
-from hookclient import paths
 from waysd.base.errors import UserError
+from waysd.base.project import resolve
 
 _PLAIN_ID = re.compile(r"[\w./-]+")
 
@@ -64,10 +64,8 @@ CapOption = Annotated[
 
 
 def current_project() -> str:
-    """The nearest folder with ways of its own, else the current one."""
-    here, home = Path.cwd(), Path(paths.home())
-    with_ways = (f for f in (here, *here.parents) if f != home and (f / ".claude/ways").is_dir())
-    return str(next(with_ways, here))
+    """The nearest package with guidance of its own, else the top. It resolves as `.` does."""
+    return next((folder.path for folder in resolve(os.getcwd()).folders), "")
 
 
 def way_ids(incomplete: str) -> list[str]:

@@ -34,22 +34,30 @@ def trust(
 
 
 def _grant(project: str, *, ask: bool) -> None:
+    from waysd.base.project import Folder, resolve, with_every_package
     from waysd.base.reading import FileWatch
     from waysd.workspace import trust
     from waysd.workspace.pins import LINK, current_pins
 
-    pins = current_pins(project, paths.claude_dir(), FileWatch())
-    record = trust.record_of(project)
-    earlier = record.pins if record else None
-    say(f"Trusting {project} lets it:")
+    whole = with_every_package(resolve(project))
+    folders = (each for it in whole.folders[::-1] for each in (it, Folder(it.in_main, it.in_main)))
+    pinned = {it.path: current_pins(it, paths.claude_dir(), FileWatch()) for it in folders}
+    also = f", and its main checkout {whole.main}," if whole.main != whole.top else ""
+    say(f"Trusting {whole.top}{also} lets it:")
     for power in _GRANTS:
         say(f"  - {power}")
-    say("It has these scripts and links:" if pins else "It has no script, and no link out of it.")
-    for key, pin in pins.items():
-        path = os.path.normpath(f".claude/ways/{key.removesuffix(LINK)}")
-        shown = f"{path}{LINK} {pin}" if key.endswith(LINK) else path
-        known = earlier is None or earlier.get(key) == pin
-        say(f"  {shown}", ("" if known else "  (new or changed)", "yellow"))
+    has_any = any(pinned.values())
+    say(
+        "It has these scripts and links:" if has_any else "It has no script, and no link out of it."
+    )
+    for folder, pins in pinned.items():
+        record = trust.record_of(folder)
+        earlier = record.pins if record else None
+        for key, pin in pins.items():
+            path = os.path.relpath(f"{folder}/.claude/ways/{key.removesuffix(LINK)}", whole.top)
+            shown = f"{path}{LINK} {pin}" if key.endswith(LINK) else path
+            known = earlier is None or earlier.get(key) == pin
+            say(f"  {shown}", ("" if known else "  (new or changed)", "yellow"))
     if ask:
         if not sys.stdin.isatty():
             raise typer.BadParameter(
@@ -57,14 +65,15 @@ def _grant(project: str, *, ask: bool) -> None:
                 "--yes is for their own scripts, and not for an agent."
             )
         typer.confirm("Trust it as it is now?", abort=True)
-    trust.set_record(project, trust.TrustRecord(trust.Given.BY_COMMAND, pins))
+    for folder, pins in pinned.items():
+        trust.set_record(folder, trust.TrustRecord(trust.Given.BY_COMMAND, pins))
     say("Trusted. If a script or link changes, or one is added, you will be asked again.")
 
 
 def _revoke(project: str) -> None:
-    from waysd.base.reading import FileWatch
+    from waysd.base.project import resolve, with_every_package
     from waysd.workspace import trust
 
-    is_listed = trust.is_listed(project, paths.claude_dir(), FileWatch())
-    trust.set_record(project, trust.TrustRecord(trust.Given.REVOKED) if is_listed else None)
-    say(f"{project} is not trusted.")
+    whole = with_every_package(resolve(project))
+    trust.revoke(whole, paths.claude_dir())
+    say(f"{whole.top} is not trusted.")

@@ -5,34 +5,53 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from waysd.base.errors import Problem
-from waysd.corpus import way_folders
+from waysd.base.project import Project, in_main_checkout, resolve, upwards
+from waysd.corpus import host_switches, way_folders
 from waysd.corpus.scan import Postcheck, Scan, Search, Slot
 from waysd.corpus.sources import IMPORTED, SOURCES
-from waysd.engine.way import Kind, Root, Way
+from waysd.engine.way import Kind, Root, Way, printable
 
 UNTIL_TRUSTED = "not loaded: it would replace what you set up yourself; `ways trust` allows it"
 
 
 def roots_for(
-    project: str,
+    project: str | Project,
     claude_dir: str,
     *,
     bundled: bool,
     imports: Collection[str],
     listed: str | None = None,
+    shared: Sequence[Root] = (),
 ) -> list[Root]:
-    """Highest first. `listed` stands in for WAYS_ROOTS."""
-    search = Search(project, claude_dir, bundled, listed)
-    roots = (root for source in SOURCES for root in source.roots(search))
-    return [root for root in roots if root.name in imports or root.name not in IMPORTED]
+    """Highest first. `listed` stands in for WAYS_ROOTS, and `shared` are those of `roots:`."""
+    project = resolve(project) if isinstance(project, str) else project
+    folders = [path for folder in project.folders for path in folder.both]
+    found: list[Root] = []
+    for source in SOURCES:
+        # The user's own keep their places above and below the top's, and the rest join those.
+        listing = source.roots(Search(project.top, claude_dir, bundled, listed))
+        at = next((at for at, root in enumerate(listing) if root.project), 0)
+        own = (source.roots(Search(folder, claude_dir, bundled, listed)) for folder in folders)
+        found += listing[:at] + [root for each in own for root in each if root.project]
+        found += (root for root in listing[at:] if not root.project)
+    for root in shared:
+        above = (at + 1 for at, it in enumerate(found) if _is_above_shared(it, root))
+        found.insert(max(above, default=0), root)
+    wanted = (root for root in found if root.name in imports or root.name not in IMPORTED)
+    return list(dict.fromkeys(wanted))
+
+
+def _is_above_shared(root: Root, shared: Root) -> bool:
+    return root.name in (("project",) if shared.project else ("project", "user", "extra", "team"))
 
 
 def scan_root(root: Root, earlier: Scan | None = None, *, trusted: bool = False) -> Scan:
     """`trusted` is said of the project. What is as it was in `earlier` is not parsed again."""
-    scan = Scan.of(root, trusted=trusted)
-    scan.earlier = earlier.files if earlier else {}
-    IMPORTED.get(root.name, way_folders).read(scan)
-    scan.earlier = {}
+    # A copy that stands in for a project's root lies elsewhere, and is confined to itself.
+    is_copy = root.project and not root.path.startswith(root.project.rstrip("/") + "/")
+    scan = Scan.of(replace(root, project=root.path) if is_copy else root, trusted=trusted)
+    scan.root = root
+    scan.fill(IMPORTED.get(root.name, way_folders).read, earlier)
     return scan
 
 
@@ -48,15 +67,18 @@ def merge(
     scans: Sequence[Scan],
     language: str = "",
     *,
-    trusted: bool = False,
+    trusted: bool | Collection[str] = False,
     guarded: Callable[[str], bool] = lambda way_id: False,
 ) -> Corpus:
     """Combine roots, given highest first. Ways, checks and postchecks are shadowed separately.
 
     A project that is not `trusted` replaces only bundled ways, and of those not the `guarded`,
-    which the user has made interrupts.
+    which the user has made interrupts. Trust may be given as the folders that have it.
     """
-    strangers = set() if trusted else {scan.root for scan in scans if scan.root.project}
+    came_with = {scan.root for scan in scans if scan.root.project}
+    if isinstance(trusted, bool):
+        trusted = {root.project for root in came_with if trusted}
+    strangers = {root for root in came_with if root.project not in trusted}
     if strangers:
         scans = sorted(scans, key=lambda s: (s.root.name == "bundled", s.root in strangers))
     bundled = (way for scan in scans if scan.root.name == "bundled" for way in scan.ways)
@@ -67,8 +89,11 @@ def merge(
     problems = [problem for scan in scans for problem in scan.problems]
     for scan, ways in _each_file_once(scans, strangers):
         is_stranger = scan.root in strangers
-        taken = {*winners, *failed, *reserved} if is_stranger else set()
-        for way in ways:
+        if not is_stranger:
+            reserved |= {*map(_slot, ways), *scan.failed}
+        taken = reserved if is_stranger else set()
+        for way in host_switches.heeded(ways, scans, strangers, guarded):
+            way = _beside(way, winners.get(_slot(way)))
             if (slot := _slot(way)) in taken:
                 problems.append(Problem(way.path, 1, UNTIL_TRUSTED))
                 continue
@@ -83,7 +108,8 @@ def merge(
         failed |= scan.failed - winners.keys() - taken
         for way_id, found in scan.postchecks.items():
             first = postchecks.setdefault(way_id, found)
-            if is_stranger and os.path.realpath(first.path) != os.path.realpath(found.path):
+            is_other = os.path.realpath(first.path) != os.path.realpath(found.path)
+            if is_stranger and is_other and first.root not in strangers:
                 problems.append(Problem(found.path, 1, UNTIL_TRUSTED))
     chosen = [_in_language(way, language) for _, way in sorted(winners.items())]
     checks = {way.id: way for way in chosen if way.kind is Kind.CHECK}
@@ -114,6 +140,17 @@ def _each_file_once(
                 seen.add(real)
                 ways += loaded.ways
         yield scan, ways
+
+
+def _beside(way: Way, winner: Way | None) -> Way:
+    """A package's rule adds to one of the same name above it, and two packages' ways are two."""
+    if not (winner and way.root.project and winner.root.project):
+        return way
+    here, there = (in_main_checkout(each.root.project) for each in (way, winner))
+    is_replaced = way.kind in (Kind.WAY, Kind.CHECK, Kind.SKILL) and here in upwards(there)
+    if here == there or is_replaced:
+        return way
+    return replace(way, id=f"{way.id}@{printable(os.path.basename(here))}")
 
 
 def _slot(way: Way) -> Slot:

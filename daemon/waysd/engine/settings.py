@@ -25,6 +25,11 @@ def _as_list(value: object) -> object:
     return re.findall(r"[^,\s]+", value) if isinstance(value, str) else value
 
 
+def _as_folders(value: object) -> object:
+    """A folder's name may hold spaces."""
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
 def _lower(value: object) -> object:
     return unicodedata.normalize("NFKC", value).lower() if isinstance(value, str) else value
 
@@ -57,6 +62,7 @@ _WayId = Annotated[str, _shaped(r"(?!(?i:true|false|yes|no)$)[^*]+", "the id of 
 _Toggle = Annotated[
     str, _shaped(r"(?:\*\*?|[^/*]+)(?:/(?:\*\*?|[^/*]+))*", "whole names and stars")
 ]
+_Folder = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=1024)]
 _Scope = Annotated[Literal["agent", "subagent", "teammate"], _AnyCase]
 _Import = Annotated[Literal["skills", "claude-rules", "cursor", "copilot"], _AnyCase]
 
@@ -77,6 +83,14 @@ class Settings(BaseModel):
     imports: Annotated[frozenset[_Import], _Listed] = Field(
         default=frozenset(),
         description="Other tools' files to read: `skills`, `claude-rules`, `cursor`, `copilot`",
+    )
+    roots: Annotated[tuple[_Folder, ...], BeforeValidator(_as_folders)] = Field(
+        default=(),
+        max_length=16,
+        description="More folders of ways, from `~` or the project; yours, from this file's folder",
+    )
+    requires: Annotated[str, _shaped(r"(\d{1,20}(\.\d{1,20})*)?", "a version such as 0.3")] = Field(
+        default="", description="The least version of Ways; whoever is behind is told"
     )
     disabled_domains: Annotated[frozenset[_Domain], _Listed] = Field(
         default=frozenset(), description="First segments of ids to leave out"
@@ -186,6 +200,10 @@ class Settings(BaseModel):
         """An untrusted project has no say over the user's own ways and interrupts."""
         own = self._users_own
         return own if own and (is_users(way) or self.is_users_interrupt(way)) else self
+
+    def is_behind(self, version: str) -> bool:
+        have, need = ([int(n) for n in re.findall(r"\d+", it)] for it in (version, self.requires))
+        return have + [0] * len(need) < need
 
     def is_users_interrupt(self, way: Way) -> bool:
         return not way.root.project and (way.interrupt or way.id in self.interrupt)

@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 from hookclient.recovery import TIME_FORMAT
+from waysd.base.project import in_main_checkout
 
 EVENT_VERSION = "1"
 MAIN_AGENT = "main"
@@ -25,5 +26,8 @@ def real_path(project: str) -> Path:
 
 
 def is_within(project: str, folder: str) -> bool:
-    """Whether a recorded project, which may be empty, is that folder or beneath it."""
-    return bool(project) and real_path(project).is_relative_to(real_path(folder))
+    """Whether a recorded project, which may be empty, is in that folder or a worktree of it."""
+    if not project:
+        return False
+    real, top = real_path(project), real_path(folder)
+    return real.is_relative_to(top) or Path(in_main_checkout(str(real))).is_relative_to(top)

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-import os
 import sqlite3
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cache
 
 from waysd.base.errors import UserError
+from waysd.base.project import in_main_checkout
 from waysd.base.redaction import clean
 from waysd.engine.settings import Settings
 from waysd.engine.way import Root, Way
@@ -89,7 +90,7 @@ class Label:
 
 def root_key(root: Root) -> str:
     """Tells one root's way from another's of the same id. The bundled ways move with upgrades."""
-    return root.name if root.name == "bundled" else os.path.realpath(root.path)
+    return root.name if root.name == "bundled" else in_main_checkout(root.path)
 
 
 def require_text(settings: Settings) -> None:
@@ -192,8 +193,10 @@ def read_labels(db: sqlite3.Connection, source: Labeller | None = None) -> list[
         f" ts, id, aside FROM labels {'WHERE source = ?' if source else ''} ORDER BY id",
         [source] if source else [],
     )
+    # One that was stored under a worktree's root is its main checkout's.
+    home = cache(lambda root: in_main_checkout(root) if root.startswith("/") else root)
     return [
-        Label(prompt, way, root, Need(need), Labeller(said_by), *rest)
+        Label(prompt, way, home(root), Need(need), Labeller(said_by), *rest)
         for need, said_by, prompt, way, root, *rest in rows
     ]
 

@@ -4,9 +4,9 @@ import threading
 import time
 from dataclasses import replace
 
-from waysd.base.project import key_of
+from waysd.base.project import key_of, resolve
 from waysd.engine.frame import Frame, Lane
-from waysd.engine.news import News
+from waysd.engine.news import News, marks_in
 from waysd.engine.rendering import SEPARATOR
 from waysd.engine.state import with_showings_undone
 from waysd.hosts.host import Guidance, Host, scopes
@@ -24,6 +24,7 @@ from waysd.session.sessions import Sessions
 from waysd.workspace.eligibility import USERS_WAYS_ONLY
 from waysd.workspace.library import Library
 from waysd.workspace.switches import Silence
+from waysd.workspace.workspace import Workspace
 
 
 class HookHandler:
@@ -49,7 +50,7 @@ class HookHandler:
         # The evidence is gathered for the caller, and for any subagent that it starts.
         own = self._receiver(call)
         wanted = [(own, event.frame)] if event.frame else []
-        wanted += self._dispatched(call)
+        wanted += self._dispatched(call, own)
         switch = self._subagent_switch(call) if any(r.is_subagent for r, _ in wanted) else ""
         logged, pending = [], []
         for receiver, frame in wanted:
@@ -109,8 +110,10 @@ class HookHandler:
         event = host.parse(body)
         if not event.is_of_use:
             return None
-        project = key_of(event.cwd, caller.project)
-        workspace = self._library.workspace(project, caller.claude_dir, cwd=event.cwd)
+        start = key_of(event.cwd, caller.project)
+        workspace = self._library.workspace(
+            start, caller.claude_dir, cwd=event.cwd, frame=event.frame
+        )
         if not workspace.settings.imports:
             event = replace(event, loaded="")
         faulty = edit_lint.lint_edits(event.written, workspace)
@@ -120,17 +123,24 @@ class HookHandler:
             return None
         is_act = bool(event.frame and event.frame.lane.rules.interrupts)
         is_on = workspace.settings.enabled or (is_act and workspace.only_interrupts)
-        silence = self._library.silence(project, event.cwd) if is_on else Silence(True)
+        silence = self._silence(workspace, start, event.cwd) if is_on else Silence(True)
         if silence.paused or not workspace.settings.enabled:
             # Whoever pauses expects their text to go unrecorded too.
             event, faulty = replace(event, reply=""), []
         return Call(host, body, event, caller, workspace, silence, faulty)
 
+    def _silence(self, workspace: Workspace, start: str, cwd: str) -> Silence:
+        """A session's pause goes with it into another repository, and its mutes do not."""
+        project, sessions = workspace.place.resolved, self._library.silence(start, cwd)
+        works = self._library.silence(*(folder.path for folder in project.folders))
+        is_away = sessions.muted - works.muted and resolve(start).main != project.main
+        muted = works.muted if is_away else works.muted | sessions.muted
+        return Silence(works.paused or sessions.paused, muted)
+
     def _origin(self, call: Call, agent: str, team: str = "") -> Origin:
         with self._frame_lock:
             self._last_frame = frame = max(time.time_ns() // 1000, self._last_frame + 1)
-        project = call.workspace.place.project
-        return Origin(timestamp(), f"{frame:014x}", project, call.event.session, agent, team)
+        return Origin(timestamp(), f"{frame:014x}", call.start, call.event.session, agent, team)
 
     def _receiver(self, call: Call) -> Receiver:
         """The agent that made the call."""
@@ -139,6 +149,11 @@ class HookHandler:
         news, briefed = event.news(usage), None
         if usage and not state.is_measured:
             news = replace(news, baseline=call.host.first_position(event.transcript))
+        if usage and state.marks and state.is_measured and usage.tokens != state.position:
+            news = replace(news, rewound=call.host.rewound(event.transcript, state.position))
+        if usage and (news.forked or state.is_fork) and not (state.position or state.compactions):
+            heard = call.host.guidance_heard(event.transcript)
+            news = replace(news, inherited=marks_in(heard, call.workspace.corpus.ways))
         if event.agent != MAIN_AGENT:
             call_id = None if state.is_linked else call.host.dispatching_call(event.transcript)
             if call_id is not None:
@@ -149,16 +164,20 @@ class HookHandler:
         news = replace(news, team=origin.team)
         return Receiver(origin, scopes(origin.team, in_brief=False), news, briefed)
 
-    def _dispatched(self, call: Call) -> list[tuple[Receiver, Frame]]:
+    def _dispatched(self, call: Call, parent: Receiver) -> list[tuple[Receiver, Frame]]:
         """The subagent to be. It has no id yet, so its state waits under that of the call."""
         dispatch, place = call.event.dispatch, call.workspace.place
         if not dispatch or call.host.has_own_instructions(
-            dispatch.agent_type, place.project, place.claude_dir
+            dispatch.agent_type, call.start, place.claude_dir, call.event.cwd
         ):
             return []
-        origin = self._origin(call, DISPATCH_PREFIX + dispatch.call_id, dispatch.team)
-        news = News(is_first=True, team=dispatch.team)
-        return [(Receiver(origin, scopes(dispatch.team, in_brief=True), news), dispatch.frame)]
+        team = dispatch.team or (dispatch.implied_team if call.caller.has_teams else "")
+        origin = self._origin(call, DISPATCH_PREFIX + dispatch.call_id, team)
+        news, held = News(is_first=True, team=team), None
+        if dispatch.is_fork:  # it has whatever its parent has
+            news = replace(news, briefed_as=call.event.agent)
+            held, _ = parent.advanced(self.sessions)
+        return [(Receiver(origin, scopes(team, in_brief=True), news, held), dispatch.frame)]
 
     def _subagent_switch(self, call: Call) -> str:
         """Which switch keeps ways from subagents, if any."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import Any
 
+from waysd.base.project import key_of
 from waysd.engine.decide import Decided
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
@@ -13,7 +13,6 @@ from waysd.lint.edit_lint import Faulty
 from waysd.record.events import Origin
 from waysd.record.inputs import Inputs
 from waysd.workspace.switches import Silence
-from waysd.workspace.trust import Trust, trust_of
 from waysd.workspace.workspace import Workspace
 
 
@@ -28,6 +27,7 @@ class Caller:
     # The session's variables. None: the hook has held them back, and will send them if asked.
     environment: Mapping[str, str] | None = None
     can_wait: bool = False  # the hook will call again with a later deadline, if asked
+    has_teams: bool = False  # a named subagent is a teammate
 
 
 @dataclass(eq=False)
@@ -61,11 +61,10 @@ class Call:
     def is_heard_prompt(self) -> bool:
         return self.event.moment is Moment.PROMPT and not self.silence.paused
 
-    @cached_property
-    def trust(self) -> Trust:
-        if self.workspace.trusted:
-            return Trust.GRANTED
-        return trust_of(self.workspace.place.project, self.workspace.place.claude_dir)
+    @property
+    def start(self) -> str:
+        """The folder in which the session began, by which its record knows it."""
+        return key_of(self.event.cwd, self.caller.project)
 
 
 @dataclass(frozen=True, slots=True)

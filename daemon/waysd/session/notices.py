@@ -3,6 +3,7 @@
 from collections.abc import Hashable, Iterable, Sequence
 from typing import TypeVar
 
+from hookclient import __version__
 from waysd.base.errors import Problem
 from waysd.base.wording import one_line
 from waysd.engine.way import printable
@@ -26,6 +27,11 @@ class Notices:
         for fault in workspace.faults if call.is_heard_prompt else ():
             words = f"Ways cannot be matched by meaning: {fault.reason}; {fault.remedy}."
             call.notices[fault] = words
+        if call.is_heard_prompt and workspace.settings.is_behind(__version__):
+            call.notices["requires"] = (
+                f"This project needs Ways {workspace.settings.requires} or later, "
+                f"and you have {__version__}. Upgrade it."
+            )
         if len(self._told) > _MOST_REMEMBERED:
             self._told.clear()
         keys: list[Hashable] = []

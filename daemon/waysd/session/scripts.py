@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Mapping
 
 from hookclient import paths, process
+from waysd.base.project import like_in
 from waysd.base.reading import FileWatch
 from waysd.corpus.way_folders import project_root
 from waysd.engine.evidence import Evidence, Facts
@@ -18,7 +19,7 @@ from waysd.record.inputs import MACROS, POSTCHECKS, TRUSTED, outline
 from waysd.session.call import Call, NeedsEnvironmentError
 from waysd.session.script_runner import Script, run_all
 from waysd.workspace.pins import TOOLS
-from waysd.workspace.trust import Trust, needs_trust
+from waysd.workspace.trust import Trust, needs_trust, trust_of
 
 _LIMIT_SECONDS = 3.0
 _REPLY_SECONDS = 0.3  # kept back from the deadline
@@ -39,11 +40,15 @@ class CallScripts:
         call = self._call
         if not self._is_projects(root):
             return True
-        if self._facts.ask(TRUSTED, lambda: call.trust is Trust.GRANTED):
+        place = call.workspace.place
+        folder = like_in(place.project, root.project)
+        question = TRUSTED if root.project == place.project else f"{TRUSTED}:{root.project}"
+        if self._facts.ask(question, lambda: call.workspace.trusts(root)):
             return True
-        changed = call.trust is Trust.CHANGED
+        asked = (trust_of(each, place.claude_dir) for each in {folder, root.project})
+        changed = Trust.CHANGED in asked
         what = "have changed since you trusted them" if changed else "are not trusted"
-        call.notices["trust", call.event.session, call.trust] = (
+        call.notices["trust", call.event.session, changed] = (
             f"This project's ways {what}, so their scripts and interrupts are off. "
             "To allow them, look at .claude/ways and run `waysd trust` in a terminal."
         )
@@ -92,13 +97,14 @@ class CallScripts:
         inherited = self._call.caller.environment
         if inherited is None:
             raise NeedsEnvironmentError(rounds * _LIMIT_SECONDS + _REPLY_SECONDS)
+        top = self._call.workspace.place.project
         sessions, ours = paths.state_dir() + "/sessions", self._on_request()
         with contextlib.suppress(OSError):
             process.make_private_dir(sessions)
         return {
             **{name: value for name, value in inherited.items() if name not in ours},
             "CLAUDE_SESSION_ID": self._origin.session,
-            "CLAUDE_PROJECT_DIR": self._origin.project,
+            "CLAUDE_PROJECT_DIR": like_in(top, root.project) if root.project else top,
             "WAYS_SESSIONS_ROOT": sessions,
             # Bytecode that lies among a project's scripts is not pinned, so it must not be read.
             **({"PYTHONPYCACHEPREFIX": sessions + "/pycache"} if self._is_projects(root) else {}),
@@ -127,7 +133,7 @@ class CallScripts:
 
     def _project_tool(self, name: str) -> str | None:
         """A macro asks for it in order to run it."""
-        project = self._origin.project
+        project = self._call.workspace.place.project
         for relative in TOOLS[name]:
             if os.path.isfile(path := f"{project}/{relative}") and os.access(path, os.X_OK):
                 return relative if self.is_trusted(project_root(project)) else None

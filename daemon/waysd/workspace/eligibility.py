@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from enum import StrEnum
 from functools import lru_cache
 
-from waysd.base.project import identity
+from waysd.base.project import enclosing, identity, in_main_checkout, like_in
 from waysd.engine.evidence import Facts
 from waysd.engine.settings import Settings
 from waysd.engine.way import Way
@@ -65,13 +65,15 @@ class Eligibility:
         self._settings, self._project = settings, project
 
     def obstacle(
-        self, way: Way, silence: Silence, scopes: frozenset[str], facts: Facts
+        self, way: Way, silence: Silence, scopes: frozenset[str], facts: Facts, start: str = ""
     ) -> Obstacle | None:
+        """`start` is the folder in which the session began."""
         if found := self.switch(way, silence, scopes):
             return found
         if way.when_project or way.when_file_exists:
             question = f"when:{way.when_project}:{way.when_file_exists}"
-            if not facts.ask(question, lambda: self._conditions_hold(way)):
+            question += f":{home}" if (home := self._package(way)) else ""
+            if not facts.ask(question, lambda: self._conditions_hold(way, start)):
                 return Obstacle.CONDITION
         return None
 
@@ -93,14 +95,20 @@ class Eligibility:
             return Obstacle.OUT_OF_SCOPE
         return None
 
-    def _conditions_hold(self, way: Way) -> bool:
-        project = self._project
-        only_in = way.when_project and identity(os.path.expanduser(way.when_project))
-        return (
-            bool(project)
-            and only_in in ("", identity(project))
-            and os.path.exists(os.path.join(project, way.when_file_exists))
-        )
+    def _package(self, way: Way) -> str:
+        return "" if way.root.project == self._project else way.root.project
+
+    def _conditions_hold(self, way: Way, start: str) -> bool:
+        if not (top := self._project):
+            return False
+        # A session that began in a folder of the project is also in that folder.
+        places = [top, *([start] if top in enclosing(start) else [])]
+        if way.when_project:
+            named = identity(os.path.expanduser(way.when_project))
+            if not any(named in (identity(at), in_main_checkout(at)) for at in places):
+                return False
+        homes = [like_in(top, way.root.project)] if way.root.project else places
+        return any(os.path.exists(os.path.join(home, way.when_file_exists)) for home in homes)
 
 
 class Roster:
@@ -119,6 +127,8 @@ class Roster:
 
         self._conditional, self._obstacle, self._given = conditional, eligibility.obstacle, given
 
-    def eligible(self, silence: Silence, scopes: frozenset[str], facts: Facts) -> Sequence[Way]:
-        unmet = (way for way in self._conditional if self._obstacle(way, silence, scopes, facts))
+    def eligible(
+        self, silence: Silence, scopes: frozenset[str], facts: Facts, start: str = ""
+    ) -> Sequence[Way]:
+        unmet = (w for w in self._conditional if self._obstacle(w, silence, scopes, facts, start))
         return self._given(silence, scopes, frozenset(unmet))

@@ -5,13 +5,29 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from waysd.base.project import Project, normalised, resolve
 from waysd.base.redaction import clean
 from waysd.engine.decide import Decided
 from waysd.engine.frame import Frame
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
 from waysd.matching.shell.heredocs import with_command
+from waysd.matching.shell.programs import read
+from waysd.matching.shell.written_files import written_files
 from waysd.record.frames import frame_detail, verdict_detail
+
+
+def project_of(start: str, cwd: str = "", frame: Frame | None = None) -> Project:
+    """For a session that began in `start`. The files that a frame changes have a say."""
+    if frame is None or frame.lane.is_prose:
+        return resolve(start, cwd)
+    cwd = cwd or frame.cwd or start
+    named = [normalised(path, start) for path in (frame.path, *frame.other_paths) if path]
+    if len(named) == 1:
+        return resolve(start, cwd, edited=named[0])
+    if command := frame.typed or frame.command:
+        named += written_files(read(command).commands, cwd, start)
+    return resolve(start, cwd, written=named)
 
 
 def assemble(

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
 
+from waysd.base.project import in_main_checkout, like_in, resolve
+from waysd.engine.cooldown import standing_mark
 from waysd.engine.decide import decide
 from waysd.engine.decision import Outcome
 from waysd.engine.evidence import Evidence, Facts, Judgement
@@ -13,7 +15,7 @@ from waysd.engine.frame import Frame
 from waysd.engine.globs import Globs
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
-from waysd.engine.way import Root, Way
+from waysd.engine.way import Root, StateTrigger, Way
 from waysd.matching.text import is_machine_made
 from waysd.workspace.switches import Silence
 from waysd.workspace.workspace import AGENT, Workspace
@@ -63,6 +65,8 @@ def gather(
         evidence = replace(evidence, requested=outside.postchecks(evidence))
     if rules.interrupts:
         evidence = replace(evidence, interrupting=_interrupting(workspace, evidence, outside))
+        if scene.scope != "subagent" and (entered := _entered(evidence, frame, state)):
+            evidence = replace(evidence, requested={**evidence.requested, **entered})
     if "trigger" in rules.triggers and scene.scope != "subagent":
         evidence = _with_state_triggers(evidence, frame, workspace.place.project, scene.facts)
     if judge and rules.submitted and (given := judge(evidence)):
@@ -83,14 +87,27 @@ def _interrupting(workspace: Workspace, evidence: Evidence, outside: Outside) ->
     return [w.id for w in hit if (w.interrupt or w.id in named) and outside.is_trusted(w.root)]
 
 
-def _with_state_triggers(evidence: Evidence, frame: Frame, project: str, facts: Facts) -> Evidence:
-    present = {
-        way.id: "state"
+def _entered(evidence: Evidence, frame: Frame, state: AgentState) -> dict[str, str]:
+    """What a package or another repository says at a session's start comes with work there."""
+    due = [
+        way
         for way in evidence.ways
-        if (globs := way.awaited_files)
-        and project
-        and facts.ask(f"exists:{globs.source}", partial(_exists_under, globs, project))
-    }
+        if way.state_trigger is StateTrigger.SESSION_START
+        and way.root.project
+        and standing_mark(way, state.marks).position is None
+    ]
+    own = resolve(frame.project).main if due else ""
+    return {way.id: "state" for way in due if own and in_main_checkout(way.root.project) != own}
+
+
+def _with_state_triggers(evidence: Evidence, frame: Frame, project: str, facts: Facts) -> Evidence:
+    def exists(way: Way, globs: Globs) -> bool:
+        home = like_in(project, way.root.project) if way.root.project else project
+        question = f"exists:{globs.source}" + ("" if home == project else f":{home}")
+        return facts.ask(question, partial(_exists_under, globs, home))
+
+    awaiting = ((way, way.awaited_files) for way in evidence.ways if project)
+    present = {way.id: "state" for way, globs in awaiting if globs and exists(way, globs)}
     requested, is_typed = {**evidence.requested, **present}, not is_machine_made(frame.text)
     return replace(evidence, requested=requested, on_session_start=True, on_threshold=is_typed)
 

@@ -2,15 +2,19 @@
 
 import os
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from hookclient import paths
 from waysd.base.errors import Problem, UserError
+from waysd.base.project import Project
 from waysd.base.reading import FileWatch
 from waysd.corpus import roots
+from waysd.corpus.reader import RootReader, within_project_limits
 from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
+from waysd.engine.frame import Frame
 from waysd.engine.settings import Settings, merged
 from waysd.engine.way import Root, Way
 from waysd.matching.embedding import model_files
@@ -21,6 +25,7 @@ from waysd.matching.multilingual import MultilingualMatcher
 from waysd.matching.reference.matcher import ReferenceMatcher
 from waysd.workspace import switches
 from waysd.workspace.fitting import fit
+from waysd.workspace.frames import project_of
 from waysd.workspace.indexer import Indexer
 from waysd.workspace.learnt import LearntReader
 from waysd.workspace.recent import Recent
@@ -32,7 +37,8 @@ from waysd.workspace.trust import Trust, trust_of
 from waysd.workspace.variant import IN_FORCE, Variant
 from waysd.workspace.workspace import Place, Workspace
 
-_WARM_PROJECTS = 32
+_WARM_PROJECTS = 64
+_IDLE_SECONDS = 30 * 60
 
 _Listing = tuple[FileWatch, list[SettingsFile]]
 
@@ -40,10 +46,12 @@ _Listing = tuple[FileWatch, list[SettingsFile]]
 class Library:
     def __init__(self) -> None:
         self._switches_lock = threading.Lock()
-        self._listings: Recent[tuple[str, str, str], _Listing] = Recent(8 * _WARM_PROJECTS)
+        self._listings: Recent[tuple[Project, str, tuple[str, ...]], _Listing] = Recent(
+            8 * _WARM_PROJECTS
+        )
         self._layers: Recent[tuple[SettingsFile, bool], Layer] = Recent(8 * _WARM_PROJECTS)
-        self._scans: Recent[tuple[Root, bool], Scan] = Recent(8 * _WARM_PROJECTS)
-        self._trust: Recent[tuple[str, str], tuple[FileWatch, bool]] = Recent(2 * _WARM_PROJECTS)
+        self._scans: Recent[tuple[Root, bool], RootReader] = Recent(16 * _WARM_PROJECTS)
+        self._trust: Recent[tuple[str, str], tuple[FileWatch, bool]] = Recent(4 * _WARM_PROJECTS)
         self._workspaces: Recent[Place, Workspace] = Recent(_WARM_PROJECTS)
         self._switches: tuple[FileWatch, Switches] | None = None
         self.switches_problem: Problem | None = None
@@ -68,24 +76,45 @@ class Library:
     def warm_places(self) -> list[Place]:
         return [place for place in self._workspaces.known_keys() if place.variant == IN_FORCE]
 
-    def workspace(
-        self, project: str, claude_dir: str = "", variant: Variant = IN_FORCE, cwd: str = ""
-    ) -> Workspace:
-        """`cwd` is where the work is done, whose privacy settings hold as well."""
-        claude_dir = claude_dir or paths.claude_dir()
-        cwd = "" if cwd == project else cwd
-        files = [] if variant.alone else self._files(project, claude_dir, cwd)
-        if cwd and files == self._files(project, claude_dir, ""):
-            cwd = ""
-        place = Place(project, claude_dir, variant, cwd)
-        return self._workspaces.refresh(place, lambda known: self._current(place, files, known))
+    def warm(self) -> list[Workspace]:
+        """As they are on disk now. Asking does not keep them from going idle."""
+        known = (self._workspaces.peek(place) for place in self._workspaces.known_keys())
+        return [self._current(it.place, it) for it in known if it and it.place.variant == IN_FORCE]
 
-    def _current(
-        self, place: Place, files: Sequence[SettingsFile], known: Workspace | None
+    def drop_idle(self, seconds: float = _IDLE_SECONDS) -> None:
+        """Let go of what no one has asked for in that time. Its watches go with it."""
+        since = time.monotonic() - seconds
+        for cache in (self._workspaces, self._scans, self._trust, self._layers, self._listings):
+            cache.forget(unused_since=since)
+
+    def workspace(
+        self,
+        folder: str,
+        claude_dir: str = "",
+        variant: Variant = IN_FORCE,
+        cwd: str = "",
+        frame: Frame | None = None,
     ) -> Workspace:
-        variant, claude_dir = place.variant, place.claude_dir
-        trusted = bool(place.project) and self._is_trusted(place.project, claude_dir)
-        say = {place.project: trusted, "": True}
+        """For a session that began in any `folder` of a project, and is now in `cwd`."""
+        claude_dir, project = claude_dir or paths.claude_dir(), project_of(folder, cwd, frame)
+        files = [] if variant.alone else self._files(project, claude_dir, (folder, cwd))
+        place = Place(project, claude_dir, variant, tuple(files))
+        return self._workspaces.refresh(place, lambda known: self._current(place, known))
+
+    def _trusted_folders(self, place: Place) -> frozenset[str]:
+        """What a worktree borrows would run in it, so both must be trusted."""
+        return frozenset(
+            path
+            for folder in place.resolved.folders
+            if self._is_trusted(folder.path, place.claude_dir)
+            for path in folder.both
+            if path == folder.path or self._is_trusted(path, place.claude_dir)
+        )
+
+    def _current(self, place: Place, known: Workspace | None) -> Workspace:
+        variant, claude_dir, files = place.variant, place.claude_dir, place.files
+        trusted = self._trusted_folders(place)
+        say = {file.project: not file.project or file.project in trusted for file in files}
         say |= {f.project: self._is_trusted(f.project, claude_dir) for f in files if f.is_outer}
         in_force = [self._layer(file, trusted=say[file.project]) for file in files]
         if variant == IN_FORCE:
@@ -98,20 +127,22 @@ class Library:
             overrides = merged([*(layer.values for layer in tried), dict(variant.settings)])
             return layers.combine(*in_force, overrides=overrides)
 
-        if known and (known.layers, known.trusted) != (found, trusted):
+        if known and (known.layers, known.trusted_folders) != (found, trusted):
             known = None
         settings = known.settings if known else combined()
+        shared, unread = layers.shared_roots(in_force)
         in_order = roots.roots_for(
-            place.project,
+            place.resolved,
             claude_dir,
             bundled=settings.bundled or (settings.users_own.bundled and bool(settings.interrupt)),
             imports=settings.imports,
             listed=variant.ways_roots,
+            shared=shared,
         )
         varied = in_order if variant == IN_FORCE else _varied(in_order, variant)
-        scans = tuple(self._scan(root, trusted=trusted) for root in varied)
+        scans = within_project_limits(varied, lambda root: self._scan(root, trusted))
         learnt = self._learnt.read(variant)
-        if known and known.scans == scans:
+        if known and known.scans == scans and known.unread_roots == tuple(unread):
             return known if known.learnt is learnt else replace(known, learnt=learnt)
         asked = combined()
         corpus = _corpus(scans, asked, trusted=trusted)
@@ -127,11 +158,12 @@ class Library:
             multilingual = self._multilingual_indexer(settings).job_for(matcher, semantic)
         installed = None
         if varied != in_order and not variant.alone:
-            on_disk = [self._scan(root, trusted=trusted) for root in in_order]
+            on_disk = [self._scan(root, trusted) for root in in_order]
             installed = roots.merge(on_disk, trusted=trusted).ways
         return Workspace(
             *(place, found, scans, settings, corpus, job, multilingual, learnt, installed),
-            trusted=trusted,
+            trusted_folders=trusted,
+            unread_roots=tuple(unread),
             misnamed=fitted.problems,
             disregarded=fitted.disregarded,
         )
@@ -162,17 +194,19 @@ class Library:
                 self._unread_switches = (unread,) if doubts else ()
             return self._switches[1]
 
-    def silence(self, project: str, cwd: str = "") -> Silence:
-        return self.switches().in_force(project, cwd)
+    def silence(self, *folders: str) -> Silence:
+        return self.switches().in_force(*folders)
 
-    def _files(self, project: str, claude_dir: str, cwd: str) -> list[SettingsFile]:
+    def _files(
+        self, project: Project, claude_dir: str, around: tuple[str, ...]
+    ) -> list[SettingsFile]:
         def renew(known: _Listing | None) -> _Listing:
             if known and not known[0].changed():
                 return known
             watch = FileWatch()
-            return watch, layers.files_for(project, claude_dir, cwd, watch)
+            return watch, layers.files_for(project, claude_dir, around, watch)
 
-        return self._listings.refresh((project, claude_dir, cwd), renew)[1]
+        return self._listings.refresh((project, claude_dir, around), renew)[1]
 
     def _layer(self, file: SettingsFile, *, trusted: bool) -> Layer:
         def renew(known: Layer | None) -> Layer:
@@ -180,13 +214,11 @@ class Library:
 
         return self._layers.refresh((file, trusted), renew)
 
-    def _scan(self, root: Root, *, trusted: bool) -> Scan:
-        def renew(known: Scan | None) -> Scan:
-            if known and not known.watch.changed():
-                return known
-            return roots.scan_root(root, known, trusted=trusted)
-
-        return self._scans.refresh((root, trusted and bool(root.project)), renew)
+    def _scan(self, root: Root, trusted_folders: Collection[str]) -> Scan:
+        trusted = root.project in trusted_folders
+        return self._scans.refresh(
+            (root, trusted), lambda known: known or RootReader(root, trusted=trusted)
+        ).current()
 
     def _is_trusted(self, project: str, claude_dir: str) -> bool:
         """Asking hashes files, so the answer is kept until one that it rests on changes."""
@@ -200,7 +232,7 @@ class Library:
         return self._trust.refresh((project, claude_dir), renew)[1]
 
 
-def _corpus(scans: Sequence[Scan], settings: Settings, *, trusted: bool) -> Corpus:
+def _corpus(scans: Sequence[Scan], settings: Settings, *, trusted: Collection[str]) -> Corpus:
     def is_interrupt(way_id: str) -> bool:
         return any(f"/{way_id}".endswith(f"/{name}") for name in settings.interrupt)
 
@@ -220,10 +252,7 @@ def _corpus(scans: Sequence[Scan], settings: Settings, *, trusted: bool) -> Corp
 def _varied(in_force: list[Root], variant: Variant) -> list[Root]:
     """A folder that is a root already keeps its name, which is part of what Claude is shown."""
     copies = dict(variant.replaced)
-    in_force = [
-        Root(root.name, copy, root.project and copy) if (copy := copies.get(root.path)) else root
-        for root in in_force
-    ]
+    in_force = [replace(root, path=copies.get(root.path, root.path)) for root in in_force]
     known = {os.path.realpath(root.path): root for root in in_force}
     top = [known.get(os.path.realpath(path), Root("extra", path)) for path in variant.roots]
     return top if variant.alone else list(dict.fromkeys([*top, *in_force]))

@@ -11,10 +11,11 @@ from pathlib import Path
 from hookclient.paths import settings_among
 from waysd.base import limits, text
 from waysd.base.errors import UserError
-from waysd.base.project import identity
+from waysd.base.project import Folder, identity
 from waysd.base.reading import FileWatch
 from waysd.corpus import tool_folders
 from waysd.corpus.way_folders import project_root
+from waysd.workspace.settings.reading import read_layer
 
 Pins = dict[str, str]  # a path from the project's ways, to its checksum or to where it leads
 LINK = " ->"  # ends the key of a link
@@ -56,23 +57,25 @@ _EXPANSION = re.compile(r"\$\([^()\n]*\)|\$\{[^{}\n]*\}|\$\w+")
 _IGNORES_ENVIRONMENT = re.compile(r"python[\d.]*(?: +-\w+)* +-\w*[IE]|\benv +-|PYTHONPYCACHEPREFIX")
 
 
-def current_pins(project: str, claude_dir: str, watch: FileWatch) -> Pins:
+def current_pins(folder: Folder, claude_dir: str, watch: FileWatch) -> Pins:
+    """With those of a worktree's files that its main checkout's scripts would run there."""
+    project = folder.path
     top = project_root(project).path
+    paths = list(_held(project, watch))
+    running = _running(project, top, list(filter(os.path.isfile, paths)), watch)
+    if folder.in_main != project:
+        files = list(filter(os.path.isfile, _held(folder.in_main, watch)))
+        borrowed = _running(project, project_root(folder.in_main).path, files, watch)
+        running |= {path for path in borrowed if path.startswith(project + "/")}
     inside = identity(project) + "/"
-    paths = list(_walk(top, watch))
-    files = [path for path in paths if os.path.isfile(path)]
-    running = _running(project, top, files, watch)
     pins = {os.path.relpath(path, top): _checksum(path) for path in running}
 
     imported = (place for _, place in tool_folders.folders(project, claude_dir))
     own = [place for place in imported if place.startswith(project + "/")]
     for place in own:
         paths += _walk(place, watch)
-    watch.add(f"{project}/.claude")
-    settings = ["ways.yaml"]
-    with suppress(OSError):
-        settings = settings_among(os.listdir(f"{project}/.claude"), "ways")
-    for name in (*(f".claude/{it}" for it in settings), ".github/copilot-instructions.md"):
+    own += _shared(project, watch)
+    for name in (*_settings(project, watch), ".github/copilot-instructions.md"):
         own.append(f"{project}/{name}")
         watch.add(own[-1])
     for path in {*paths, *running, *own}:
@@ -81,6 +84,26 @@ def current_pins(project: str, claude_dir: str, watch: FileWatch) -> Pins:
             if path in running or (os.path.exists(real) and not f"{real}/".startswith(inside)):
                 pins[os.path.relpath(path, top) + LINK] = real
     return dict(sorted(pins.items()))
+
+
+def _settings(project: str, watch: FileWatch) -> list[str]:
+    watch.add(f"{project}/.claude")
+    names = ["ways.yaml"]
+    with suppress(OSError):
+        names = settings_among(os.listdir(f"{project}/.claude"), "ways")
+    return [f".claude/{name}" for name in names]
+
+
+def _shared(project: str, watch: FileWatch) -> Iterator[str]:
+    """The folders that its `roots` setting names."""
+    for name in _settings(project, watch):
+        watch.add(path := f"{project}/{name}")
+        yield from read_layer(path, trusted=True, project=project).folders
+
+
+def _held(project: str, watch: FileWatch) -> Iterator[str]:
+    for root in (project_root(project).path, *_shared(project, watch)):
+        yield from _walk(root, watch)
 
 
 def _walk(top: str, watch: FileWatch) -> Iterator[str]:
@@ -111,7 +134,7 @@ def _running(project: str, top: str, files: list[str], watch: FileWatch) -> set[
     due = [f"{project}/{tool}" for places in TOOLS.values() for tool in places]
     data: dict[str, str] = {}  # each with the name of the folder that makes it so, if one does
     for path in files if entries else ():
-        folder = _DATA_FOLDER.match(path, len(top))
+        folder = _DATA_FOLDER.match(path, len(os.path.commonpath([top, path])))
         if _DATA.fullmatch(os.path.basename(path)) or _is_pythons_cache(path, watch):
             data[path] = ""
         elif folder and not any(entry.startswith(path[: folder.end()]) for entry in entries):

@@ -33,11 +33,11 @@ class Switches:
         oldest = time.time() - _SESSION_SWITCH_SECONDS
         return {session: at for session, at in self.subagents_off_since.items() if at > oldest}
 
-    def in_force(self, project: str, cwd: str = "") -> Silence:
+    def in_force(self, *folders: str) -> Silence:
         """A folder's switches also cover the folders beneath it, and its worktrees."""
         places = [EVERYWHERE, "/"]
         if self.places.keys() - places:
-            places += enclosing(project, cwd)
+            places += enclosing(*folders)
         found = [self.places[place] for place in places if place in self.places]
         return Silence(any(s.paused for s in found), frozenset().union(*(s.muted for s in found)))
 

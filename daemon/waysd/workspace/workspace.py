@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Any
 
 from waysd.base.errors import Fault, Problem, UserError
-from waysd.base.terminal import indexing_bar
+from waysd.base.project import Project
 from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
 from waysd.engine.evidence import Evidence, Facts
@@ -15,13 +15,14 @@ from waysd.engine.frame import Frame
 from waysd.engine.lanes import Meaning
 from waysd.engine.scores import RegexHit, Scores
 from waysd.engine.settings import Settings
-from waysd.engine.way import Way
+from waysd.engine.way import Root, Way
 from waysd.matching.language import is_foreign
 from waysd.matching.text import is_machine_made
 from waysd.matching.triggers import Triggers
 from waysd.workspace.eligibility import Eligibility, Roster
 from waysd.workspace.indexer import IndexJob
 from waysd.workspace.learnt import NOTHING, Learnt, Teacher
+from waysd.workspace.settings.layers import SettingsFile
 from waysd.workspace.settings.reading import Layer
 from waysd.workspace.switches import Silence
 from waysd.workspace.variant import IN_FORCE, Variant
@@ -36,10 +37,14 @@ _UNANNOUNCED_SECONDS = 2.0
 
 @dataclass(frozen=True, slots=True)
 class Place:
-    project: str  # empty: the shared ways alone
+    resolved: Project  # empty: the shared ways alone
     claude_dir: str
     variant: Variant = IN_FORCE
-    cwd: str = ""  # set only where it brings settings that the project's own folder does not
+    files: tuple[SettingsFile, ...] = ()  # the session's folders may add to the project's
+
+    @property
+    def project(self) -> str:
+        return self.resolved.top
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,15 +59,25 @@ class Workspace:
     learnt: Learnt = NOTHING
     # Under a variant, the installed ways. An edit of one is tried with what that one was taught.
     installed: Mapping[str, Way] | None = None
-    trusted: bool = False  # said of the project
+    trusted_folders: frozenset[str] = frozenset()  # of the project's
     misnamed: tuple[Problem, ...] = ()  # ids in the settings that are not those of one way
     disregarded: tuple[Problem, ...] = ()  # settings of an untrusted project
+    unread_roots: tuple[Problem, ...] = ()
+
+    @property
+    def trusted(self) -> bool:
+        """Said of the project's top."""
+        return self.place.project in self.trusted_folders
+
+    def trusts(self, root: Root) -> bool:
+        return not root.project or root.project in self.trusted_folders
 
     def problems(self) -> list[Problem]:
         presets = self.settings.refire_presets
         return [
             *(problem for layer in self.layers for problem in layer.problems),
             *self.misnamed,
+            *self.unread_roots,
             *self.disregarded,
             *self.corpus.problems,
             *(
@@ -167,7 +182,7 @@ class Workspace:
     ) -> Evidence:
         """Every caller that wants to know what matches comes through here."""
         lane, rules, facts = frame.lane, frame.lane.rules, facts or Facts()
-        ways = self._ways.eligible(silence, scopes, facts)
+        ways = self._ways.eligible(silence, scopes, facts, frame.project)
         if self.only_interrupts:
             hits = Triggers(frame, facts=facts).hits(ways) if rules.interrupts else {}
             hits = {way: hit for way, hit in hits.items() if hit.on_the_act}
@@ -179,7 +194,9 @@ class Workspace:
             return Evidence(lane, ways)
         triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose, facts=facts)
         hits = triggers.hits(ways)
-        checks = self._checks.eligible(silence, scopes, facts) if rules.checks else ()
+        checks = (
+            self._checks.eligible(silence, scopes, facts, frame.project) if rules.checks else ()
+        )
         if scores is None:
             scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
@@ -231,6 +248,8 @@ def indexing_progress(workspace: Workspace, seconds: float = 0.2) -> tuple[int, 
 
 def wait_until_indexed(workspace: Workspace) -> None:
     if progress := indexing_progress(workspace, _UNANNOUNCED_SECONDS):
+        from waysd.base.terminal import indexing_bar  # the daemon has no use for rich
+
         with indexing_bar() as update:
             while progress:
                 update(*progress)

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from hookclient import paths
-from waysd.base.project import enclosing
+from waysd.base.errors import Problem
+from waysd.base.project import Project, enclosing, identity, resolve
 from waysd.base.reading import FileWatch
 from waysd.engine.settings import PRIVACY, Settings, merged
+from waysd.engine.way import Root
 from waysd.workspace.settings.reading import Layer, read_layer
 from waysd.workspace.trust import Trust, trust_of
 
@@ -31,9 +33,17 @@ def user_file() -> str:
 
 
 def files_for(
-    project: str, claude_dir: str, cwd: str = "", watch: FileWatch | None = None
+    project: str | Project,
+    claude_dir: str,
+    around: Sequence[str] = (),
+    watch: FileWatch | None = None,
 ) -> list[SettingsFile]:
-    """Lowest first. The list stands until `watch` has changed."""
+    """Lowest first. The list stands until `watch` has changed.
+
+    `around` are the session's folders, whose privacy holds wherever the work is.
+    """
+    if isinstance(project, str):
+        project, around = resolve(project), (project, *around)
     config, watch = paths.config_home(), watch or FileWatch()
     # Where older installs of agent-ways keep theirs.
     own = [f"{claude_dir}/ways.json", *_named(config + "/ways", "config", watch)]
@@ -45,17 +55,21 @@ def files_for(
         ):
             own += _named(f"{targets}/{key}", "config", watch)
     found = [SettingsFile(path) for path in own]
-    if not project:
-        return found
-    for folder in filter(None, {project, cwd}):
-        watch.add(folder)  # it may become another folder, or a worktree
-    found += [SettingsFile(path, project) for path in _named(project + "/.claude", "ways", watch)]
-    for folder in enclosing(project, cwd):
-        if os.path.isfile(folder + "/.git"):
-            watch.add(folder + "/.git")  # it names the main checkout
-        if os.path.realpath(folder) != os.path.realpath(project):
-            above = _named(folder + "/.claude", "ways", watch)
-            found += [SettingsFile(path, folder, is_outer=True) for path in above]
+    for folder in reversed(project.folders):
+        for path in folder.both:  # a worktree's own file wins
+            if named := [SettingsFile(it, path) for it in _named(path + "/.claude", "ways", watch)]:
+                found += named
+                break
+    heard = {file.project for file in found}
+    places = [*(folder.path for folder in project.folders), *around]
+    for place in filter(None, places):
+        watch.add(place)  # it may become another folder, or a worktree
+    for path in enclosing(*places):
+        if os.path.isfile(path + "/.git"):
+            watch.add(path + "/.git")  # it names the main checkout
+        if identity(path) not in heard:
+            above = _named(path + "/.claude", "ways", watch)
+            found += [SettingsFile(it, path, is_outer=True) for it in above]
     return found
 
 
@@ -71,16 +85,32 @@ def _named(folder: str, stem: str, watch: FileWatch) -> Iterator[str]:
     yield from (f"{folder}/{name}" for name in paths.settings_among(names, stem))
 
 
-def read_settings(project: str = "") -> Settings:
+def read_layers(project: str = "") -> list[Layer]:
     claude_dir = paths.claude_dir()
-    return combine(
-        *(
-            file.read(
-                trusted=not file.project or trust_of(file.project, claude_dir) is Trust.GRANTED
-            )
-            for file in files_for(project, claude_dir)
-        )
-    )
+    return [
+        file.read(trusted=not file.project or trust_of(file.project, claude_dir) is Trust.GRANTED)
+        for file in files_for(project, claude_dir)
+    ]
+
+
+def read_settings(project: str = "") -> Settings:
+    return combine(*read_layers(project))
+
+
+def shared_roots(layers: Sequence[Layer]) -> tuple[list[Root], list[Problem]]:
+    """What `roots` adds, highest first, and what it names in vain."""
+    found, problems = [], []
+    for layer in reversed(layers):
+        for folder in layer.folders:
+            if not layer.trusted and not folder.startswith(layer.project + "/"):
+                cause = "is outside the project, and is not read until `ways trust` allows it"
+            else:
+                found.append(Root("project" if layer.project else "team", folder, layer.project))
+                cause = "" if os.path.isdir(folder) else "is not a folder"
+            if cause:
+                line = layer.lines.get("roots", 1)
+                problems.append(Problem(layer.path, line, f"`roots`: {folder} {cause}"))
+    return found, problems
 
 
 def combine(*layers: Layer, overrides: dict[str, Any] | None = None) -> Settings:

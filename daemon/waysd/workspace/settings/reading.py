@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from pydantic import ValidationError
@@ -12,6 +13,7 @@ from pydantic import ValidationError
 from waysd.base import limits
 from waysd.base.bounded_yaml import YamlLimitError
 from waysd.base.errors import FormatError, Problem
+from waysd.base.project import in_main_checkout
 from waysd.base.reading import FileWatch, parse_yaml
 from waysd.corpus.frontmatter import Entry, read_entries
 from waysd.engine.settings import MAPS, PRIVACY, RETENTION, USER_ONLY, Settings, merged
@@ -51,6 +53,18 @@ class Layer:
     trusted: bool = True
     is_users: bool = True
     lines: dict[str, int] = field(default_factory=dict)  # by setting, or by `ways.ID`
+    project: str = ""  # that it came with
+
+    @cached_property
+    def folders(self) -> list[str]:
+        """Those of `roots`. One that is beside a repository is beside its main checkout."""
+        base = self.project or os.path.dirname(self.path)
+        found = []
+        for named in Settings.model_validate({"roots": self.values.get("roots", ())}).roots:
+            named = os.path.normpath(os.path.expanduser(named.replace("\\", "/")))
+            is_in_main = self.project and named.startswith("..")
+            found.append(os.path.join(in_main_checkout(base) if is_in_main else base, named))
+        return list(map(os.path.normpath, found))
 
 
 def read_layer(path: str, *, trusted: bool, project: str = "") -> Layer:
@@ -87,7 +101,8 @@ def read_layer(path: str, *, trusted: bool, project: str = "") -> Layer:
             accepted.append({key: value})
             lines[f"ways.{written}".strip("/") if key == "ways" else key] = line
     values = merged(accepted)
-    return Layer(path, values, tuple(problems), tuple(doubts), watch, trusted, is_users, lines)
+    faulty = tuple(problems), tuple(doubts)
+    return Layer(path, values, *faulty, watch, trusted, is_users, lines, project)
 
 
 def _may_exist(path: str) -> bool:
