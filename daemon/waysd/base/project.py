@@ -289,7 +289,3 @@ def _path_in(folder: str, name: str) -> str:
             return os.fsdecode(file.readline(_LONGEST_PATH).replace(b"\0", b"")).strip()
     except OSError:
         return ""
-
-
-def relative(path: str, key: str, cwd: str) -> str | None:
-    return next(iter(relatives(path, key, cwd)), None)

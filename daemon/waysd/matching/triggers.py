@@ -1,11 +1,11 @@
 """Triggers that need no model: `pattern`, `commands`, `files`, `paths` and `tool_name`."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from waysd.base.project import normalised, relative
+from waysd.base.project import is_elsewhere, normalised, relatives, spellings
 from waysd.engine.evidence import ABOUT_TEXT, Facts
 from waysd.engine.frame import Frame
 from waysd.engine.patterns import Pattern, Span
@@ -93,6 +93,7 @@ class _Act:
         start = frame.project or frame.cwd
         self._paths = [normalised(path, start) for path in (frame.path, *others) if path]
         self._rough_paths: list[str] = []
+        self._spellings: dict[str, list[str]] = {}
         self._views = self.skim = None
         if "commands" in frame.lane.rules.triggers:
             command = as_posix(command) if frame.tool == "PowerShell" else command
@@ -123,16 +124,28 @@ class _Act:
         is_of_note = changed or question in self._facts.answers
         return self._facts.ask(question, lambda: changed) if is_of_note else []
 
+    def _spelt(self, paths: list[str]) -> Iterator[tuple[str, str]]:
+        """Each with every spelling of it. The disk is asked once for all ways."""
+        for path in paths:
+            if path not in self._spellings:
+                self._spellings[path] = spellings(path)
+            yield from ((path, spelt) for spelt in self._spellings[path])
+
     def _in_paths(self, way: Way, paths: list[str], question: str) -> RegexHit | None:
         if not paths:
             return None
 
+        frame, home = self._frame, way.root.project
+
         def in_project() -> list[str]:
-            found = (relative(path, self._frame.project, self._frame.cwd) for path in paths)
-            return self._facts.ask(ABOUT_TEXT + question, lambda: list(filter(None, found)))
+            found = (it for path in paths for it in relatives(path, frame.project, frame.cwd, home))
+            return self._facts.ask(f"{ABOUT_TEXT}{question} {home}".strip(), lambda: list(found))
 
         if way.files:
-            for path in (*paths, *(in_project() if "^" in way.files.source else ())):
+            for path, spelt in self._spelt(paths):
+                if (span := way.files.search(os.fsencode(spelt))) and not is_elsewhere(path, home):
+                    return _hit(span, "file", on_the_act=True)
+            for path in in_project() if "^" in way.files.source else ():
                 if span := way.files.search(os.fsencode(path)):
                     return _hit(span, "file", on_the_act=True)
         # Claude Code loads its own rules for its file tools alone.

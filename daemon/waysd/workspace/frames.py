@@ -11,9 +11,10 @@ from waysd.engine.decide import Decided
 from waysd.engine.frame import Frame
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
+from waysd.matching.shell.changed_files import changed_files
 from waysd.matching.shell.heredocs import with_command
+from waysd.matching.shell.powershell import as_posix
 from waysd.matching.shell.programs import read
-from waysd.matching.shell.written_files import written_files
 from waysd.record.frames import frame_detail, verdict_detail
 
 
@@ -26,7 +27,8 @@ def project_of(start: str, cwd: str = "", frame: Frame | None = None) -> Project
     if len(named) == 1:
         return resolve(start, cwd, edited=named[0])
     if command := frame.typed or frame.command:
-        named += written_files(read(command).commands, cwd, start)
+        command = as_posix(command) if frame.tool == "PowerShell" else command
+        named += changed_files(read(command).commands, cwd, start)
     return resolve(start, cwd, written=named)
 
 
