@@ -79,7 +79,7 @@ def test_the_tops_ways_and_imports_hold_in_a_subfolder(top, at, monkeypatch):
 
 @pytest.mark.parametrize("start", ["", "pkg", "other"])
 def test_a_packages_guidance_goes_with_its_files(top, at, start):
-    add_way(top / "pkg", "python", paths="src/*.py")
+    add_way(top / "pkg", "glob", paths="src/*.py")
     add_way(top / "pkg", "regex", files=r"\.py$")
     add_rule(top / "pkg", "style", "globs: *.py", "ITS RULE")
     add_rule(top / "pkg", "always", "alwaysApply: true", "ITS STANDING RULE")
@@ -92,8 +92,10 @@ def test_a_packages_guidance_goes_with_its_files(top, at, start):
         at(top / start).edit(top / "pkg/src/a.py"),
         at(top / start).bash(f"echo x > {top}/pkg/src/a.py"),
     ):
-        for part in ("BODY OF python", "BODY OF regex", "ITS RULE", "STANDING", "THE TOP'S RULE"):
+        for part in ("BODY OF glob", "BODY OF regex", "ITS RULE", "STANDING", "THE TOP'S RULE"):
             assert part in said
+    session = at(top / start)
+    assert ["TOP'S" in session.edit(top / it) for it in ("a.py", "pkg/a.py")] == [True, False]
 
 
 @pytest.mark.parametrize(("start", "file"), [("top", "link"), ("link", "top"), ("link", "link")])

@@ -93,7 +93,7 @@ def merge(
             reserved |= {*map(_slot, ways), *scan.failed}
         taken = reserved if is_stranger else set()
         for way in host_switches.heeded(ways, scans, strangers, guarded):
-            way = _beside(way, winners.get(_slot(way)))
+            way = _beside(way, winners)
             if (slot := _slot(way)) in taken:
                 problems.append(Problem(way.path, 1, UNTIL_TRUSTED))
                 continue
@@ -142,15 +142,25 @@ def _each_file_once(
         yield scan, ways
 
 
-def _beside(way: Way, winner: Way | None) -> Way:
-    """A package's rule adds to one of the same name above it, and two packages' ways are two."""
+def _beside(way: Way, winners: dict[Slot, Way]) -> Way:
+    """A package's rule adds to one of the same name above it, and two packages' ways are two.
+
+    The one above keeps the plain id, and with it its cooldown.
+    """
+    winner = winners.get(_slot(way))
     if not (winner and way.root.project and winner.root.project):
         return way
     here, there = (in_main_checkout(each.root.project) for each in (way, winner))
-    is_replaced = way.kind in (Kind.WAY, Kind.CHECK, Kind.SKILL) and here in upwards(there)
-    if here == there or is_replaced:
-        return way
-    return replace(way, id=f"{way.id}@{printable(os.path.basename(here))}")
+    if here not in upwards(there):
+        return _of_package(way)
+    if here != there and way.kind not in (Kind.WAY, Kind.CHECK, Kind.SKILL):
+        moved = _of_package(winners.pop(_slot(way)))
+        winners[_slot(moved)] = moved
+    return way
+
+
+def _of_package(way: Way) -> Way:
+    return replace(way, id=f"{way.id}@{printable(os.path.basename(way.root.project))}")
 
 
 def _slot(way: Way) -> Slot:

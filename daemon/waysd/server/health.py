@@ -20,8 +20,7 @@ def report(service: Service, project: str) -> dict[str, Any]:
     for indexer in library.indexers:
         indexer.retry_if_model_changed()
     shared, workspace = library.workspace(""), library.workspace(project)
-    places = library.warm_places()[::-1] if project in ("", paths.home()) else []
-    asked = [shared, workspace, *(library.workspace(at.project, at.claude_dir) for at in places)]
+    asked = [shared, workspace, *(library.warm() if project in ("", paths.home()) else [])]
     library.switches()
     problems = [problem for each in asked for problem in each.problems()]
     problems += filter(None, [library.switches_problem])

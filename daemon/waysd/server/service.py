@@ -100,6 +100,7 @@ class Service:
             ("log", "compressing the event log", self._compress_log),
             ("log", "pruning the logs", self._prune_logs),
             ("store", "reading what was learnt", self._follow_learning),
+            ("model", "dropping idle projects", self.library.drop_idle),
         ]
         for part, name, chore in chores:
             try:

@@ -73,13 +73,10 @@ class Library:
     def user_settings(self) -> Settings:
         return self.workspace("").settings
 
-    def warm_places(self) -> list[Place]:
-        return [place for place in self._workspaces.known_keys() if place.variant == IN_FORCE]
-
     def warm(self) -> list[Workspace]:
         """As they are on disk now. Asking does not keep them from going idle."""
-        known = (self._workspaces.peek(place) for place in self._workspaces.known_keys())
-        return [self._current(it.place, it) for it in known if it and it.place.variant == IN_FORCE]
+        known = (it for it in self._workspaces.known_values() if it.place.variant == IN_FORCE)
+        return [self._current(it.place, it) for it in known]
 
     def drop_idle(self, seconds: float = _IDLE_SECONDS) -> None:
         """Let go of what no one has asked for in that time. Its watches go with it."""

@@ -1,6 +1,7 @@
 """A cache whose values are renewed in place, each under a lock of its own."""
 
 import threading
+import time
 from collections import OrderedDict
 from collections.abc import Callable
 from typing import Generic, TypeVar
@@ -16,6 +17,7 @@ class Recent(Generic[_K, _V]):
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
         self._items: OrderedDict[_K, _V] = OrderedDict()
+        self._used: dict[_K, float] = {}
         self._lock = threading.Lock()
         self._key_locks: WeakValueDictionary[_K, threading.Lock] = WeakValueDictionary()
 
@@ -26,11 +28,20 @@ class Recent(Generic[_K, _V]):
         with key_lock:
             value = renew(self._items.get(key))
             with self._lock:
-                self._items[key] = value
+                self._items[key], self._used[key] = value, time.monotonic()
                 self._items.move_to_end(key)
                 if len(self._items) > self._capacity:
-                    self._items.popitem(last=False)
+                    del self._used[self._items.popitem(last=False)[0]]
         return value
+
+    def forget(self, *, unused_since: float) -> None:
+        with self._lock:
+            for key in [key for key, at in self._used.items() if at <= unused_since]:
+                del self._items[key], self._used[key]
+
+    def known_values(self) -> list[_V]:
+        with self._lock:
+            return list(self._items.values())
 
     def known_keys(self) -> list[_K]:
         with self._lock:
