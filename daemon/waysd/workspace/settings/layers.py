@@ -43,7 +43,8 @@ def files_for(
     `around` are the session's folders, whose privacy holds wherever the work is.
     """
     if isinstance(project, str):
-        project, around = resolve(project), (project, *around)
+        around = (project, *around)
+        project = resolve(project)
     config, watch = paths.config_home(), watch or FileWatch()
     # Where older installs of agent-ways keep theirs.
     own = [f"{claude_dir}/ways.json", *_named(config + "/ways", "config", watch)]
