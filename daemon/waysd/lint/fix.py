@@ -18,7 +18,8 @@ from waysd.corpus.scan import is_check
 from waysd.corpus.way_file import KEYS, parse_way
 from waysd.engine.way import DEFAULT_REFIRE, Root, Way
 from waysd.lint.way_rules import has_section, lacks_refire
-from waysd.matching.shell.programs import commands_in, innermost, program
+from waysd.matching.shell.programs import commands_in
+from waysd.matching.shell.wrappers import innermost, program
 
 _REGEX_KEYS = ("pattern", "commands", "files", "tool_name")
 _GLOB_KEYS = ("path", "paths")

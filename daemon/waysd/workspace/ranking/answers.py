@@ -154,7 +154,8 @@ def _rank(
     settings = workspace.settings
     answers = []
     for fields in frames:
-        frame = Frame(**fields | {"lane": Lane(fields["lane"])})
+        typed: dict[str, Any] = {"lane": Lane(fields["lane"])}
+        frame = Frame(**fields | typed)
         evidence = evidence_for(workspace, frame, Silence())
         ranking = ranking_of(evidence, settings, signals=explain)
         chunks = [] if evidence.scores.chosen is None else chunks_of(ranking.surface)
