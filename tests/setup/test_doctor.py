@@ -176,13 +176,20 @@ def test_ways_that_are_off_are_named_from_any_folder(top, session):
     write_way(session.ways, "guard", commands="^rm", interrupt="true")
     write_way(session.ways, "spare", pattern="spare")
     session.configure("ways:\n  spare: false\n")
-    found = warnings_in(top)
+    found = warnings_in(top / "pkg")
     assert "interrupts are off for guard" in found
     assert "switched off here: spare" in found
     session.trust()
     report = daemon_client.health(str(top))
     found = [each.message for each in silences.of_ways(str(top), report, {"guard"})]
     assert found == ["muted here: guard", "switched off here: spare"]
+
+
+def test_whoever_is_behind_the_projects_version_is_warned(top, session):
+    session.configure('requires: "99.0"')
+    assert "needs Ways 99.0" in warnings_in(top / "pkg")
+    session.configure(f'requires: "{__version__}"')
+    assert "needs Ways" not in warnings_in(top / "pkg")
 
 
 def test_the_settings_variables_lie_over_the_shells(top, monkeypatch):

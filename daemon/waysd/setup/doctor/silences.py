@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Collection, Iterator
 
-from hookclient import paths
+from hookclient import __version__, paths
 from waysd.base.daemon_client import Health
 from waysd.base.errors import UserError
 from waysd.corpus import roots
@@ -50,13 +50,19 @@ def in_force(project: str, folder: str = "") -> switches.Silence:
 
 def of_ways(project: str, report: Health, muted: Collection[str]) -> Iterator[CheckResult]:
     """In the roots that the daemon reads for this project."""
-    trust = trust_of(project, paths.claude_dir())
-    trusted = trust is Trust.GRANTED
-    listed = ({k: v for k, v in root.items() if k != "ways"} for root in report["corpus"]["roots"])
-    scans = [roots.scan_root(Root(**root), trusted=trusted) for root in listed]
+    listed = [
+        Root(**{key: value for key, value in root.items() if key != "ways"})
+        for root in report["corpus"]["roots"]
+    ]
+    trust = {at: trust_of(at, paths.claude_dir()) for at in {it.project for it in listed} if at}
+    trusted = {folder for folder, given in trust.items() if given is Trust.GRANTED}
+    scans = [roots.scan_root(root, trusted=root.project in trusted) for root in listed]
     corpus = roots.merge(scans, trusted=trusted)
     ways = [*corpus.ways.values(), *corpus.checks.values()]
     settings = fit(read_settings(project), [], ways).settings
+    if settings.is_behind(__version__):
+        why = f"this project needs Ways {settings.requires} or later, and you have {__version__}"
+        yield CheckResult("settings", "warning", why, "upgrade this installation")
     if found := {way.id for way in ways if way.id in muted}:
         remedy = "if that is not meant, run `ways unmute`, with the same --project as the mute"
         yield CheckResult("ways", "warning", f"muted here: {_named(found)}", remedy)
@@ -68,16 +74,14 @@ def of_ways(project: str, report: Health, muted: Collection[str]) -> Iterator[Ch
     if off:
         remedy = "if that is not meant, see `ways` and `disabled_domains` in the settings"
         yield CheckResult("ways", "warning", f"switched off here: {_named(off)}", remedy)
-    waiting = {
-        way.id
-        for way in ways
-        if way.root.project and (way.interrupt or way.macro or way.id in settings.interrupt)
-    }
-    waiting |= {way for way, script in corpus.postchecks.items() if script.root.project}
-    if not trusted and (waiting := waiting - off):
-        state = "has changed since you trusted it" if trust is Trust.CHANGED else "is not trusted"
-        why = f"the project {state}, so scripts and interrupts are off for {_named(waiting)}"
-        yield CheckResult("ways", "warning", why, f"run `ways trust {shlex.quote(project)}`")
+    powers = [(way, script.root) for way, script in corpus.postchecks.items()]
+    powers += [(w.id, w.root) for w in ways if w.interrupt or w.macro or w.id in settings.interrupt]
+    for folder in sorted(trust.keys() - trusted):
+        if waiting := {way for way, root in powers if root.project == folder} - off:
+            is_changed = trust[folder] is Trust.CHANGED
+            state = "has changed since you trusted it" if is_changed else "is not trusted"
+            why = f"{folder} {state}, so scripts and interrupts are off for {_named(waiting)}"
+            yield CheckResult("ways", "warning", why, f"run `ways trust {shlex.quote(folder)}`")
 
 
 def _named(ids: Collection[str]) -> str:
