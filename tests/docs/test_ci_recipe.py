@@ -8,7 +8,7 @@ from tests.support.manual import PAGES, blocks
 from tests.support.resources import CHECKOUT
 from waysd.base.yaml_edit import parse_mapping
 
-CASE = "- id: refund\n  context: {}\n  expected_skills: [billing]\n"
+CASE = "- id: refund\n  description: money\n  context: {}\n  expected_skills: [billing]\n"
 
 
 def test_it_passes_a_sound_project_and_fails_a_faulty_one(tmp_path):
