@@ -74,7 +74,6 @@ class Scan:
     cost: int = 0  # of the patterns
     _folders: dict[str, _Folder] = field(default_factory=dict)
     # These serve only while it is being read.
-    earlier: dict[str, Loaded] = field(default_factory=dict)
     _earlier: "Scan | None" = None
     _parsed: dict[Hashable, Any] = field(default_factory=dict)
 
@@ -102,7 +101,7 @@ class Scan:
         if self._excess():
             return Loaded(texts, path, [], [])
         real_path = os.path.realpath(path)
-        loaded = (self._earlier.files if self._earlier else self.earlier).get(path)
+        loaded = self._earlier.files.get(path) if self._earlier else None
         if (twin := self._parsed.get(real_path)) and twin.ways and twin.texts == texts:
             loaded = Loaded(None, real_path, twin.ways, [])  # `merge` takes only the first
         elif not loaded or (loaded.texts, loaded.real_path) != (texts, real_path):
@@ -137,12 +136,11 @@ class Scan:
             if part and is_whole and watch.unchanged.issuperset(folder.paths):
                 watch.keep(folder.paths)
             else:
-                part = Scan(self.root, watch, cost=self.cost, earlier=self.earlier)
+                part = Scan(self.root, watch, cost=self.cost)
                 part._earlier, part._parsed, start = self._earlier, self._parsed, len(watch.added)
                 read(part, folder_id, path, names)
                 has_twin = any(loaded.texts is None for loaded in part.files.values())
                 kept = part if is_whole and not (has_twin or part._excess()) else None
-                part.earlier = {}
                 self._folders[path] = replace(folder, part=kept, paths=watch.added[start:])
                 # It outlives this scan, and must not keep it alive.
                 part.cost, part._earlier, part.watch = part.cost - self.cost, None, _NO_WATCH

@@ -157,6 +157,7 @@ def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
         deadline,
         environment,
         can_wait="x-can-wait" in request.headers,
+        has_teams="x-agent-teams" in request.headers,
     )
 
 
