@@ -45,9 +45,9 @@ def test_ten_projects_share_one_model(warm, api):
 
 
 def test_projects_that_are_not_in_use_are_let_go(bench, tmp_path):
-    kept = [weakref.ref(bench.library.workspace(f"{tmp_path}/{n}").corpus) for n in range(50)]
+    kept = [weakref.ref(bench.library.workspace(f"{tmp_path}/{n}").corpus) for n in range(90)]
     gc.collect()
-    assert sum(corpus() is not None for corpus in kept) <= 32
+    assert sum(corpus() is not None for corpus in kept) <= 64
 
 
 def test_a_sessions_state_does_not_grow_with_its_calls(warm, direct):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import time
 from contextlib import closing
 
@@ -235,3 +236,37 @@ def test_a_tool_that_is_never_heard_of_or_not_yet_is_named(direct, why):
     direct.bash("ls")
     assert "No hook is installed for Read" in why("reads")["no_match"]
     assert "at PostToolUse, and this was PreToolUse" in why("after")["no_match"]
+
+
+@pytest.mark.parametrize("began", ["main/src", "tree/src"])
+def test_tools_agree_with_the_hook_from_anywhere_in_a_repository(direct, monkeypatch, began):
+    top = direct.project
+    main, git = top / "main", ["git", "-c", "user.name=a", "-c", "user.email=a@example.com"]
+    write_way(main / ".claude/ways", "deploy", commands="deploy")
+    backdate(write_way(main / "shop/.claude/ways", "styles", paths="'**/*.css'"))
+    for folder in ("src", "docs"):
+        write_file(main / folder / "file", "")
+    for step in ("init", "add .", "commit -m a", "worktree add ../tree"):
+        subprocess.run([*git, *step.split()], cwd=main, check=True, capture_output=True)
+    direct.project = top / began
+    assert "BODY OF deploy" in direct.bash("deploy")
+    direct.edit("../shop/a.txt")
+    assert "BODY OF styles" in direct.edit("../shop/a.css")
+    direct.stored()
+
+    def asked(*arguments):
+        return json.loads(hookclient(*arguments, "--json"))
+
+    for place in ("main", "main/docs", "tree/docs"):
+        monkeypatch.chdir(top / place)
+        for named in ([], ["--project", "."]):
+            found = asked("why", "deploy", "--turn", 1, *named)
+            assert (found["session"], found["cause"]) == (direct.id, "fired")
+        assert asked("why", "styles", "--turn", 2)["cause"] == "no_match"
+        assert {row["way"] for row in asked("tune", "tokens")["ways"]} == {"deploy", "styles"}
+        for path, fired in (("shop/a.css", ["styles"]), ("src/a.css", [])):
+            path = os.path.relpath(top / place.partition("/")[0] / path)
+            assert asked("author", "match", "--as", "file", path)["fired"] == fired
+        assert asked("author", "lint")["files"] == 2
+    again = hookclient("replay", "--session", direct.id, "--against", main / "docs", "--json")
+    assert json.loads(again)["changes"] == []

@@ -11,7 +11,7 @@ import typer
 
 from hookclient import paths
 from waysd.base.terminal import print_json, say, say_lines
-from waysd.cli.options import JsonOption
+from waysd.cli.options import JsonOption, current_project
 from waysd.testing.offline import changes, json_report
 from waysd.testing.offline.junit import as_junit
 from waysd.testing.offline.loading import Sources, load
@@ -185,7 +185,7 @@ def _current_project() -> Path:
     here = Path.cwd()
     folders = (folder for folder in (here, *here.parents) if folder != Path(paths.home()))
     own = (f for f in folders if (f / ".claude/tests").is_dir() or (f / ".claude/ways").is_dir())
-    return next(own, here)
+    return next(own, Path(current_project()))
 
 
 def _candidate(written: str) -> tuple[str, Path]:

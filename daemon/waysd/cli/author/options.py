@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from hookclient import paths
 from waysd.base.terminal import say
 from waysd.cli.options import project_or_current
 from waysd.workspace.ranking.values import Catalog, Target
@@ -39,15 +38,12 @@ def target_for(
 
 def roots_for(project: Path | None, ways: list[Path] | None = None) -> "list[Root]":
     """Highest first, for the commands that need no model."""
-    from waysd.corpus import roots
     from waysd.engine.way import Root
-    from waysd.workspace.settings.layers import read_settings
+    from waysd.workspace.settings.layers import installed_roots
 
     if ways:
         return [Root("extra", os.path.abspath(folder)) for folder in ways]
-    here = project_or_current(project)
-    bundled = read_settings(here).bundled
-    return roots.roots_for(here, paths.claude_dir(), bundled=bundled, imports=())
+    return installed_roots(project_or_current(project))
 
 
 @contextmanager

@@ -2,9 +2,7 @@
 
 from typing import Any
 
-from hookclient import paths
 from waysd.base.wording import one_line
-from waysd.corpus import roots
 from waysd.corpus.roots import Corpus
 from waysd.engine import rendering
 from waysd.history.reports.histories import Histories, WayHistory, ranked
@@ -14,7 +12,7 @@ from waysd.record import stored
 from waysd.workspace import switches
 from waysd.workspace.eligibility import switched_off
 from waysd.workspace.fitting import fit
-from waysd.workspace.settings.layers import read_settings
+from waysd.workspace.settings.layers import installed_roots, read_settings
 
 Row = dict[str, Any]
 
@@ -26,9 +24,7 @@ _SPANS = 3
 def installed(project: str) -> tuple[Corpus, frozenset[str]]:
     """The ways on disk today, and those of them that are off. It needs no daemon and no model."""
     settings = read_settings(project)
-    places = roots.roots_for(
-        project, paths.claude_dir(), bundled=settings.bundled, imports=settings.imports
-    )
+    places = installed_roots(project, imports=True)
     corpus = corpus_of(places, settings)
     settings = fit(settings, (), corpus.ways.values()).settings
     off = {

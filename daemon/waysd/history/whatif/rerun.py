@@ -21,6 +21,7 @@ from waysd.hosts.claude.history import History, read_history
 from waysd.record import stored
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.stored import Turn
+from waysd.workspace.frames import project_of
 from waysd.workspace.library import Library
 from waysd.workspace.variant import IN_FORCE, Variant
 from waysd.workspace.workspace import Workspace, wait_until_indexed
@@ -158,7 +159,8 @@ def _decided(library: Library, past: Past, variant: Variant, notes: list[str]) -
     def workspace_for(step: Step, frame: Frame) -> Workspace:
         """A recorded prompt keeps its fit, so that only the edits make a difference."""
         fit = step.turn.detail.get("fit", 0) if past.is_recorded and frame.lane.is_prose else None
-        key = fit, frame.project, step.inputs.claude_dir, step.inputs.ways_roots
+        project = project_of(frame.project, frame.cwd, frame)
+        key = fit, project, frame.project, step.inputs.claude_dir, step.inputs.ways_roots
         workspace = opened[key] = opened.get(key) or under(step, fit)
         if workspace.uses_index(frame) and not (step.inputs.scores or workspace.is_indexed):
             wait_until_indexed(workspace)

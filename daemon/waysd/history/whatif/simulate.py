@@ -21,7 +21,6 @@ from waysd.record.stored import Turn
 from waysd.workspace.frames import recorded_detail
 from waysd.workspace.gathering import Scene, gather
 from waysd.workspace.switches import Silence
-from waysd.workspace.trust import Trust, needs_trust, trust_of
 from waysd.workspace.workspace import Workspace
 
 
@@ -29,13 +28,12 @@ class Recalled:
     """The outside world as it answered at the time. What was not asked then stays unanswered."""
 
     def __init__(self, facts: Facts, workspace: Workspace) -> None:
-        self._facts, self._place = facts, workspace.place
+        self._facts, self._workspace = facts, workspace
 
     def is_trusted(self, root: Root) -> bool:
-        project, claude_dir = self._place.project, self._place.claude_dir
-        return not needs_trust(root, claude_dir) or self._facts.ask(
-            TRUSTED, lambda: trust_of(project, claude_dir) is Trust.GRANTED
-        )
+        is_tops = root.project == self._workspace.place.project
+        question = TRUSTED if is_tops else f"{TRUSTED}:{root.project}"
+        return not root.project or self._facts.ask(question, lambda: self._workspace.trusts(root))
 
     def postchecks(self, evidence: Evidence) -> Mapping[str, str]:
         return dict.fromkeys(self._facts.answers.get(POSTCHECKS, ()), "postcheck")

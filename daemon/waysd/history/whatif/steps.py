@@ -42,7 +42,8 @@ class Step:
             variant = replace(variant, ways_roots=self.inputs.ways_roots)
             if self.frame and os.path.isabs(self.frame.project):
                 project = os.path.normpath(self.frame.project)
-        return library.workspace(project, self.inputs.claude_dir, variant)
+        cwd = self.frame.cwd if self.frame else ""
+        return library.workspace(project, self.inputs.claude_dir, variant, cwd, self.frame)
 
 
 def recorded_step(turn: Turn, project: str) -> Step:

@@ -49,7 +49,7 @@ def inquire(
             raise
         found = Session("", here, [])
     asked = [found.turn(turn)] if turn is not None else _meant(found, way)
-    workspace = _workspace(library, found, asked, found.project or here)
+    workspace = _workspace(library, found, asked, found.project or here, way)
     told = tell(found)
     recorded = {line.way for each in told for line in each.lines if line.way}
     way_id = files.identify(way, workspace, recorded)
@@ -97,8 +97,14 @@ def _meant(session: Session, way: str) -> list[Turn]:
     return turns
 
 
-def _workspace(library: Library, session: Session, asked: list[Turn], project: str) -> Workspace:
-    """That of the last recorded call, up to the last one asked about."""
+def _workspace(
+    library: Library, session: Session, asked: list[Turn], project: str, way: str
+) -> Workspace:
+    """That of the last call asked about that had the way, as only some have a package's."""
+    for turn in (turn for turn in reversed(asked) if "inputs" in turn.detail):
+        workspace = recorded_step(turn, project).workspace(library, project)
+        if any(f"/{way_id}".endswith(f"/{way}") for way_id in workspace.corpus.ways):
+            return workspace
     for turn in reversed(session.turns[: asked[-1].number] if asked else []):
         if "inputs" in turn.detail:
             return recorded_step(turn, project).workspace(library, project)

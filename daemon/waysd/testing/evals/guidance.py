@@ -4,15 +4,13 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from hookclient import paths
 from waysd.base.errors import MisuseError
 from waysd.base.rows import read_text
-from waysd.corpus import roots
 from waysd.corpus.way_file import Parsed, parse_way
 from waysd.engine.rendering import render
 from waysd.engine.way import Root, Way
 from waysd.lint.places import corpus_of
-from waysd.workspace.settings.layers import read_settings
+from waysd.workspace.settings.layers import installed_roots, read_settings
 
 SKILL_FILE = "SKILL.md"
 
@@ -83,9 +81,7 @@ def find(name: str, folders: list[Path], project: Path) -> Guidance:
             is_id = place.as_posix().endswith(f"/{name}")  # such as delivery/commits
             return read(path, name if is_id else place.name)
     settings = read_settings(str(project))
-    in_order = roots.roots_for(
-        str(project), paths.claude_dir(), bundled=settings.bundled, imports=()
-    )
+    in_order = installed_roots(str(project))
     if way := corpus_of(in_order, settings).ways.get(name):
         return _of_way(way)
     tried = " or ".join(dict.fromkeys(str(folder) for folder in folders))

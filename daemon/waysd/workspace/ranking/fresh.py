@@ -12,7 +12,6 @@ from waysd.engine.state import AgentState
 from waysd.workspace.frames import as_if_sent
 from waysd.workspace.ranking.values import Row
 from waysd.workspace.switches import Silence
-from waysd.workspace.trust import needs_trust
 from waysd.workspace.workspace import Workspace
 
 
@@ -35,8 +34,7 @@ def evidence_for(workspace: Workspace, frame: Frame, silence: Silence) -> Eviden
     interrupting = [
         way.id
         for way in on_the_act
-        if (way.interrupt or way.id in named)
-        and (workspace.trusted or not needs_trust(way.root, workspace.place.claude_dir))
+        if (way.interrupt or way.id in named) and workspace.trusts(way.root)
     ]
     return replace(evidence, interrupting=interrupting)
 

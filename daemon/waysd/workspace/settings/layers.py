@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from hookclient import paths
 from waysd.base.errors import Problem
-from waysd.base.project import Project, enclosing, identity, resolve
+from waysd.base.project import Project, enclosing, identity, resolve, with_every_package
 from waysd.base.reading import FileWatch
+from waysd.corpus.roots import roots_for
 from waysd.engine.settings import PRIVACY, Settings, merged
 from waysd.engine.way import Root
 from waysd.workspace.settings.reading import Layer, read_layer
@@ -96,6 +97,21 @@ def read_layers(project: str = "") -> list[Layer]:
 
 def read_settings(project: str = "") -> Settings:
     return combine(*read_layers(project))
+
+
+def installed_roots(folder: str, *, imports: bool = False) -> list[Root]:
+    """Those of the whole project, with every package's, for a command that needs no daemon."""
+    layers, project = read_layers(folder), resolve(folder)
+    settings = combine(*layers)
+    if os.path.lexists(project.top + "/.git"):  # any other folder may be a whole disk
+        project = with_every_package(project)
+    return roots_for(
+        project,
+        paths.claude_dir(),
+        bundled=settings.bundled,
+        imports=settings.imports if imports else (),
+        shared=shared_roots(layers)[0],
+    )
 
 
 def shared_roots(layers: Sequence[Layer]) -> tuple[list[Root], list[Problem]]:
