@@ -95,6 +95,7 @@ def test_a_hung_macro_is_killed_with_its_children_and_stalls_nobody(warm, sessio
 def test_a_macro_is_skipped_when_there_is_no_time(api, session):
     write_macro(session, "touch ran")
     session.trust()
+    session.edit("other")  # a late hook does not wait for a project to be read
     api.post("/v1/hook", json=session.edit_payload("a.txt"), headers={"X-Deadline": "1"})
     assert session.events(event="macro_skipped")[0]["reason"] == "hook_deadline"
     assert not (session.project / "ran").exists()

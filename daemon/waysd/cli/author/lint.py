@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from waysd.base.errors import MisuseError
+from waysd.base.project import like_in, resolve
 from waysd.base.tables import Column, print_table
 from waysd.base.terminal import print_json, say, say_lines
 from waysd.cli.author.options import WaysOption, roots_for
@@ -57,7 +58,7 @@ def lint(
     roots = roots_for(project, ways)
     presets = read_settings(here := project_or_current(project)).refire_presets
     parts = [locate(path, roots) for path in paths or ()]
-    parts = parts or [Part(root) for root in _by_default(roots, shared=shared)]
+    parts = parts or [Part(root) for root in _by_default(roots, here, shared=shared)]
     fixes = []
     # The bundled ways belong to the package, and are changed only when asked for by path.
     for part in (part for part in parts if fix and (paths or ways or not part.is_bundled)):
@@ -86,8 +87,11 @@ def lint(
     return None
 
 
-def _by_default(roots: "list[Root]", *, shared: bool) -> "list[Root]":
+def _by_default(roots: "list[Root]", here: str, *, shared: bool) -> "list[Root]":
+    """In a worktree, not the main checkout's files."""
+    top = resolve(here).top
     present = [root for root in roots if os.path.isdir(root.path)]
+    present = [it for it in present if not it.project or like_in(top, it.project) == it.project]
     own = [root for root in present if root.name == "project"]
     return own if own and not shared else [root for root in present if root not in own]
 

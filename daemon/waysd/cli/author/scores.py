@@ -2,6 +2,7 @@
 
 import os
 import sys
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -42,6 +43,7 @@ def match(
     """Rank the ways for one prompt, as at the start of a session, and show which fire and why."""
     from waysd.authoring.match import explain, show, unlike_the_hook
     from waysd.workspace import switches
+    from waysd.workspace.frames import project_of
     from waysd.workspace.switches import Silence
 
     target = target_for(project, ways, everyone=everyone, matcher=matcher)
@@ -51,6 +53,9 @@ def match(
         "bash": call(Lane.COMMAND, command=prompt, tool="Bash"),
         "file": call(Lane.FILE, path=prompt, tool="Edit"),
     }[lane]
+    if not ways:  # the file that is changed may be a package's, or another repository's
+        found = project_of(frame.cwd or target.project, frame=frame).folders
+        target = replace(target, project=found[0].path)
     with scoring(target) as (scorer, catalog):
         [scored] = scorer.rank(target, [frame], explain=True)
     (print_json if as_json else show)(explain(scored, catalog, top))
