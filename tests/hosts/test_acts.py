@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.home import write_way
 from waysd.hosts.claude.entries import our_hooks
+from waysd.hosts.claude.mcp import changed_paths
 
 FILE = "src/api/a.ts"
 
@@ -48,3 +49,9 @@ def test_another_agents_message_is_no_prompt(session):
     ):
         assert session.prompt(message) == ""
     assert "BODY OF zebra" in session.prompt("Explain this:\n<agent-message>zebra</agent-message>")
+
+
+@pytest.mark.parametrize("tool", ["editor_open", "format_check", "open_in_editor"])
+def test_an_mcp_tool_that_opens_or_checks_changes_nothing(tool):
+    assert changed_paths(f"mcp__ide__{tool}", {"path": "a.py"}) == ()
+    assert changed_paths("mcp__ide__text_editor", {"path": "a.py"}) == ("a.py",)

@@ -50,6 +50,8 @@ def matches(pattern, line):
         r"find . -name .git -execdir git commit \;",
         "rtk git commit -m x",
         "rtk proxy git commit",
+        "sudo --user me timeout --signal KILL 5 git commit",
+        "env --unset X uv run --package web xargs -a list git commit",
         "mise exec -- git commit",
         "mise -C x x node@22 -- git commit",
         "direnv exec . git commit",
@@ -89,6 +91,7 @@ def test_a_command_that_runs(line):
         "which sh; cat <<EOF\ngit commit\nEOF",
         "cat <<< 'git commit'",
         "rtk grep git commit",
+        "grep bash -c 'git commit'",
         "c='git commit'",
         "cat <<EOF\n  EOF\ngit commit\nEOF",
     ],
@@ -180,6 +183,12 @@ def changed_in(tree, line):
         "bash <<'EOF'\ncd src\necho x > api/a.ts\nEOF",
         "(cd src; sh <<EOF ) && cd lib\nrm api/a.ts\nEOF",
         "rm -f src/api/a.ts",
+        r"find . -type f | grep '\.ts$' | grep -v -e lib/ | xargs rm",
+        "find src -type f -not -name '*.md' -name '*.*' -delete",
+        'all="src/api/a.ts src/api/a.ts"; rm $all; for f in $all; do rm "$f"; done',
+        "git checkout main src/api/a.ts",
+        "black -l 100 src/api/a.ts",
+        "ssh host sh -c 'rm lib/b.ts'; sh -c 'rm src/api/a.ts'",
         "git -C src rm api/a.ts",
         "git restore --source HEAD src/api/a.ts",
         "cp -t src/api other/a.ts",
@@ -197,6 +206,9 @@ def test_a_file_is_changed_however_it_is_reached(tree, line):
         "f=src/api/a.ts; cat $f; sed s/a/b/ $f",
         "find src -name '*.ts' -exec grep a {} +",
         "find src | xargs wc -l",
+        "isort --check-only src; isort -c src; git restore -S lib/b.ts; rsync -avn lib/ src/",
+        "ssh host bash <<EOF\nrm src/api/a.ts\nEOF",
+        "python3 - <<EOF\n# open('src/api/a.ts', 'w')\nEOF",
         "git apply --check p.diff; git rm --cached src/api/a.ts; git mv -n lib/b.ts src",
         "git restore --staged src/api/a.ts; git checkout main; ruff format --check src",
         """python -c "print(open('src/api/a.ts').read(), open('lib/b.ts', 'rb'))" """,
@@ -206,6 +218,19 @@ def test_a_file_is_changed_however_it_is_reached(tree, line):
 )
 def test_a_file_that_is_only_read_is_not_changed(tree, line):
     assert changed_in(tree, line) == set()
+
+
+@pytest.mark.parametrize("tests", ["-type d -empty", "-regex '.*orig'", "-mtime +30", "-type l"])
+def test_a_find_that_may_spare_any_file_names_none(tree, tests):
+    assert changed_in(tree, f"find . {tests} -delete") == {"..."}
+
+
+def test_a_find_for_folders_names_no_files(tree):
+    assert changed_in(tree, "find src -type d -exec rmdir {} +") == {"src/api"}
+
+
+def test_quoted_text_keeps_its_angle_brackets():
+    assert commands_in("grep '<<< a'")[0].words[1].text == "<<< a"
 
 
 def test_a_move_changes_both_ends_and_a_folder_stands_for_its_files(tree):

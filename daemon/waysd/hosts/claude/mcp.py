@@ -11,7 +11,7 @@ _CHANGING = re.compile(
     r"(?:over|re)?write|(?:multi)?edit|editor|create|replace|insert|append|prepend|patch|update"
     r"|modify|save|apply|(?:re)?format|delete|remove|move|rename|copy|touch|truncate|mkdir"
 )
-_READING = re.compile(r"read|get|list|view|show|preview|check|validate|find|search|query")
+_READING = re.compile(r"read|get|list|view|show|preview|check|validate|find|search|query|open")
 _PATH_KEY = re.compile(
     r"(?:(?:relative|absolute|target|source|src|destination|dest|old|new|notebook|output) ?)?"
     r"(?:file ?path|file ?name|file|path)s?|path in project|source|destination"
@@ -32,6 +32,8 @@ def changed_paths(tool: str, arguments: Row) -> tuple[str, ...]:
     # In `get_edit_history` the first verb decides, but not in `search_and_replace`.
     verbs = [word for word in words if _CHANGING.fullmatch(word) or _READING.fullmatch(word)]
     verb = "replace" if verbs[1:] == ["replace"] else next(iter(verbs), "")
+    if verb in ("editor", "format") and verbs[1:]:  # nouns in `editor_open` and `format_check`
+        verb = verbs[1]
     only_looks = named.get("dry run") is True or named.get("command") in ("view", "read")
     if not _CHANGING.fullmatch(verb) or only_looks or _ELSEWHERE & named.keys():
         return ()

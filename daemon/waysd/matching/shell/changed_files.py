@@ -1,10 +1,12 @@
 """The files that a shell call writes, moves or removes. Not those that it only reads."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
 
+from waysd.engine.patterns import Pattern
 from waysd.matching.shell.disk import Disk
 from waysd.matching.shell.embedded import files_changed_by, patched_files
 from waysd.matching.shell.expansion import expanded
@@ -30,14 +32,24 @@ _EDITING = {
     "eslint": "--fix",
     "ruff": "format|--fix",
 }
-_TAKING_VALUES = {"touch": "|-[rdt]", "truncate": "|-[rs]", "awk": "|-v", "gawk": "|-v"}
+_TAKING_VALUES = {
+    "touch": "|-[rdt]",
+    "truncate": "|-[rs]",
+    "awk": "|-v",
+    "gawk": "|-v",
+    "black": "|-[lt]",
+}
 _SUBCOMMANDS = ("inplace", "format", "check", "eval")
 _WITH_A_SCRIPT = frozenset({"sed", "gsed", "perl", "ruby", "awk", "gawk", "yq"})
-_ONLY_SHOWS = frozenset({"--dry-run", "--check", "--diff", "--stat", "--numstat", "--summary"})
+_ONLY_SHOWS = re.compile(r"--(?:dry-run|check(?:-only)?|diff|(?:num)?stat|summary|help)")
+_ONLY_SHOWS_IN = {"rsync": r"-[a-zA-Z]*n[a-zA-Z]*|--list-only", "isort": "-c|-d"}
+_REMOTE = frozenset({"ssh", "kubectl", "oc"})
 _PASSING_NAMES_ON = frozenset({"sort", "uniq", "head", "tail", "tr", "grep"})
 _FILLED_IN = "{}"  # by `find` and `xargs`
 _MAX_FILES = 1_000
 _MAX_SUBSTITUTIONS = 4
+_MAX_FILTERS = 4
+_MAX_FILTER_CHARACTERS = 200
 
 
 def changed_files(commands: Iterable[Command], cwd: str, project: str = "") -> list[str]:
@@ -50,7 +62,13 @@ def changed_files(commands: Iterable[Command], cwd: str, project: str = "") -> l
 def changes(steps: Iterable[Located]) -> Iterator[tuple[Located, list[str]]]:
     """Each command with its files. The disk is read as it is before any of them has run."""
     call, room = _Call(), _MAX_FILES
+    remote_depth = None  # of a command whose script runs on another machine
     for step in steps:
+        around = step.command.subshells
+        if remote_depth is not None and len(around) > remote_depth and around[remote_depth] < 0:
+            yield step, []
+            continue
+        remote_depth = len(around) if step.name in _REMOTE else None
         paths = list(islice(call.changed_by(step), room))
         room -= len(paths)
         yield step, paths
@@ -63,13 +81,17 @@ class _Call:
         self._listed: list[str] | None = None
         self._read_names: set[str] = set()  # variables that `read` fills from that output
         self._substitutions_left = _MAX_SUBSTITUTIONS
+        self._filters: list[list[str]] = []  # the arguments of each `grep` of that output
+        self._filters_left = _MAX_FILTERS
 
     def changed_by(self, step: Located) -> Iterator[str]:
         command = step.command
         if step.name == "read" and command.joiner == "|":
             self._read_names = set(operands(step.arguments))
         elif step.name == "find" or not self._takes_names(step):
-            self._source, self._listed = step, None
+            self._source, self._listed, self._filters = step, None, []
+        elif step.name == "grep" and command.joiner == "|" and not _by_xargs(command):
+            self._filters.append(step.arguments)
         for redirect in command.redirects:
             if _WRITING_REDIRECT.fullmatch(redirect.operator):
                 for target in expanded(redirect.target.text, command.variables):
@@ -91,7 +113,7 @@ class _Call:
         name, arguments = step.name, step.arguments
         if name == "git" and arguments:
             name, arguments = f"git {arguments[0]}", arguments[1:]
-        if _ONLY_SHOWS.intersection(arguments) or (name[:4] == "git " and _spares_files(arguments)):
+        if _only_shows(name, arguments):
             return
         if _by_xargs(step.command):
             marks = values([word.text for word in step.command.words], "-I")[:1]
@@ -103,6 +125,8 @@ class _Call:
             is_recursive = any(re.fullmatch(r"-[a-zA-Z]*[rR].*|--recursive", a) for a in arguments)
             for path in self._paths(operands(arguments), step.folder):
                 yield from self._disk.within(path) if is_recursive else [path]
+        elif name in ("git restore", "git checkout"):
+            yield from self._restored(name, arguments, step.folder)
         elif name in _COPYING:
             yield from self._copied(name, arguments, step)
         elif name == "find" and "-delete" in arguments:
@@ -111,6 +135,14 @@ class _Call:
             yield from self._patched(name, arguments, step)
         else:
             yield from self._paths(_written(name, arguments, step.command.input), step.folder)
+
+    def _restored(self, name: str, arguments: list[str], folder: Folder) -> Iterator[str]:
+        is_marked = "--" in arguments
+        others = values(arguments, "-[sbB]|--source|--orphan")
+        named = arguments[arguments.index("--") + 1 :] if is_marked else operands(arguments)
+        for path in self._paths((each for each in named if each not in others), folder):
+            if is_marked or name == "git restore" or os.path.isfile(path):  # or else a branch
+                yield path
 
     def _copied(self, name: str, arguments: list[str], step: Located) -> Iterator[str]:
         into = values(arguments, "-t|--target-directory") if name != "rsync" else []
@@ -165,8 +197,13 @@ class _Call:
                 yield from self._disk.matching(folder.resolve(word))
 
     def _names_handed_on(self) -> list[str]:
+        if self._source is None:
+            return []
         if self._listed is None:
-            self._listed = self._disk.listed_by(self._source) if self._source else []
+            self._listed = self._disk.listed_by(self._source)
+            for arguments in self._filters[: self._filters_left]:
+                self._filters_left -= 1
+                self._listed = _grepped(self._listed, arguments, self._source.folder.path)
         return self._listed
 
     def _substituted(self, word: str, folder: Folder) -> list[str]:
@@ -182,9 +219,29 @@ def _by_xargs(command: Command) -> bool:
     return any(program(form) == "xargs" for form in unwrapped(command.words))
 
 
-def _spares_files(git_arguments: list[str]) -> bool:
-    given = set(git_arguments)
-    return bool(given & {"-n", "--cached", "--staged"}) and not given & {"--worktree", "-W"}
+def _grepped(paths: list[str], arguments: list[str], folder: str) -> list[str]:
+    texts = values(arguments, "-e") or operands(arguments)[:1]
+    flags = "".join(each for each in arguments if re.fullmatch("-[a-zA-Z]+", each))
+    source = "|".join(map(re.escape, texts) if "F" in flags else texts)
+    source = source if "E" in flags else re.sub(r"\\([|()])", r"\1", source)
+    with contextlib.suppress(ValueError):
+        if source and len(source) <= _MAX_FILTER_CHARACTERS:
+            search = Pattern(source).search
+            names = {path: os.fsencode(path.removeprefix(f"{folder}/")) for path in paths}
+            return [
+                path
+                for path, name in names.items()
+                if bool(search(name) or search(b"./" + name)) != ("v" in flags)
+            ]
+    return paths
+
+
+def _only_shows(name: str, arguments: list[str]) -> bool:
+    given, own = set(arguments), _ONLY_SHOWS_IN.get(name)
+    if any(_ONLY_SHOWS.fullmatch(each) or (own and re.fullmatch(own, each)) for each in given):
+        return True
+    spares_files = given & {"-n", "--cached", "--staged", "-S"} and not given & {"--worktree", "-W"}
+    return name.startswith("git ") and bool(spares_files)
 
 
 def _written(name: str, arguments: list[str], fed: str) -> Iterator[str]:
@@ -197,11 +254,6 @@ def _written(name: str, arguments: list[str], fed: str) -> Iterator[str]:
             scripts = values(arguments, r"-[a-z]*e|-f|--expression") or named[:1]
             named = [each for each in named if each not in scripts]
         yield from named
-    elif name == "git restore":
-        sources = values(arguments, "-s|--source")
-        yield from (each for each in named if each not in sources)
-    elif name == "git checkout" and "--" in arguments:
-        yield from arguments[arguments.index("--") + 1 :]
     elif name == "dd":
         yield from (operand[3:] for operand in named if operand.startswith("of="))
     elif name in ("curl", "wget", "sort"):

@@ -18,6 +18,8 @@ _GENERATED = frozenset(
     .cache build dist target coverage""".split()  # noqa: SIM905
 )
 _SOME_FILE = "..."  # in a folder, when there is no telling which
+# Tests of `find` that are not applied here. Without a name, they may spare any file.
+_UNTRIED = re.compile(r"-(?:empty|i?regex|[acm](?:time|min)|[ac]?newer\w*|size|perm|user|xtype)")
 _MAX_ENTRIES = 5_000
 _MAX_FILES = 50  # for one word
 _MAX_READ = 4  # files
@@ -96,6 +98,14 @@ class Disk:
                 if len(patterns) < _MAX_PATTERNS:
                     patterns.append(pattern[:_MAX_PATTERN_CHARACTERS].lower())
 
+        kinds = set(values(tests, "-type")) if not {"-o", "!", "-not"} & set(tests) else set()
+        is_untold = kinds == {"l"} or any(map(_UNTRIED.fullmatch, tests))
+        if is_untold and not (wanted["name"] or wanted["path"]):
+            return [f"{step.folder.resolve(root)}/{_SOME_FILE}" for root in roots[:_MAX_PATTERNS]]
+
+        def is_of_kind(entry: os.DirEntry[str]) -> bool:
+            return kinds != {"f" if entry.is_dir(follow_symlinks=False) else "d"}
+
         def passes(spelt: str) -> bool:
             parts = spelt.lower().split("/")
             above = ["/".join(parts[:end]) for end in range(len(parts), 0, -1)]
@@ -111,7 +121,7 @@ class Disk:
         found: list[str] = []
         for root in roots[:_MAX_PATTERNS]:
             for top in self.matching(step.folder.resolve(root)):
-                below = (entry.path for entry in self._below(top, depth))
+                below = (entry.path for entry in self._below(top, depth) if is_of_kind(entry))
                 passing = (p for p in below if passes(root.rstrip("/") + p.removeprefix(top)))
                 unseen = [f"{top}/{name}" for name in wanted["name"]] or [top]
                 found += list(islice(passing, _MAX_FILES)) or unseen

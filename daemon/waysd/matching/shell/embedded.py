@@ -51,6 +51,8 @@ def files_changed_by(source: str) -> Iterator[str]:
     """Only paths that are spelt out, at once or by way of a variable."""
     given: dict[str, list[str]] = {}
     for line in source[:_MAX_CHARACTERS].replace(";", ";\n").replace("(\n", "(").split("\n"):
+        if line.lstrip().startswith(("#", "//")):
+            continue
         if "=" in line:
             given |= {name: _spelt(value, given) for name, value in _ASSIGNMENT.findall(line)}
         if "for " in line:

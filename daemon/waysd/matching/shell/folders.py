@@ -8,7 +8,7 @@ from itertools import islice, pairwise
 
 from waysd.base.project import normalised
 from waysd.matching.shell.expansion import expanded
-from waysd.matching.shell.syntax import MAX_WORDS, Command, Word
+from waysd.matching.shell.syntax import MAX_WORDS, Command, Word, fields
 from waysd.matching.shell.wrappers import plain_form, program, unwrapped
 
 _FOLDER_OPTIONS = {
@@ -88,4 +88,4 @@ def values(arguments: list[str], option: str) -> list[str]:
 
 def _filled(word: Word, command: Command) -> list[str]:
     is_plain_text = "$" not in word.text and "{" not in word.bare  # quoted braces are not expanded
-    return [word.text] if is_plain_text else expanded(word.text, command.variables)
+    return [word.text] if is_plain_text else fields(word, command.variables)

@@ -106,7 +106,7 @@ def _quoted_script(words: list[Word]) -> str:
     inner = innermost(words)
     if program(inner) == "eval":
         return " ".join(word.text for word in inner[1:])
-    if program(inner) in ("echo", "printf"):
+    if program(inner) in ("echo", "printf", "grep", "rg"):
         return ""
     if len(inner) == 1 < len(words) and " " in inner[0].text:  # as in `watch "make test"`
         return inner[0].text

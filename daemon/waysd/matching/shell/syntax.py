@@ -74,6 +74,14 @@ def parse(line: str, variables: Variables) -> ParsedCall:
     return ParsedCall(reading.commands, reading.is_whole and is_whole)
 
 
+def fields(word: Word, variables: Variables) -> list[str]:
+    """What a word stands for. Outside quotes, a variable is parted at its spaces."""
+    values = expanded(word.text, variables)
+    if word.text != word.bare or not re.fullmatch(r"\$\{?\w+\}?", word.text):
+        return values
+    return [part for value in values for part in ([value] if "$(" in value else value.split())]
+
+
 def _first_error(root: Node) -> Node | None:
     node = root
     while not node.is_error:
@@ -135,8 +143,11 @@ def _with_assignment(variables: Variables, node: Node) -> Variables:
     given = node.children_by_field_name("value")
     if given and given[0].type == "array":
         given = given[0].named_children
-    words = (_word(value).text for value in given[:_MAX_ASSIGNMENTS])
-    values = (value for word in words for value in expanded(word, variables))
+    words = map(_word, given[:_MAX_ASSIGNMENTS])
+    if node.type == "for_statement":
+        values = (value for word in words for value in fields(word, variables))
+    else:
+        values = (value for word in words for value in expanded(word.text, variables))
     return {**variables, _text(name): tuple(islice(values, _MAX_ASSIGNMENTS))}
 
 
@@ -184,7 +195,7 @@ def _word(node: Node) -> Word:
 def _pieces(node: Node) -> Iterator[tuple[str, str]]:
     text = _text(node)
     if node.type in _QUOTED:
-        inner = text.lstrip("$")[1:-1]
+        inner = text.lstrip("$")[1:-1].replace(f" {_FROM_A_STRING}", "<<<")
         inner = inner.replace("\\n", "\n") if node.type == "ansi_c_string" else inner
         yield re.sub(r'\\(["\\$`])', r"\1", inner) if node.type == "string" else inner, '""'
     elif node.type in _NESTED:
