@@ -120,12 +120,16 @@ def _read_payload() -> bytes:
     return b"".join(chunks)
 
 
+def _is_on(variable: str) -> bool:
+    return paths.variable(variable).strip().lower() in _ON
+
+
 def _ask(
     payload: bytes, expires: float, variables: bytes = b"", *, can_wait: bool = False
 ) -> tuple[dict[bytes, bytes], bytes]:
-    short_window = "200000" if paths.variable("CLAUDE_CODE_DISABLE_1M_CONTEXT") in _ON else ""
+    short_window = "200000" if _is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT") else ""
     is_interactive = not paths.variable("CLAUDE_CODE_ENTRYPOINT").startswith("sdk")
-    has_teams = is_interactive and paths.variable("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS") in _ON
+    has_teams = is_interactive and _is_on("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS")
     headers = {
         "X-Deadline": f"{expires:.3f}",
         "X-Can-Wait": "1" if can_wait else "",

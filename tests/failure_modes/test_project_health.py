@@ -20,3 +20,11 @@ def test_a_missing_model_and_a_broken_way_show_only_in_their_project(home, tmp_p
     assert status(spanish)["corpus"]["errors"]
     assert (status(other)["status"], status(other)["corpus"]["errors"]) == ("ok", [])
     assert home.hookclient("status", "--probe", cwd=other.project).strip() == "ok"
+
+    def doctor(**where):
+        return home.hookclient("doctor", "--json", expect=None, **where)
+
+    assert "broken.md" in doctor(cwd=spanish.project)
+    for elsewhere in (doctor(cwd=other.project), doctor()):
+        assert "broken.md" not in elsewhere
+        assert "multilingual" not in elsewhere

@@ -121,6 +121,7 @@ def test_a_named_agent_is_a_teammate_where_teams_are_on(warm, session):
         return "BODY OF mate" in str(hook_output(warm.hook(payload, **on)))
 
     assert is_teammate({"name": "a"})
+    assert is_teammate({"name": "a"}, teams="True")
     assert not is_teammate({})
     assert not is_teammate({"name": "a"}, teams="")
     assert not is_teammate({"name": "a"}, entry="sdk-cli")

@@ -40,9 +40,9 @@ def ask(route: str, question: object, timeout: float) -> Any:
     return json.loads(reply) if reply else None
 
 
-def health(project: str, timeout: float = 5.0) -> Health:
+def health(project: str, timeout: float = 5.0, *, alone: bool = False) -> Health:
     """The daemon's report, or why there is none, with the socket and the process id."""
-    if response := request("GET", "/health", timeout, project=project):
+    if response := request("GET", "/health", timeout, project=project, alone=str(alone)):
         try:
             return {**json.loads(response.body), "socket": paths.socket()}
         except ValueError:

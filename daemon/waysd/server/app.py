@@ -86,10 +86,10 @@ def create_app(service: Service) -> FastAPI:
         return await asyncio.to_thread(ranking, query)
 
     @app.get("/health")
-    def get_health(project: str = "") -> Response:
+    def get_health(project: str = "", alone: bool = False) -> Response:
         service.touch()
         service.follow_port_setting()
-        report = health.report(service, _project(project))
+        report = health.report(service, _project(project), alone=alone)
         return _json(report, health.http_status(report))
 
     @app.get("/metrics")

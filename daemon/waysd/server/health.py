@@ -14,13 +14,15 @@ from waysd.server.service import Service
 _MOST_LISTED = 100
 
 
-def report(service: Service, project: str) -> dict[str, Any]:
-    """Of the daemon and `project`. Outside any project, it lists every warm one's problems."""
+def report(service: Service, project: str, *, alone: bool = False) -> dict[str, Any]:
+    """Of the daemon and `project`. Outside any, and unless `alone`, of every warm one's files."""
     library = service.library
     for indexer in library.indexers:
         indexer.retry_if_model_changed()
     shared, workspace = library.workspace(""), library.workspace(project)
-    asked = [shared, workspace, *(library.warm() if project in ("", paths.home()) else [])]
+    lists_all = not alone and project in ("", paths.home())
+    asked = [shared, workspace, *(library.warm() if lists_all else [])]
+    in_use = {job.indexer for each in asked for job in each.jobs}
     library.switches()
     problems = [problem for each in asked for problem in each.problems()]
     problems += filter(None, [library.switches_problem])
@@ -50,6 +52,7 @@ def report(service: Service, project: str) -> dict[str, Any]:
                 "loaded": indexer.embedder is not None,
             }
             for indexer in library.indexers
+            if indexer in in_use
         ],
         "matcher": {"name": workspace.settings.matcher, **(job.index.summary if job.index else {})},
         "multilingual": second.index.summary if second and second.index else None,

@@ -61,7 +61,7 @@ def _health(project: str) -> daemon_client.Health:
     give_up = time.monotonic() + _INDEX_PATIENCE_SECONDS
     try:
         while True:
-            report = daemon_client.health(project)
+            report = daemon_client.health(project, alone=True)
             is_building = project and report.get("index", {}).get("building")
             if not is_building or time.monotonic() > give_up:
                 return report
