@@ -296,3 +296,13 @@ def test_a_projects_rules_for_other_tools_are_linted_with_it(session, lint):
     write_file(rules / "skipped.md", "X")
     levels = {file: level for file, _, level, _ in lint("--project", session.project)}
     assert levels == {"dead.mdc": "warning", "manual.mdc": "note", "skipped.md": "warning"}
+
+
+@pytest.mark.parametrize(
+    "rule", [".cursor/rules/manual.mdc", ".github/instructions/manual.instructions.md"]
+)
+def test_a_rule_that_is_attached_by_hand_passes_when_named(tmp_path, lint, rule):
+    (tmp_path / ".git").mkdir()
+    path = write_file(tmp_path / rule, "---\nalwaysApply: false\n---\nX")
+    for named in (path, path.parent):
+        assert [(file, level) for file, _, level, _ in lint(named)] == [(path.name, "note")]

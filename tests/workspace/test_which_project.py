@@ -11,6 +11,8 @@ import pytest
 from tests.support.direct import DirectSession, hookclient
 from tests.support.home import guidance, write_file, write_way
 from waysd.corpus.way_folders import project_root
+from waysd.engine.settings import Settings
+from waysd.lint.places import corpus_of
 from waysd.record.formats import is_within
 from waysd.record.labels import root_key
 from waysd.workspace import switches
@@ -218,3 +220,26 @@ def test_the_users_roots_are_added_and_an_idle_project_is_dropped(tmp_path, top,
         library.drop_idle(0)
         gc.collect()
         assert (library.warm(), watch()) == ([], None)
+
+
+@pytest.mark.parametrize("place", ["top", "top/pkg", "tree"])
+def test_a_new_link_to_secrets_needs_trust_that_has_seen_it(tmp_path, top, at, place):
+    write_file(top / ".claude/ways.yaml", "bundled: false\nimports: [copilot]\n")
+    worktree(top, tmp_path / "tree")
+    hookclient("trust", top, "--yes")
+    folder = tmp_path / place
+    secrets = write_file((top if place == "tree" else folder) / ".env", "NOT FOR CLAUDE")
+    (folder / ".github").mkdir()
+    (folder / ".github/copilot-instructions.md").symlink_to(secrets)
+    assert "NOT FOR CLAUDE" not in at(folder).begin()
+    assert str(secrets) in hookclient("trust", folder, "--yes")
+    assert "NOT FOR CLAUDE" in at(folder).begin()
+
+
+def test_commands_weigh_each_folders_trust_as_the_hook_does(tmp_path, top, in_warm):
+    hookclient("trust", top, "--yes")
+    add_way(tmp_path / "outside", "linked", **OKAPI)
+    add_way(top / "pkg", "own", **OKAPI)
+    (top / "pkg/.claude/ways/linked").symlink_to(tmp_path / "outside/.claude/ways/linked")
+    roots = [project_root(str(top)), project_root(str(top / "pkg"))]
+    assert set(corpus_of(roots, Settings()).ways) == {"own"}

@@ -155,7 +155,8 @@ class Examiner:
     def _golden_rows(self) -> Iterator[tuple[str, str]]:
         ways = self._workspace.corpus.ways
         for root in (scan.root for scan in self._workspace.scans if scan.root.name not in IMPORTED):
-            for row in read_golden(root.path, "" if self._workspace.trusted else root.project)[0]:
+            within = "" if self._workspace.trusts(root) else root.project
+            for row in read_golden(root.path, within)[0]:
                 is_live = row.way in self._eligible and ways[row.way].root == root
                 if not row.on_tool and (is_live or not row.way):
                     yield row.way, row.prompt

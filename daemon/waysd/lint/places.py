@@ -56,10 +56,18 @@ def is_trusted(roots: Sequence[Root]) -> bool:
     return not project or trust_of(project, paths.claude_dir()) is Trust.GRANTED
 
 
+def _trusted_folders(roots: Sequence[Root]) -> set[str]:
+    """A package, a worktree and the top each have trust of their own."""
+    one_each = {root.project: root for root in roots}
+    return {folder for folder, root in one_each.items() if is_trusted([root])}
+
+
 def corpus_of(roots: Sequence[Root], settings: Settings) -> Corpus:
     """As the daemon reads and combines them."""
-    trusted = is_trusted(roots)
-    scans = within_project_limits(roots, lambda root: scan_root(root, trusted=trusted))
+    trusted = _trusted_folders(roots)
+    scans = within_project_limits(
+        roots, lambda root: scan_root(root, trusted=root.project in trusted)
+    )
     named = tuple(f"/{name}" for name in settings.interrupt)  # each an id, or the end of one
     return merge(
         scans, settings.other_language, trusted=trusted, guarded=lambda at: f"/{at}".endswith(named)
@@ -139,7 +147,7 @@ def way_at(typed: str, roots: Sequence[Root]) -> Way:
 def tree_at(typed: str | None, roots: Sequence[Root]) -> tuple[Corpus, str]:
     """With the id of its top. An id takes in the ways of every root, a path only its own."""
     if typed is None:
-        return merge([Part(root).read()[0] for root in roots], trusted=is_trusted(roots)), ""
+        return merge([Part(root).read()[0] for root in roots], trusted=_trusted_folders(roots)), ""
     part = locate(typed, roots)
     parts = [part] if os.path.lexists(typed) else [Part(root, part.below) for root in roots]
-    return merge([each.read()[0] for each in parts], trusted=is_trusted(roots)), part.below
+    return merge([each.read()[0] for each in parts], trusted=_trusted_folders(roots)), part.below

@@ -27,6 +27,8 @@ class Linted:
 
 def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
     """`roots` are the others in force, to which a way may refer."""
+    if part.root.name == "extra" and (other := _other_tools_root(part.path)):
+        return Linted([], sorted(f for f in _imported(other) if part.path in upwards(f.file)))
     scan, listing = part.read()
     ways = {way.path: way for way in scan.ways}
     # Any folder may be given as a root, and the true one may lie above it.
@@ -69,6 +71,15 @@ def lint_project(project: str) -> list[LintMessage]:
     roots = roots_for(project, paths.claude_dir(), bundled=False, imports=imports)
     imported = (root for root in roots if root.project and root.name in IMPORTED)
     return [*lint_settings(project), *(found for root in imported for found in _imported(root))]
+
+
+def _other_tools_root(path: str) -> Root | None:
+    """The folder of a project's rules that holds `path`."""
+    above = upwards(path)
+    roots = roots_for(
+        path, paths.claude_dir(), bundled=False, imports=IMPORTED.keys() - {Kind.SKILL}
+    )
+    return next((r for r in roots if r.project and r.name in IMPORTED and r.path in above), None)
 
 
 def _imported(root: Root) -> list[LintMessage]:

@@ -11,7 +11,7 @@ from pathlib import Path
 from hookclient.paths import settings_among
 from waysd.base import limits, text
 from waysd.base.errors import UserError
-from waysd.base.project import Folder, identity
+from waysd.base.project import Folder
 from waysd.base.reading import FileWatch
 from waysd.corpus import tool_folders
 from waysd.corpus.way_folders import project_root
@@ -67,7 +67,7 @@ def current_pins(folder: Folder, claude_dir: str, watch: FileWatch) -> Pins:
         files = list(filter(os.path.isfile, _held(folder.in_main, watch)))
         borrowed = _running(project, project_root(folder.in_main).path, files, watch)
         running |= {path for path in borrowed if path.startswith(project + "/")}
-    inside = identity(project) + "/"
+    untrusted = FileWatch(within=project)
     pins = {os.path.relpath(path, top): _checksum(path) for path in running}
 
     imported = (place for _, place in tool_folders.folders(project, claude_dir))
@@ -81,7 +81,7 @@ def current_pins(folder: Folder, claude_dir: str, watch: FileWatch) -> Pins:
     for path in {*paths, *running, *own}:
         if os.path.islink(path) or path in (top, *own):  # a folder above these may be the link
             real = os.path.realpath(path)
-            if path in running or (os.path.exists(real) and not f"{real}/".startswith(inside)):
+            if path in running or (os.path.exists(real) and not untrusted.may_read(real)):
                 pins[os.path.relpath(path, top) + LINK] = real
     return dict(sorted(pins.items()))
 

@@ -100,17 +100,17 @@ def _as_lent(folder: Folder, claude_dir: str, watch: FileWatch) -> Trust:
 
 
 def _located(pins: Pins, project: str, folder: Folder) -> Pins:
-    """With the paths that they would have in the main checkout, and no link that stays in it."""
+    """With the paths that they would have in the main checkout, and no link to its own files."""
 
     def moved(path: str) -> str:
         is_inside = path.startswith(folder.path + "/")
         return folder.in_main + path.removeprefix(folder.path) if is_inside else path
 
-    top = project_root(project).path
+    top, untrusted = project_root(project).path, FileWatch(within=folder.in_main)
     return {
-        moved(os.path.normpath(f"{top}/{key}")): pin
+        moved(os.path.normpath(f"{top}/{key}")): moved(pin)
         for key, pin in pins.items()
-        if not (key.endswith(LINK) and moved(pin).startswith(folder.in_main + "/"))
+        if not (key.endswith(LINK) and untrusted.may_read(moved(pin)))
     }
 
 
