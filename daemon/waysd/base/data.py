@@ -7,3 +7,4 @@ _BASE = _PACKAGE / "_data" if (_PACKAGE / "_data").is_dir() else _PACKAGE.parent
 
 MODELS = _BASE / "models"
 BUNDLED_WAYS = _BASE / "ways"
+RECIPES = _BASE / "docs/recipes"

@@ -51,7 +51,7 @@ def read_folder(scan: Scan, way_id: str, folder: str, names: list[str]) -> None:
         scan.watch.add(path)  # it may lead to a folder that is yet to come
         if not os.path.exists(path):
             scan.problems.append(Problem(path, 1, "not read: it is a link to nothing"))
-    if way_id:
+    if way_id := way_id or _lone_way(scan, folder, names):
         _read_way_folder(scan, way_id, folder, names)
         return
     for name in names:
@@ -61,6 +61,13 @@ def read_folder(scan: Scan, way_id: str, folder: str, names: list[str]) -> None:
             stem = plain_name(name).removesuffix(".md")
             message = f"not loaded: a way needs a folder of its own, as in {stem}/{stem}.md"
             scan.problems.append(Problem(path, 1, message))
+
+
+def _lone_way(scan: Scan, root: str, names: list[str]) -> str:
+    """A folder that was named as a root may be that of one way. If so, its id."""
+    own = os.path.basename(root)
+    is_named = scan.root.name == "extra" and f"{own}.md" in names
+    return own if is_named and _is_stray_way(scan, f"{root}/{own}.md") else ""
 
 
 def _is_stray_way(scan: Scan, path: str) -> bool:
