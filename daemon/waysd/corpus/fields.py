@@ -15,6 +15,7 @@ FLAGS = dict.fromkeys(("true", "yes", "on", "1"), True)
 FLAGS |= dict.fromkeys(("false", "no", "off", "0"), False)
 _FLOW_LIST = re.compile(r"""\[(?:\s*["'].*|[^\[\]]*|.*, .*)\]""")
 _CHARACTER_CLASS = re.compile(r"\[(?:\^.*|(?:.-.)+|.{1,2})\]")
+_ON_TEXT = ("pattern", "adds", "lacks", "output", "unless")  # where a comma may well be meant
 _COMMAND_WORDS = 2  # a program and its subcommand
 _SEPARATOR = re.compile(r"(?<!\\), ++(?![^{}\[\]]{0,100}+[}\]])")
 # After a wildcard, or inside a quotation or a bracket, a comma may be part of the command.
@@ -57,10 +58,10 @@ class Fields:
     def text(self, key: str) -> str:
         return " ".join(" ".join(self._items(key)).split()).encode("utf-8", "replace").decode()
 
-    def flag(self, key: str) -> bool:
+    def flag(self, key: str, allowed: str = "true or false") -> bool:
         value = self.text(key) or "false"
         if value.lower() not in FLAGS:
-            raise FormatError(self.line(key), f"`{key}` must be true or false, not `{value}`")
+            raise FormatError(self.line(key), f"`{key}` must be {allowed}, not `{value}`")
         return FLAGS[value.lower()]
 
     def number(self, key: str, default: float, highest: float) -> float:
@@ -140,12 +141,12 @@ class Fields:
             self.report(key, f"the `#` is part of `{key}`; a comment needs a space after its `#`")
         if key == "tool_name":
             return re.sub(r"(?:(?<!\s)\s+)?,\s*+(?![^{}]{0,100}+\})", "|", bare)
-        if key == "commands":
+        if key in ("commands", "run", "before"):
             bare = self._commands(bare)
-        elif key != "pattern":
+        elif key not in _ON_TEXT:
             bare = _SEPARATOR.sub("|", bare)
-        elif ", " in bare and "|" not in bare:  # in a prompt, a comma may well be meant
-            self.report(key, "the comma is part of `pattern`; write alternatives with `|`")
+        elif ", " in bare and "|" not in bare:
+            self.report(key, f"the comma is part of `{key}`; write alternatives with `|`")
         # An escaped space was trimmed with the line's end.
         return bare + " " if bare.endswith("\\") and not bare.endswith("\\\\") else bare
 

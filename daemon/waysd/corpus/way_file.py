@@ -7,6 +7,7 @@ from dataclasses import replace
 from waysd.base.errors import FormatError, Problem
 from waysd.corpus import frontmatter
 from waysd.corpus.fields import Fields
+from waysd.corpus.rule_keys import RULE_KEYS, with_rule
 from waysd.corpus.scan import is_check
 from waysd.engine.way import DEFAULT_REFIRE, Kind, Root, StateTrigger, Way, digest_of
 
@@ -36,7 +37,8 @@ KEYS = {
     "macro": ("name", "prepend or append the output of macro.sh"),
     "requires": ("list", "What the macro runs, as Tool or Tool(scope). Not enforced"),
     "scan_exclude": ("regex", "For a macro to read"),
-    "interrupt": ("true or false", "Stop the matching call once, and give the way as the reason"),
+    "interrupt": ("true, false or firm", "Stop the matching call once or, if firm, every time"),
+    **RULE_KEYS,
 }
 _RETIRED_KEYS = {
     "embed_threshold": "there is no threshold for a single way",
@@ -65,7 +67,7 @@ def parse_way(text: str, way_id: str, root: Root, path: str, *, has_postcheck: b
     except FormatError as error:
         return None, [Problem(path, error.line, f"{error}; the file is ignored")]
     _report_idle_keys(fields, way)
-    if not (has_postcheck or any(fields.is_set(key) for key in TRIGGER_KEYS)):
+    if not (way.rule or has_postcheck or any(fields.is_set(key) for key in TRIGGER_KEYS)):
         way = replace(way, meaning_only=True)
         if not way.alias:
             fields.report("description", "nothing can fire this: add a `description` or a trigger")
@@ -92,6 +94,7 @@ def _as_way(fields: Fields, way: Way) -> Way:
     if unwired := sorted(events.intersection(_UNWIRED_EVENTS)):
         fields.report("tool_event", f"no hook is installed for {unwired[0]}")
     preset = re.fullmatch(r"[a-z][\w-]*", fields.text("refire").lower())
+    is_firm = fields.text("interrupt").lower() == "firm"
     way = replace(
         way,
         pattern=fields.regex("pattern"),
@@ -101,11 +104,13 @@ def _as_way(fields: Fields, way: Way) -> Way:
         refire=preset[0] if preset else fields.number("refire", DEFAULT_REFIRE, 10),
         refire_line=fields.line("refire"),
         macro=fields.choice("macro", ("prepend", "append")),
-        interrupt=fields.flag("interrupt"),
+        interrupt=is_firm or fields.flag("interrupt", "true, false or firm"),
+        firm=is_firm,
     )
-    if way.interrupt and not (way.commands or way.files or way.paths):
+    way = with_rule(fields, _with_state_trigger(fields, way))
+    if way.interrupt and not (way.rule or way.commands or way.files or way.paths):
         fields.report("interrupt", "`interrupt` needs `commands`, `files` or `paths`")
-    return _with_state_trigger(fields, way)
+    return way
 
 
 def _with_state_trigger(fields: Fields, way: Way) -> Way:
@@ -127,6 +132,8 @@ def _with_state_trigger(fields: Fields, way: Way) -> Way:
 
 
 def _as_check(fields: Fields, way: Way) -> Way:
+    if key := next(filter(RULE_KEYS.__contains__, fields.entries), None):
+        raise FormatError(fields.line(key), f"`{key}` is for a rule, and a check cannot be one")
     parts = {"anchor": "", "check": ""}
     for section in re.split(r"^## +", way.body, flags=re.MULTILINE)[1:]:
         heading, _, text = section.partition("\n")

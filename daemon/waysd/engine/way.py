@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from waysd.engine.globs import Globs
 from waysd.engine.patterns import Pattern
+from waysd.engine.rules.values import Rule
 
 DEFAULT_REFIRE = 0.15
 CORE = "core"  # the id of core.md
@@ -73,6 +74,8 @@ class Way:
 
     macro: str = ""  # prepend or append
     interrupt: bool = False
+    firm: bool = False  # it interrupts a repeat too
+    rule: Rule | None = None
     anchor: str = ""  # of a check: what joins it once its way has faded
     nudge: str = ""  # of a skill: injected in place of the body
     skill_name: str = ""  # in its frontmatter, which may differ from its folder's
@@ -83,7 +86,7 @@ class Way:
         """The text that stands for the way. Empty if the way is not matched by meaning."""
         # Beside a trigger, a lone description is a label.
         is_meant = self.meaning_only or (self.description and self.vocabulary)
-        return f"{self.description} {self.vocabulary}".strip() if is_meant else ""
+        return f"{self.description} {self.vocabulary}".strip() if is_meant and not self.rule else ""
 
     @property
     def macro_script(self) -> str:

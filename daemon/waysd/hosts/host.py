@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from waysd.engine.frame import Frame
 from waysd.engine.news import News
+from waysd.engine.rules.values import ToolCall
 
 
 class PayloadError(ValueError):
@@ -60,6 +61,8 @@ class HookEvent:
     dispatch: Dispatch | None
     loaded: str  # a skill or a rule that the host is loading itself
     written: tuple[str, ...]  # the files that a finished call edited, if a way may be one
+    calls: tuple[ToolCall, ...] = ()  # the one about to run, or those that have ended
+    is_continued: bool = False  # a hook has already kept this turn from ending
 
     @property
     def is_of_use(self) -> bool:

@@ -42,7 +42,7 @@ class Triggers:
             return {way.id: hit for way in ways if way.pattern and (hit := self._in_prose(way))}
         # Most ways have no trigger for tool calls, and this spares them the call.
         armed = (w for w in ways if w.commands or w.files or w.paths or w.tool_name or w.pattern)
-        return {way.id: hit for way in armed if (hit := self._in_tool_call(way))}
+        return {way.id: hit for way in armed if not way.rule and (hit := self._in_tool_call(way))}
 
     @cached_property
     def _masked(self) -> bytes:

@@ -9,8 +9,10 @@ from dataclasses import replace
 from waysd.base.project import normalised
 from waysd.base.redaction import clean, encodable
 from waysd.engine.frame import Frame, Lane
+from waysd.engine.rules.values import ToolCall
 from waysd.engine.way import printable, skill_key
 from waysd.hosts.claude import mcp, subagents
+from waysd.hosts.claude.tool_calls import PATH_KEYS, SHELL_TOOLS, result_of, tool_call
 from waysd.hosts.claude.transcript import Row, json_object
 from waysd.hosts.host import Dispatch, HookEvent, Moment, PayloadError
 from waysd.matching.shell.changed_files import changed_files
@@ -21,15 +23,8 @@ from waysd.record.formats import MAIN_AGENT
 _MAX_REPLY_CHARACTERS = 2_000
 _MAX_NAME_CHARACTERS = 4_096
 _SLASH_COMMAND = re.compile(r"/([\w:-]{1,80})(?:\s|$)")
-_PATH_KEYS = {
-    "Edit": "file_path",
-    "MultiEdit": "file_path",
-    "Write": "file_path",
-    "NotebookEdit": "notebook_path",
-}
 _DISPATCH_TOOLS = ("Agent", "Task")
-_SHELL_TOOLS = ("Bash", "PowerShell", "Monitor")
-_ACTING_TOOLS = frozenset({*_SHELL_TOOLS, *_PATH_KEYS, *_DISPATCH_TOOLS})
+_ACTING_TOOLS = frozenset({*SHELL_TOOLS, *PATH_KEYS, *_DISPATCH_TOOLS})
 _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
 _MOMENTS = {"UserPromptSubmit": Moment.PROMPT, "PreToolUse": Moment.CALL, "Stop": Moment.STOP}
 _STARTS = {"resume": Moment.OTHER, "compact": Moment.COMPACTED, "fork": Moment.FORKED}
@@ -68,7 +63,28 @@ def from_object(payload: Row) -> HookEvent:
         dispatch=_dispatch(frame, payload),
         loaded=_loaded(name, frame, payload),
         written=_written(payload, cwd) if name == "PostToolUse" else (),
+        calls=_calls(name, payload, cwd),
+        is_continued=bool(payload.get("stop_hook_active")),
     )
+
+
+def _calls(event: str, payload: Row, cwd: str) -> tuple[ToolCall, ...]:
+    def read(row: Row) -> ToolCall | None:
+        result = None
+        if row.get("is_interrupt"):
+            result = result_of({"interrupted": True}, is_error=None)
+        elif event == "PostToolUseFailure":
+            result = result_of(row.get("error"), is_error=True)
+        elif event != "PreToolUse":
+            is_error = False if event == "PostToolUse" else None
+            result = result_of(row.get("tool_response"), is_error=is_error)
+        call_id, tool = _name(row, "tool_use_id"), _name(row, "tool_name")
+        return tool_call(call_id, tool, _object(row, "tool_input"), cwd, result)
+
+    rows = [payload] if event in ("PreToolUse", *_AFTER_A_CALL) else []
+    if event == "PostToolBatch" and isinstance(listed := payload.get("tool_calls"), list):
+        rows = [row for row in listed if isinstance(row, dict)]
+    return tuple(filter(None, map(read, rows)))
 
 
 def _moment(event: str, payload: Row) -> Moment:
@@ -90,15 +106,15 @@ def _frame(event: str, payload: Row, cwd: str) -> Frame | None:
         return replace(call, lane=Lane.POST_TOOL)
     if event != "PreToolUse":
         return None
-    if tool in _SHELL_TOOLS and (command := _text(arguments, "command")):
+    if tool in SHELL_TOOLS and (command := _text(arguments, "command")):
         description = clean(_text(arguments, "description"))
         key = _fingerprint(payload, cwd, command.strip())
         call = replace(call, lane=Lane.COMMAND, text=description, fingerprint=key)
         return with_command(call, command)
-    if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
+    if tool in PATH_KEYS and (path := _name(arguments, PATH_KEYS[tool])):
         path = normalised(path, cwd)
         # Another change to the same file is another call. An option at its default says nothing.
-        ignored = _PATH_KEYS[tool], "description"
+        ignored = PATH_KEYS[tool], "description"
         change = {name: value for name, value in arguments.items() if value and name not in ignored}
         key = _fingerprint(payload, tool, path, change)
         return replace(call, lane=Lane.FILE, path=path, fingerprint=key)
@@ -134,7 +150,7 @@ def _dispatch(frame: Frame | None, payload: Row) -> Dispatch | None:
 
 def _written(payload: Row, cwd: str) -> tuple[str, ...]:
     tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
-    if tool in _PATH_KEYS and (path := _name(arguments, _PATH_KEYS[tool])):
+    if tool in PATH_KEYS and (path := _name(arguments, PATH_KEYS[tool])):
         return (normalised(path, cwd),)
     if paths := mcp.changed_paths(tool, arguments):
         return tuple(normalised(path, cwd) for path in paths)
