@@ -9,6 +9,7 @@ PLACES = {
     "hookclient/": "hookclient/",
     "models/": "waysd/_data/models/",
     "ways/": "waysd/_data/ways/",
+    "docs/recipes/": "waysd/_data/docs/recipes/",
 }
 
 

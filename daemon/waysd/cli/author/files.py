@@ -15,13 +15,15 @@ from waysd.cli.author.options import WaysOption, roots_for
 from waysd.cli.options import JsonOption, ProjectOption, project_or_current
 
 if TYPE_CHECKING:
-    from waysd.engine.way import Way
+    from waysd.engine.way import Root, Way
 
 app = typer.Typer()
 
 _Tree = Annotated[
     str | None, typer.Argument(help="A folder, or the id of a tree. Default: every way in force.")
 ]
+_Shared = Annotated[bool, typer.Option("--global", help="Among your own ways.")]
+_Folder = Annotated[Path | None, typer.Option(file_okay=False, help="In this folder.")]
 
 
 @app.command()
@@ -125,25 +127,60 @@ def template(
         str, typer.Option("--vocabulary", "-V", help="Default: the description's words.")
     ] = "",
     scope: Annotated[str, typer.Option(help="Any of agent, subagent, teammate.")] = "agent",
-    shared: Annotated[bool, typer.Option("--global", help="Among your own ways.")] = False,
-    ways: Annotated[Path | None, typer.Option(file_okay=False, help="In this folder.")] = None,
+    shared: _Shared = False,
+    ways: _Folder = None,
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Start a new way, by default in this project. No file is overwritten."""
     from waysd.authoring.template import create
-    from waysd.corpus.way_folders import project_root
-    from waysd.engine.way import Root
 
-    root = project_root(project_or_current(project))
-    if ways or shared:
-        root = Root("extra", os.path.abspath(ways or paths.config_home() + "/agent-ways/ways"))
-    path = create(root, way.strip("/"), description, vocabulary, scope)
+    path = create(
+        _destination(project, ways, shared), way.strip("/"), description, vocabulary, scope
+    )
     if as_json:
         print_json({"way": way.strip("/"), "file": str(path)})
     else:
         say(f"Wrote {path}.")
         say('Write its body, then try it: ways author match "what a user would type"')
+
+
+@app.command()
+def recipes(
+    name: Annotated[str | None, typer.Argument(help="The one to copy. Default: list all.")] = None,
+    shared: _Shared = False,
+    ways: _Folder = None,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """List the ready-made rules, or copy one with its tests, by default into this project."""
+    from waysd.authoring import recipes
+
+    if name is None:
+        rows = [{"name": w.id, "description": w.description} for w in recipes.recipes().values()]
+        if as_json:
+            print_json({"recipes": rows})
+        else:
+            print_table([Column("name"), Column("description")], rows)
+        return
+    root = _destination(project, ways, shared)
+    path = recipes.copy(name, root)
+    if as_json:
+        print_json({"way": name, "file": str(path)})
+        return
+    say(f"Wrote {path}.")
+    say("Fit its paths and commands to your project, then try it: ways test")
+    if root.project:
+        say("It can stop a call or continue a turn once the project is trusted: ways trust")
+
+
+def _destination(project: Path | None, ways: Path | None, shared: bool) -> "Root":
+    from waysd.corpus.way_folders import project_root
+    from waysd.engine.way import Root
+
+    if ways or shared:
+        return Root("extra", os.path.abspath(ways or paths.config_home() + "/agent-ways/ways"))
+    return project_root(project_or_current(project))
 
 
 def _members(
