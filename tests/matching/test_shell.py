@@ -48,6 +48,12 @@ def matches(pattern, line):
         'c="git commit"; eval "$c"',
         'G="git -C x"; $G commit',
         r"find . -name .git -execdir git commit \;",
+        "bash <(echo 'git commit')",
+        "sh < <(echo cd x; echo git commit)",
+        ". <(printf 'git commit')",
+        "echo git commit | source /dev/stdin",
+        "echo git commit | sudo -u me -i",
+        "c=git; c+=' commit'; $c",
         "rtk git commit -m x",
         "rtk proxy git commit",
         "sudo --user me timeout --signal KILL 5 git commit",
@@ -90,6 +96,10 @@ def test_a_command_that_runs(line):
         "bash -n <<EOF\ngit commit\nEOF",
         "which sh; cat <<EOF\ngit commit\nEOF",
         "cat <<< 'git commit'",
+        "echo 'git commit' | sudo -v",
+        "echo 'git commit' | bash --version",
+        "echo 'git commit' | source other.sh",
+        "bash other.sh <(echo 'git commit')",
         "rtk grep git commit",
         "grep bash -c 'git commit'",
         "c='git commit'",
@@ -182,6 +192,11 @@ def changed_in(tree, line):
         """node -e "require('fs').writeFileSync('src/api/a.ts', 'x')" """,
         "bash <<'EOF'\ncd src\necho x > api/a.ts\nEOF",
         "(cd src; sh <<EOF ) && cd lib\nrm api/a.ts\nEOF",
+        "f=src/api; f+=/a.ts; rm $f",
+        'all=(src/api/a.ts); all+=(src/api/a.ts); rm "${all[@]}"',
+        """d=src; rm "$d"'/api/a.ts'""",
+        """python -c "open(os.path.join('src', 'api', 'a.ts'), 'w')" """,
+        "python3 - <<E\nd = Path('src') / 'api'  # it's here\n(d / 'a.ts').write_text('')\nE",
         "rm -f src/api/a.ts",
         r"find . -type f | grep '\.ts$' | grep -v -e lib/ | xargs rm",
         "find src -type f -not -name '*.md' -name '*.*' -delete",
@@ -212,6 +227,9 @@ def test_a_file_is_changed_however_it_is_reached(tree, line):
         "git apply --check p.diff; git rm --cached src/api/a.ts; git mv -n lib/b.ts src",
         "git restore --staged src/api/a.ts; git checkout main; ruff format --check src",
         """python -c "print(open('src/api/a.ts').read(), open('lib/b.ts', 'rb'))" """,
+        """python3 - <<E\nprint("open('src/api/a.ts', 'w')")\nE""",
+        "python3 - <<E\ns = '''\nopen('src/api/a.ts', 'w')\n'''\nE",
+        """python -c "open(os.path.join(unknown, 'a.ts'), 'w')" """,
         "python3 tool.py <<EOF\nopen('src/api/a.ts', 'w')\nEOF",
         "cat <<EOF\nrm src/api/a.ts\nEOF",
     ],
@@ -223,6 +241,12 @@ def test_a_file_that_is_only_read_is_not_changed(tree, line):
 @pytest.mark.parametrize("tests", ["-type d -empty", "-regex '.*orig'", "-mtime +30", "-type l"])
 def test_a_find_that_may_spare_any_file_names_none(tree, tests):
     assert changed_in(tree, f"find . {tests} -delete") == {"..."}
+
+
+@pytest.mark.parametrize("setting", ["f=lib/b.ts;", "ls lib/* | while read f; do"])
+@pytest.mark.parametrize("use", ["rm '$f'", "echo > '$f'", r"rm \$f", r'rm "\$f"'])
+def test_a_quoted_variable_is_only_text(tree, setting, use):
+    assert changed_in(tree, f"{setting} {use}" + "; done" * setting.endswith("do")) == {"$f"}
 
 
 def test_a_find_for_folders_names_no_files(tree):

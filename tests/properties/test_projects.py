@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from waysd.base.project import is_elsewhere, relatives, resolve
+from waysd.base.project import is_elsewhere, relatives, resolve, with_every_package
 
 
 def linked_worktree(main, tree):
@@ -67,3 +67,16 @@ def test_a_submodule_is_a_package_and_a_home_in_git_is_no_project(tmp_path, monk
     folders = resolve(f"{tmp_path}/top/s").folders
     assert [folder.path for folder in folders] == [f"{tmp_path}/top/s", f"{tmp_path}/top"]
     assert resolve(f"{tmp_path}/notes").top == f"{tmp_path}/notes"
+
+
+def test_a_home_or_a_plain_folder_is_not_searched_for_packages(tmp_path, monkeypatch):
+    for folder in (".claude/ways", ".git", "src/app/pkg/.claude/ways"):
+        (tmp_path / folder).mkdir(parents=True)
+    monkeypatch.setenv("HOME", str(tmp_path))
+
+    def packages(folder):
+        return [each.path for each in with_every_package(resolve(str(tmp_path / folder))).packages]
+
+    assert packages("") == packages("src") == []
+    (tmp_path / "src/app/.claude/ways").mkdir(parents=True)
+    assert packages("src/app") == [f"{tmp_path}/src/app/pkg"]

@@ -68,7 +68,16 @@ def test_a_chosen_version_stays_and_a_teammate_can_undo_it(home, top, tmp_path):
     team(home, "install", top)
     assert settings.read_text().startswith("requires: 0.2  # why\n")
     team(Home(tmp_path / "other"), "uninstall", top)
-    assert contents(top) == {"ways.yaml": b"bundled: false\n"}
+    assert contents(top) == {"ways.yaml": b"requires: 0.2  # why\nbundled: false\n"}
+
+
+@pytest.mark.parametrize("version", [SERIES, "9.1"])
+def test_another_clone_removes_the_version_unless_it_was_changed(home, top, tmp_path, version):
+    team(home, "install", top)
+    settings = top / ".claude/ways.yaml"
+    settings.write_text(settings.read_text().replace(f'"{SERIES}"', f'"{version}"'))
+    team(Home(tmp_path / "other"), "uninstall", top)
+    assert settings.exists() is (version != SERIES)
 
 
 def test_a_file_that_cannot_be_edited_stops_both(home, top, tmp_path):

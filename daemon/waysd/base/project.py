@@ -104,6 +104,9 @@ def _project(top: Folder, work: Sequence[tuple[str, Folder | None]]) -> Project:
 
 def with_every_package(project: Project) -> Project:
     """It walks the whole checkout, so it is not for a hook."""
+    is_marked = _checkout(project.top) or _has_guidance(project.top)
+    if not is_marked:  # it may be a home, or a whole disk
+        return project
     top, places = Folder(project.top, project.main), []
     for checkout in top.both:
         is_repository = os.path.lexists(checkout + "/.git")

@@ -33,7 +33,10 @@ class Globs:
     def __init__(self, globs: Iterable[str], *, bare_names_anywhere: bool = True) -> None:
         listed = list(globs)
         _check_length(sum(map(len, listed)))
+        self._unparted: list[str] = []  # `Node.js notes/*` may be two globs, or one
         if self._is_extended:
+            doubtful = (item for item in listed if re.fullmatch(r"[^!*]+ [^!]+", item))
+            self._unparted = [item.removeprefix("./").lstrip("/") for item in doubtful]
             listed = [glob for item in listed for glob in _parted_at_spaces(item)]
         # What cannot work as it was meant to, in words. The other globs are not harmed.
         self.faults = [f"`{glob}` {fault}" for glob in listed if (fault := self._fault(glob))]
@@ -67,7 +70,7 @@ class Globs:
         """Each glob as from the top, and whether it includes."""
         for glob in globs:
             is_wanted = not glob.startswith("!") or (self._is_extended and glob.startswith("!("))
-            text = glob if is_wanted else glob[1:]
+            text = re.sub(r", ++", ",", glob if is_wanted else glob[1:])  # as in `{ts, tsx}`
             if bare_names_anywhere and self._floats(text):
                 text = "**/" + text
             text = text.removeprefix("./").lstrip("/")
@@ -87,12 +90,12 @@ class Globs:
             return "never matches: globs are parted by commas"
         if not self._is_extended and _EXTGLOB.search(glob):
             return "never matches: this tool has no extglobs; write alternatives as `{a,b}`"
-        if not self._is_extended and len(_parted_at_spaces(glob)) > 1:
+        if not self._is_extended and any("*" in each for each in _parted_at_spaces(glob)[:-1]):
             return "never matches: this tool parts globs by commas, not by spaces"
         return ""
 
     def _compile(self, rules: list[tuple[str, bool]]) -> None:
-        self._included = _AnyOf(self._wanted, extended=self._is_extended)
+        self._included = _AnyOf(self._wanted + self._unparted, extended=self._is_extended)
         excluded = [glob for glob, is_wanted in rules if not is_wanted]
         self._excluded = _AnyOf(excluded, extended=self._is_extended)
 
@@ -209,7 +212,7 @@ def _parted_at_spaces(item: str) -> list[str]:
     first, *words = item.split() or [item]
     globs, before = [first], first
     for word in words:
-        ends = re.search(r"(?:/|\*\*|\.[a-z]\w*|\.\*|[.*/]@?[{(][^{(]*[})])$", before)
+        ends = re.search(r"(?:/|\*\*|\.(?!x$)[a-z]\w*|\.\*|[.*/]@?[{(][^{(]*[})])$", before)
         starts = word.startswith(("!", "**/", "./")) or (word[:2] == "*." and "/" not in before)
         is_open = globs[-1].count("{") > globs[-1].count("}")
         if is_open:

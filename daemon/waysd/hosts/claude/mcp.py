@@ -12,6 +12,12 @@ _CHANGING = re.compile(
     r"|modify|save|apply|(?:re)?format|delete|remove|move|rename|copy|touch|truncate|mkdir"
 )
 _READING = re.compile(r"read|get|list|view|show|preview|check|validate|find|search|query|open")
+# These are said of anything. In `create_index`, the path is only what is read.
+_GENERAL = frozenset({"create", "update", "delete", "remove", "save", "apply"})
+_OF_FILES = re.compile(
+    r"(?:file(?:system)?|fs|path|dir|director(?:y|ie)|folder|note(?:book)?|doc(?:ument)?|text|code"
+    r"|script|content|line|block|cell|symbol|import|patch|diff|edit(?:or)?|change|fix)(?:e?s)?"
+)
 _PATH_KEY = re.compile(
     r"(?:(?:relative|absolute|target|source|src|destination|dest|old|new|notebook|output) ?)?"
     r"(?:file ?path|file ?name|file|path)s?|path in project|source|destination"
@@ -37,11 +43,17 @@ def changed_paths(tool: str, arguments: Row) -> tuple[str, ...]:
     only_looks = named.get("dry run") is True or named.get("command") in ("view", "read")
     if not _CHANGING.fullmatch(verb) or only_looks or _ELSEWHERE & named.keys():
         return ()
+    if verb in _GENERAL and words[1:] and not _is_about_files(words):
+        return ()
     if verb == "copy":
         named = {key: value for key, value in named.items() if not _COPIED_FROM.match(key)}
     elif verb not in ("move", "rename"):
         named.pop("source", None)  # the text of a cell or a file
     return tuple(dict.fromkeys(_paths(named)))[:_MAX_PATHS]
+
+
+def _is_about_files(words: list[str]) -> bool:
+    return words[-1] != "index" and any(map(_OF_FILES.fullmatch, words))
 
 
 def _paths(named: Row, *, is_nested: bool = False) -> Iterator[str]:

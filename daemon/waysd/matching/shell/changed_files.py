@@ -80,12 +80,15 @@ class _Call:
         self._source: Located | None = None  # whose output the current pipeline or `find` hands on
         self._listed: list[str] | None = None
         self._read_names: set[str] = set()  # variables that `read` fills from that output
+        self._quoted: set[str] = set()  # the current command's words in which `$` is only text
         self._substitutions_left = _MAX_SUBSTITUTIONS
         self._filters: list[list[str]] = []  # the arguments of each `grep` of that output
         self._filters_left = _MAX_FILTERS
 
     def changed_by(self, step: Located) -> Iterator[str]:
         command = step.command
+        words = (*command.words, *(redirect.target for redirect in command.redirects))
+        self._quoted = {word.text for word in words if word.shielded and "$" not in word.shielded}
         if step.name == "read" and command.joiner == "|":
             self._read_names = set(operands(step.arguments))
         elif step.name == "find" or not self._takes_names(step):
@@ -94,7 +97,7 @@ class _Call:
             self._filters.append(step.arguments)
         for redirect in command.redirects:
             if _WRITING_REDIRECT.fullmatch(redirect.operator):
-                for target in expanded(redirect.target.text, command.variables):
+                for target in redirect.target.expanded(command.variables):
                     for path in self._paths([target], step.shell_folder):
                         self._disk.written[path] = printed(command)
                         yield path
@@ -186,12 +189,12 @@ class _Call:
     def _paths(self, words: Iterable[str], folder: Folder) -> Iterator[str]:
         for word in words:
             names = dict.fromkeys(self._read_names, (_FILLED_IN,))
-            word = expanded(word, names)[0] if names else word
+            word = expanded(word, names)[0] if names and word not in self._quoted else word
             if word.startswith(_FILLED_IN):
                 yield from (
                     path + word.removeprefix(_FILLED_IN) for path in self._names_handed_on()
                 )
-            elif listed := self._substituted(word, folder):
+            elif word not in self._quoted and (listed := self._substituted(word, folder)):
                 yield from listed
             else:
                 yield from self._disk.matching(folder.resolve(word))

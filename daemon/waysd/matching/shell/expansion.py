@@ -10,13 +10,13 @@ Variables = Mapping[str, tuple[str, ...]]
 _VARIABLE = re.compile(r"\$(?:(\w+|@)|\{(\w+|@)(?:\[[@*]\]|:[-?][^{}]*|%%?([^{}]*))?\})")
 _BRACES = re.compile(r"(?<!\$)\{([^{},\s]*+(?:,[^{},\s]*+)++)\}")
 _MAX_VALUES = 50
-_MAX_CHARACTERS = 1_024
+MAX_CHARACTERS = 1_024
 _MAX_PARTS = 8  # of one word
 
 
 def expanded(word: str, variables: Variables) -> list[str]:
     """A variable that is not known stays as it is written."""
-    if len(word) > _MAX_CHARACTERS or ("$" not in word and "{" not in word):
+    if len(word) > MAX_CHARACTERS or ("$" not in word and "{" not in word):
         return [word]
     words = [word]
     for found in reversed(list(_VARIABLE.finditer(word))[:_MAX_PARTS]):
@@ -35,7 +35,7 @@ def _unbraced(word: str) -> list[str]:
 
 def _filled(words: list[str], gap: re.Match[str], values: tuple[str, ...]) -> list[str]:
     pairs = islice(product(values, words), _MAX_VALUES)
-    return [(w[: gap.start()] + value + w[gap.end() :])[:_MAX_CHARACTERS] for value, w in pairs]
+    return [(w[: gap.start()] + value + w[gap.end() :])[:MAX_CHARACTERS] for value, w in pairs]
 
 
 def _trimmed(value: str, suffix: str) -> str:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 
 from waysd.base.project import normalised
-from waysd.matching.shell.expansion import expanded
 from waysd.matching.shell.syntax import MAX_WORDS, Command, Word, fields
 from waysd.matching.shell.wrappers import plain_form, program, unwrapped
 
@@ -64,7 +63,7 @@ def located(commands: Iterable[Command], cwd: str, project: str = "") -> Iterato
         for form, inner in pairwise([*forms, words[1:]]):
             for option, value in pairwise(form[: len(form) - len(inner)]):
                 if option.text in _FOLDER_OPTIONS.get(program(form), ()):
-                    folder = folder.entered(expanded(value.text, command.variables)[0])
+                    folder = folder.entered(value.expanded(command.variables)[0])
         name = program(words)
         filled = (each for word in words[1:] for each in _filled(word, command))
         arguments = list(islice(filled, min(MAX_WORDS, len(words) + room)))

@@ -17,6 +17,9 @@ _RUNNING_TEXT = frozenset(
 )
 FIND_RUNS = ("-exec", "-execdir", "-ok", "-okdir")
 _ECHO_OPTION = re.compile(r"-[neE]+")
+_INPUT = "/dev/stdin"
+_ONLY_TELLING = frozenset({"--version", "--help"})
+_PRINTING_SUBSTITUTION = re.compile(r"<\(\s*+((?:echo|printf) .{1,2000})\)", re.DOTALL)
 _MAX_FORMAT = 200
 _MAX_NESTING = 3
 
@@ -70,8 +73,8 @@ class _Reader:
             self.add_script(_value_of(script, command.variables), variables, within, depth + 1)
         else:
             self.is_whole &= not _may_run_text(command.words)
-            if command.input and _runs_its_input(words):
-                self.add_script(command.input, command.variables, within, depth + 1)
+            if script := _fed_script(command, words):
+                self.add_script(script, command.variables, within, depth + 1)
 
 
 def printed(command: Command) -> str:
@@ -124,19 +127,38 @@ def _arguments_of(script: str, words: list[Word]) -> Variables:
     return {str(n): (text,) for n, text in enumerate(given)} | {"@": tuple(given[1:])}
 
 
-def _runs_its_input(words: list[Word]) -> bool:
+def _fed_script(command: Command, words: list[Word]) -> str:
+    """What a shell reads from its input or from a `<(echo ...)`, if the call spells that out."""
+    file = _script_file(words)
+    if file in (_INPUT, "/dev/fd/0"):
+        if command.input:
+            return command.input
+        file = next((each.target.text for each in command.redirects if each.operator == "<"), "")
+    found = _PRINTING_SUBSTITUTION.fullmatch(file)
+    printing = parse(found[1], command.variables).commands if found else []
+    return "" if any(each.joiner == "|" for each in printing) else "\n".join(map(printed, printing))
+
+
+def _script_file(words: list[Word]) -> str:
+    """Where a shell reads its commands from. Empty if it reads none, or is no shell."""
     if program(words) in _ENTERING:
         words = list(dropwhile(lambda word: program([word]) not in _SHELLS, words))
-    if program(words) not in _SHELLS:
-        return program(words) in ("su", "sudo")  # with no command, they start a shell
+    name, arguments = program(words), [word.text for word in words[1:]]
+    if name in ("source", "."):
+        return "".join(arguments[:1])
+    if name == "sudo":  # with no command
+        starts_one = any(re.fullmatch(r"-[EHn]*[is][EHn]*|--shell|--login", a) for a in arguments)
+        return _INPUT if starts_one else ""
+    if name not in _SHELLS:
+        return _INPUT if name == "su" and _ONLY_TELLING.isdisjoint(arguments) else ""
     for before, word in pairwise(word.text for word in words):
-        if re.fullmatch(r"-[a-z]*n[a-z]*", word):  # it only checks the syntax
-            return False
-        if re.fullmatch(r"-[a-z]*s[a-z]*|-|/dev/stdin", word):
-            return True
+        if re.fullmatch(r"-[a-z]*n[a-z]*", word) or word in _ONLY_TELLING:  # -n only checks syntax
+            return ""
+        if re.fullmatch(r"-[a-z]*s[a-z]*|-", word):
+            return _INPUT
         if not (word.startswith(("-", "+")) or re.fullmatch(r"[-+][a-z]*[oO]", before)):
-            return False  # a file holds the script
-    return True
+            return word
+    return _INPUT
 
 
 def _value_of(word: str, variables: Variables) -> str:
@@ -149,7 +171,7 @@ def _may_run_text(words: list[Word]) -> bool:
     forms = list(unwrapped(words))
     name, rest = program(forms[-1]), forms[-1][1:]
     if name in _SHELLS:
-        return all(word.text.startswith("-") for word in rest)
+        return all(word.text.startswith("-") and word.text not in _ONLY_TELLING for word in rest)
     return name in _RUNNING_TEXT or len(forms) == MAX_WRAPPERS or " " in name
 
 

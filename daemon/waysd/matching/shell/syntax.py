@@ -9,7 +9,7 @@ import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 from waysd.matching.shell.bounds import affordable
-from waysd.matching.shell.expansion import Variables, expanded
+from waysd.matching.shell.expansion import MAX_CHARACTERS, Variables, expanded
 from waysd.matching.shell.heredocs import Heredoc, set_aside
 
 _BASH = Language(tree_sitter_bash.language())
@@ -19,6 +19,8 @@ _NESTED = frozenset({"command_substitution", "process_substitution"})
 _MISREAD = re.compile(r"\S\\\n\S|`[^`\n]{0,200}\\`[^`\n]{0,200}\\``")
 # The grammar misreads `<<<` after another redirect, so it is respelt as one that nobody uses.
 _HERE_STRING, _FROM_A_STRING = re.compile(r"(?<!<)<<<(?!<)"), "987<"
+# Stand-ins, from Unicode's noncharacters, that keep a quoted `$` or `{` from being expanded.
+_SHIELD, _UNSHIELD = str.maketrans("${", "\ufdd0\ufdd1"), str.maketrans("\ufdd0\ufdd1", "${")
 _MAX_ASSIGNMENTS = 200
 MAX_COMMANDS = 200
 MAX_WORDS = 1_000  # of one command
@@ -28,6 +30,12 @@ MAX_WORDS = 1_000  # of one command
 class Word:
     text: str  # without its quotes
     bare: str  # with whatever was quoted left out
+    shielded: str = field(default="", compare=False)  # if it has a quoted `$` or `{`
+
+    def expanded(self, variables: Variables) -> list[str]:
+        if not self.shielded:
+            return expanded(self.text, variables)
+        return [value.translate(_UNSHIELD) for value in expanded(self.shielded, variables)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +84,7 @@ def parse(line: str, variables: Variables) -> ParsedCall:
 
 def fields(word: Word, variables: Variables) -> list[str]:
     """What a word stands for. Outside quotes, a variable is parted at its spaces."""
-    values = expanded(word.text, variables)
+    values = word.expanded(variables)
     if word.text != word.bare or not re.fullmatch(r"\$\{?\w+\}?", word.text):
         return values
     return [part for value in values for part in ([value] if "$(" in value else value.split())]
@@ -141,13 +149,19 @@ def _with_assignment(variables: Variables, node: Node) -> Variables:
     if name is None or (node.parent and node.parent.type == "command"):  # for that command alone
         return variables
     given = node.children_by_field_name("value")
-    if given and given[0].type == "array":
+    if is_array := bool(given) and given[0].type == "array":
         given = given[0].named_children
     words = map(_word, given[:_MAX_ASSIGNMENTS])
     if node.type == "for_statement":
         values = (value for word in words for value in fields(word, variables))
     else:
-        values = (value for word in words for value in expanded(word.text, variables))
+        values = (value for word in words for value in word.expanded(variables))
+    if any(child.type == "+=" for child in node.children[:2]):
+        earlier = variables.get(_text(name), ())
+        if is_array or not given:
+            values = (value for value in (*earlier, *values))
+        else:
+            values = ((a + b)[:MAX_CHARACTERS] for b in values for a in earlier or [""])
     return {**variables, _text(name): tuple(islice(values, _MAX_ASSIGNMENTS))}
 
 
@@ -181,7 +195,7 @@ def _command(
     words = [_word(part) for part in parts if part.type != "comment"]
     assignments, words = words[:leading], words[leading:]
     if words and words[0].text.startswith("$") and "$(" not in words[0].text:
-        named = expanded(words[0].text, variables)[0]  # as in `G="git -C x"; $G commit`
+        named = words[0].expanded(variables)[0]  # as in `G="git -C x"; $G commit`
         if named != words[0].text and "$(" not in named:
             words[:1] = (Word(part, part) for part in named.split())
     return Command(words, assignments, joiner, subshells, variables=variables)
@@ -189,7 +203,10 @@ def _command(
 
 def _word(node: Node) -> Word:
     pieces = list(_pieces(node))
-    return Word("".join(text for text, _ in pieces), "".join(bare for _, bare in pieces))
+    shielded = "".join(text for text, _ in pieces)
+    text = shielded.translate(_UNSHIELD)
+    bare = "".join(bare for _, bare in pieces).translate(_UNSHIELD)
+    return Word(text, bare, "" if shielded == text else shielded)
 
 
 def _pieces(node: Node) -> Iterator[tuple[str, str]]:
@@ -197,14 +214,21 @@ def _pieces(node: Node) -> Iterator[tuple[str, str]]:
     if node.type in _QUOTED:
         inner = text.lstrip("$")[1:-1].replace(f" {_FROM_A_STRING}", "<<<")
         inner = inner.replace("\\n", "\n") if node.type == "ansi_c_string" else inner
-        yield re.sub(r'\\(["\\$`])', r"\1", inner) if node.type == "string" else inner, '""'
+        if node.type == "string":
+            yield re.sub(r'\\(["\\$`])', _escaped, inner), '""'
+        else:
+            yield inner.translate(_SHIELD), '""'
     elif node.type in _NESTED:
         yield text, "$()"
     elif node.type in ("command_name", "concatenation", "variable_assignment"):
         for child in node.children:
             yield from _pieces(child)
     else:
-        yield (re.sub(r"\\(.)", r"\1", text),) * 2
+        yield (re.sub(r"\\(.)", _escaped, text),) * 2
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return found[1].translate(_SHIELD)
 
 
 def _text(node: Node) -> str:

@@ -6,6 +6,7 @@ our entries are undone.
 
 import json
 import os
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -41,6 +42,9 @@ _HOOKS = {
     ]
 }
 _KEY = "requires"
+# The comment tells any clone that the line is ours, and that nobody has changed the version since.
+_VALUE = '"{0}"  # install --team set {0}'
+_OURS = re.compile(rf'(?m)^{_KEY}: *"([\d.]+)" +# install --team set \1\s*$')
 _RECEIPT_VERSION = 1
 
 
@@ -110,9 +114,10 @@ def _with_version(path: Path, adding: bool) -> bytes | None:
     saved = path.read_bytes() if path.exists() else None
     old = text.decode(saved or b"")
     try:
-        if bool(yaml_edit.parse_mapping(old).get(_KEY)) == adding:
+        is_set = bool(yaml_edit.parse_mapping(old).get(_KEY))
+        if is_set == adding or (is_set and not _OURS.search(old)):
             return saved
-        new, _ = yaml_edit.set_line(old, _KEY, f'"{SERIES}"' if adding else None)
+        new, _ = yaml_edit.set_line(old, _KEY, _VALUE.format(SERIES) if adding else None)
         if bool(yaml_edit.parse_mapping(new).get(_KEY)) != adding:
             raise ValueError(f"its layout is unusual; edit `{_KEY}` there yourself")
         return text.edited(saved or b"", new) if new.strip() else None
