@@ -51,6 +51,9 @@ class Lane(StrEnum):
     FILE = "file", Rules(
         "edit", "path", _ON_FILES, Meaning.FOR_CHECKS, checks=True, interrupts=True,
     )
+    READ = "read", Rules(
+        "read", "path", ("paths", "tool_name"), quiet=True, epoch=False,
+    )
     TOOL = "tool", Rules(  # before any other tool
         "tool", "tool", ("tool_name",), quiet=True,
     )
@@ -59,6 +62,9 @@ class Lane(StrEnum):
     )
     STATE = "state", Rules(  # the start of a context
         "session", "", ("trigger",), epoch=False, kind="session_start",
+    )
+    STOP = "stop", Rules(  # only rules speak here
+        "stop", "", ("before",), quiet=True, epoch=False,
     )
     # fmt: on
 
