@@ -108,7 +108,7 @@ def _anchor_section(draft: _Draft) -> _Edit | None:
 
 def _block_scalar(draft: _Draft) -> _Edit | None:
     """Only where the one line is read exactly as the block was."""
-    for key, entry in draft.document.entries.items() if draft.way else ():
+    for key, entry in draft.document.entries.items() if draft.way and not draft.way.rule else ():
         if not entry.is_block_scalar or key not in KEYS:  # another tool may need the line breaks
             continue
         own = [at for at, line in enumerate(entry.continuation, 1) if re.match(r"\s+\S", line)]

@@ -16,7 +16,7 @@ from waysd.engine.way import Kind, Root, Way
 from waysd.lint import sidecar_rules, way_rules
 from waysd.lint.places import Part, is_trusted
 from waysd.lint.way_rules import Level, LintMessage, Surroundings
-from waysd.workspace.settings.layers import files_for, read_settings
+from waysd.workspace.settings.layers import files_for, read_layers, read_settings, shared_roots
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,8 +61,15 @@ def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
 def lint_settings(project: str) -> list[LintMessage]:
     """The project's files or, with none, the user's. Each is read as the daemon reads it."""
     files = (file for file in files_for(project, paths.claude_dir()) if file.project or not project)
-    layers = (file.read(trusted=is_trusted([Root("", "", file.project)])) for file in files)
-    return [LintMessage.of(problem) for layer in layers for problem in layer.problems]
+    layers = [file.read(trusted=is_trusted([Root("", "", file.project)])) for file in files]
+    problems = [problem for layer in layers for problem in layer.problems]
+    return [LintMessage.of(problem) for problem in [*problems, *shared_roots(layers)[1]]]
+
+
+def listed_roots(project: str) -> list[Root]:
+    """The folders that its own `roots` setting adds."""
+    listed, _ = shared_roots(read_layers(project))
+    return [root for root in listed if root.project == project and os.path.isdir(root.path)]
 
 
 def lint_project(project: str) -> list[LintMessage]:

@@ -14,6 +14,7 @@ from waysd.engine import rendering
 from waysd.engine.patterns import Pattern, alternatives
 from waysd.engine.way import CORE, DEFAULT_REFIRE, Kind, Way
 from waysd.hosts.claude.entries import hooks_running
+from waysd.lint.rule_doubts import rule_doubts
 
 _CONTRAST = re.compile(
     r"\b(?:not (?:for|about|an?|to be)|rather than|instead of|as opposed to|unlike|except for)\b",
@@ -66,6 +67,10 @@ def doubts(way: Way, text: str, document: Document, around: Surroundings) -> Ite
     found = [*_frontmatter(way, fields), *_see_also(text, around), *_conflicts(text)]
     if way.kind is Kind.CHECK:
         found += _check(document)
+    elif way.rule:
+        warnings = rule_doubts(way, way.rule, fields)
+        found += [(fields.line(key), Level.WARNING, message) for key, message in warnings]
+        found += _body(way, document)
     else:
         found += [*_matching(way, fields), *_cooldown(way, fields, around), *_body(way, document)]
     return (LintMessage(way.path, *doubt) for doubt in found)
@@ -75,7 +80,8 @@ def lacks_refire(way: Way, fields: Fields) -> bool:
     """Ways that only the attend monitor can fire need none."""
     has_regex = any(key in fields.entries for key in TRIGGER_KEYS if key != "trigger")
     can_fire = way.alias or way.state_trigger or has_regex
-    return way.kind is Kind.WAY and bool(can_fire) and "refire" not in fields.entries
+    has_cooldown = way.kind is Kind.WAY and not way.rule
+    return has_cooldown and bool(can_fire) and "refire" not in fields.entries
 
 
 def has_section(body: str, name: str) -> bool:
@@ -123,7 +129,7 @@ def _conflicts(text: str) -> Iterator[_Doubt]:
 
 def _frontmatter(way: Way, fields: Fields) -> Iterator[_Doubt]:
     for key, entry in fields.entries.items():
-        if entry.is_block_scalar and not key.startswith("x-"):
+        if entry.is_block_scalar and not (key.startswith("x-") or way.rule):
             yield entry.line, Level.NOTE, f"`{key}` is a block scalar, which agent-ways cannot read"
     if way.when_project and not os.path.isdir(os.path.expanduser(way.when_project)):
         yield fields.line("when"), Level.WARNING, f"`when.project` is not here: {way.when_project}"
@@ -202,9 +208,9 @@ def _cooldown(way: Way, fields: Fields, around: Surroundings) -> Iterator[_Doubt
 def _body(way: Way, document: Document) -> Iterator[_Doubt]:
     line = document.closing_line + 1
     if (body := rendering.without_placeholder(way.body)) != way.body:
-        unwritten = "" if body else ", so Claude is given nothing"
+        unwritten = "" if body or way.rule else ", so Claude is given nothing"
         yield line, Level.WARNING, f"the template's placeholder has not been replaced{unwritten}"
-    if not (way.body.strip() or way.macro):
+    if not (way.body.strip() or way.macro or way.rule):  # a rule words the fault itself
         yield line - 1, Level.WARNING, "the body is empty, so Claude is given nothing"
     elif body.strip() not in rendering.render(way):
         size = f"{rendering.units(way.body):,} characters"

@@ -47,7 +47,7 @@ def lint(
 ) -> None:
     """Name what is wrong in ways, their sidecars and the settings, by file and line."""
     from waysd.lint.fix import fix_file
-    from waysd.lint.places import Part, locate
+    from waysd.lint.places import Part
     from waysd.lint.run import lint as lint_part
     from waysd.workspace.settings.layers import read_settings
 
@@ -57,7 +57,7 @@ def lint(
         raise MisuseError("--fix rewrites files: name a path, or add --all")
     roots = roots_for(project, ways)
     presets = read_settings(here := project_or_current(project)).refire_presets
-    parts = [locate(path, roots) for path in paths or ()]
+    parts = [part for path in paths or () for part in _named(path, roots)]
     parts = parts or [Part(root) for root in _by_default(roots, here, shared=shared)]
     fixes = []
     # The bundled ways belong to the package, and are changed only when asked for by path.
@@ -85,6 +85,16 @@ def lint(
     if (levels["error"] and (check or strict)) or (levels["warning"] and strict):
         raise typer.Exit(1)
     return None
+
+
+def _named(path: str, roots: "list[Root]") -> "list[Part]":
+    """A project stands for the folders that its `roots` adds, too."""
+    from waysd.lint.places import Part, locate
+    from waysd.lint.run import listed_roots
+
+    part = locate(path, roots)
+    listed = [Part(root) for root in listed_roots(os.path.abspath(path))]
+    return [part, *listed] if part.root.project or not listed else listed
 
 
 def _by_default(roots: "list[Root]", here: str, *, shared: bool) -> "list[Root]":
