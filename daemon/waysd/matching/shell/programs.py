@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import dropwhile, pairwise, takewhile
 
 from waysd.matching.shell.bounds import MAX_BYTES
@@ -28,6 +29,7 @@ def commands_in(line: str) -> list[Command]:
     return read(line).commands
 
 
+@lru_cache(maxsize=8)  # ways and rules ask about the same call, and must not change the answer
 def read(line: str) -> ParsedCall:
     """In the order written. What a command hands on comes right after it, in a subshell."""
     reader = _Reader()
