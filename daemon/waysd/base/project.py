@@ -135,6 +135,17 @@ def like_in(top: str, folder: str) -> str:
     return top + folder.removeprefix(checkout.path) if checkout and is_borrowed else folder
 
 
+def branch_of(folder: str) -> str | None:
+    """Empty if HEAD is detached. None in a submodule, or in a folder that is yet to be made."""
+    if not (_is_on_disk(folder) and os.path.isdir(folder)):
+        return None
+    top = next((at for at in upwards(identity(folder)) if os.path.exists(at + "/.git")), "")
+    head = top and _is_checkout(top) and _path_in(_git_folder(top) or top + "/.git", "HEAD")
+    if not head or head.endswith("/.invalid"):  # the reftable format keeps it elsewhere
+        return None
+    return head.partition("ref: refs/heads/")[2]
+
+
 def normalised(path: str, cwd: str = "") -> str:
     """Absolute, with forward slashes. A Windows path can reach us from a client outside WSL."""
     if _WINDOWS.match(path):

@@ -113,10 +113,10 @@ class Fields:
             self.report(key, f"`{key}` never matches: {error}", is_warning=False)
             return None
 
-    def regex(self, key: str) -> Pattern | None:
+    def regex(self, key: str, *, by_line: bool = False) -> Pattern | None:
         source = self._regex_source(self.entries[key]) if key in self.entries else ""
         try:
-            return Pattern(source) if source else None
+            return Pattern(source, by_line=by_line) if source else None
         except ValueError as error:
             message = f"`{key}` does not compile, so it never matches: {error}"
             self.report(key, message, is_warning=False)

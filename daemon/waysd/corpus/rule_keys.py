@@ -44,14 +44,14 @@ def with_rule(fields: Fields, way: Way) -> Way:
     is_at_stop = (
         fields.is_set("before") and fields.entries["before"].bare.strip("\"'").lower() == "stop"
     )
-    branch = _regex(fields, "branch")
+    is_of_message = fields.is_set("commands") and not any(map(fields.is_set, ("paths", "files")))
     rule = Rule(
         excepted=_globs(fields, "except"),
         unless=_regex(fields, "unless"),
-        adds=_regex(fields, "adds"),
-        lacks=_regex(fields, "lacks"),
-        output=_regex(fields, "output"),
-        branch=branch,
+        adds=_regex(fields, "adds", by_line=True),
+        lacks=_regex(fields, "lacks", by_line=not is_of_message),
+        output=_regex(fields, "output", by_line=True),
+        branch=_regex(fields, "branch"),
         inside=_globs(fields, "inside", anywhere=False),
         outside=_globs(fields, "outside", anywhere=False),
         existing=fields.flag("existing") if fields.is_set("existing") else None,
@@ -60,6 +60,7 @@ def with_rule(fields: Fields, way: Way) -> Way:
         edit=_globs(fields, "edit"),
         before=None if is_at_stop else _regex(fields, "before"),
         before_stop=is_at_stop,
+        has_no_conditions=RULE_KEYS.keys().isdisjoint(fields.entries),
     )
     if fault := next((each for each in fields.problems if not each.is_warning), None):
         raise FormatError(fault.line, fault.message)
@@ -71,9 +72,9 @@ def with_rule(fields: Fields, way: Way) -> Way:
     )
 
 
-def _regex(fields: Fields, key: str) -> Pattern | None:
-    found = fields.regex(key)
-    if found is None and key in fields.entries and fields.problems[-1:] == []:
+def _regex(fields: Fields, key: str, *, by_line: bool = False) -> Pattern | None:
+    found = fields.regex(key, by_line=by_line)
+    if found is None and key in fields.entries and all(each.is_warning for each in fields.problems):
         raise FormatError(fields.line(key), f"`{key}` has no value")
     return found
 

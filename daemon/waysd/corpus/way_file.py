@@ -64,9 +64,9 @@ def parse_way(text: str, way_id: str, root: Root, path: str, *, has_postcheck: b
         fields = Fields(document.entries, path)
         way = _common(fields, Way(way_id, root, path, digest_of(text), document.body))
         way = _as_check(fields, way) if is_check(path) else _as_way(fields, way)
+        _report_idle_keys(fields, way)
     except FormatError as error:
         return None, [Problem(path, error.line, f"{error}; the file is ignored")]
-    _report_idle_keys(fields, way)
     if not (way.rule or has_postcheck or any(fields.is_set(key) for key in TRIGGER_KEYS)):
         way = replace(way, meaning_only=True)
         if not way.alias:
@@ -157,4 +157,7 @@ def _report_idle_keys(fields: Fields, way: Way) -> None:
         elif key not in KEYS and not key.startswith("x-"):
             close = difflib.get_close_matches(key, KEYS, n=1, cutoff=0.75)
             hint = f"; did you mean `{close[0]}`?" if close else ""
+            # Without a condition that was meant, a rule would hold more widely.
+            if close and close[0] in (*RULE_KEYS, "commands", "files", "paths") and way.rule:
+                raise FormatError(fields.line(key), f"unknown key `{key}` (is it `{close[0]}`?)")
             fields.report(key, f"unknown key `{key}`{hint}")

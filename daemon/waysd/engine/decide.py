@@ -9,9 +9,10 @@ from waysd.engine.checks import due_checks
 from waysd.engine.decision import Decision, Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.fire_rule import apply_fire_rule, matches_by_state
+from waysd.engine.lanes import Lane
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState, Mark
-from waysd.engine.way import CORE, ancestors
+from waysd.engine.way import CORE, Way, ancestors
 
 _Rank = tuple[int, float]  # lower is better
 
@@ -32,9 +33,12 @@ class Decided:
 
     @property
     def interruption(self) -> str:
-        """Why the call is stopped; empty if it goes ahead."""
-        texts = [decision.text for decision in self.shown if decision.interrupts]
-        return rendering.SEPARATOR.join([*texts, rendering.RETRY_NOTE]) if texts else ""
+        """Why the call is stopped, or the turn continued; empty if neither is."""
+        stopping = [decision for decision in self.shown if decision.interrupts]
+        note = rendering.FIRM_NOTE if any(d.way.firm for d in stopping) else rendering.RETRY_NOTE
+        if any(d.way.rule and d.way.rule.before_stop for d in stopping):
+            note = rendering.CONTINUING_NOTE
+        return rendering.SEPARATOR.join([*(d.text for d in stopping), note]) if stopping else ""
 
 
 def decide(evidence: Evidence, state: AgentState, window: int, settings: Settings) -> Decided:
@@ -49,18 +53,28 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
     matches = _in_rank_order(d for d in found.values() if d.outcome is Outcome.MATCHED)
 
     reply = _Reply(evidence, state, window, settings)
-    offended = [
-        m.way for m in matches if m.way.id in evidence.interrupting and m.hit and m.hit.on_the_act
-    ]
-    attempt = evidence.attempt
-    stopping = {way.id for way in interrupts.objecting(offended, attempt, state, window, settings)}
+    offended = {
+        m.way: reply.reason(m.way)
+        for m in matches
+        if m.way.id in evidence.interrupting and m.hit and m.hit.on_the_act
+    }
+    attempt, is_at_stop = evidence.attempt, evidence.lane is Lane.STOP
+    if is_at_stop:
+        objecting = [w for w in offended if not interrupts.is_told(state, attempt, offended[w])]
+    else:
+        objecting = interrupts.objecting(offended, attempt, state, window, settings)
+    stopping = {way.id for way in objecting}
     for match in sorted(matches, key=lambda match: match.way.id not in stopping):
         reply.take(reply.admit(replace(match, interrupts=match.way.id in stopping)))
     for check in due_checks(evidence, reply.state, settings):
         reply.add_check(check)
     misses = [d for d in found.values() if d.outcome is not Outcome.MATCHED]
-    stopped_by = (d.way for d in reply.decisions if d.shown and d.interrupts)
-    after = interrupts.with_attempt(reply.state, attempt, stopped_by) if offended else reply.state
+    after, shown = reply.state, [d for d in reply.decisions if d.shown]
+    for way in (d.way for d in shown if d.fault):
+        after = interrupts.with_told(after, attempt, reply.reason(way))
+    if offended and not is_at_stop:
+        reasons = tuple(offended[d.way] for d in shown if d.interrupts)
+        after = interrupts.with_attempt(after, attempt, reasons)
     return Decided(reply.decisions + misses, after)
 
 
@@ -82,7 +96,12 @@ class _Reply:
         self._room = rendering.BUDGET + len(rendering.SEPARATOR)
         self.decisions: list[Decision] = []
 
+    def reason(self, way: Way) -> str:
+        return interrupts.reason(way, self._evidence.breaches.get(way.id, ""))
+
     def _is_cooling(self, match: Decision, mark: Mark) -> bool:
+        if match.fault:
+            return interrupts.is_told(self.state, self._evidence.attempt, self.reason(match.way))
         quiet = cooldown.quiet_tokens(match.way, mark.fires, self._window, self._settings)
         return mark.position is not None and self.state.position - mark.position <= quiet
 
@@ -102,7 +121,7 @@ class _Reply:
                 return replace(match, outcome=Outcome.ANCESTOR_BLOCK, blocked_ancestor=cause)
             return replace(match, outcome=Outcome.HELD_PARENT)
         output = self._evidence.macro_output.get(way.id, "")
-        text = rendering.render(way, output, self._evidence.subject)
+        text = rendering.render(way, output, self._evidence.subject, match.fault)
         if not self._fits(text):
             return replace(match, outcome=Outcome.HELD_CONTEXT_CAP)
         showing = Outcome.FIRED if mark.position is None else Outcome.REDISCLOSED

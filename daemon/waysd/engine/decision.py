@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
+from waysd.engine.rules.values import TRIGGER
 from waysd.engine.scores import RegexHit
 from waysd.engine.way import Way
 
@@ -51,6 +52,11 @@ class Decision:
     interrupts: bool = False  # it stops the call
     check: CheckFigures | None = None
     text: str = ""  # as injected
+
+    @property
+    def fault(self) -> str:
+        """Of a broken rule."""
+        return self.hit.span if self.hit and self.hit.trigger == TRIGGER else ""
 
     @property
     def can_be_vetoed(self) -> bool:

@@ -60,6 +60,7 @@ class Evidence:
     on_session_start: bool = False  # whether these two state triggers are looked at
     on_threshold: bool = False
     interrupting: Collection[str] = ()  # ways that may stop this call
+    breaches: Mapping[str, str] = field(default_factory=dict)  # each broken rule's mark for it
     attempt: Attempt = field(default_factory=Attempt)
     macro_output: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, Judgement] = field(default_factory=dict)  # no verdict, no veto

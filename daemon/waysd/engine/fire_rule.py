@@ -34,6 +34,8 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
     matched: set[str] = set()
     worth_a_look = {*evidence.hits, *evidence.corrected, *scores.contenders(lowest)}
     for way in (way for way in evidence.ways if way.id in worth_a_look):
+        if way.rule and way.id not in evidence.hits:
+            continue
         own = settings.of(way)
         plain, boosted = semantic_bar(own, boosted=False), semantic_bar(own, boosted=True)
         floor = own.keyword_floor_probability
@@ -76,7 +78,7 @@ def matches_by_state(evidence: Evidence, state: AgentState, window: int) -> Iter
         return
     for way in evidence.ways:
         trigger = evidence.requested.get(way.id)
-        if not (trigger or way.state_trigger):
+        if way.rule or not (trigger or way.state_trigger):
             continue
         if way.state_trigger is StateTrigger.SESSION_START:
             if evidence.on_session_start and standing_mark(way, state.marks).position is None:

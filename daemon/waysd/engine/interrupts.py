@@ -1,6 +1,6 @@
 """Which calls are stopped: each offending one, until it is repeated with the reason read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from waysd.engine import cooldown
@@ -21,23 +21,22 @@ class Attempt:
 
 
 def objecting(
-    ways: Sequence[Way], attempt: Attempt, state: AgentState, window: int, settings: Settings
+    reasons: Mapping[Way, str], attempt: Attempt, state: AgentState, window: int, settings: Settings
 ) -> list[Way]:
     """Those of the ways that stop the call."""
     stop = _answered_stop(attempt, state)
 
     def is_answered(way: Way) -> bool:
-        if stop is None or _reason(way) not in stop.reasons:
+        if way.firm or stop is None or reasons[way] not in stop.reasons:
             return False
         quiet = cooldown.quiet_tokens(way, 1, window, settings)
         return not stop.has_passed or state.position - stop.position <= quiet
 
-    return [way for way in ways if not is_answered(way)]
+    return [way for way in reasons if not is_answered(way)]
 
 
-def with_attempt(state: AgentState, attempt: Attempt, stopped_by: Iterable[Way]) -> AgentState:
+def with_attempt(state: AgentState, attempt: Attempt, reasons: tuple[str, ...]) -> AgentState:
     earlier, answered = state.stops.get(attempt.key), _answered_stop(attempt, state)
-    reasons = tuple(map(_reason, stopped_by))
     if not reasons:
         if not answered or answered.has_passed:
             return state
@@ -47,8 +46,22 @@ def with_attempt(state: AgentState, attempt: Attempt, stopped_by: Iterable[Way])
     else:
         reasons = tuple(dict.fromkeys((*answered.reasons, *reasons))) if answered else reasons
         stop = Stop(attempt.call_id, reasons, state.position)
-    others = [pair for pair in state.stops.items() if pair[0] != attempt.key]
-    return replace(state, stops=dict([*others, (attempt.key, stop)][-_REMEMBERED_CALLS:]))
+    return _with_stop(state, attempt.key, stop)
+
+
+def is_told(state: AgentState, attempt: Attempt, reason: str) -> bool:
+    """Whether this very breach of a rule has been named in this context."""
+    return f"{attempt.key} {reason}" in state.stops
+
+
+def with_told(state: AgentState, attempt: Attempt, reason: str) -> AgentState:
+    stop = Stop("", (), state.position, has_passed=True)
+    return _with_stop(state, f"{attempt.key} {reason}", stop)
+
+
+def _with_stop(state: AgentState, key: str, stop: Stop) -> AgentState:
+    others = [pair for pair in state.stops.items() if pair[0] != key]
+    return replace(state, stops=dict([*others, (key, stop)][-_REMEMBERED_CALLS:]))
 
 
 def _answered_stop(attempt: Attempt, state: AgentState) -> Stop | None:
@@ -59,5 +72,6 @@ def _answered_stop(attempt: Attempt, state: AgentState) -> Stop | None:
     return stop if stop.has_passed or not 0 < state.position == stop.position else None
 
 
-def _reason(way: Way) -> str:
-    return f"{way.id} {way.digest}"
+def reason(way: Way, breach: str = "") -> str:
+    """`breach` is a rule's mark for it: a call that breaks the rule anew is stopped anew."""
+    return f"{way.id} {way.digest} {breach}".rstrip()

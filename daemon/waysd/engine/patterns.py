@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
+from itertools import islice
 
 import re2
 
@@ -35,7 +36,8 @@ class Span:
 class Pattern:
     """A case-insensitive, unanchored regex. Raises ValueError if it does not compile."""
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, *, by_line: bool = False) -> None:
+        """With `by_line`, `^` and `$` match at the ends of each line."""
         if len(source) > limits.PATTERN_CHARACTERS:
             raise ValueError(f"it is longer than {limits.PATTERN_CHARACTERS:,} characters")
         self.source = source
@@ -43,7 +45,7 @@ class Pattern:
         if _added_by_repeats(tokens) > limits.PATTERN_REPEATS:
             limit = f"{limits.PATTERN_REPEATS:,} characters"
             raise ValueError(f"its `{{n}}` repeats add more than {limit}; use `*` or `+`")
-        self.for_re2 = "".join(_for_unicode(_without_look_ahead(tokens)))
+        self.for_re2 = "(?m)" * by_line + "".join(_for_unicode(_without_look_ahead(tokens)))
         try:
             self._regex = re2.compile(self.for_re2, _options())
         except re2.error as error:
@@ -69,6 +71,12 @@ class Pattern:
         lowered = matched.lower()
         specificity = next((len(run) for run in self._literals if run in lowered), 0)
         return Span(matched, found.start(), specificity)
+
+    def spans(self, text: bytes, most: int) -> list[tuple[int, int]]:
+        return [found.span() for found in islice(self._regex.finditer(text), most)]
+
+    def matches_whole(self, text: bytes) -> bool:
+        return bool(self._regex.fullmatch(text))
 
 
 @contextmanager

@@ -14,6 +14,11 @@ RETRY_NOTE = (
     "This call was stopped once so that you could read the guidance above first. It has not run. "
     "If it is still right, you may repeat the call unchanged."
 )
+FIRM_NOTE = "This call has not run, and will be stopped again if it is repeated as it is."
+CONTINUING_NOTE = (
+    "The turn goes on, this once, so that you can put this right or say why you will not. "
+    "Then give your whole answer again, as only your last message is passed on."
+)
 # An excerpt leaves room for a short way beside it.
 _EXCERPT_UNITS = 8_000
 # Of a long manual, for its best sections. Every session waits while a reply is decided.
@@ -53,11 +58,13 @@ def without_placeholder(body: str) -> str:
     return "" if re.fullmatch(r"(?:# .*)?", rest.strip()) else rest
 
 
-def render(way: Way, macro_output: str = "", subject: str = "") -> str:
+def render(way: Way, macro_output: str = "", subject: str = "", fault: str = "") -> str:
     """Never longer than the budget. Empty if the way has nothing to say."""
     body = way.nudge or without_placeholder(way.body)
     if macro_output:
         body = f"{macro_output}\n\n{body}" if way.macro == "prepend" else f"{body}\n{macro_output}"
+    if fault:
+        return _labelled("Rule", way, fault + SEPARATOR + body.strip("\n")).rstrip()
     return _labelled("Guidance", way, body.strip("\n"), subject) if body.strip() else ""
 
 

@@ -141,7 +141,7 @@ class _Act:
             found = (it for path in paths for it in relatives(path, frame.project, frame.cwd, home))
             return self._facts.ask(f"{ABOUT_TEXT}{question} {home}".strip(), lambda: list(found))
 
-        if way.files:
+        if way.files and "files" in frame.lane.rules.triggers:
             for path, spelt in self._spelt(paths):
                 if (span := way.files.search(os.fsencode(spelt))) and not is_elsewhere(path, home):
                     return _hit(span, "file", on_the_act=True)

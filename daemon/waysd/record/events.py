@@ -104,7 +104,9 @@ def _showing(decision: Decision, state: AgentState, scores: Scores, window: int)
         "context_window": window,
         "tokens": estimated_tokens(decision.text),
         "root": decision.way.root.name,
-        "matched_span": _span(decision) if decision.outcome is Outcome.FIRED else None,
+        "matched_span": _span(decision)
+        if decision.outcome is Outcome.FIRED or decision.fault
+        else None,
         "fire_score": decision.score,
         "surface": None if decision.score is None else one_line(scores.surface, 200),
         "interrupt": decision.interrupts or None,
@@ -138,7 +140,7 @@ def _miss(decision: Decision, scores: Scores) -> _Fields:
 
 
 def _span(decision: Decision) -> str | None:
-    return one_line(decision.hit.span, 120) if decision.hit else None
+    return decision.fault or (one_line(decision.hit.span, 120) if decision.hit else None)
 
 
 def _as_text(value: object) -> str:

@@ -16,9 +16,14 @@ from waysd.engine.fire_rule import lowest_of_note
 from waysd.engine.frame import Frame
 from waysd.engine.interrupts import Attempt
 from waysd.engine.news import News, with_news
+from waysd.engine.rules.occasions import findings
+from waysd.engine.rules.values import STOP
 from waysd.engine.state import AgentState, Stop
+from waysd.engine.way import Way
+from waysd.hosts.host import Moment
 from waysd.judge.gate import Gate, MatchedPrompt
 from waysd.judge.ruling import Ruling
+from waysd.matching.acts import act_of
 from waysd.record import events
 from waysd.record.events import Event, Origin
 from waysd.record.formats import PROBE_PREFIX
@@ -26,8 +31,10 @@ from waysd.record.inputs import ATTEMPT, Inputs, KeptScores
 from waysd.session.call import Call, NeedsEnvironmentError, Reservation
 from waysd.session.scripts import CallScripts
 from waysd.session.sessions import Sessions
+from waysd.workspace.findings import keep
 from waysd.workspace.frames import assemble, recorded_detail
 from waysd.workspace.gathering import Scene, gather
+from waysd.workspace.live_world import LiveWorld
 
 # Kept back from the deadline for matching, after any wait for the index.
 _MATCHING_SECONDS = 0.6
@@ -76,16 +83,32 @@ class Pending:
         self._ruling: Ruling | None = None
         judge = partial(self._verdicts, state, window)
         try:
-            self._evidence = gather(workspace, frame, scene, state, window, scripts, judge=judge)
+            self._evidence = gather(
+                workspace,
+                frame,
+                scene,
+                state,
+                window,
+                scripts,
+                judge=judge,
+                examine_act=self._examine,
+            )
         except NeedsEnvironmentError:
             if self._case and self._ruling:
                 gate.hold(self._case, self._ruling)  # for the second call
             raise
-        if self._evidence.interrupting:
+        if self._evidence.interrupting or self._evidence.breaches:
             is_informed = _is_informed(call, state.stops.get(frame.fingerprint))
             scene.facts.answers[ATTEMPT] = [frame.fingerprint, is_informed]
             attempt = Attempt(frame.fingerprint, call.event.call_id, is_informed)
             self._evidence = replace(self._evidence, attempt=attempt)
+
+    def _examine(self, rules: Sequence[Way]) -> None:
+        call = self._call
+        world = LiveWorld(call.workspace.place.project, call.event.cwd)
+        acts = [act_of(each, call.start) for each in call.event.calls]
+        for act in [STOP] if call.event.moment is Moment.STOP else acts:
+            keep(findings(rules, act, None, world), self._scene.facts, call.event.session)
 
     def _verdicts(
         self, state: AgentState, window: int, evidence: Evidence

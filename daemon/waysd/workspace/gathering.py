@@ -1,7 +1,7 @@
 """All the evidence for one frame of a session, whether it is live or is being decided again."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Protocol
@@ -11,17 +11,19 @@ from waysd.engine.cooldown import standing_mark
 from waysd.engine.decide import decide
 from waysd.engine.decision import Outcome
 from waysd.engine.evidence import Evidence, Facts, Judgement
-from waysd.engine.frame import Frame
+from waysd.engine.frame import Frame, Lane
 from waysd.engine.globs import Globs
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
 from waysd.engine.way import Root, StateTrigger, Way
 from waysd.matching.text import is_machine_made
+from waysd.workspace.findings import with_breaches
 from waysd.workspace.switches import Silence
 from waysd.workspace.workspace import AGENT, Workspace
 
 _VERDICTS = "verdicts"  # among the facts: way to [p_yes, threshold]
 _WOULD_SPEAK = (Outcome.FIRED, Outcome.REDISCLOSED, Outcome.EMPTY, Outcome.HELD_CONTEXT_CAP)
+_WITH_ACTS = (Lane.COMMAND, Lane.FILE, Lane.POST_TOOL, Lane.STOP)
 _NOT_SEARCHED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
 _MAX_SEARCHED = 20_000
 
@@ -57,10 +59,23 @@ def gather(
     outside: Outside,
     scores: Scores | None = None,
     judge: Callable[[Evidence], Mapping[str, Judgement]] | None = None,
+    examine_act: Callable[[Sequence[Way]], None] | None = None,
 ) -> Evidence:
-    """`scores` stand in for those of the index. With no `judge`, recorded verdicts hold."""
+    """`scores` stand in for those of the index. With no `judge`, recorded verdicts hold.
+
+    `examine_act` is given the rules, and notes what they find by `findings.keep`. Without it, the
+    recorded findings hold.
+    """
     evidence = workspace.examine(frame, scene.silence, scene.scopes, scene.facts, scores)
     rules = frame.lane.rules
+    if workspace.rules and frame.lane in _WITH_ACTS:
+        if examine_act:
+            examine_act([way for way in evidence.ways if way.rule])
+        evidence = with_breaches(evidence, scene.facts)
+    if frame.lane is Lane.STOP:
+        # Whatever is said here continues the turn.
+        due = [w for w in evidence.ways if w.id in evidence.hits and outside.is_trusted(w.root)]
+        evidence = replace(evidence, ways=due, interrupting=[way.id for way in due])
     if "postcheck" in rules.triggers:
         evidence = replace(evidence, requested=outside.postchecks(evidence))
     if rules.interrupts:

@@ -12,10 +12,11 @@ from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
 from waysd.engine.evidence import Evidence, Facts
 from waysd.engine.frame import Frame
-from waysd.engine.lanes import Meaning
+from waysd.engine.lanes import Lane, Meaning
+from waysd.engine.rules.values import Rule
 from waysd.engine.scores import RegexHit, Scores
 from waysd.engine.settings import Settings
-from waysd.engine.way import Root, Way
+from waysd.engine.way import Kind, Root, Way
 from waysd.matching.language import is_foreign
 from waysd.matching.text import is_machine_made
 from waysd.matching.triggers import Triggers
@@ -161,7 +162,27 @@ class Workspace:
     def has_macros(self) -> bool:
         return any(way.macro for way in self.corpus.ways.values())
 
+    @cached_property
+    def rules(self) -> list[Rule]:
+        return [way.rule for way in self.corpus.ways.values() if way.rule]
+
+    @cached_property
+    def read_ways(self) -> frozenset[str]:
+        """Those that a read can fire. Claude Code loads its own rules; Copilot's are for edits."""
+        return frozenset(
+            way.id
+            for way in self.corpus.ways.values()
+            if ((way.paths and way.kind in (Kind.WAY, Kind.CURSOR_RULE)) or way.tool_name)
+            and not (way.rule or way.interrupt or way.id in self.settings.interrupt)
+        )
+
     def ignores(self, frame: Frame) -> bool:
+        if frame.lane is Lane.READ:
+            return not self.read_ways
+        if frame.lane is Lane.STOP:
+            return not any(rule.before_stop for rule in self.rules)
+        if frame.lane is Lane.POST_TOOL and (not frame.tool or not self.listens_to_tools):
+            return not any(rule.output for rule in self.rules)  # a batch names no tool
         return frame.lane.rules.quiet and not self.listens_to_tools
 
     def uses_index(self, frame: Frame) -> bool:
@@ -186,7 +207,9 @@ class Workspace:
         if self.only_interrupts:
             hits = Triggers(frame, facts=facts).hits(ways) if rules.interrupts else {}
             hits = {way: hit for way, hit in hits.items() if hit.on_the_act}
-            return Evidence(lane, [way for way in ways if way.id in hits], hits)
+            return Evidence(lane, [way for way in ways if way.id in hits or way.rule], hits)
+        if lane is Lane.READ:
+            ways = [way for way in ways if way.id in self.read_ways]
         if lane.is_prose and "trigger" not in rules.triggers:
             ways = [way for way in ways if not way.state_trigger]
         is_blank = lane.is_prose and not frame.text.strip()

@@ -1,5 +1,6 @@
 """What a rule asks, what the agent did, and what came of holding one against the other."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
@@ -31,6 +32,8 @@ class Rule:
     edit: Globs | None = None
     before: Pattern | None = None
     before_stop: bool = False
+    # It is only firm. As in any other way, one of `commands`, `files` and `paths` is then enough.
+    has_no_conditions: bool = False
 
     @property
     def is_obligation(self) -> bool:
@@ -43,6 +46,7 @@ class Edit:
 
     old: str | None  # None: whatever the file holds
     new: str = field(repr=False)
+    cell: str | None = None  # of a notebook, whose text this is and not the file's
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,6 +76,7 @@ class Change:
     path: str  # absolute
     edits: tuple[Edit, ...] = ()  # none if the text is not known
     removes: bool = False
+    restores: bool = False  # to what git has, which is how a change is taken back
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +94,8 @@ class Run:
 
     @property
     def text(self) -> str:
-        return " ".join(self.words)
+        """As it is shown."""
+        return shlex.join("…" if "/dev/heredoc/" in word else word for word in self.words)
 
     def matches(self, pattern: Pattern) -> bool:
         return any(map(pattern.search, self.spellings)) or any(
@@ -137,3 +143,4 @@ class Occasion:
     note: str = ""  # how it was kept, or why it had no say after all
     unmet: str = ""  # the key by which it had no say after all
     unknown: bool = False  # that key could not be told
+    since: str = ""  # tells apart breaches that are worded alike, such as by the last change

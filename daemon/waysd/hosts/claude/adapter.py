@@ -5,7 +5,7 @@ import json
 
 from waysd.base.reading import FileWatch
 from waysd.hosts.claude import payload, subagents, transcript
-from waysd.hosts.host import Guidance, HookEvent
+from waysd.hosts.host import Guidance, HookEvent, Moment
 
 _BRIEF_HEADING = "\n\n---\nGuidance that applies to this task:\n\n"
 
@@ -23,7 +23,9 @@ class ClaudeCode:
 
     def reply(self, event: HookEvent, said: Guidance) -> bytes:
         output: dict[str, object] = {"additionalContext": said.context} if said.context else {}
-        if said.interruption:
+        if said.interruption and event.moment is Moment.STOP:
+            output = {"additionalContext": said.interruption}  # this alone continues the turn
+        elif said.interruption:
             output |= {"permissionDecision": "deny", "permissionDecisionReason": said.interruption}
         if said.brief and event.dispatch:
             # Not in SubagentStart: nothing there says which of several dispatches is starting.

@@ -100,9 +100,11 @@ def _frame(event: str, payload: Row, cwd: str) -> Frame | None:
         return Frame(Lane.PROMPT, clean(_text(payload, "prompt")), cwd=cwd)
     if event == "SessionStart":
         return Frame(Lane.STATE, cwd=cwd)
+    if event == "Stop":
+        return None if payload.get("stop_hook_active") else Frame(Lane.STOP, cwd=cwd)
     tool, arguments = _name(payload, "tool_name"), _object(payload, "tool_input")
     call = Frame(Lane.TOOL, cwd=cwd, tool=tool, event=event)
-    if event in _AFTER_A_CALL:
+    if event in (*_AFTER_A_CALL, "PostToolBatch"):
         return replace(call, lane=Lane.POST_TOOL)
     if event != "PreToolUse":
         return None
@@ -118,6 +120,8 @@ def _frame(event: str, payload: Row, cwd: str) -> Frame | None:
         change = {name: value for name, value in arguments.items() if value and name not in ignored}
         key = _fingerprint(payload, tool, path, change)
         return replace(call, lane=Lane.FILE, path=path, fingerprint=key)
+    if tool == "Read" and (path := _name(arguments, "file_path")):
+        return replace(call, lane=Lane.READ, path=normalised(path, cwd))
     if paths := mcp.changed_paths(tool, arguments):
         key = _fingerprint(payload, tool, arguments)
         return replace(call, lane=Lane.FILE, path=paths[0], other_paths=paths[1:], fingerprint=key)

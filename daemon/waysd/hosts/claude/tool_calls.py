@@ -73,7 +73,8 @@ def _edits(tool: str, arguments: Row) -> tuple[Edit, ...]:
         return (Edit(None, encodable(content)),) if isinstance(content, str) else ()
     if tool == "NotebookEdit":
         source, mode = encodable(_text(arguments, "new_source")), arguments.get("edit_mode")
-        return () if mode == "delete" else (Edit("" if mode == "insert" else None, source),)
+        edit = Edit("" if mode == "insert" else None, source, _text(arguments, "cell_id"))
+        return () if mode == "delete" else (edit,)
     listed = arguments.get("edits") if tool == "MultiEdit" else [arguments]
     return tuple(
         Edit(encodable(_text(each, "old_string")), encodable(_text(each, "new_string")))

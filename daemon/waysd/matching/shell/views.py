@@ -52,23 +52,23 @@ class Views:
             pipelines[-1].append(whole)
             line += [command.joiner, _spell(_without_text(command.words), command.redirects)]
         anywhere |= {" | ".join(pipeline): None for pipeline in pipelines}
-        self._anywhere = [view.encode() for view in anywhere]
-        self._from_program = [view.encode() for view in from_program if view not in anywhere]
-        self._unquoted = [view.encode() for view in unquoted if view not in anywhere]
-        self._line = " ".join(line[1:]).replace(" ; ", "; ").encode()
+        self.anywhere = [view.encode() for view in anywhere]
+        self.from_program = [view.encode() for view in from_program if view not in anywhere]
+        self.unquoted = [view.encode() for view in unquoted if view not in anywhere]
+        self.line = " ".join(line[1:]).replace(" ; ", "; ").encode()
 
     def search(self, pattern: Pattern) -> Span | None:
-        for view in self._anywhere:
+        for view in self.anywhere:
             if span := pattern.search(view):
                 return span
-        for view in self._from_program:
+        for view in self.from_program:
             if (span := pattern.search(view)) and span.start == 0:
                 return span
-        return pattern.search(self._line) if _ABOUT_THE_LINE.search(pattern.source) else None
+        return pattern.search(self.line) if _ABOUT_THE_LINE.search(pattern.source) else None
 
     def search_unquoted(self, pattern: Pattern) -> Span | None:
         """With single words out of their quotes, as in `git push "--force"`."""
-        return next(filter(None, map(pattern.search, self._unquoted)), None)
+        return next(filter(None, map(pattern.search, self.unquoted)), None)
 
 
 def _unquoted(words: list[Word]) -> list[Word]:
