@@ -22,6 +22,11 @@ class Mark:
     position: int | None  # None: not shown in this context window
     epoch: int = 0
     has_held: bool = False  # it has held back a match since
+    source: str = ""  # a digest of the file's path
+    namesakes: tuple["Mark", ...] = ()  # of other packages' ways with this id
+
+    def mapped(self, change: Callable[["Mark"], "Mark"]) -> "Mark":
+        return replace(change(self), namesakes=tuple(map(change, self.namesakes)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,11 +86,12 @@ def with_position(
 
 def with_baseline(state: AgentState, baseline: int) -> AgentState:
     """What was shown before the first reply stands where that reply does, not at nothing."""
-    marks = {
-        way: mark if mark.position is None else replace(mark, position=max(mark.position, baseline))
-        for way, mark in state.marks.items()
-    }
-    return replace(state, marks=marks)
+
+    def moved(mark: Mark) -> Mark:
+        at = mark.position
+        return mark if at is None else replace(mark, position=max(at, baseline))
+
+    return replace(state, marks={way: mark.mapped(moved) for way, mark in state.marks.items()})
 
 
 def with_new_context(state: AgentState, reading: int | None, *, compacted: bool) -> AgentState:
@@ -104,10 +110,11 @@ def with_new_context(state: AgentState, reading: int | None, *, compacted: bool)
 
 
 def _forgetting(state: AgentState, has_gone: Callable[[int], bool]) -> AgentState:
-    marks = {
-        way: Mark(mark.digest, mark.fires, None) if has_gone(mark.position or 0) else mark
-        for way, mark in state.marks.items()
-    }
+    def left(mark: Mark) -> Mark:
+        is_gone = has_gone(mark.position or 0)
+        return Mark(mark.digest, mark.fires, None, source=mark.source) if is_gone else mark
+
+    marks = {way: mark.mapped(left) for way, mark in state.marks.items()}
     stops = {call: stop for call, stop in state.stops.items() if not has_gone(stop.position)}
     return replace(state, marks=marks, stops=stops)
 
