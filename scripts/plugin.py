@@ -6,7 +6,9 @@ from waysd.hosts.claude.plugin import SCRIPT, generated_files
 from waysd.setup.installer import skill
 
 folder = Path(__file__).resolve().parents[1] / "plugin"
-for name, content in generated_files((folder / SCRIPT).read_bytes(), skill.text(b"waysd")).items():
+for name, content in generated_files(
+    (folder / SCRIPT).read_bytes(), skill.texts(b"waysd")["ways-tests"]
+).items():
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
     path.write_bytes(content)

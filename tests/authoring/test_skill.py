@@ -1,4 +1,4 @@
-"""The /ways-tests skill, and the commands that it and the bundled ways tell Claude to run."""
+"""Our skills, and the commands that they and the bundled ways tell Claude to run."""
 
 import re
 import shlex
@@ -48,13 +48,16 @@ def test_it_goes_beside_the_settings_that_claude_code_finds_by_itself(
 ):
     hookclient("install", "--settings", tmp_path / "profile/settings.json")
     assert "left out" in hookclient("install", "--settings", tmp_path / "other/hooks.json")
-    assert [*tmp_path.rglob("SKILL.md")] == [tmp_path / "profile/skills/ways-tests/SKILL.md"]
+    names = ("ways-tests", "ways-rule")
+    expected = {tmp_path / f"profile/skills/{name}/SKILL.md" for name in names}
+    assert {*tmp_path.rglob("SKILL.md")} == expected
 
 
 def test_an_older_copy_is_replaced_and_an_edited_one_never(scratch, hookclient, monkeypatch):
     file = scratch.path / SKILL
     with monkeypatch.context() as patch:
-        patch.setattr(skill, "_TEMPLATE", write_file(scratch.path / "old.md", "An older text."))
+        older = write_file(scratch.path / "old.md", "An older text.")
+        patch.setitem(skill._TEMPLATES, "ways-tests", older)
         hookclient("install")
     hookclient("install")
     assert "An older text" not in file.read_text()
@@ -84,7 +87,8 @@ def test_its_commands_run_with_an_empty_path(scratch, hookclient, sample_ways):
 
 def test_every_command_and_option_that_claude_is_told_of_exists(scratch, hookclient):
     hookclient("install")
-    text = (scratch.path / SKILL).read_text().replace(shlex.quote(str(BIN / "waysd")), "waysd")
+    text = "".join(file.read_text() for file in scratch.path.glob(".claude/skills/*/SKILL.md"))
+    text = text.replace(shlex.quote(str(BIN / "waysd")), "waysd")
     text += "".join(path.read_text() for path in data.BUNDLED_WAYS.glob("meta/knowledge/**/*.md"))
     told = re.findall(r"(?:^|`)(?:waysd|hookclient) ([^`\n]+)", text, re.MULTILINE)
     assert len(told) > 25

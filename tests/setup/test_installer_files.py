@@ -72,7 +72,7 @@ def test_a_file_with_nothing_in_it(settings, content):
 @pytest.mark.parametrize(("mark", "encoding"), FORMS)
 def test_a_skill_that_was_only_saved_again_is_still_ours(settings, mark, encoding):
     install(settings)
-    (file,) = settings.parent.rglob("SKILL.md")
+    (file,) = settings.parent.rglob("ways-tests/SKILL.md")
     file.write_bytes((mark + file.read_text().replace("\n", "\r\n")).encode(encoding))
     skill.apply(skill.plan_uninstall(settings))
     assert not file.exists()

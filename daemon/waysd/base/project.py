@@ -16,7 +16,7 @@ _WINDOWS = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _CLAUDE_WORKTREE = re.compile(r".*/\.claude/worktrees/[^/]+/")
 # How the names begin that make a folder a package.
 _GUIDANCE = {
-    ".claude": ("ways", "rules", "skills"),
+    ".claude": ("ways", "rules", "skills", "hookify."),
     ".cursor": ("rules",),
     ".github": ("instructions", "copilot-instructions"),
 }

@@ -44,7 +44,7 @@ def install(
     ] = False,
     for_team: _Team = False,
 ) -> None:
-    """Add the hooks to Claude Code's settings, and the /ways-tests skill beside them."""
+    """Add the hooks to Claude Code's settings, and our skills beside them."""
     if for_team:
         if settings or link or takeover is not None:
             raise typer.BadParameter("--team takes only --project and --dry-run")
@@ -94,7 +94,7 @@ def uninstall(
     dry_run: DryRunOption = False,
     for_team: _Team = False,
 ) -> None:
-    """Remove the hooks and the skill, and stop the daemon. Ways, settings and records stay."""
+    """Remove the hooks and the skills, and stop the daemon. Ways, settings and records stay."""
     if for_team:
         if settings:
             raise typer.BadParameter("--team takes only --project and --dry-run")
@@ -175,9 +175,9 @@ def _tell_of_others(removed: Path) -> bool:
     return bool(others)
 
 
-def _preview(hooks: changes.SettingsChange, of_skill: skill.SkillChange) -> None:
-    verdict = hooks.diff() or ("" if of_skill.file else "Nothing would change.")
-    say("\n".join(filter(None, [verdict, of_skill.preview])))
+def _preview(hooks: changes.SettingsChange, skills: list[skill.SkillChange]) -> None:
+    verdict = hooks.diff() or ("" if any(each.file for each in skills) else "Nothing would change.")
+    say("\n".join(filter(None, [verdict, *(each.preview for each in skills)])))
 
 
 def _target(project: Path | None, settings: Path | None) -> Path:

@@ -1,4 +1,4 @@
-"""Skills and rules that Claude Code's own settings switch off.
+"""Skills and rules that Claude Code's own settings switch off, or leave to hookify.
 
 A personal root is read once for all projects, so each scan only notes the settings that lie beside
 it, and they are applied when a project's roots are merged.
@@ -8,7 +8,7 @@ import json
 import os
 import sys
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from waysd.base.errors import Problem
 from waysd.corpus.scan import Scan
@@ -27,6 +27,7 @@ class _Switches:
     rank: int
     skills: dict[str, object]
     excluded: Globs | None
+    hookify: dict[str, object] = field(default_factory=dict)  # by its name in each marketplace
 
 
 def note(scan: Scan) -> None:
@@ -67,6 +68,20 @@ def heeded(
     return [way for way in left if way]
 
 
+def hookify_enabled_in(scans: Sequence[Scan]) -> str:
+    """The settings file that has that plugin on, if one does."""
+    noted = [
+        (path, loaded.texts)
+        for scan in reversed(scans)
+        if scan.root.name == Kind.HOOKIFY
+        for path, loaded in scan.files.items()
+        if isinstance(loaded.texts, _Switches)
+    ]
+    noted.sort(key=lambda pair: pair[1].rank)
+    last = {name: path if on else "" for path, each in noted for name, on in each.hookify.items()}
+    return next(filter(None, last.values()), "")
+
+
 def _as_set(way: Way, switches: list[_Switches]) -> Way | None:
     if way.kind is Kind.CLAUDE_RULE:
         paths = [path.lstrip("/") for path in (way.path, way.loaded_as)]
@@ -83,6 +98,11 @@ def _parse(text: str, rank: int, kind: Kind) -> _Switches | None:
     settings = json.loads(text.strip() or "{}")
     if not isinstance(settings, dict):
         raise ValueError("it must hold an object")
+    if kind is Kind.HOOKIFY:
+        if not isinstance(plugins := settings.get("enabledPlugins") or {}, dict):
+            raise ValueError("`enabledPlugins` must be an object")
+        named = {name: on for name, on in plugins.items() if name.partition("@")[0] == kind}
+        return _Switches(rank, {}, None, named) if named else None
     if kind is Kind.SKILL:
         if not isinstance(skills := settings.get("skillOverrides") or {}, dict):
             raise ValueError("`skillOverrides` must be an object")

@@ -12,6 +12,7 @@ from waysd.corpus.sources import IMPORTED, SOURCES
 from waysd.engine.way import Kind, Root, Way, printable
 
 UNTIL_TRUSTED = "not loaded: it would replace what you set up yourself; `ways trust` allows it"
+_LEFT_TO_HOOKIFY = "the hookify plugin is on, so its rules are left to it and not imported"
 
 
 def roots_for(
@@ -75,6 +76,10 @@ def merge(
     A project that is not `trusted` replaces only bundled ways, and of those not the `guarded`,
     which the user has made interrupts. Trust may be given as the folders that have it.
     """
+    problems = []
+    if settings := host_switches.hookify_enabled_in(scans):
+        scans = [scan for scan in scans if scan.root.name != Kind.HOOKIFY]
+        problems.append(Problem(settings, 1, _LEFT_TO_HOOKIFY, is_warning=True))
     came_with = {scan.root for scan in scans if scan.root.project}
     if isinstance(trusted, bool):
         trusted = {root.project for root in came_with if trusted}
@@ -86,7 +91,7 @@ def merge(
     winners: dict[Slot, Way] = {}
     failed: set[Slot] = set()  # what a way was written to replace must not stand in for it
     postchecks: dict[str, Postcheck] = {}
-    problems = [problem for scan in scans for problem in scan.problems]
+    problems += [problem for scan in scans for problem in scan.problems]
     for scan, ways in _each_file_once(scans, strangers):
         is_stranger = scan.root in strangers
         if not is_stranger:

@@ -1,5 +1,6 @@
 """Where other tools keep their guidance. `install` looks there, and need not load a parser."""
 
+import glob
 from pathlib import Path
 
 # The value that switches each on under `imports`, and its files.
@@ -9,7 +10,9 @@ KINDS = {
     "cursor": "**/*.mdc",
     "copilot": "**/*.instructions.md",
 }
+HOOKIFY = ".claude/hookify.*.local.md"
 OWN_SKILL = "ways-tests"
+OWN_SKILLS = (OWN_SKILL, "ways-rule")
 
 
 def folders(project: str, claude_dir: str) -> list[tuple[str, str]]:
@@ -24,11 +27,16 @@ def folders(project: str, claude_dir: str) -> list[tuple[str, str]]:
     return [("skills", f"{claude_dir}/skills"), *(own if project else []), personal_rules]
 
 
+def hookify_files(project: str) -> list[str]:
+    return sorted(f"{project}/{name}" for name in glob.glob(HOOKIFY, root_dir=project))
+
+
 def count_files(project: str, claude_dir: str) -> dict[str, int]:
     """Only the kinds that are there."""
     found: dict[str, set[Path]] = {kind: set() for kind in KINDS}
     for kind, folder in folders(project, claude_dir):
         found[kind].update(Path(folder).glob(KINDS[kind]))
-    found["skills"] = {file for file in found["skills"] if file.parent.name != OWN_SKILL}
+    found["skills"] = {file for file in found["skills"] if file.parent.name not in OWN_SKILLS}
     found["copilot"].update(Path(project).glob(".github/copilot-instructions.md"))
+    found["hookify"] = set(map(Path, hookify_files(project) if project else ()))
     return {kind: len(files) for kind, files in found.items() if files}

@@ -32,6 +32,7 @@ _SOURCES = {
     Kind.CLAUDE_RULE: "the Claude rules",
     Kind.CURSOR_RULE: "this project's Cursor rules",
     Kind.COPILOT_INSTRUCTIONS: "this project's Copilot instructions",
+    Kind.HOOKIFY: "this project's hookify rules",
 }
 # What `author template` leaves for the author to replace.
 PLACEHOLDER = """\

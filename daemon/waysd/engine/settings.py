@@ -64,7 +64,7 @@ _Toggle = Annotated[
 ]
 _Folder = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=1024)]
 _Scope = Annotated[Literal["agent", "subagent", "teammate"], _AnyCase]
-_Import = Annotated[Literal["skills", "claude-rules", "cursor", "copilot"], _AnyCase]
+_Import = Annotated[Literal["skills", "claude-rules", "cursor", "copilot", "hookify"], _AnyCase]
 
 
 class Curve(BaseModel, frozen=True):
@@ -82,7 +82,8 @@ class Settings(BaseModel):
     bundled: bool = Field(default=True, description="Whether the bundled ways are loaded")
     imports: Annotated[frozenset[_Import], _Listed] = Field(
         default=frozenset(),
-        description="Other tools' files to read: `skills`, `claude-rules`, `cursor`, `copilot`",
+        description="Other tools' files to read: `skills`, `claude-rules`, `cursor`, `copilot`, "
+        "`hookify`",
     )
     roots: Annotated[tuple[_Folder, ...], BeforeValidator(_as_folders)] = Field(
         default=(),

@@ -6,6 +6,7 @@ from enum import StrEnum
 
 from waysd.engine.globs import Globs
 from waysd.engine.patterns import Pattern
+from waysd.engine.rules.field_tests import FieldTest
 from waysd.engine.rules.values import Rule
 
 DEFAULT_REFIRE = 0.15
@@ -19,6 +20,7 @@ class Kind(StrEnum):
     CLAUDE_RULE = "claude-rules"
     CURSOR_RULE = "cursor"
     COPILOT_INSTRUCTIONS = "copilot"
+    HOOKIFY = "hookify"
 
 
 class StateTrigger(StrEnum):
@@ -57,6 +59,7 @@ class Way:
 
     pattern: Pattern | None = None
     pattern_strict: bool = False
+    prompt_tests: tuple[FieldTest, ...] = ()  # of a hookify rule; all must hold
     commands: Pattern | None = None
     files: Pattern | None = None
     paths: Globs | None = None

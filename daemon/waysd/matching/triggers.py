@@ -7,7 +7,7 @@ from functools import cached_property
 
 from waysd.base.project import is_elsewhere, normalised, relatives, spellings
 from waysd.engine.evidence import ABOUT_TEXT, Facts
-from waysd.engine.frame import Frame
+from waysd.engine.frame import Frame, Lane
 from waysd.engine.patterns import Pattern, Span
 from waysd.engine.scores import RegexHit
 from waysd.engine.way import Kind, Way
@@ -39,7 +39,8 @@ class Triggers:
 
     def hits(self, ways: Iterable[Way]) -> dict[str, RegexHit]:
         if self._frame.lane.is_prose:
-            return {way.id: hit for way in ways if way.pattern and (hit := self._in_prose(way))}
+            worded = (way for way in ways if way.pattern or way.prompt_tests)
+            return {way.id: hit for way in worded if (hit := self._in_prose(way))}
         # Most ways have no trigger for tool calls, and this spares them the call.
         armed = (w for w in ways if w.commands or w.files or w.paths or w.tool_name or w.pattern)
         return {way.id: hit for way in armed if not way.rule and (hit := self._in_tool_call(way))}
@@ -49,6 +50,10 @@ class Triggers:
         return mask(self._frame.text.lower()).encode()
 
     def _in_prose(self, way: Way) -> RegexHit | None:
+        if tests := way.prompt_tests:
+            frame = self._frame
+            holds = frame.lane is Lane.PROMPT and all(test.holds(frame.text) for test in tests)
+            return RegexHit("keyword", tests[0].operand, 0) if holds else None
         span = _search(way.pattern, self._text if way.pattern_strict else self._masked)
         return _hit(span, "keyword", needs_floor=not way.pattern_strict)
 

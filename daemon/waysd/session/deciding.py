@@ -3,10 +3,11 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from hookclient import paths
+from waysd.base.reading import FileWatch
 from waysd.base.redaction import clean
 from waysd.engine import cooldown
 from waysd.engine.decide import decide
@@ -38,6 +39,7 @@ from waysd.workspace.live_world import LiveWorld
 
 # Kept back from the deadline for matching, after any wait for the index.
 _MATCHING_SECONDS = 0.6
+_TRANSCRIPT_BYTES = 32 * 1024 * 1024  # a rule on the text of a longer one is silent
 _LONGEST_WAIT_SECONDS = 8.0  # for callers with time to spare, such as `hookclient send`
 # A reply reaches the transcript about a tenth of a second after it ends.
 _TRANSCRIPT_LAG_SECONDS = 0.3
@@ -107,7 +109,9 @@ class Pending:
         call = self._call
         world = LiveWorld(call.workspace.place.project, call.event.cwd)
         acts = [act_of(each, call.start) for each in call.event.calls]
+        read = partial(FileWatch().read_or_report, call.event.transcript, [], _TRANSCRIPT_BYTES)
         for act in [STOP] if call.event.moment is Moment.STOP else acts:
+            act = replace(act, transcript=cache(read))
             keep(findings(rules, act, None, world), self._scene.facts, call.event.session)
 
     def _verdicts(

@@ -74,6 +74,9 @@ def current_pins(folder: Folder, claude_dir: str, watch: FileWatch) -> Pins:
     own = [place for place in imported if place.startswith(project + "/")]
     for place in own:
         paths += _walk(place, watch)
+    for path in filter(os.path.islink, tool_folders.hookify_files(project)):
+        watch.add(path)
+        paths.append(path)
     own += _shared(project, watch)
     for name in (*_settings(project, watch), ".github/copilot-instructions.md"):
         own.append(f"{project}/{name}")

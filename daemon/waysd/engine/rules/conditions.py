@@ -9,6 +9,7 @@ from waysd.engine.globs import Globs
 from waysd.engine.patterns import Pattern
 from waysd.engine.rules import texts
 from waysd.engine.rules.branches import branch_at
+from waysd.engine.rules.field_tests import on_the_fields
 from waysd.engine.rules.values import Act, Change, Occasion, Rule, Run, World
 from waysd.engine.way import Way
 
@@ -24,6 +25,8 @@ _SHOWING_FILES = re.compile(
 def on_the_act(way: Way, act: Act, world: World) -> Occasion | None:
     """For a rule that is no obligation: its first breach, or else how near the act came to one."""
     rule = way.rule or _NO_CONDITIONS
+    if rule.tests:
+        return on_the_fields(way, act)
     if bool(rule.output) != bool(act.result) or (act.result and not act.result.has_run):
         return None
     nearest = None

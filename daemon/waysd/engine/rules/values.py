@@ -1,7 +1,7 @@
 """What a rule asks, what the agent did, and what came of holding one against the other."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Protocol
 
@@ -9,6 +9,7 @@ from waysd.engine.globs import Globs
 from waysd.engine.patterns import Pattern
 
 if TYPE_CHECKING:
+    from waysd.engine.rules.field_tests import FieldTest
     from waysd.engine.way import Way
 
 TRIGGER = "rule"  # of a rule's decisions
@@ -32,6 +33,8 @@ class Rule:
     edit: Globs | None = None
     before: Pattern | None = None
     before_stop: bool = False
+    tests: tuple["FieldTest", ...] = ()  # of a hookify rule, in place of the keys
+    tools: frozenset[str] = frozenset()  # whose calls they are tried on
     # It is only firm. As in any other way, one of `commands`, `files` and `paths` is then enough.
     has_no_conditions: bool = False
 
@@ -69,6 +72,7 @@ class ToolCall:
     edits: tuple[Edit, ...] = ()  # none if the text is not known
     in_background: bool = False
     result: Result | None = None
+    arguments: Mapping[str, object] = field(default_factory=dict, repr=False, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,6 +117,9 @@ class Act:
     is_stop: bool = False
     is_whole: bool = True  # nothing that may run was passed over
     in_background: bool = False
+    tool: str = ""
+    arguments: Mapping[str, object] = field(default_factory=dict, repr=False, compare=False)
+    transcript: Callable[[], str | None] | None = None  # reads the agent's, as it is so far
 
 
 STOP = Act(is_stop=True)

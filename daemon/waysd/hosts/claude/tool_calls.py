@@ -1,6 +1,7 @@
 """What a tool call runs or writes, and how it ended, whether a hook or a transcript says so."""
 
 import re
+from functools import partial
 
 from waysd.base.project import normalised
 from waysd.base.redaction import encodable
@@ -29,16 +30,15 @@ def tool_call(
     call_id: str, tool: str, arguments: Row, cwd: str, result: Result | None = None
 ) -> ToolCall | None:
     """None if it neither runs a command nor changes a file."""
+    call = partial(ToolCall, call_id, tool, cwd, result=result, arguments=arguments)
     if tool in SHELL_TOOLS and (command := _text(arguments, "command")):
         is_apart = tool == "Monitor" or arguments.get("run_in_background") is True
-        return ToolCall(
-            call_id, tool, cwd, encodable(command), in_background=is_apart, result=result
-        )
+        return call(encodable(command), in_background=is_apart)
     if tool in PATH_KEYS and (path := _text(arguments, PATH_KEYS[tool])):
         paths = (normalised(encodable(path[:_MAX_PATH_CHARACTERS]), cwd),)
-        return ToolCall(call_id, tool, cwd, "", paths, _edits(tool, arguments), result=result)
+        return call(paths=paths, edits=_edits(tool, arguments))
     changed = mcp.changed_paths(tool, arguments)
-    return ToolCall(call_id, tool, cwd, paths=changed, result=result) if changed else None
+    return call(paths=changed) if changed else None
 
 
 def result_of(response: object, *, is_error: bool | None) -> Result:
