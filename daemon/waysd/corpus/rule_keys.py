@@ -8,7 +8,7 @@ from dataclasses import replace
 from waysd.base.errors import FormatError
 from waysd.corpus.fields import Fields
 from waysd.engine.globs import Globs
-from waysd.engine.patterns import Pattern
+from waysd.engine.patterns import Pattern, alternatives
 from waysd.engine.rules.values import Rule
 from waysd.engine.way import Way
 
@@ -38,9 +38,7 @@ def with_rule(fields: Fields, way: Way) -> Way:
         return way
     for key in (*RULE_KEYS, "commands", "files", "paths"):
         if key in fields.entries and not fields.is_set(key):
-            raise FormatError(
-                fields.line(key), f"`{key}` has no value; quote one that starts with #"
-            )
+            raise FormatError(fields.line(key), f"`{key}` has no value")
     is_at_stop = (
         fields.is_set("before") and fields.entries["before"].bare.strip("\"'").lower() == "stop"
     )
@@ -94,6 +92,8 @@ def _check_together(fields: Fields, rule: Rule) -> None:
     has_files = fields.is_set("paths") or fields.is_set("files")
     if not rule.run:
         refuse(("must_pass",), "needs `run`")
+    if rule.before and "stop" in alternatives(rule.before.source.lower()):
+        refuse(("before",), "takes commands or stop, not both; write two rules")
     if rule.is_obligation:
         if not fields.is_set("before"):
             refuse(("run", "edit"), "needs `before`: a command, or stop")

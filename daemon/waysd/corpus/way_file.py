@@ -157,7 +157,7 @@ def _report_idle_keys(fields: Fields, way: Way) -> None:
         elif key not in KEYS and not key.startswith("x-"):
             close = difflib.get_close_matches(key, KEYS, n=1, cutoff=0.75)
             hint = f"; did you mean `{close[0]}`?" if close else ""
-            # Without a condition that was meant, a rule would hold more widely.
-            if close and close[0] in (*RULE_KEYS, "commands", "files", "paths") and way.rule:
-                raise FormatError(fields.line(key), f"unknown key `{key}` (is it `{close[0]}`?)")
+            if way.rule:  # without a condition that was meant, it would hold more widely
+                remedy = f"did you mean `{close[0]}`?" if close else "start your own with `x-`"
+                raise FormatError(fields.line(key), f"unknown key `{key}` in a rule ({remedy})")
             fields.report(key, f"unknown key `{key}`{hint}")

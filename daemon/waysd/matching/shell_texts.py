@@ -29,7 +29,8 @@ _WITHOUT_A_NEW_MESSAGE = ("--fixup", "--squash", "--dry-run", "--help", "-e", "-
 
 def edits_by(step: Located, paths: list[str]) -> Iterator[tuple[str, tuple[Edit, ...]]]:
     """Each of the command's files with its edits. One comes again with none if more is unknown."""
-    command, known = step.command, {}
+    command = step.command
+    known: dict[str, tuple[Edit, ...]] = {}
     text = printed(command) if paths else ""
     text += "\n" if text and step.name != "printf" else ""
     if text:

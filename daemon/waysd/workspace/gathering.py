@@ -74,8 +74,8 @@ def gather(
         evidence = with_breaches(evidence, scene.facts)
     if frame.lane is Lane.STOP:
         # Whatever is said here continues the turn.
-        due = [w for w in evidence.ways if w.id in evidence.hits and outside.is_trusted(w.root)]
-        evidence = replace(evidence, ways=due, interrupting=[way.id for way in due])
+        owed = [w for w in evidence.ways if w.id in evidence.hits and outside.is_trusted(w.root)]
+        evidence = replace(evidence, ways=owed, interrupting=[way.id for way in owed])
     if "postcheck" in rules.triggers:
         evidence = replace(evidence, requested=outside.postchecks(evidence))
     if rules.interrupts:

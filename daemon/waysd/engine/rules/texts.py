@@ -46,11 +46,10 @@ def added(
         return None
     old, new, is_whole = texts
     if "\\n" in pattern.source:
-        had, has = _across_lines(pattern, unless, old), _across_lines(pattern, unless, new)
+        had, has = list(_across_lines(pattern, unless, old)), _across_lines(pattern, unless, new)
     else:
         had = list(_on_changed_lines(pattern, unless, old, new))
         has = _on_changed_lines(pattern, unless, new, old)
-    had = list(had)
     # A line may be excused for what follows a match, and lose that excuse with the match untouched.
     in_place = Counter((match.value, match.lead) for match in had)
     anywhere = Counter(match.value for match in had if not match.is_excused)
