@@ -100,6 +100,19 @@ def test_a_packages_guidance_goes_with_its_files(top, at, start):
     assert ["TOP'S" in session.edit(top / it) for it in ("a.py", "pkg/a.py")] == [True, False]
 
 
+def test_packages_ways_with_one_id_each_keep_a_cooldown(top, at):
+    for name in "ab":
+        add_way(top / name, "style", f"STYLE OF {name}", paths="*.py")
+    session = at(top)
+
+    def told(names):
+        return [f"STYLE OF {name}" in session.edit(top / name / "x.py") for name in names]
+
+    assert told("abab") == [True, True, False, False]
+    session.begin("compact")
+    assert told("aba") == [True, True, False]
+
+
 @pytest.mark.parametrize(("start", "file"), [("top", "link"), ("link", "top"), ("link", "link")])
 @pytest.mark.parametrize("has_git", [True, False])
 def test_paths_match_through_links(tmp_path, top, at, start, file, has_git):

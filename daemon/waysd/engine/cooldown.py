@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping
+from dataclasses import replace
 
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState, Mark
-from waysd.engine.way import DEFAULT_REFIRE, Way
+from waysd.engine.way import DEFAULT_REFIRE, Way, digest_of, printable
 
 _LONG_WINDOW_MODEL = re.compile(
     r"^(?:opus|sonnet|fable)$|\[1m\]|(?<![a-z0-9])claude-"
@@ -13,6 +14,7 @@ _LONG_WINDOW_MODEL = re.compile(
 )
 _SHORT_WINDOW, _LONG_WINDOW = 200_000, 1_000_000
 _MAX_DOUBLINGS = 40
+_MAX_NAMESAKES = 20
 
 
 def window_size(state: AgentState, override: int | None) -> int:
@@ -32,5 +34,21 @@ def quiet_tokens(way: Way, fires: int, window: int, settings: Settings) -> int:
 
 def standing_mark(way: Way, marks: Mapping[str, Mark]) -> Mark:
     """A way whose text has changed starts afresh."""
+    same = (mark for mark in _under_its_id(way, marks) if mark.digest == way.digest)
+    return next(same, None) or Mark(way.digest, 0, None)
+
+
+def marked(way: Way, mark: Mark, marks: Mapping[str, Mark]) -> Mark:
+    """What to store under the way's id: this mark, with those of other packages' ways."""
+    source = digest_of(printable(way.path))
+    others = [
+        replace(other, namesakes=())
+        for other in _under_its_id(way, marks)
+        if other.source not in ("", source) and other.digest != way.digest
+    ]
+    return replace(mark, source=source, namesakes=tuple(others[:_MAX_NAMESAKES]))
+
+
+def _under_its_id(way: Way, marks: Mapping[str, Mark]) -> tuple[Mark, ...]:
     mark = marks.get(way.id)
-    return mark if mark and mark.digest == way.digest else Mark(way.digest, 0, None)
+    return (mark, *mark.namesakes) if mark else ()

@@ -139,11 +139,13 @@ class _Reply:
         way, state = decision.way, self.state
         self.decisions.append(decision)
         if decision.outcome is Outcome.HELD_REFIRE:
-            self._marks[way.id] = replace(self._marks[way.id], has_held=True)
+            held = replace(cooldown.standing_mark(way, self._marks), has_held=True)
+            self._marks[way.id] = cooldown.marked(way, held, self._marks)
         elif decision.shown and decision.check:
             self._check_fires[way.id] = decision.fires
         elif decision.shown or decision.outcome is Outcome.EMPTY:
-            self._marks[way.id] = Mark(way.digest, decision.fires, state.position, state.epoch)
+            mark = Mark(way.digest, decision.fires, state.position, state.epoch)
+            self._marks[way.id] = cooldown.marked(way, mark, self._marks)
         if decision.shown:
             self._room -= rendering.units(rendering.SEPARATOR + decision.text)
 
