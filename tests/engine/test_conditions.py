@@ -57,6 +57,10 @@ def edit(old, new, path="a.py"):
     return {"file_path": path, "old_string": old, "new_string": new}
 
 
+def edits(*listed):
+    return {"file_path": "a.py", "edits": list(listed)}
+
+
 @pytest.mark.parametrize(
     ("keys", "command", "named"),
     [
@@ -142,10 +146,10 @@ def test_what_is_allowed_or_unknown_is_no_breach(project, keys, command):
         ("Edit", edit("print(y)  # no print", "print(y)"), False),
         ("Write", {"file_path": "a.py", "content": "print(x)\r\nx = 1\r\n"}, False),
         ("Write", {"file_path": "a.py", "content": "print(x)\nprint(x)\n"}, True),
-        ("MultiEdit", edit("", "") | {"edits": [edit("print(x)", "y"), edit("1", "print(1)")]}, False),
-        ("MultiEdit", edit("", "") | {"edits": [edit("x = 1", "y"), edit("y", "print(1)")]}, True),
+        ("MultiEdit", edits(edit("print(x)", "y"), edit("1", "print(1)")), False),
+        ("MultiEdit", edits(edit("x = 1", "y"), edit("y", "print(1)")), True),
     ],
-)  # fmt: skip
+)
 def test_only_a_match_that_the_file_lacked_is_added(project, tool, arguments, is_breach):
     assert bool(fault(project, NO_PRINT, arguments, tool=tool)) is is_breach
 
@@ -188,7 +192,7 @@ def test_output_counts_only_if_it_is_the_commands_own(project, command, is_breac
         ("paths: a\nadds: x\nignore: b", "unknown key"),
         ("paths: a\nexcept: ../b", "never matches"),
         ("paths: a\nrun: make", "needs `before`"),
-        ("paths: a\nrun: make\nbefore: [stop, git push]", "not both"),
+        ("paths: a\nrun: make\nbefore: [stop, git push]", "only by itself"),
         ("paths: a\noutput: x", "needs `commands`"),
         ("commands: a\nadds: x", "needs `paths`"),
         ("branch: main", "needs `commands`"),

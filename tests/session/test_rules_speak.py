@@ -2,7 +2,9 @@
 
 import json
 
+from tests.support.direct import hookclient
 from tests.support.home import hook_output, write_way
+from waysd.record import stored
 
 SECRET = "ghp_" + "a1B2" * 9
 
@@ -93,7 +95,18 @@ def test_a_fault_is_redacted_and_is_not_stored_without_text(direct):
     assert "gains `print(" in fired["matched_span"]
     direct.configure("store_text: false\n")
     assert "private words" in write(direct, "print('private words')")["additionalContext"]
-    kept = repr([direct.stored(), direct.events()])
+    kept = repr([stored.frames(direct.stored().id), direct.events()])
     assert "gains `print(" in kept
     assert SECRET not in kept
     assert "private words" not in kept
+
+
+def test_what_if_reproduces_the_breaches(direct, tmp_path):
+    no_print(direct, interrupt="true")
+    direct.trust()
+    for text in ("print(1)", "print(1)", "log(1)", "print(2)"):
+        write(direct, text)
+    write_way(tmp_path, "other", commands="never")
+    printed = hookclient("replay", "--session", direct.stored().id, "--against", tmp_path)
+    assert "No difference in 4 turns" in printed
+    assert len(direct.events(way="quiet", interrupt="true")) == 2

@@ -92,8 +92,8 @@ def _check_together(fields: Fields, rule: Rule) -> None:
     has_files = fields.is_set("paths") or fields.is_set("files")
     if not rule.run:
         refuse(("must_pass",), "needs `run`")
-    if rule.before and "stop" in alternatives(rule.before.source.lower()):
-        refuse(("before",), "takes commands or stop, not both; write two rules")
+    if rule.before and "stop" in (it.strip("^$") for it in alternatives(rule.before.source)):
+        refuse(("before",), "takes `stop` only by itself; write a second rule for that")
     if rule.is_obligation:
         if not fields.is_set("before"):
             refuse(("run", "edit"), "needs `before`: a command, or stop")
