@@ -1,4 +1,4 @@
-# Hands a hook call to the installed package. hooks.json sets `deadline` and sources this file.
+# Hands a hook call to the installed package. hooks.json sets its variables and sources it.
 # The usual path uses the shell's built-ins alone, so it starts no more than an installed hook does.
 
 data=${CLAUDE_PLUGIN_DATA:-}
@@ -8,7 +8,12 @@ export WAYS_PLUGIN=1
 from_memo() {
   [ -f "$memo" ] && { IFS= read -r python && IFS= read -r script; } <"$memo" &&
     [ -x "$python" ] && [ -f "$script" ] &&
-    "$python" -I -S "$script" --deadline "$deadline"
+    { is_skipped || "$python" -I -S "$script" --deadline "$deadline"; }
+}
+
+# An older package has no such file.
+is_skipped() {
+  [ -n "${skip:-}" ] && [ -f "${script%/*}/skip.sh" ] && command . "${script%/*}/skip.sh"
 }
 
 # Slower, and writes the memo. A relative PATH entry would lead into the project.

@@ -15,6 +15,7 @@ from tests.benchmarks import (
     release,
     runner,
     scale,
+    session,
     speed,
     suites,
 )
@@ -24,6 +25,7 @@ from tests.support import resources
 PARTS = {
     "speed": speed.run,
     "release": release.run,
+    "session": session.run,
     "scale": scale.run,
     "projects": projects.run,
     "quality": quality.run,

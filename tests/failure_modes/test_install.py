@@ -11,6 +11,8 @@ from tests.support.home import BIN, guidance
 from tests.support.releases import other_release
 from waysd.hosts.claude.entries import our_hooks
 
+HANDLERS = sum(map(len, our_hooks().values()))
+
 
 def handler(command):
     return {"type": "command", "command": command}
@@ -48,7 +50,7 @@ def test_install_twice_and_uninstall_through_a_symlink(home):
     once = real.read_text()
     assert "already" in home.hookclient("install")
     assert real.read_text() == once
-    assert once.count("run_hook.py") == len(our_hooks())
+    assert once.count("run_hook.py") == HANDLERS
     assert once.startswith('{\n    "model"')
     assert json.loads(once)["hooks"]["PreToolUse"][0] == FOREIGN["hooks"]["PreToolUse"][0]
     assert [path.read_bytes() for path in home.state.rglob("*.backup.json")] == [original]
@@ -143,8 +145,8 @@ def test_a_path_with_spaces_works_and_the_project_stays_clean(home, tmp_path):
     other_release(place, "0.1.0")
     home.hookclient("install")  # an earlier checkout's hooks are replaced, not doubled
     home.run(place / "bin/python", "-m", "hookclient", "install")
-    assert home.claude_settings.read_text().count("my tools") == 2 * len(our_hooks())
-    assert home.claude_settings.read_text().count("run_hook.py") == len(our_hooks())
+    assert home.claude_settings.read_text().count("my tools") == 2 * HANDLERS + 3  # skip.sh
+    assert home.claude_settings.read_text().count("run_hook.py") == HANDLERS
 
     session = home.session()
     git = [shutil.which("git"), "-C", session.project]

@@ -15,6 +15,7 @@ from tests.support.home import write_file, write_way
 from tests.support.resources import CHECKOUT
 from waysd.base import daemon_client
 from waysd.cli.options import project_or_current
+from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import our_hooks
 from waysd.setup.doctor import checkup, daemon, hooks, plugin, probe, record, silences
 
@@ -100,6 +101,14 @@ OFF = {"disableAllHooks": True}
 def test_each_fault_in_the_settings_is_named(examine, user, project, level, words):
     (fault,) = [found for found in examine(user, project)[0] if found.level != "ok"]
     assert (fault.level, words in fault.message, bool(fault.remedy)) == (level, True, True)
+
+
+def test_an_install_from_before_reads_is_told_to_renew(examine):
+    old = entries.hooks_running(lambda _, deadline, skip: entries.hook_command(deadline))
+    del old["PreToolUse"][1]
+    (fault,) = [found for found in examine({"hooks": old})[0] if found.level != "ok"]
+    assert (fault.level, fault.remedy) == ("warning", "run `hookclient install`")
+    assert "need renewing" in fault.message
 
 
 def test_identical_copies_and_an_overridden_switch_are_no_fault(examine):

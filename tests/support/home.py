@@ -13,7 +13,7 @@ from unittest import mock
 import httpx
 
 from tests.support.resources import CACHE, MODEL_DIR
-from waysd.hosts.claude.entries import hook_command
+from waysd.hosts.claude.entries import READ, hook_command
 from waysd.setup import control
 
 BIN = Path(sys.executable).parent
@@ -113,9 +113,13 @@ class Home:
         return httpx.Client(transport=transport, base_url="http://waysd", timeout=60)
 
     def installed_commands(self):
-        """Hook event to the command that `hookclient install` wrote for it."""
+        """The command that `hookclient install` wrote for each event, and for "Read"."""
         hooks = json.loads(self.claude_settings.read_text())["hooks"]
-        return {event: groups[-1]["hooks"][0]["command"] for event, groups in hooks.items()}
+        return {
+            "Read" if group.get("matcher") == READ else event: group["hooks"][0]["command"]
+            for event, groups in hooks.items()
+            for group in groups
+        }
 
     def hook(self, payload, command=None, deadline=20, **variables):
         """What the hook printed. The deadline is long, so that a busy machine fails no test."""

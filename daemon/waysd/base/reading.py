@@ -79,6 +79,10 @@ class FileWatch:
         same = {path for path, stamp in self._stamps.items() if _stamp(path) == stamp}
         return same - self._unsettled
 
+    def presence(self) -> dict[str, bool]:
+        """Each path, and whether it was there."""
+        return {path: stamp is not None for path, stamp in self._stamps.items()}
+
     def may_read(self, path: str) -> bool:
         if not self.within:
             return True

@@ -50,7 +50,7 @@ class Twins:
             is_taken = first and first[0] != from_plugin and now - first[1] < _TWIN_SECONDS
             return first if first and is_taken else (from_plugin, now)
 
-        return self._first.refresh(hash(payload), claim)[0] != from_plugin
+        return self._first.refresh(hash(payload.rstrip()), claim)[0] != from_plugin
 
 
 class HookRoute:

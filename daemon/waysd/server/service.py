@@ -22,6 +22,7 @@ from waysd.record.store import Store, StoreError
 from waysd.server.monitor_port import MonitorPort
 from waysd.server.tally import Tally
 from waysd.session.answer import HookHandler
+from waysd.session.skips import Skips
 from waysd.workspace.library import Library
 
 _log = logging.getLogger(__name__)
@@ -53,6 +54,7 @@ class Service:
         self.store.mend()
         self.learning = Background(self.store)
         self.gate = Gate(self.event_log, Labels(self.store))
+        self.skips = Skips(self.library)
         self.hooks = HookHandler(self.library, self.event_log, self.store, self.gate)
         self.started = self._last_used = time.monotonic()
         self.was_ready = False
@@ -82,6 +84,7 @@ class Service:
         """Leave nothing of it in memory, for a purge. False if only a restart can."""
         if not (self.gate.is_idle and self.event_log.flush(self._log_bytes())):
             return False
+        self.skips.clear()
         try:
             with self.store.transaction() as db:
                 agents = purge.drop_agents(db, selection)
@@ -100,6 +103,7 @@ class Service:
             ("log", "compressing the event log", self._compress_log),
             ("log", "pruning the logs", self._prune_logs),
             ("store", "reading what was learnt", self._follow_learning),
+            ("model", "checking which hooks may be skipped", self.skips.tidy),
             ("model", "dropping idle projects", self.library.drop_idle),
         ]
         for part, name, chore in chores:
@@ -155,6 +159,7 @@ class Service:
 
     def close(self) -> None:
         self.monitor_port.follow(None)
+        self.skips.close()
         self.learning.close()
         self.gate.close()
         self.event_log.close(self._log_bytes())

@@ -94,9 +94,18 @@ class Library:
     ) -> Workspace:
         """For a session that began in any `folder` of a project, and is now in `cwd`."""
         claude_dir, project = claude_dir or paths.claude_dir(), project_of(folder, cwd, frame)
-        files = [] if variant.alone else self._files(project, claude_dir, (folder, cwd))
+        files = [] if variant.alone else self._listing(project, claude_dir, (folder, cwd))[1]
         place = Place(project, claude_dir, variant, tuple(files))
         return self._workspaces.refresh(place, lambda known: self._current(place, known))
+
+    def watched(self, folder: str, claude_dir: str) -> tuple[Workspace, list[FileWatch]]:
+        """A workspace, and the watches of all the files that decide its ways and settings."""
+        workspace = self.workspace(folder, claude_dir)
+        project = workspace.place.resolved
+        watches = [self._listing(project, claude_dir, (folder, ""))[0]]
+        watches += (each.watch for each in (*workspace.layers, *workspace.scans))
+        watches += (self._trust_in(at, claude_dir)[0] for it in project.folders for at in it.both)
+        return workspace, watches
 
     def _trusted_folders(self, place: Place) -> frozenset[str]:
         """What a worktree borrows would run in it, so both must be trusted."""
@@ -194,16 +203,14 @@ class Library:
     def silence(self, *folders: str) -> Silence:
         return self.switches().in_force(*folders)
 
-    def _files(
-        self, project: Project, claude_dir: str, around: tuple[str, ...]
-    ) -> list[SettingsFile]:
+    def _listing(self, project: Project, claude_dir: str, around: tuple[str, ...]) -> _Listing:
         def renew(known: _Listing | None) -> _Listing:
             if known and not known[0].changed():
                 return known
             watch = FileWatch()
             return watch, layers.files_for(project, claude_dir, around, watch)
 
-        return self._listings.refresh((project, claude_dir, around), renew)[1]
+        return self._listings.refresh((project, claude_dir, around), renew)
 
     def _layer(self, file: SettingsFile, *, trusted: bool) -> Layer:
         def renew(known: Layer | None) -> Layer:
@@ -218,6 +225,9 @@ class Library:
         ).current()
 
     def _is_trusted(self, project: str, claude_dir: str) -> bool:
+        return self._trust_in(project, claude_dir)[1]
+
+    def _trust_in(self, project: str, claude_dir: str) -> tuple[FileWatch, bool]:
         """Asking hashes files, so the answer is kept until one that it rests on changes."""
 
         def renew(known: tuple[FileWatch, bool] | None) -> tuple[FileWatch, bool]:
@@ -226,7 +236,7 @@ class Library:
             watch = FileWatch()
             return watch, trust_of(project, claude_dir, watch) is Trust.GRANTED
 
-        return self._trust.refresh((project, claude_dir), renew)[1]
+        return self._trust.refresh((project, claude_dir), renew)
 
 
 def _corpus(scans: Sequence[Scan], settings: Settings, *, trusted: Collection[str]) -> Corpus:

@@ -19,38 +19,43 @@ _OURS = re.compile(r"/hookclient/run_hook\.py'? --deadline ")
 _UPSTREAM = re.compile(
     r"""/hooks/ways/|(?:^|[\s/"'])ways["']?\s+(?:hook|scan|show|corpus|init)\b"""
 )
-# Not Read, Grep or Glob: they are most of a session's calls, and change nothing.
 # Claude Code looks for a regex anywhere in a name, so without anchors Write would take TodoWrite.
 _TOOLS = (
     "^(?:Bash|PowerShell|Monitor|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|Skill|Workflow"
     "|EnterPlanMode|ExitPlanMode|WebFetch|WebSearch|mcp__.*)$"
 )
-# Event, matcher, and the seconds that the hook may take. No other event is of use to us.
-_EVENTS = (
-    ("SessionStart", None, 3),
-    ("UserPromptSubmit", None, 3),
-    ("PreToolUse", _TOOLS, 1),
-    ("PostToolUse", _TOOLS, 1),
-    ("PostToolUseFailure", _TOOLS, 1),
-    ("InstructionsLoaded", None, 3),
-    ("Stop", None, 1),
+READ = "^Read$"
+HOOKED_TOOLS = f"{_TOOLS}|{READ}"  # before their calls
+# Event, matcher, the seconds that the hook may take, and the test by which skip.sh may spare it.
+_HOOKS = (
+    ("SessionStart", None, 3, ""),
+    ("UserPromptSubmit", None, 3, ""),
+    ("PreToolUse", _TOOLS, 1, ""),
+    ("PreToolUse", READ, 1, "read"),
+    ("PostToolUse", _TOOLS, 1, "after"),
+    ("PostToolUseFailure", _TOOLS, 1, "after"),
+    ("InstructionsLoaded", None, 3, ""),
+    ("Stop", None, 1, ""),
 )
 # Claude Code's own limit is only a backstop behind the hook's deadline.
 _TIMEOUT_MARGIN = int(MAX_EXTENSION) + 2
 
 
-def hook_command(deadline: int) -> str:
+def hook_command(deadline: int, skip: str = "") -> str:
+    python, script = _program()
+    # A bare `.` would make the shell exit 2 if the file has gone.
+    test = f"skip={skip}; command . {script.replace(SCRIPT.name, 'skip.sh')} || " if skip else ""
     # Python exits 2 if the script has gone, and 2 tells Claude Code to discard the prompt.
-    return f"{_program()} --deadline {deadline} || true"
+    return f"{test}{python} -I -S {script} --deadline {deadline} || true"
 
 
-def _program() -> str:
+def _program() -> tuple[str, str]:
     """In a virtual environment it names no version of Python, which an upgrade may change."""
     python, script = Path(sys.executable), shlex.quote(str(SCRIPT))
     environment = Path(sys.prefix).resolve()
     if sys.prefix != sys.base_prefix and [*environment.glob(IN_ANY_PYTHON[1:])] == [SCRIPT]:
         python, script = python.with_name("python"), shlex.quote(str(environment)) + IN_ANY_PYTHON
-    return f"{shlex.quote(str(python))} -I -S {script}"
+    return shlex.quote(str(python)), script
 
 
 def is_ours(command: str) -> bool:
@@ -62,16 +67,17 @@ def is_upstream(command: str) -> bool:
 
 
 def our_hooks() -> Json:
-    return hooks_running(lambda _, deadline: hook_command(deadline))
+    return hooks_running(lambda _, deadline, skip: hook_command(deadline, skip))
 
 
-def hooks_running(command_for: Callable[[str, int], str]) -> Json:
-    """`command_for` takes the event and its deadline."""
-    hooks = {}
-    for event, matcher, deadline in _EVENTS:
-        command, timeout = command_for(event, deadline), deadline + _TIMEOUT_MARGIN
+def hooks_running(command_for: Callable[[str, int, str], str]) -> Json:
+    """`command_for` takes the event, its deadline and its test for skipping."""
+    hooks: Json = {}
+    for event, matcher, deadline, skip in _HOOKS:
+        command, timeout = command_for(event, deadline, skip), deadline + _TIMEOUT_MARGIN
         handler = {"type": "command", "command": command, "timeout": timeout}
-        hooks[event] = [{**({"matcher": matcher} if matcher else {}), "hooks": [handler]}]
+        group = {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
+        hooks.setdefault(event, []).append(group)
     return hooks
 
 

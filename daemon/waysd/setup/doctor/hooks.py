@@ -36,6 +36,7 @@ class Handler:
     source: HookSource
     event: str
     command: str
+    matcher: str = ""
 
     @property
     def program(self) -> tuple[str, ...]:
@@ -44,12 +45,18 @@ class Handler:
             words = shlex.split(self.command)
         except ValueError:
             return ()
+        if words[1:3] == ["command", "."] and words[4:5] == ["||"]:  # the test for skipping
+            words = words[5:]
         is_whole = words[1:3] == ["-I", "-S"] and words[6:] == ["||", "true"]
         return (words[0], _expanded(words[3])) if is_whole else ()
 
     @property
     def is_this_installation(self) -> bool:
-        return self.command in _commands(entries.our_hooks()).values()
+        return any(
+            self.command == group["hooks"][0]["command"]
+            for groups in entries.our_hooks().values()
+            for group in groups
+        )
 
 
 @dataclass(frozen=True)
@@ -172,7 +179,7 @@ def examine(
             disabled_by = source.path if content["disableAllHooks"] else None
         others, ours = entries.take_out(content, entries.is_ours)
         handlers += (
-            Handler(source, event, str(handler["command"]))
+            Handler(source, event, str(handler["command"]), str(group.get("matcher") or ""))
             for event, groups in ours.items()
             for group in groups
             for handler in group["hooks"]
@@ -197,20 +204,21 @@ def examine(
     return [*findings, *_duplicates(handlers), *_programs(handlers)], handlers
 
 
-def _commands(hooks: Json) -> dict[str, str]:
-    return {event: groups[0]["hooks"][0]["command"] for event, groups in hooks.items()}
-
-
 def _completeness(source: HookSource, ours: Json) -> Iterator[CheckResult]:
     expected, remedy = entries.our_hooks(), f"run `{source.install}`"
     if missing := [event for event in expected if event not in ours]:
         yield CheckResult(
             "hooks", "error", f"{source.path} lacks ours for {', '.join(missing)}", remedy
         )
+    elif not any("/skip.sh" in h["command"] for g in ours["PostToolUse"] for h in g["hooks"]):
+        why = f"the hooks in {source.path} need renewing: they miss reads, and wait after each call"
+        yield CheckResult("hooks", "warning", why, remedy)
     elif changed := [
         event
-        for event, (group,) in expected.items()
-        if all(group.get("matcher") != found.get("matcher") for found in ours[event])
+        for event, groups in expected.items()
+        if {it.get("matcher") for it in groups}
+        - {str(it.get("matcher")) for it in ours[event]}
+        - {None}
     ]:
         why = f"{source.path} names other tools than we do for {', '.join(changed)}"
         yield CheckResult("hooks", "warning", why, remedy)
@@ -220,7 +228,13 @@ def _completeness(source: HookSource, ours: Json) -> Iterator[CheckResult]:
 
 def _duplicates(handlers: list[Handler]) -> Iterator[CheckResult]:
     """Claude Code runs identical commands once, so only those that differ do harm."""
-    twice = [h for h in handlers for o in handlers if h.event == o.event and h.command != o.command]
+    twice = [
+        one
+        for one in handlers
+        for other in handlers
+        if one.event == other.event and one.command != other.command
+        if (one.matcher == entries.READ) == (other.matcher == entries.READ)  # no tool has both
+    ]
     places = list(dict.fromkeys(handler.source for handler in twice))
     if places:
         files = " and ".join(str(source.path) for source in places)
