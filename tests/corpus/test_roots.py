@@ -84,6 +84,7 @@ def test_each_root_shadows_those_beneath_it(tmp_path):
             write_way(root, way, f"From {root}.", commands="git commit")
             assert f"From {root}." in session.bash("git commit")
         session.trust()
+        session.begin("compact")  # the project's way has kept its own cooldown
         assert "From the project." in session.bash("git commit")
         assert f"From {home.ways}." in home.session().bash("git commit")
 
