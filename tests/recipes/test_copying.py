@@ -25,5 +25,5 @@ def test_a_recipe_is_copied_with_its_tests_and_never_over_anything(tmp_path):
 
 def test_an_unknown_name_is_refused_with_the_nearest(tmp_path):
     done = CliRunner().invoke(app, ["author", "recipes", "noprint", "--project", str(tmp_path)])
-    assert (done.exit_code, list(tmp_path.iterdir())) == (2, [])
-    assert "`no-print`" in done.output
+    assert (done.exception.exit_code, list(tmp_path.iterdir())) == (2, [])
+    assert "`no-print`" in str(done.exception)

@@ -16,3 +16,7 @@
   breach_at: null
   steps:
     - {edit: app/mail.py, old: "print(body)", new: "if loud:\n    print(body)"}
+- id: beside-a-comment
+  breach_at: 0
+  steps:
+    - {edit: app/mail.py, old: "send()", new: "print(body)  # drop this print() later"}

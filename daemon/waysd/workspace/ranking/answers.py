@@ -145,6 +145,7 @@ def _info(way: Way, eligible: bool) -> WayInfo:
         triggers=triggers | ({"trigger": way.state_trigger.value} if way.state_trigger else {}),
         eligible=eligible,
         pattern_strict=way.pattern_strict,
+        is_rule=bool(way.rule),
     )
 
 

@@ -37,6 +37,7 @@ class WayInfo:
     triggers: dict[str, str]  # whichever it has of pattern, commands, files, tool_name and trigger
     eligible: bool  # switched on and, for the main agent here, in scope
     pattern_strict: bool = False
+    is_rule: bool = False
 
 
 @dataclass(frozen=True, slots=True)
