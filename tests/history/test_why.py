@@ -231,10 +231,10 @@ def test_a_pattern_is_known_to_see_a_calls_description(direct, why):
 
 
 def test_a_tool_that_is_never_heard_of_or_not_yet_is_named(direct, why):
-    backdate(write_way(direct.ways, "reads", tool_name="^Read$"))
+    backdate(write_way(direct.ways, "reads", tool_name="^Grep$"))
     backdate(write_way(direct.ways, "after", tool_name="^Bash$", tool_event="PostToolUse"))
     direct.bash("ls")
-    assert "No hook is installed for Read" in why("reads")["no_match"]
+    assert "No hook is installed for Grep" in why("reads")["no_match"]
     assert "at PostToolUse, and this was PreToolUse" in why("after")["no_match"]
 
 

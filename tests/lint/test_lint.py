@@ -243,9 +243,10 @@ def test_the_schema_has_the_parsers_keys(report):
 @pytest.mark.parametrize(
     ("regex", "unheard"),
     [
-        ("^Read$", "`Read`"),
+        ("^Grep$", "`Grep`"),
         ("^(Edit|Grep|Glob)$", "`Grep`, `Glob`"),
-        (r"\bRead\b", "`Read`"),
+        (r"\bGrep\b", "`Grep`"),
+        ("^Read$", ""),
         ("^Bsah$", "`Bsah`"),
         *((fine, "") for fine in ("^Bash$", "Plan", "^mcp__git__(Read|log)", "github", "^Web.+")),
     ],

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.commands import ways_in
 from tests.support.home import write_file, write_way
 from waysd.base import data
 
@@ -52,3 +53,14 @@ def test_a_project_is_linted_with_the_folders_that_it_lists(session, messages, h
     write_way(session.project / "docs/ways", "rule", paths="a.py", run="make")
     unlisted, broken = messages(*how, session.project)
     assert (unlisted.endswith("gone is not a folder"), "needs `before`" in broken) == (True, True)
+
+
+def test_a_hookify_file_is_linted_as_hookifys(session, messages):
+    text = "---\nname: x\nenabled: true\nevent: bash\npattern: rm -rf\n---\nNo.\n"
+    assert messages(write_file(session.project / ".claude/hookify.x.local.md", text)) == []
+
+
+def test_match_says_that_it_does_not_try_rules(tmp_path, warm):
+    write_way(tmp_path, "tested", **OWED)
+    done = ways_in(warm, "author", "match", "git commit", "--as", "bash", "--ways", tmp_path)
+    assert "not tried here, but by `ways test`: tested" in done.stderr

@@ -78,6 +78,11 @@ def unlike_the_hook(scored: Scored, silence: Silence) -> Iterator[str]:
         yield f"Matched, with nothing to say but what a macro prints; none ran: {', '.join(empty)}."
 
 
+def untried_rules(catalog: Catalog) -> Iterator[str]:
+    if rules := [way.id for way in catalog.ways.values() if way.is_rule and way.eligible]:
+        yield f"Rules are not tried here, but by `ways test`: {', '.join(rules)}."
+
+
 def score(row: Row, measure: str) -> float:
     return row.probability if measure == "probability" else row.signals.get(measure, 0.0)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from waysd.corpus.fields import Fields
-from waysd.engine.patterns import Pattern, alternatives
+from waysd.engine.patterns import Pattern
 from waysd.engine.rules.values import Rule
 from waysd.engine.way import Way
 
@@ -35,8 +35,6 @@ def rule_doubts(way: Way, rule: Rule, fields: Fields) -> Iterator[tuple[str, str
     yield from _cancelling(way, rule)
     if rule.lacks and way.commands and not _may_commit(way.commands):
         yield "lacks", f"`lacks` reads a commit's message, and `commands` is no commit, {_NEVER}"
-    if rule.before and "stop" in (part.strip("^$") for part in alternatives(rule.before.source)):
-        yield "before", "`stop` is the turn's end only by itself; write a second rule for that"
     if rule.branch and re.search(r"[\w/-]\*(?:$|\|)", re.sub(r"\\\w", ".", rule.branch.source)):
         yield "branch", "`branch` is a regex on the whole name: write `.*` for `*`"
     if rule.output and way.interrupt:

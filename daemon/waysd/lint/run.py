@@ -4,6 +4,7 @@ import contextlib
 import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 
 from hookclient import paths
 from waysd.base.errors import FormatError
@@ -81,12 +82,17 @@ def lint_project(project: str) -> list[LintMessage]:
 
 
 def _other_tools_root(path: str) -> Root | None:
-    """The folder of a project's rules that holds `path`."""
-    above = upwards(path)
+    """The root of a project's rules for another tool that holds `path`."""
+    above, (folder, name) = upwards(path), os.path.split(path)
+
+    def holds(root: Root) -> bool:
+        parent, names = os.path.split(root.path)  # hookify's is a glob of files
+        return root.path in above or (parent == folder and fnmatchcase(name, names))
+
     roots = roots_for(
         path, paths.claude_dir(), bundled=False, imports=IMPORTED.keys() - {Kind.SKILL}
     )
-    return next((r for r in roots if r.project and r.name in IMPORTED and r.path in above), None)
+    return next((r for r in roots if r.project and r.name in IMPORTED and holds(r)), None)
 
 
 def _imported(root: Root) -> list[LintMessage]:

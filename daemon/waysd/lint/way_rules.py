@@ -13,7 +13,7 @@ from waysd.corpus.way_file import TRIGGER_KEYS
 from waysd.engine import rendering
 from waysd.engine.patterns import Pattern, alternatives
 from waysd.engine.way import CORE, DEFAULT_REFIRE, Kind, Way
-from waysd.hosts.claude.entries import hooks_running
+from waysd.hosts.claude.entries import HOOKED_TOOLS
 from waysd.lint.rule_doubts import rule_doubts
 
 _CONTRAST = re.compile(
@@ -96,14 +96,13 @@ def unhooked_tools(way: Way) -> list[str]:
     """Those that its `tool_name` spells out, and of whose calls the hook never hears."""
     if not (regex := way.tool_name):
         return []
-    matcher = hooks_running(lambda *_: "")["PreToolUse"][0]["matcher"]
-    hooked = [*re.findall(r"[A-Z]\w+", matcher), "mcp__server__tool"]
+    hooked = [*re.findall(r"[A-Z]\w+", HOOKED_TOOLS), "mcp__server__tool"]
     reached = " ".join(tool for tool in hooked if regex.search(tool.encode())).lower()
     return [
         word
         for word in dict.fromkeys(re.findall(r"\w+", re.sub(r"\\\w|\[.*?\]", " ", regex.source)))
         if regex.search(word.encode())
-        and not (re.search(matcher, word) or word.lower() in reached)
+        and not (re.search(HOOKED_TOOLS, word) or word.lower() in reached)
         and (word[0].isupper() or not regex.search(f"mcp__server__{word}".encode()))
     ]
 

@@ -41,7 +41,7 @@ def match(
     as_json: JsonOption = False,
 ) -> None:
     """Rank the ways for one prompt, as at the start of a session, and show which fire and why."""
-    from waysd.authoring.match import explain, show, unlike_the_hook
+    from waysd.authoring.match import explain, show, unlike_the_hook, untried_rules
     from waysd.workspace import switches
     from waysd.workspace.frames import project_of
     from waysd.workspace.switches import Silence
@@ -60,7 +60,8 @@ def match(
         [scored] = scorer.rank(target, [frame], explain=True)
     (print_json if as_json else show)(explain(scored, catalog, top))
     silence = Silence() if ways else switches.load().in_force(target.project, frame.cwd)
-    for remark in unlike_the_hook(scored, silence):
+    of_rules = () if lane == "prompt" else untried_rules(catalog)
+    for remark in (*unlike_the_hook(scored, silence), *of_rules):
         say(("note: ", "yellow"), remark, stderr=True)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from waysd.base.terminal import Parts
 from waysd.base.wording import some
+from waysd.engine.lanes import Lane
 from waysd.history.replay import timeline
 from waysd.history.replay.session import Session
 from waysd.history.replay.story import Told, tell
@@ -44,7 +45,7 @@ class Change:
 
     @property
     def in_words(self) -> str:
-        return f"{_outcome(self.before)} → {_outcome(self.after)}"
+        return f"{_outcome(self.before, self.label)} → {_outcome(self.after, self.label)}"
 
 
 @dataclass(frozen=True)
@@ -142,7 +143,7 @@ def lines(difference: Difference) -> Iterator[Parts]:
     yield from timeline.remarks(difference.after)
 
 
-def _outcome(decision: dict[str, Any] | None) -> str:
+def _outcome(decision: dict[str, Any] | None, label: str) -> str:
     outcome = decision and decision["outcome"]
     words = _WORDS.get(outcome or None, str(outcome).replace("_", " "))
     if not decision:
@@ -150,5 +151,6 @@ def _outcome(decision: dict[str, Any] | None) -> str:
     figures = [f"{decision['probability']:.2f}"] if "probability" in decision else []
     if outcome in _SHOWN:
         words = "stopped the call" if _stops(decision) else words
+        words = "continued the turn" if label == Lane.STOP.rules.label else words
         figures = [decision["trigger"], *figures, f"{decision['characters']} characters"]
     return f"{words} ({', '.join(figures)})" if figures else words

@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from waysd.base.wording import tokens
-from waysd.engine.lanes import BY_KIND
+from waysd.engine.lanes import BY_KIND, Lane
+from waysd.engine.rules.values import TRIGGER as RULE
 from waysd.history.replay.session import Session, is_showing, without_undelivered
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
 from waysd.record.log import Event, number
@@ -20,7 +21,7 @@ _HELD = {
 }
 _LARGEST_WINDOW = 1_000_000
 ABOUT_CHECK = "its check: "
-SHOWINGS = ("fired", "refreshed", "stopped", "check")
+SHOWINGS = ("fired", "refreshed", "stopped", "continued", "check")
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,6 +117,8 @@ def _heading(turn: Turn, start: str | None, project: str) -> tuple[str, str, str
     label, key = lane.rules.label, lane.rules.subject
     if turn.detail.get("paused"):
         return label, "", "paused"
+    if lane is Lane.STOP:
+        return label, "", "the end of Claude's turn"
     if turn.detail.get("no_text") and key != "tool":
         return label, "", "its text was not stored"
     text = turn.detail.get(key, "")
@@ -130,7 +133,9 @@ def _lines(
     held: dict[str, Event] = {
         way: {} for way, decision in decided.items() if decision["outcome"] == "held_refire"
     } | {event.get("way", ""): event for event in events if event.get("reason") == "refire"}
-    yield from filter(None, (_line(e, decided) for e in events if e.get("reason") != "refire"))
+    for line in filter(None, (_line(e, decided) for e in events if e.get("reason") != "refire")):
+        is_continued = turn.kind == Lane.STOP and line.verb in SHOWINGS
+        yield replace(line, verb="continued") if is_continued else line
     for way, event in held.items():
         fire = last_fires.get((turn.agent, way), {})
         yield _cooling(way, turn, decided.get(way, {}), event, fire)
@@ -146,6 +151,8 @@ def _lines(
 
 
 def _cooling(way: str, turn: Turn, decision: dict[str, Any], event: Event, fire: Event) -> Line:
+    if (trigger := decision.get("trigger", event.get("trigger"))) == RULE:
+        return Line("held", way, "the same breach again, of which Claude had been told", trigger)
     logged = number(event, "refire_threshold") or number(fire, "refire_threshold")
     quiet = decision.get("cooldown", logged and logged - 1)
     since = decision.get("shown_at", number(fire, "token_position"))
@@ -154,7 +161,6 @@ def _cooling(way: str, turn: Turn, decision: dict[str, Any], event: Event, fire:
         why += f" at {tokens(since)}; {tokens(max(since + quiet - turn.position, 0))} to go"
     if quiet and quiet >= turn.detail.get("window", _LARGEST_WINDOW):
         why = "cooling down until the next compaction"
-    trigger = decision.get("trigger", event.get("trigger"))
     return Line("held", way, why, trigger, cooldown=quiet and int(quiet))
 
 
@@ -212,6 +218,8 @@ def _showing(event: Event, span: str, decision: dict[str, Any]) -> Line:
     cost = int(number(event, "tokens") or decision.get("characters", 0) // 4) or None
     quiet = number(event, "refire_threshold")
     why = f"{event.get('trigger', '')}{span}" + ("" if score is None else f" {score:.2f}")
+    if event.get("trigger") == RULE:  # each breach is new, so it is no refresher
+        verb, why, quiet = "fired", event.get("matched_span", "the rule was broken"), None
     return Line(
         "stopped" if event.get("interrupt") else verb,
         event.get("way", event.get("check", "")),

@@ -69,7 +69,8 @@ def unused(selection: Selection, corpus: Corpus, off: frozenset[str]) -> list[Ro
         history = histories.get(way.id, WayHistory())
         if not history.count(*_SHOWN, "pulled"):
             seen = (f"{k.replace('_', ' ')} ({n:,})" for k, n in ranked(history.outcomes).items())
-            why = "switched off" if way.id in off else ", ".join(seen) or silent
+            unbroken = "a rule that saw no breach" if way.rule and silent != "no data" else silent
+            why = "switched off" if way.id in off else ", ".join(seen) or unbroken
             rows.append({"way": way.id, "root": way.root.name, "why": why, "path": way.path})
     return rows
 

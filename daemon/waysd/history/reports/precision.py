@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from sys import intern
 
+from waysd.engine.rules.values import TRIGGER as RULE
 from waysd.history.reports.histories import ranked
 from waysd.record.lines import LogLine
 
@@ -55,7 +56,7 @@ def precision_rows(lines: Iterable[LogLine], enough: int, threshold: float) -> l
     for at, line in enumerate(lines):
         if not (way := line.way):
             continue
-        if line.event == "way_fired" and line.session:
+        if line.event == "way_fired" and line.session and line.trigger != RULE:  # of no topic
             sessions[line.session].setdefault(intern(way), intern(line.trigger))
         elif line.event == "way_judged" and line.reason != "ancestor":
             ways[way].verdicts[line.verdict] += 1

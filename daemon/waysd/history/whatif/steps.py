@@ -61,7 +61,7 @@ def recorded_step(turn: Turn, project: str) -> Step:
         compacted=source == "compact",
         window=detail.get("window"),
     )
-    order = 1000 * int(turn.frame, 16) if detail else 0
+    order = 1000 * int(turn.frame, 16) if detail and turn.frame else 0
     reached = scopes("", in_brief=lane is Lane.TASK)
     undone_at = None if detail.get("delivered", True) else order + 1
     paused = bool(detail.get("paused"))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from waysd.engine.rendering import BUDGET
+from waysd.engine.rules.values import TRIGGER as RULE
 from waysd.history.replay.session import is_showing
 from waysd.history.replay.story import ABOUT_CHECK, Line, Told
 from waysd.record.log import Event, number
@@ -14,12 +15,13 @@ TEACH = (
     "if it should have fired, run `hookclient feedback missed {way}`, or add the prompt to its "
     "examples or the prompt's words to its `vocabulary`"
 )
-SHOWN_CAUSES = ("fired", "refreshed", "stopped")
+SHOWN_CAUSES = ("fired", "refreshed", "stopped", "continued")
 _TRIGGERS = {
     "keyword": "its `pattern` matched",
     "bash": "the command matched",
     "file": "the file's path matched",
     "tool": "its `tool_name` matched",
+    RULE: "the rule was broken",
     "state": "its `trigger` condition held",
     "postcheck": "its postcheck asked for it",
     "check-pull": "its check fired, and it had not been shown yet",
@@ -59,7 +61,7 @@ def _of_line(
 ) -> Reason | None:
     score = {"probability": line.score, "threshold": decision.get("threshold")}
     match line.verb:
-        case "fired" | "refreshed" | "stopped":
+        case "fired" | "refreshed" | "stopped" | "continued":
             return _shown(line, decision, next(filter(is_showing, events)))
         case "check":
             return Reason("check_fired", f"Its check was shown ({line.why}).")
@@ -102,6 +104,7 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
     if (score := number(event, "fire_score")) is not None and trigger not in _TRIGGERS:
         reason = f"it scored {score:.2f} by meaning" + (f", and needed {bar:.2f}" if bar else "")
     verb = {"refreshed": "fired again after its cooldown", "stopped": "fired and stopped the call"}
+    verb["continued"] = "fired and continued the turn"
     cost = f" It cost about {line.tokens} tokens." if line.tokens else ""
     return Reason(
         line.verb,
@@ -137,6 +140,9 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
     if "parent_withheld" in reasons:
         explanation = "It scored enough only beside its parent, and the parent was not shown."
         return Reason("parent_withheld", explanation, TEACH)
+    if line.trigger == RULE:
+        explanation = "It was broken in a way that Claude had been told of, and it says that once."
+        return Reason("rule_repeated", explanation, "`interrupt: firm` stops a repeated call too")
     since = decision.get("shown_at")
     figures = {"cooldown": line.cooldown, "position": turn.position, "shown_at": since}
     explanation = f"It matched, but was in its cooldown: {line.why}."

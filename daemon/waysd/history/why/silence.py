@@ -30,6 +30,8 @@ def could_fire_on(way: Way, lane: Lane, workspace: Workspace) -> bool:
 
 def _heeded(way: Way, lane: Lane, workspace: Workspace) -> dict[str, str]:
     """Those of its triggers that are tried on this lane."""
+    if lane is Lane.READ and way.id not in workspace.read_ways:
+        return {}
     own = _triggers(way, workspace)
     heeded = {key: own[key] for key in lane.rules.triggers if key in own}
     sees_descriptions = way.pattern_strict or workspace.settings.reads_bash_as_prose
@@ -215,6 +217,10 @@ def _triggers(way: Way, workspace: Workspace) -> dict[str, str]:
 
 def _remedy_for(lane: Lane) -> str:
     key = lane.rules.triggers[0]
+    if lane is Lane.READ:
+        return "give it `paths`; a way that interrupts is silent on reads"
+    if lane is Lane.STOP:
+        return "only a rule with `before: stop` speaks at the end of a turn"
     if lane.is_prose:
         return f"give it both `description` and `vocabulary`, or a `{key}`"
     return "give it a `trigger`" if key == "trigger" else f"give it `{key}`"

@@ -16,10 +16,11 @@ const KINDS = {
   check: { name: "check", shape: "m-2.5,-2.5h5v5h-5z" },
   refreshed: { name: "refreshed", shape: "m0,-5l5,5l-5,5l-5,-5z" },
   fired: { name: "fired", shape: "m-4,0a4,4 0 1,0 8,0a4,4 0 1,0 -8,0" },
+  stopped: { name: "stopped a call or continued the turn", shape: "m-2,-5h4l3,3v4l-3,3h-4l-3,-3v-4z" },
 };
-const VERBS = { "near miss": "miss", vetoed: "miss", stopped: "fired" };
+const VERBS = { "near miss": "miss", vetoed: "miss", continued: "stopped" };
 const kindOf = (verb) => VERBS[verb] || (Object.hasOwn(KINDS, verb) ? verb : null);
-const isShowing = (kind) => kind === "fired" || kind === "refreshed";
+const isShowing = (kind) => ["fired", "refreshed", "stopped"].includes(kind);
 
 function element(parent, tag, attributes = {}, text = "") {
   const isSvg = tag === "svg" || parent instanceof SVGElement;
