@@ -89,8 +89,9 @@ def _other_tools_root(path: str) -> Root | None:
         parent, names = os.path.split(root.path)  # hookify's is a glob of files
         return root.path in above or (parent == folder and fnmatchcase(name, names))
 
+    start = os.path.dirname(folder) if folder.endswith("/.claude") else path
     roots = roots_for(
-        path, paths.claude_dir(), bundled=False, imports=IMPORTED.keys() - {Kind.SKILL}
+        start, paths.claude_dir(), bundled=False, imports=IMPORTED.keys() - {Kind.SKILL}
     )
     return next((r for r in roots if r.project and r.name in IMPORTED and holds(r)), None)
 
