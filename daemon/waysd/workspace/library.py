@@ -103,7 +103,8 @@ class Library:
         workspace = self.workspace(folder, claude_dir)
         project = workspace.place.resolved
         watches = [self._listing(project, claude_dir, (folder, ""))[0]]
-        watches += (each.watch for each in (*workspace.layers, *workspace.scans))
+        watches += (layer.watch for layer in workspace.layers)
+        watches += (scan.watch for scan in workspace.scans)
         watches += (self._trust_in(at, claude_dir)[0] for it in project.folders for at in it.both)
         return workspace, watches
 
