@@ -57,9 +57,11 @@ def test_from_the_first_release(user, wheel, tmp_path):
     assert user.hookclient("replay", "--session", session.id).count(ASK) == 2
     with closing(sqlite3.connect(user.state / "store.sqlite3")) as db:
         assert db.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-    assert user.faults() == []
+    [renewal] = user.faults()
+    assert renewal.endswith("run `hookclient install`")
 
     user.hookclient("install")
+    assert user.faults() == []
     assert len(json.loads(user.claude_settings.read_text())["hooks"]["Stop"]) == 1
     user.hookclient("uninstall")
     assert user.claude_settings.read_bytes() == original

@@ -187,7 +187,7 @@ def test_ways_that_are_off_are_named_from_any_folder(top, session):
     session.configure("ways:\n  spare: false\n")
     found = warnings_in(top / "pkg")
     assert "interrupts are off for guard" in found
-    assert "switched off here: spare" in found
+    assert "spare" not in found, "a choice is named, and is no fault"
     session.trust()
     report = daemon_client.health(str(top))
     found = [each.message for each in silences.of_ways(str(top), report, {"guard"})]

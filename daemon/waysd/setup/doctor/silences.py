@@ -64,16 +64,15 @@ def of_ways(project: str, report: Health, muted: Collection[str]) -> Iterator[Ch
         why = f"this project needs Ways {settings.requires} or later, and you have {__version__}"
         yield CheckResult("settings", "warning", why, "upgrade this installation")
     if found := {way.id for way in ways if way.id in muted}:
-        remedy = "if that is not meant, run `ways unmute`, with the same --project as the mute"
-        yield CheckResult("ways", "warning", f"muted here: {_named(found)}", remedy)
+        # What was chosen is named, and is no fault.
+        yield CheckResult("ways", "ok", f"muted here: {_named(found)}")
     off = {
         way.id
         for way in ways
         if switched_off(way, settings.users_own) or switched_off(way, settings.of(way))
     }
     if off:
-        remedy = "if that is not meant, see `ways` and `disabled_domains` in the settings"
-        yield CheckResult("ways", "warning", f"switched off here: {_named(off)}", remedy)
+        yield CheckResult("ways", "ok", f"switched off here: {_named(off)}")
     powers = [(way, script.root) for way, script in corpus.postchecks.items()]
     powers += [(w.id, w.root) for w in ways if w.interrupt or w.macro or w.id in settings.interrupt]
     for folder in sorted(trust.keys() - trusted):
