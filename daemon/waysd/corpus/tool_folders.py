@@ -11,8 +11,7 @@ KINDS = {
     "copilot": "**/*.instructions.md",
 }
 HOOKIFY = ".claude/hookify.*.local.md"
-OWN_SKILL = "ways-tests"
-OWN_SKILLS = (OWN_SKILL, "ways-rule")
+OWN_SKILLS = ("ways-tests", "ways-rule")
 
 
 def folders(project: str, claude_dir: str) -> list[tuple[str, str]]:

@@ -35,9 +35,7 @@ def call(folder, tmp_path):
 
 def test_the_committed_files_are_the_generated_ones():
     script = (CHECKOUT / "plugin" / plugin.SCRIPT).read_bytes()
-    for name, content in plugin.generated_files(
-        script, skill.texts(b"waysd")["ways-tests"]
-    ).items():
+    for name, content in plugin.generated_files(script, skill.texts(b"waysd")).items():
         assert (CHECKOUT / "plugin" / name).read_bytes() == content, "run scripts/plugin.py"
 
 

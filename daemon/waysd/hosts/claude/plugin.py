@@ -4,7 +4,6 @@ import hashlib
 import json
 
 from hookclient import SERIES
-from waysd.corpus.tool_folders import OWN_SKILL
 from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
 
@@ -17,9 +16,10 @@ def hooks() -> Json:
     return {"hooks": entries.hooks_running(_command)}
 
 
-def generated_files(script: bytes, skill: bytes) -> dict[str, bytes]:
+def generated_files(script: bytes, skills: dict[str, bytes]) -> dict[str, bytes]:
     """Claude Code updates a plugin when its version differs, so that follows the content."""
-    others = {HOOKS_FILE: _json(hooks()), f"skills/{OWN_SKILL}/SKILL.md": skill}
+    others = {HOOKS_FILE: _json(hooks())}
+    others |= {f"skills/{name}/SKILL.md": text for name, text in skills.items()}
     digest = hashlib.sha256(b"".join([script, *others.values()])).hexdigest()[:8]
     manifest = {
         "name": NAME,
