@@ -122,6 +122,7 @@ def test_a_breach_through_the_shell_is_named(project, keys, command, named):
         (ON_MAIN, "git checkout -b main-menu && git commit"),
         (ON_MAIN, "git switch -c x || git switch x; git commit"),
         (ON_MAIN, 'git checkout "$B" && git commit; git switch - && git commit'),
+        (ON_MAIN, "git checkout next > /tmp/out.log 2>&1 && git commit"),
         (ON_MAIN, "gh pr checkout 4 && git commit"),
         (ON_MAIN, "git -C ../other commit; (cd vendor/clone && git commit)"),
         (ON_MAIN, "git --git-dir=../other/.git commit; cd $ELSEWHERE && git commit"),
@@ -172,6 +173,8 @@ def test_a_regex_with_a_line_break_spans_lines(project):
     [
         ("go test 2>&1 | grep -A3 RACE", True),
         ("go test > /tmp/out.log 2>&1; tail -9 /tmp/out.log", True),
+        ("git diff --stat && go test", True),
+        ("git diff && go test", False),
         ("go test; grep -r 'DATA RACE' docs", False),
         ("go test && echo 'no DATA RACE'", False),
     ],

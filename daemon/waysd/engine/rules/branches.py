@@ -1,6 +1,6 @@
 """The branch that a command will run on, after those before it in the same call."""
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from waysd.engine.rules.values import Act, Change, Run, World
 
@@ -50,7 +50,8 @@ def _moved_to(act: Act, at: int, run: Run) -> str | None:
     for option, value in pairwise(arguments):
         if option in _CREATING or option in ("-qb", "-qB", "-qc", "-qC"):
             return _known(value)
-    is_of_files = any(isinstance(step, Change) for step in act.steps[at + 1 : at + 2])
+    changed = takewhile(lambda step: isinstance(step, Change), act.steps[at + 1 :])
+    is_of_files = any(isinstance(step, Change) and step.restores for step in changed)
     if is_of_files or "--" in arguments[:-1] or len(named) > 1 or named == ["."]:
         return ""
     is_plain = set(arguments) <= {*named, "-q", "--quiet", "-f", "--force", "-m", "--merge", "--"}

@@ -18,7 +18,8 @@ _QUOTED_CHARACTERS = 160
 _ABOUT_THE_LINE = re.compile(r"\\\||\[\|\]|[;&]")
 _SHOWING_FILES = re.compile(
     r"(?:z?cat|bat|[ez]?grep|rg|ag|head|tail|sed|awk|less|jq|diff|curl)\b"
-    r"|git (?:log|show|diff|grep|blame)\b|gh |\w+ logs\b"
+    r"|git (?:log|show|diff|grep|blame)\b(?!.* --(?:stat|name-only|name-status|quiet)\b)"
+    r"|gh |\w+ logs\b"
 )
 
 
