@@ -1,12 +1,13 @@
 """What a session needs of a coding agent, in words that are no one agent's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
 
 from waysd.engine.frame import Frame
 from waysd.engine.news import News
-from waysd.engine.rules.values import ToolCall
+from waysd.engine.rules.values import Result, ToolCall
 
 
 class PayloadError(ValueError):
@@ -63,6 +64,7 @@ class HookEvent:
     written: tuple[str, ...]  # the files that a finished call edited, if a way may be one
     calls: tuple[ToolCall, ...] = ()  # the one about to run, or those that have ended
     is_continued: bool = False  # a hook has already kept this turn from ending
+    is_waiting: bool = False  # the turn ends while a subagent is still at work
 
     @property
     def is_of_use(self) -> bool:
@@ -80,6 +82,17 @@ class HookEvent:
             loaded=self.loaded,
             reply=self.reply,
         )
+
+
+@dataclass(frozen=True, slots=True)
+class Logged:
+    """A call or a result, as a transcript has it."""
+
+    call_id: str
+    agent: str  # empty for the main one
+    time: float  # 0 if it is not given
+    call: ToolCall | None = None
+    result: Result | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -117,6 +130,9 @@ class Host(Protocol):
 
         None while the transcript, which lags, does not say. True if it keeps no conversation.
         """
+
+    def logged_since(self, transcript: str, offsets: dict[str, int]) -> Iterator[Logged]:
+        """What all the session's transcripts have gained. `offsets` keeps the place in each."""
 
     def dispatching_call(self, transcript: str) -> str | None:
         """The id of the call that started a subagent. None until the host has written it down."""

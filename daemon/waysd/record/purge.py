@@ -200,10 +200,21 @@ def drop_agents(db: sqlite3.Connection, selection: PurgeSelection) -> list[tuple
     return agents
 
 
+def drop_ledgers(db: sqlite3.Connection, selection: PurgeSelection) -> set[str]:
+    """Returns their sessions. Each goes whole, as a part of one would show debts that were met."""
+    db.create_function("chosen", 3, selection.covers)
+    if not db.execute("SELECT 1 FROM sqlite_master WHERE name = 'ledger'").fetchall():
+        return set()
+    sessions = db.execute(f"SELECT DISTINCT session FROM ledger {_CHOSEN}").fetchall()
+    db.executemany("DELETE FROM ledger WHERE session = ?", sessions)
+    return {session for (session,) in sessions}
+
+
 def _purge_tables(db: sqlite3.Connection, selection: PurgeSelection) -> None:
     if not (tables := _tables(db, selection)):
         return
     with db:
+        drop_ledgers(db, selection)
         drop_agents(db, selection)
         for table in tables:
             if db.execute(f"DELETE FROM {table} {_CHOSEN}").rowcount and table == "labels":

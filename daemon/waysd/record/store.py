@@ -5,7 +5,7 @@ import sqlite3
 import threading
 import time
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -36,8 +36,13 @@ _OLDEST = """
     SELECT * FROM (
         SELECT coalesce(strftime('%s', ts), 0) + 0, 'frames', rowid FROM frames ORDER BY ts LIMIT ?1
     )
+    UNION ALL
+    SELECT * FROM (
+        SELECT coalesce(strftime('%s', ts), 0) + 0, 'ledger', rowid FROM ledger ORDER BY ts LIMIT ?1
+    )
     ORDER BY 1 LIMIT ?1
 """
+_LATEST_ENTRIES = "FROM ledger WHERE session = ?1 ORDER BY ts DESC, rowid DESC LIMIT ?2"
 # With room for their indexes and for part-filled pages.
 _LEARNT_BYTES = """
     SELECT (SELECT total(length(prompt) + 400) FROM labels) * 2
@@ -205,6 +210,29 @@ class Store:
                 self._unsaved_bytes += turn.size
         self.flush(0 if is_behind else _HOOK_PATIENCE_SECONDS)
 
+    def load_ledger(self, session: str, most: int) -> tuple[list[str], float | None]:
+        """A session's latest entries, and the time of its first call."""
+        with suppress(StoreError, ValueError), self._connection(_HOOK_PATIENCE_SECONDS) as db:
+            rows = db.execute(f"SELECT entry {_LATEST_ENTRIES}", (session, most)).fetchall()
+            query = "SELECT min(id) FROM frames WHERE session = ?"  # an id is in microseconds
+            [first] = db.execute(query, [session]).fetchone()
+            return [entry for (entry,) in reversed(rows)], int(first, 16) / 1e6 if first else None
+        return [], None
+
+    def save_ledger(self, session: str, rows: Sequence[tuple[str, ...]], most: int | None) -> bool:
+        """False if they could not be written. Only the latest `most` are kept."""
+        if self._failure or self._unsaved:
+            return False
+        with suppress(StoreError), self._connection(_HOOK_PATIENCE_SECONDS) as db:
+            with db:
+                statement = "INSERT OR REPLACE INTO ledger VALUES (?, ?, ?, ?, ?)"
+                db.executemany(statement, [(session, *row) for row in rows])
+                if most:
+                    others = f"session = ?1 AND rowid NOT IN (SELECT rowid {_LATEST_ENTRIES})"
+                    db.execute(f"DELETE FROM ledger WHERE {others}", (session, most))
+            return True
+        return False
+
     def clear_states(self, session: str | None) -> None:
         """Emptied and not deleted, so that a report can tell one from a state never stored."""
         statement = "UPDATE agents SET state = '{}' WHERE session = coalesce(?, session)"
@@ -330,7 +358,7 @@ class Store:
 
 
 def _drop_oldest(db: sqlite3.Connection, cutoff: float) -> int:
-    """Turns and cooldowns, in one order of age."""
+    """Turns, cooldowns and ledgers, in one order of age."""
     rows = db.execute(_OLDEST, [_BATCH]).fetchall()
     dropped, limit = 0, _MAX_BYTES
     if _used_bytes(db) > limit:  # labels are not dropped for size, nor may they crowd out all turns

@@ -68,6 +68,11 @@ _MIGRATIONS = (
         WHERE value IN (SELECT id FROM main.labels WHERE aside = 2)
     );
     UPDATE labels SET aside = 1 WHERE aside = 2;
+    CREATE TABLE ledger (
+        session TEXT NOT NULL, call TEXT NOT NULL, ts TEXT NOT NULL, project TEXT NOT NULL,
+        entry TEXT NOT NULL, PRIMARY KEY (session, call)
+    );
+    CREATE INDEX ledger_by_age ON ledger (ts);
     """,
 )
 STORE_VERSION = len(_MIGRATIONS)

@@ -55,7 +55,7 @@ class Service:
         self.learning = Background(self.store)
         self.gate = Gate(self.event_log, Labels(self.store))
         self.skips = Skips(self.library)
-        self.hooks = HookHandler(self.library, self.event_log, self.store, self.gate)
+        self.hooks = HookHandler(self.library, self.event_log, self.store, self.gate, self.skips)
         self.started = self._last_used = time.monotonic()
         self.was_ready = False
         self.last_answered = float("-inf")  # when a hook call was last decided
@@ -88,6 +88,7 @@ class Service:
         try:
             with self.store.transaction() as db:
                 agents = purge.drop_agents(db, selection)
+                self.hooks.ledgers.forget({*purge.drop_ledgers(db, selection), *dict(agents)})
         except StoreError:
             return False
         for session, agent in agents:

@@ -3,15 +3,18 @@
 import threading
 import time
 from dataclasses import replace
+from functools import partial
 
 from waysd.base.project import key_of, resolve
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.news import News, marks_in
 from waysd.engine.rendering import SEPARATOR
+from waysd.engine.rules.obligations import is_due
 from waysd.engine.state import with_showings_undone
-from waysd.hosts.host import Guidance, Host, scopes
+from waysd.hosts.host import Guidance, HookEvent, Host, Moment, scopes
 from waysd.judge.gate import Gate
 from waysd.lint import edit_lint
+from waysd.matching.acts import act_of
 from waysd.record import events
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
@@ -19,8 +22,10 @@ from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT, timestamp
 from waysd.record.store import Store
 from waysd.session.call import Answer, Call, Caller, NeedsTimeError, Reservation
 from waysd.session.deciding import Pending, Receiver, take_news
+from waysd.session.ledgers import Book, Ledgers
 from waysd.session.notices import Notices
 from waysd.session.sessions import Sessions
+from waysd.session.skips import Skips
 from waysd.workspace.eligibility import USERS_WAYS_ONLY
 from waysd.workspace.library import Library
 from waysd.workspace.switches import Silence
@@ -28,11 +33,15 @@ from waysd.workspace.workspace import Workspace
 
 
 class HookHandler:
-    def __init__(self, library: Library, event_log: EventLog, store: Store, gate: Gate) -> None:
+    def __init__(
+        self, library: Library, event_log: EventLog, store: Store, gate: Gate, skips: Skips
+    ) -> None:
+        self._skips = skips
         self._library = library
         self._log = event_log
         self._gate = gate
         self.sessions = Sessions(store)
+        self.ledgers = Ledgers(store)
         self._notices = Notices()
         self._last_frame = 0
         self._frame_lock = threading.Lock()
@@ -43,7 +52,10 @@ class HookHandler:
         call = self._call(host, body, caller)
         if call is None:
             return None
-        event, settings = call.event, call.workspace.settings
+        event, settings, book = call.event, call.workspace.settings, self.ledgers.open(call)
+        if book and not event.is_of_use:
+            book.save()
+            return None
         if call.is_heard_prompt and caller.can_wait and (seconds := self._gate.seconds_on_path()):
             raise NeedsTimeError(seconds)
 
@@ -59,7 +71,7 @@ class HookHandler:
                 is_users_wish = switch == "session" or not settings.users_own.subagents
                 left = frozenset() if is_users_wish else receiver.scopes | {USERS_WAYS_ONLY}
                 receiver = replace(receiver, scopes=left)
-            pending.append(Pending(call, receiver, frame, self.sessions, self._gate))
+            pending.append(Pending(call, receiver, frame, self.sessions, self._gate, book))
 
         # The engine decides.
         if own.news.new_context:
@@ -72,6 +84,8 @@ class HookHandler:
         if not event.frame:
             reservations.append(take_news(own, self.sessions))
         said = _guidance(reservations)
+        if book:
+            book.conclude(call, is_stopped=bool(said.interruption))
         if call.faulty and not switch and (lint := edit_lint.report(call.faulty, said.context)):
             logged += edit_lint.linted_events(own.origin, call.faulty)
             said = replace(said, context=SEPARATOR.join(filter(None, [said.context, lint])))
@@ -81,7 +95,8 @@ class HookHandler:
             logged = list(map(events.without_text, logged))
         self._log.append(logged, settings.event_log_max_bytes)
         told, notice = self._notices.tell(call)
-        return Answer(settings, reservations, host.reply(event, replace(said, notice=notice)), told)
+        reply = host.reply(event, replace(said, notice=notice))
+        return Answer(settings, reservations, reply, told, book and partial(_keep, book, call))
 
     def settle(self, answer: Answer, *, delivered: bool) -> None:
         """Cooldowns reach the disk only now, so a crash can cause a repeat but not a loss."""
@@ -105,6 +120,8 @@ class HookHandler:
             self.sessions.save(origin, reserved.kind, detail, with_text=with_text)
             if reserved.follow_up:
                 reserved.follow_up()
+        if answer.keep_ledger:
+            answer.keep_ledger(delivered)
 
     def _call(self, host: Host, body: bytes, caller: Caller) -> Call | None:
         event = host.parse(body)
@@ -114,12 +131,13 @@ class HookHandler:
         workspace = self._library.workspace(
             start, caller.claude_dir, cwd=event.cwd, frame=event.frame
         )
+        self._skips.hear(host, event, caller, workspace)
         if not workspace.settings.imports:
             event = replace(event, loaded="")
         faulty = edit_lint.lint_edits(event.written, workspace)
         if event.frame and workspace.ignores(event.frame) and not faulty:
-            event = replace(event, frame=None)
-        if not event.is_of_use:
+            event = event if _shows_a_breach_late(event, workspace) else replace(event, frame=None)
+        if not (event.is_of_use or self.ledgers.wants(event, workspace)):
             return None
         is_act = bool(event.frame and event.frame.lane.rules.interrupts)
         is_on = workspace.settings.enabled or (is_act and workspace.only_interrupts)
@@ -194,6 +212,19 @@ class HookHandler:
             self.sessions.put(origin, replace(state, suppression_logged=True))
         fields = {"reason": "subagents_off", "switch": switch, "lane": lane, "agent": origin.agent}
         return [origin.event("injection_suppressed", fields | {"scope": "subagent"})]
+
+
+def _shows_a_breach_late(event: HookEvent, workspace: Workspace) -> bool:
+    """Or may: only the result of `make test; git commit` tells whether it was in order."""
+    rules = [rule for rule in workspace.rules if rule.run and rule.before]
+    acts = (act_of(each, event.cwd) for each in event.calls if rules and each.command)
+    return any(is_due(rule, act) for act in acts for rule in rules)
+
+
+def _keep(book: Book, call: Call, delivered: bool) -> None:
+    if not delivered and call.event.moment is Moment.CALL:
+        book.conclude(call, is_stopped=False)
+    book.save()
 
 
 def _guidance(reservations: list[Reservation]) -> Guidance:

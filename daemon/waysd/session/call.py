@@ -87,3 +87,4 @@ class Answer:
     reservations: list[Reservation]
     body: bytes
     notices: list[Hashable]
+    keep_ledger: Callable[[bool], None] | None = None  # it is told whether the answer arrived

@@ -17,7 +17,6 @@ from waysd.engine.fire_rule import lowest_of_note
 from waysd.engine.frame import Frame
 from waysd.engine.interrupts import Attempt
 from waysd.engine.news import News, with_news
-from waysd.engine.rules.occasions import findings
 from waysd.engine.rules.values import STOP
 from waysd.engine.state import AgentState, Stop
 from waysd.engine.way import Way
@@ -30,12 +29,12 @@ from waysd.record.events import Event, Origin
 from waysd.record.formats import PROBE_PREFIX
 from waysd.record.inputs import ATTEMPT, Inputs, KeptScores
 from waysd.session.call import Call, NeedsEnvironmentError, Reservation
+from waysd.session.ledgers import Book
 from waysd.session.scripts import CallScripts
 from waysd.session.sessions import Sessions
 from waysd.workspace.findings import keep
 from waysd.workspace.frames import assemble, recorded_detail
 from waysd.workspace.gathering import Scene, gather
-from waysd.workspace.live_world import LiveWorld
 
 # Kept back from the deadline for matching, after any wait for the index.
 _MATCHING_SECONDS = 0.6
@@ -69,7 +68,13 @@ class Pending:
     """A frame with its evidence. Nothing is changed until `commit`."""
 
     def __init__(
-        self, call: Call, receiver: Receiver, frame: Frame, sessions: Sessions, gate: Gate
+        self,
+        call: Call,
+        receiver: Receiver,
+        frame: Frame,
+        sessions: Sessions,
+        gate: Gate,
+        book: Book | None,
     ) -> None:
         """Raises NeedsEnvironmentError."""
         self._call, self._receiver, self._sessions = call, receiver, sessions
@@ -93,7 +98,7 @@ class Pending:
                 window,
                 scripts,
                 judge=judge,
-                examine_act=self._examine,
+                examine_act=partial(self._examine, book) if book else None,
             )
         except NeedsEnvironmentError:
             if self._case and self._ruling:
@@ -105,14 +110,14 @@ class Pending:
             attempt = Attempt(frame.fingerprint, call.event.call_id, is_informed)
             self._evidence = replace(self._evidence, attempt=attempt)
 
-    def _examine(self, rules: Sequence[Way]) -> None:
+    def _examine(self, book: Book, rules: Sequence[Way]) -> None:
         call = self._call
-        world = LiveWorld(call.workspace.place.project, call.event.cwd)
         acts = [act_of(each, call.start) for each in call.event.calls]
         read = partial(FileWatch().read_or_report, call.event.transcript, [], _TRANSCRIPT_BYTES)
-        for act in [STOP] if call.event.moment is Moment.STOP else acts:
+        stop = replace(STOP, in_background=call.event.is_waiting)
+        for act in [stop] if call.event.moment is Moment.STOP else acts:
             act = replace(act, transcript=cache(read))
-            keep(findings(rules, act, None, world), self._scene.facts, call.event.session)
+            keep(book.examine(call, rules, act), self._scene.facts, call.event.session)
 
     def _verdicts(
         self, state: AgentState, window: int, evidence: Evidence

@@ -1,6 +1,5 @@
 """All the evidence for one frame of a session, whether it is live or is being decided again."""
 
-import os
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -18,14 +17,13 @@ from waysd.engine.state import AgentState
 from waysd.engine.way import Root, StateTrigger, Way
 from waysd.matching.text import is_machine_made
 from waysd.workspace.findings import with_breaches
+from waysd.workspace.live_world import any_under
 from waysd.workspace.switches import Silence
 from waysd.workspace.workspace import AGENT, Workspace
 
 _VERDICTS = "verdicts"  # among the facts: way to [p_yes, threshold]
 _WOULD_SPEAK = (Outcome.FIRED, Outcome.REDISCLOSED, Outcome.EMPTY, Outcome.HELD_CONTEXT_CAP)
 _WITH_ACTS = (Lane.COMMAND, Lane.FILE, Lane.POST_TOOL, Lane.STOP)
-_NOT_SEARCHED = frozenset({".git", ".venv", "node_modules", "__pycache__"})
-_MAX_SEARCHED = 20_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,30 +117,9 @@ def _with_state_triggers(evidence: Evidence, frame: Frame, project: str, facts: 
     def exists(way: Way, globs: Globs) -> bool:
         home = like_in(project, way.root.project) if way.root.project else project
         question = f"exists:{globs.source}" + ("" if home == project else f":{home}")
-        return facts.ask(question, partial(_exists_under, globs, home))
+        return facts.ask(question, partial(any_under, globs, home))
 
     awaiting = ((way, way.awaited_files) for way in evidence.ways if project)
     present = {way.id: "state" for way, globs in awaiting if globs and exists(way, globs)}
     requested, is_typed = {**evidence.requested, **present}, not is_machine_made(frame.text)
     return replace(evidence, requested=requested, on_session_start=True, on_threshold=is_typed)
-
-
-def _exists_under(globs: Globs, project: str) -> bool:
-    """Breadth first and bounded, as this runs on every prompt."""
-    if any(os.path.exists(f"{project}/{path}") for path in globs.literals):
-        return True
-    queue, seen = [("", 1)], 0
-    for folder, depth in queue:
-        try:
-            entries = list(os.scandir(f"{project}/{folder}"))
-        except OSError:
-            continue
-        for entry in entries:
-            if globs.specificity(folder + entry.name) is not None:
-                return True
-            goes_deeper = depth < globs.depth and entry.name not in _NOT_SEARCHED
-            if goes_deeper and entry.is_dir(follow_symlinks=False):
-                queue.append((f"{folder}{entry.name}/", depth + 1))
-        if (seen := seen + len(entries)) > _MAX_SEARCHED:
-            break
-    return False

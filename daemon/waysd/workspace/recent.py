@@ -34,6 +34,11 @@ class Recent(Generic[_K, _V]):
                     del self._used[self._items.popitem(last=False)[0]]
         return value
 
+    def discard(self, key: _K) -> None:
+        with self._lock:
+            self._items.pop(key, None)
+            self._used.pop(key, None)
+
     def forget(self, *, unused_since: float) -> None:
         with self._lock:
             for key in [key for key, at in self._used.items() if at <= unused_since]:

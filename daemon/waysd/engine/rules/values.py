@@ -140,6 +140,9 @@ class World(Protocol):
 
     def predates_session(self, path: str) -> bool | None: ...
 
+    def has_newer(self, globs: Globs, top: str) -> bool:
+        """Whether a file of these is seen to have been written since the session began."""
+
 
 @dataclass(frozen=True, slots=True)
 class Occasion:

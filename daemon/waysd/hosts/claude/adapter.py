@@ -4,7 +4,7 @@ import contextlib
 import json
 
 from waysd.base.reading import FileWatch
-from waysd.hosts.claude import payload, subagents, transcript
+from waysd.hosts.claude import call_log, payload, subagents, transcript
 from waysd.hosts.host import Guidance, HookEvent, Moment
 
 _BRIEF_HEADING = "\n\n---\nGuidance that applies to this task:\n\n"
@@ -18,6 +18,7 @@ class ClaudeCode:
     guidance_heard = staticmethod(transcript.guidance_heard)
     recent_prose = staticmethod(transcript.prose_since_prompt)
     follows_result = staticmethod(transcript.follows_result)
+    logged_since = staticmethod(call_log.logged_since)
     dispatching_call = staticmethod(subagents.dispatching_call)
     has_own_instructions = staticmethod(subagents.has_own_instructions)
 

@@ -8,24 +8,27 @@ from pathlib import Path
 
 from waysd.base.errors import UserError
 from waysd.base.redaction import clean
+from waysd.engine.rules.values import Result
 from waysd.hosts.claude import payload, subagents
-from waysd.hosts.claude.entries import our_hooks
+from waysd.hosts.claude.call_log import result_in
+from waysd.hosts.claude.entries import HOOKED_TOOLS
 from waysd.hosts.claude.transcript import Row, blocks_in, json_object, usage_in
 from waysd.hosts.host import HookEvent, PayloadError, Usage
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.log import Skipped, seconds
 
-_HOOKED_TOOLS = re.compile(our_hooks()["PreToolUse"][0]["matcher"])
+_HOOKED_TOOLS = re.compile(HOOKED_TOOLS)
 _COMMAND = re.compile(r"<command-name>\s*/?(.*?)\s*</command-name>", re.DOTALL)
 _ARGUMENTS = re.compile(r"<command-args>(.*?)</command-args>", re.DOTALL)
 _BUILT_IN_COMMANDS = frozenset(
     """add-dir agents clear compact config context cost doctor effort exit export help hooks ide
     login logout mcp memory model permissions plugin resume rewind status usage""".split()  # noqa: SIM905
 )
+_INTERRUPTED = "[Request interrupted"
 # Written as the user's, and seen by no hook.
 _NOT_TYPED = (
     *("<bash-", "<local-command", "<system-reminder", "<ide_", "<user-prompt-submit-hook"),
-    *("[Request interrupted", "Caveat: The messages below", "This session is being continued"),
+    *(_INTERRUPTED, "Caveat: The messages below", "This session is being continued"),
 )
 
 
@@ -35,6 +38,7 @@ class PastCall:
     event: HookEvent
     usage: Usage | None
     context: str = ""  # what Claude had just said
+    branch: str | None = None  # that was checked out
 
 
 @dataclass
@@ -43,12 +47,13 @@ class History:
     project: str = ""
     calls: list[PastCall] = field(default_factory=list)
     dispatched_by: dict[str, str] = field(default_factory=dict)  # subagent to its Agent call
+    results: dict[str, Result] = field(default_factory=dict)  # by call
     skipped: Skipped = field(default_factory=Skipped)
 
 
-def read_history(path: Path) -> History:
+def read_history(path: Path, *, with_context: bool = True) -> History:
     history, briefs = History(), dict[str, str]()
-    _read_file(path, history, briefs)
+    _read_file(path, history, briefs, with_context)
     if not history.calls:
         passed = f" (skipped: {history.skipped})" if str(history.skipped) else ""
         raise UserError(f"{path} has no prompt or tool call of a Claude Code transcript{passed}")
@@ -56,7 +61,7 @@ def read_history(path: Path) -> History:
         agent = own.stem.removeprefix("agent-")
         if call_id := subagents.dispatching_call(str(own)):
             history.dispatched_by[agent] = call_id
-        _read_file(own, history, briefs, agent)
+        _read_file(own, history, briefs, with_context, agent)
     history.calls.sort(key=lambda call: call.time)
     _link_by_brief(history, briefs)
     return history
@@ -87,7 +92,9 @@ def rows(path: Path, skipped: Skipped, containing: tuple[bytes, ...] = ()) -> It
                 skipped.unknown_events += 1
 
 
-def _read_file(path: Path, history: History, briefs: dict[str, str], agent: str = "") -> None:
+def _read_file(
+    path: Path, history: History, briefs: dict[str, str], with_context: bool, agent: str = ""
+) -> None:
     readers: dict[str, _AgentReader] = {}
     owners: dict[str, str] = {}  # row id to agent: once, subagents shared their parent's file
     time = 0.0
@@ -104,13 +111,20 @@ def _read_file(path: Path, history: History, briefs: dict[str, str], agent: str 
         if not agent:
             history.session = _text(row, "sessionId") or history.session or path.stem
             history.project = history.project or _text(row, "cwd")
-        reader = readers.setdefault(owner, _AgentReader(owner, briefs))
-        history.calls += reader.calls(row, time, history.project)
+        if owner not in readers:
+            readers[owner] = _AgentReader(owner, briefs, history.results, with_context)
+        history.calls += readers[owner].calls(row, time, history.project)
+    if main := readers.get(MAIN_AGENT):
+        history.calls += main.last_stop()
 
 
 class _AgentReader:
-    def __init__(self, agent: str, briefs: dict[str, str]) -> None:
-        self._agent, self._briefs = agent, briefs
+    def __init__(
+        self, agent: str, briefs: dict[str, str], results: dict[str, Result], with_context: bool
+    ) -> None:
+        self._agent, self._briefs, self._results = agent, briefs, results
+        self._with_context = with_context
+        self._ending: tuple[Row, float] | None = None  # the reply with which the turn may end
         self._usage: Usage | None = None
         self._has_started = agent != MAIN_AGENT
         self._just_compacted = False
@@ -118,7 +132,8 @@ class _AgentReader:
         self._running: dict[str, Row] = {}
 
     def calls(self, row: Row, time: float, project: str) -> Iterator[PastCall]:
-        said = list(self._said)
+        said, ending = list(self._said) if self._with_context else [], self._ending
+        branch = _text(row, "gitBranch") or None
         for fields in self._payloads(row):
             name = fields["hook_event_name"]
             starts = [] if self._has_started else [_start("startup")]
@@ -127,8 +142,21 @@ class _AgentReader:
                 common = {"session_id": "-", "cwd": _text(row, "cwd") or project}
                 event = replace(payload.from_object(common | each), agent=self._agent)
                 context = clean(" ".join(said)) if name == "PreToolUse" else ""
-                yield PastCall(time, event, self._usage, context)
+                when = ending[1] if ending and name == "Stop" else time
+                yield PastCall(when, event, self._usage, context, branch)
         self._usage = usage_in(row) or self._usage
+        if row["type"] == "assistant" and (blocks := blocks_in(row)):
+            is_final = blocks[-1].get("type") == "text" and not row.get("isApiErrorMessage")
+            self._ending = (row, time) if is_final else None
+
+    def last_stop(self) -> Iterator[PastCall]:
+        if self._ending and self._said:
+            row, time = self._ending
+            fields = {"session_id": "-", "cwd": _text(row, "cwd")} | self._stop()
+            yield PastCall(time, payload.from_object(fields), self._usage)
+
+    def _stop(self) -> Row:
+        return {"hook_event_name": "Stop", "last_assistant_message": self._said[-1]}
 
     def _payloads(self, row: Row) -> Iterator[Row]:
         kind, attachment = row["type"], row.get("attachment")
@@ -141,6 +169,8 @@ class _AgentReader:
             self._usage = usage_in(row) or self._usage
             yield from self._replied(blocks_in(row))
         elif kind == "user" and not row.get("isMeta"):
+            if any(_text(b, "text").startswith(_INTERRUPTED) for b in blocks_in(row)):
+                self._ending = None
             yield from self._heard(blocks_in(row))
         elif isinstance(attachment, dict) and attachment.get("type") == "queued_command":
             yield from self._heard(blocks_in({"message": {"content": attachment.get("prompt")}}))
@@ -157,17 +187,20 @@ class _AgentReader:
     def _heard(self, blocks: list[Row]) -> Iterator[Row]:
         results = [block for block in blocks if block.get("type") == "tool_result"]
         for result in results:
-            if call := self._running.pop(_text(result, "tool_use_id"), None):
+            call = self._running.pop(_text(result, "tool_use_id"), None)
+            if call and call["tool_name"] != "Read":
+                self._results[call["tool_use_id"]] = result_in(result)
                 name = "PostToolUseFailure" if result.get("is_error") else "PostToolUse"
-                yield {"hook_event_name": name, **call}
+                told = dict.fromkeys(("error", "tool_response"), result.get("content"))
+                yield {"hook_event_name": name, **call, **told}
         if results or not (prompt := _typed(blocks)):
             return
         if self._agent != MAIN_AGENT:
             self._briefs.setdefault(self._agent, prompt)
             return
-        if self._said:
-            yield {"hook_event_name": "Stop", "last_assistant_message": self._said[-1]}
-        self._said = []
+        if self._said and self._ending:
+            yield self._stop()
+        self._said, self._ending = [], None
         yield {"hook_event_name": "UserPromptSubmit", "prompt": prompt}
 
 

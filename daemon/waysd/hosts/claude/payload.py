@@ -46,7 +46,7 @@ def from_object(payload: Row) -> HookEvent:
     reply = None
     if name == "Stop" and not payload.get("stop_hook_active"):
         reply = clean(_text(payload, "last_assistant_message"))[:_MAX_REPLY_CHARACTERS]
-    frame = _frame(name, payload, cwd)
+    frame, tasks = _frame(name, payload, cwd), payload.get("background_tasks")
     return HookEvent(
         moment=_moment(name, payload),
         name=name,
@@ -65,6 +65,14 @@ def from_object(payload: Row) -> HookEvent:
         written=_written(payload, cwd) if name == "PostToolUse" else (),
         calls=_calls(name, payload, cwd),
         is_continued=bool(payload.get("stop_hook_active")),
+        is_waiting=any(map(_is_working_subagent, tasks if isinstance(tasks, list) else ())),
+    )
+
+
+def _is_working_subagent(task: object) -> bool:
+    return isinstance(task, dict) and (task.get("type"), task.get("status")) == (
+        "subagent",
+        "running",
     )
 
 
