@@ -169,7 +169,9 @@ def test_the_ledger_is_stored_redacted_and_purged_with_its_session(firm):
             )
 
     secret = "ghp_" + "a1B2" * 9
-    firm.call("Bash", {"command": f"deploy --token {secret}"}, "PostToolUse", tool_use_id="a")
+    for event in ("PreToolUse", "PostToolUse"):
+        firm.call("Bash", {"command": f"deploy --token {secret}"}, event, tool_use_id="a")
+    firm.stored()
     assert "deploy" in rows()
     assert secret not in rows()
     hookclient("purge", "--session", firm.id, "--yes")

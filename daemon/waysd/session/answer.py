@@ -96,7 +96,8 @@ class HookHandler:
         self._log.append(logged, settings.event_log_max_bytes)
         told, notice = self._notices.tell(call)
         reply = host.reply(event, replace(said, notice=notice))
-        return Answer(settings, reservations, reply, told, book and partial(_keep, book, call))
+        keep = partial(_keep, book, call) if book else None
+        return Answer(settings, reservations, reply, told, keep)
 
     def settle(self, answer: Answer, *, delivered: bool) -> None:
         """Cooldowns reach the disk only now, so a crash can cause a repeat but not a loss."""

@@ -1,7 +1,7 @@
 """What a session has changed and run, whichever rules are in force."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from itertools import islice, takewhile
 from typing import Literal
@@ -47,7 +47,7 @@ class Entry:
 
 @dataclass(frozen=True, slots=True)
 class Ledger:
-    entries: Mapping[str, Entry] = field(default_factory=dict)  # by call, in order
+    entries: dict[str, Entry] = field(default_factory=dict)  # by call, in order
 
     @property
     def is_full(self) -> bool:

@@ -163,6 +163,7 @@ def _of_chain(
         last = max(pipeline.runs)
         has_run = status if pipeline.joiner != "||" or status is None else not status
         has_run = True if n == shown_to_run else has_run
+        own: bool | None
         if pipeline is culprit:
             own, last = False, max(pipeline.fallible, default=last)
         elif last not in pipeline.fallible or (is_plain and (succeeded or n < shown_to_run)):
