@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from tests.benchmarks import (
+    audit,
     authoring,
     bundled,
     languages,
@@ -34,6 +35,7 @@ PARTS = {
     "languages": languages.run,
     "authoring": authoring.run,
     "log": long_log.run,
+    "audit": audit.run,
     "runner": runner.run,
     "suites": suites.run,
 }
@@ -62,7 +64,7 @@ if unknown := set(chosen) - set(PARTS):
 data = "ways", "prompts", "bash", "examples", "unseen", "held_out"
 options.on_published_data = all(getattr(options, it) == parser.get_default(it) for it in data)
 options.ways = options.ways.resolve()
-if set(chosen) - {"runner", "projects"} and not (
+if set(chosen) - {"runner", "projects", "audit"} and not (
     options.ways.is_dir() and options.prompts.is_file()
 ):
     print(f"Skipped: this {resources.NO_DATA}, or give --ways and --prompts.")

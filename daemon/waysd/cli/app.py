@@ -21,7 +21,7 @@ PANELS = {
     "Start here": {
         "install": "install.install",
         "doctor": "doctor.doctor",
-        "send": "doctor.send",
+        "audit": "audit.audit",
         "replay": "replay.replay",
         "why": "why.why",
         "mute": "silence.mute",
@@ -41,6 +41,7 @@ PANELS = {
         "judge": "judge.app",
     },
     "Write and test": {
+        "send": "doctor.send",
         "author": "author.app",
         "test": "suites.run_suites",
         "route": "route.route",
@@ -66,7 +67,7 @@ PANELS = {
 _PANEL_OF = {name: panel for panel, names in PANELS.items() for name in names}
 # Under --json these give an error as JSON too. Programs look for the others' on stderr.
 _JSON_ERRORS = {
-    *("replay", "why", "session", "feedback", "learn", "judge"),
+    *("audit", "replay", "why", "session", "feedback", "learn", "judge"),
     *("test", "route", "pair", "premerge", "eval"),
 }
 

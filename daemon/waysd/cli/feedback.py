@@ -45,7 +45,15 @@ def feedback(
     if not found.turns:
         raise UserError(f"session {found.id} has no turns")
     turns = _meant(found, verdict, way) if turn is None else [found.turn(turn)]
-    chosen, name, trigger = (turns[0], way, "") if verdict == "missed" else _fire(turns, way)
+    try:
+        chosen, name, trigger = (turns[0], way, "") if verdict == "missed" else _fire(turns, way)
+    except UserError:
+        from waysd.history.audit.report import broken_at
+
+        # An audit shows breaches at which nothing was said.
+        if turn is None or not (name := broken_at(found, turns[0], way)):
+            raise
+        chosen, trigger = turns[0], "audit"
     inputs = chosen.detail.get("inputs", {})
     request: dict[str, object] = {
         "verdict": verdict,

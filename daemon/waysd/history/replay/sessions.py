@@ -1,4 +1,4 @@
-"""Finding sessions in the record, and loading one."""
+"""Finding sessions, in the record or else among Claude Code's transcripts, and loading one."""
 
 import os
 import time
@@ -7,16 +7,22 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from hookclient import paths
 from waysd.base.errors import UserError
 from waysd.base.project import resolve
+from waysd.engine.lanes import Lane
 from waysd.history.replay.session import Session, is_showing, numbered, without_undelivered
 from waysd.record import catalog, log, stored
 from waysd.record.catalog import Catalog, Trace
-from waysd.record.formats import MAIN_AGENT, TRIAL_PREFIX, is_within, real_path
+from waysd.record.formats import MAIN_AGENT, TRIAL_PREFIX, is_within, real_path, timestamp
 from waysd.record.stored import Turn
 
+if TYPE_CHECKING:
+    from waysd.hosts.claude.history import History
+
+_NUMBERED = (Lane.PROMPT, Lane.COMMAND, Lane.FILE, Lane.STOP)  # in a transcript
 _LIVE_SECONDS = 120
 _AT_WORK_SECONDS = 3600  # a session this recent is meant, and not a trial prompt sent since
 
@@ -42,7 +48,48 @@ def find(prefix: str | None, project: str | None, *, anywhere: bool = False) -> 
 
 
 def find_own(prefix: str | None, project: str | None) -> Session:
-    return load(choose_own(prefix, project))
+    """`prefix` may also be a transcript, or the id of one that was never recorded."""
+    if prefix and prefix.endswith(".jsonl"):
+        return _read(Path(prefix))
+    try:
+        return load(choose_own(prefix, project))
+    except NoSessionError:
+        from waysd.hosts.claude import projects
+
+        if not (found := projects.with_id(prefix) if prefix else []):
+            raise
+    if len(found) > 1 and not (found := [at for at in found if at.stem == prefix]):
+        raise UserError(f"several transcripts start with {prefix}; give more of the id")
+    return _read(found[0])
+
+
+def _read(transcript: Path) -> Session:
+    from waysd.hosts.claude.history import read_history
+
+    return of_transcript(read_history(transcript, with_context=False), transcript)
+
+
+def of_transcript(history: "History", transcript: Path) -> Session:
+    """A turn for each prompt, command, edit and end of a turn, whatever ways there are."""
+    turns, path = [], os.path.abspath(transcript)
+    for at, call in enumerate(history.calls):
+        event, frame = call.event, call.event.frame
+        if not frame or frame.lane not in _NUMBERED:
+            continue
+        said = {
+            "text": frame.text,
+            "command": frame.command,
+            "path": frame.path,
+            "tool": frame.tool,
+        }
+        detail = {"call": event.call_id, "transcript": path, "event": event.name, "cwd": event.cwd}
+        detail = {key: value for key, value in (detail | said).items() if value}
+        turns.append(Turn(timestamp(call.time), event.agent, frame.lane.kind, detail | {"at": at}))
+    return Session(history.session, history.project, numbered(turns), history.skipped)
+
+
+def recorded_ids() -> set[str]:
+    return {session for _, _, session, _ in stored.last_frames()}
 
 
 def choose_own(prefix: str | None, project: str | None, *, trials: bool = True) -> str:

@@ -1,0 +1,99 @@
+"""`audit`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from waysd.base.errors import UserError
+from waysd.base.terminal import Parts, indexing_bar, print_json, say, say_lines
+from waysd.base.wording import one_line, some
+from waysd.cli.options import JsonOption, ProjectOption, project_or_current, way_ids
+
+if TYPE_CHECKING:
+    from waysd.history.audit.report import Report, Tally
+
+_AFTER = {
+    "put_right": "put right",
+    "repeated": "repeated anyway",
+    "ignored": "ignored",
+    "unknown": "not known",
+}
+
+
+def audit(
+    transcripts: Annotated[
+        list[Path] | None,
+        typer.Argument(exists=True, help="Files or folders. Default: this project's."),
+    ] = None,
+    draft: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="Only this file, which may lie anywhere."),
+    ] = None,
+    way: Annotated[
+        str | None, typer.Option(help="Only this rule in force.", autocompletion=way_ids)
+    ] = None,
+    session: Annotated[
+        str | None, typer.Option(help="Only this one: the start of its id, or `last`.")
+    ] = None,
+    examples: Annotated[int, typer.Option(min=0, help="How many for each rule.")] = 3,
+    case: Annotated[
+        str | None,
+        typer.Option(metavar="SESSION:TURN", help="Print that breach as a case for `ways test`."),
+    ] = None,
+    project: ProjectOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Count how often past sessions broke your rules."""
+    from waysd.history.audit import cases, report, sources
+
+    if draft and way:
+        raise typer.BadParameter("give --draft or --way, not both")
+    here = project_or_current(project)
+    rules = sources.draft(here, draft) if draft else sources.in_force(here, way)
+    for problem in rules.problems:
+        where = f"{problem.file}:{problem.line}"
+        say(("warning: ", "yellow"), f"{where}: {problem.message}", stderr=True)
+    if not rules.ways:
+        raise UserError("no rule is in force here; `ways author recipes` lists some to start from")
+    if case:
+        session, _, turn = case.rpartition(":")
+        if not (session and turn.isdecimal() and (draft or way)):
+            raise typer.BadParameter("--case takes SESSION:TURN, and needs --draft or --way")
+        path = sources.transcripts(here, transcripts or [], session)[-1]
+        found = [cases.of_breach(rules, path, session, int(turn))]
+        return print_json(found) if as_json else print(cases.as_yaml(found), end="")
+    files = sources.transcripts(here, transcripts or [], session)
+    with indexing_bar("Reading transcripts") as progress:
+        counted = report.run(rules, files, examples, progress)
+    return print_json(counted) if as_json else say_lines(_lines(counted))
+
+
+def _lines(report: "Report") -> Iterator[Parts]:
+    yield [f"{some(report.sessions, 'session')}, {report.calls:,} commands and edits"]
+    for tally in sorted(report.rules, key=lambda tally: -tally.breaches):
+        yield []
+        yield from _of_rule(tally)
+    passed = [some(len(report.unread), "file") + " with no session"] if report.unread else []
+    if passed := [*passed, *filter(None, [str(report.skipped)])]:
+        yield [(f"\nSkipped: {', '.join(passed)}.", "dim")]
+
+
+def _of_rule(tally: "Tally") -> Iterator[Parts]:
+    count = f"broken on {tally.breaches:,} of {some(tally.occasions, 'occasion')}"
+    if tally.breaches:
+        count += f", in {some(tally.sessions, 'session')}"
+    style = "yellow" if tally.breaches else "dim"
+    yield [(tally.way, "bold"), "  ", (count if tally.occasions else "no occasion", style)]
+    if spoke := tally.after_speaking["spoke"]:
+        counts = ((tally.after_speaking[key], words) for key, words in _AFTER.items())
+        outcomes = ", ".join(f"{count:,} {words}" for count, words in counts if count)
+        yield [f"  It spoke {some(spoke, 'time')}: {outcomes}"]
+    for example in tally.examples:
+        where = f"{example.session}:{example.turn}" + ", a subagent" * example.subagent
+        where += f", {_AFTER[example.after]}" if example.after else ""
+        yield [f"  {example.time[:10]}  {one_line(example.act, 80)}  ", (where, "dim")]
+        yield [f"    {one_line(example.fault, 200)}"]
+    for command in tally.examples[0].commands.values() if tally.examples else ():
+        yield [(f"  $ {command}", "cyan")]

@@ -1,0 +1,1 @@
+"""Rules held against past transcripts, with no hook, daemon or model."""
