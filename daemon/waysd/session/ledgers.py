@@ -12,7 +12,7 @@ from waysd.engine.rules.ledger import Entry, Ledger, Step, entry_of
 from waysd.engine.rules.obligations import is_due
 from waysd.engine.rules.occasions import findings
 from waysd.engine.rules.outcomes import Outcome
-from waysd.engine.rules.values import STOP, Act, Change, Occasion, ToolCall
+from waysd.engine.rules.values import Act, Change, Occasion, ToolCall
 from waysd.engine.way import Way
 from waysd.hosts.host import HookEvent, Logged, Moment
 from waysd.matching.acts import act_of
@@ -42,7 +42,7 @@ class Ledgers:
     def wants(self, event: HookEvent, workspace: Workspace) -> bool:
         """With no rule in force, a transcript is record enough for one that is added later."""
         if event.session.startswith(PROBE_PREFIX) or not (
-            event.calls or event.moment is Moment.STOP
+            event.calls or event.moment in (Moment.STOP, Moment.PROMPT)
         ):
             return False
         if workspace.rules or event.session in self._books.known_keys():
@@ -107,7 +107,11 @@ class Book:
         with self._lock:
             if call.event.moment is Moment.STOP and not call.event.is_waiting:
                 now = self._now()
-                self._note(call, entry_of(replace(STOP, call_id=f"stop {now}"), now))
+                self._note(call, Entry(f"stop {now}", now, is_stop=True))
+            elif call.event.moment is Moment.PROMPT:
+                stops = (e for e in reversed(self._ledger.entries.values()) if e.is_stop)
+                if (last := next(stops, None)) and not last.ends_a_turn:
+                    self._note(call, replace(last, state="ended"))
             for each in call.event.calls if call.event.moment is Moment.CALL else ():
                 if (entry := self._ledger.entries.get(each.id)) and is_stopped:
                     self._note(call, ledgers.stopped(entry))
@@ -254,11 +258,8 @@ class Book:
 
     def _lags(self, call: Call, act: Act) -> bool:
         """Whether the result of this agent's last call may be on its way to the transcript."""
-        own = [
-            e
-            for e in self._ledger.before("-" if act.is_stop else act.call_id)
-            if e.agent == _agent(call.event)
-        ]
+        earlier = self._ledger.before("-" if act.is_stop else act.call_id)
+        own = [e for e in earlier if e.agent == _agent(call.event) and not e.is_stop]
         is_awaited = own and own[-1].state == "announced" and self._reading.is_worth_awaiting
         return bool(is_awaited) and os.path.isfile(call.event.transcript)
 

@@ -40,6 +40,11 @@ class Entry:
     in_background: bool = False
 
     @property
+    def ends_a_turn(self) -> bool:
+        """A hook may continue it, so a stop is only announced until the next prompt."""
+        return self.is_stop and self.state == "ended"
+
+    @property
     def is_blank(self) -> bool:
         """All that is known is that there was a call."""
         return not (self.steps or self.is_whole)

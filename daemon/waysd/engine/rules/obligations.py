@@ -79,7 +79,7 @@ def _at_a_stop(way: Way, rule: Rule, act: Act, ledger: Ledger, world: World) -> 
         return
     entries, tops = list(ledger.entries.values()), dict[str, None]()
     for entry in reversed(entries):
-        if entry.is_stop:
+        if entry.ends_a_turn:
             break
         for change in (step.what for step in entry.steps if isinstance(step.what, Change)):
             top = _top(change.path, way, world)
@@ -130,7 +130,7 @@ class _Account:
         """Since the deadline last went by, kept or not."""
         deeds: list[_Deed] = []
         for order in reversed(range(len(entries))):
-            if (entry := entries[order]).is_stop and self.rule.before_stop:
+            if (entry := entries[order]).ends_a_turn and self.rule.before_stop:
                 break
             for at in reversed(range(len(entry.steps))):
                 if self._settles(entry.steps[at]):
