@@ -110,7 +110,7 @@ def run_suites(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run activation suites through the real engine, offline."""
+    """Run suites of prompts and of steps through the real engine, offline."""
     if sum([calibrate, compare is not None, rollback, undo]) > 1:
         raise typer.BadParameter("choose one of --calibrate, --compare, --rollback and --undo")
     if (apply and not calibrate) or (promote and not compare):
@@ -152,7 +152,7 @@ def run_suites(
         return
 
     with Scorer() as scorer:
-        finished = run(scorer, load(scorer, sources), plan)
+        finished = run(scorer, *load(scorer, sources), plan)
     changed, note = None, changes.offer(finished)
     if apply or promote:
         changed, note = changes.adopt(finished, sources.project)

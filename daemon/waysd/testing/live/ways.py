@@ -26,7 +26,7 @@ from waysd.testing.live.subject import Delivery
 from waysd.testing.matrix import find_matrices
 from waysd.testing.runner import Runner
 from waysd.workspace.grading.names import Names
-from waysd.workspace.settings.layers import read_settings
+from waysd.workspace.settings.layers import read_layers, read_settings, shared_roots
 
 
 class Ways:
@@ -42,11 +42,15 @@ class Ways:
         chosen = settings.model_dump(exclude_defaults=True)
         self.settings = json.dumps(chosen, sort_keys=True, default=sorted)
         places = roots.roots_for(
-            project or "", paths.claude_dir(), bundled=settings.bundled, imports=settings.imports
+            project or "",
+            paths.claude_dir(),
+            bundled=settings.bundled,
+            imports=settings.imports,
+            shared=shared_roots(read_layers(project or ""))[0],
         )
         if folder:
             places = [Root("extra", os.path.abspath(folder))]
-        self._roots = ":".join(root.path for root in places if root.name == "extra")
+        self._roots = ":".join(root.path for root in places if root.name in ("extra", "team"))
         corpus = corpus_of(places, settings)
         self.problems: Sequence[Problem] = [p for p in corpus.problems if not p.is_warning]
         for problem in self.problems:

@@ -10,6 +10,7 @@ from waysd.corpus import golden
 from waysd.corpus.scan import Scan
 from waysd.engine.way import Root
 from waysd.testing.matrix import find_matrices
+from waysd.testing.offline import steps
 from waysd.workspace.grading.names import COMMANDS, SKILLS
 
 TESTS_JSON = "tests.json"
@@ -33,6 +34,7 @@ def suite_files(place: Path) -> list[Path]:
         file
         for file in files
         if is_golden(file)
+        or steps.SIDECAR.search(file.name)
         or file.name == TESTS_JSON
         or file.name.lower().endswith("prompts.tsv")
         or (file.suffix.lower() in YAML and (not is_shared or _holds_cases(file)))
@@ -49,7 +51,9 @@ def project_suites(project: Path) -> list[Path]:
 
 
 def owner_file(suite: Path) -> Path:
-    """The guidance that a golden sidecar or a tests.json is about. It need not exist."""
+    """The guidance that a sidecar or a tests.json is about. It need not exist."""
+    if steps.SIDECAR.search(suite.name):
+        return suite.with_name(steps.SIDECAR.sub(".md", suite.name))
     if is_golden(suite):
         return suite.with_name(suite.name.removesuffix(golden.SIDECAR) + ".md")
     names = _SKILL_FILE, f"{suite.parent.name}.md"
@@ -96,7 +100,10 @@ def _holds_cases(file: Path) -> bool:
     """Loosely, so that a slip in the key is refused and does not hide the file."""
     try:
         return bool(
-            re.search(r"(?i)expect\w*?[-_ ]?(?:skill|absent|way)s?['\"]? *:", read_text(file))
+            re.search(
+                r"(?i)(?:expect\w*?[-_ ]?(?:skill|absent|way)s?|breach_at)['\"]? *:",
+                read_text(file),
+            )
         )
     except SuiteError:
         return False

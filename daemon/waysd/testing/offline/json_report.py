@@ -7,6 +7,7 @@ from typing import Any
 from waysd.testing.offline.explaining import faults, shown_scores
 from waysd.testing.offline.run import Run
 from waysd.testing.offline.search import Comparison, Point
+from waysd.testing.offline.steps import Played
 from waysd.workspace.grading.grader import Confusion, Result, score, totals
 from waysd.workspace.grading.suite import Suite
 
@@ -16,14 +17,16 @@ _FORMAT_VERSION = 1
 def as_json(run: Run) -> dict[str, Any]:
     counts = totals(run.results)
     passed = sum(result.passed for result in run.results)
+    passed += sum(not each.fault for each in run.played)
+    total = len(run.results) + len(run.played)
     report = {
         "version": _FORMAT_VERSION,
         "passed": not run.failures,
         "failures": run.failures,
         "suite_summary": {
-            "total": len(run.results),
+            "total": total,
             "passed": passed,
-            "failed": len(run.results) - passed,
+            "failed": total - passed,
             **_rates(counts),
             "mcc": counts.mcc,
             "threshold_used": run.suite.threshold,
@@ -33,6 +36,7 @@ def as_json(run: Run) -> dict[str, Any]:
         "rates": {group: asdict(r) | {"rate": r.rate} for group, r in run.rates.items()},
         "negatives": {"total": run.negatives, "fired": run.noisy_negatives},
         "results": [_result(run.suite, result) for result in run.results],
+        "steps": list(map(_played, run.played)),
         "skipped": [{"test_id": case.id, "reason": reason} for case, reason in run.skipped],
         "coverage_gaps": list(map(asdict, run.gaps)),
         "also_examples": list(map(asdict, run.leaks)),
@@ -69,6 +73,21 @@ def _result(suite: Suite, result: Result) -> dict[str, Any]:
         "faults": faults(suite, result),
         "scores": {spelt(w): score(result.scored, w) for w in shown_scores(suite, result)},
         "tags": case.tags,
+        "file": case.file,
+        "line": case.line,
+    }
+
+
+def _played(played: Played) -> dict[str, Any]:
+    case = played.case
+    return {
+        "test_id": case.id,
+        "passed": not played.fault,
+        "way": case.way,
+        "breach_at": case.breach_at,
+        "spoke_at": played.speech.step,
+        "said": played.speech.said,
+        "faults": [played.fault] if played.fault else [],
         "file": case.file,
         "line": case.line,
     }

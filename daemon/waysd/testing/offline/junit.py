@@ -8,6 +8,7 @@ from waysd.base.rows import shortened
 from waysd.base.terminal import plain
 from waysd.testing.offline.explaining import faults
 from waysd.testing.offline.run import Run
+from waysd.testing.offline.steps import StepsCase
 from waysd.workspace.grading.case import Case
 
 _NOT_IN_XML = re.compile("[\ufffe\uffff]")  # beside those that `plain` replaces
@@ -22,7 +23,7 @@ def as_junit(run: Run) -> bytes:
             suites[suite] = SubElement(root, "testsuite", name=suite)
         return SubElement(suites[suite], "testcase", more, name=name, classname=suite)
 
-    def add_case(case: Case) -> Element:
+    def add_case(case: Case | StepsCase) -> Element:
         file = shortened(case.file)
         return add(file, case.id, file=file, line=str(case.line))
 
@@ -32,6 +33,10 @@ def as_junit(run: Run) -> bytes:
             SubElement(element, "failure", message=message).text = result.case.frame.text
         elif not result.passed:  # a reader that saw a failure would contradict the exit code
             SubElement(element, "skipped", message=f"within the floor: {message}")
+    for each in run.played:
+        element = add_case(each.case)
+        if each.fault:
+            SubElement(element, "failure", message=each.fault).text = each.speech.said
     for case, reason in run.skipped:
         SubElement(add_case(case), "skipped", message=reason)
     for breach in run.breaches:

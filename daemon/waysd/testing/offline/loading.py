@@ -10,12 +10,12 @@ from pathlib import Path
 from hookclient import paths
 from waysd.base import data
 from waysd.base.errors import FormatError, MisuseError, Problem
-from waysd.base.rows import SuiteError, located, read_text
+from waysd.base.rows import SuiteError, located, read_text, repeated_ids
 from waysd.corpus import golden
 from waysd.corpus.roots import merge, scan_root
 from waysd.engine.way import Root
 from waysd.testing.matrix import find_matrices
-from waysd.testing.offline import discovery, formats
+from waysd.testing.offline import discovery, formats, steps
 from waysd.workspace.grading.case import Case
 from waysd.workspace.grading.names import Names, is_skill
 from waysd.workspace.grading.suite import Suite
@@ -38,7 +38,7 @@ class Sources:
     with_labels: bool = False  # they are private, so a teammate or CI would get another result
 
 
-def load(scorer: Scorer, sources: Sources) -> Suite:
+def load(scorer: Scorer, sources: Sources) -> tuple[Suite, list[steps.StepsCase]]:
     """Raises SuiteError with every fault in the files, before anything is embedded."""
     target = _target(sources, sources.ways)
     catalog = scorer.catalog(target, indexed=False)
@@ -51,15 +51,21 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
     owners = {os.path.realpath(path): way for way, path in skills.items()}
     owners |= {os.path.realpath(way.path): way.id for way in catalog.ways.values()}
     written: list[Case] = []
+    stepped: list[steps.StepsCase] = []
     problems: list[Problem] = []
     for file in files:
+        count = len(written) + len(stepped)
         try:
-            found, faults = _read(file, owners, catalog)
+            if steps.is_steps(file, text := read_text(file)):
+                of_steps, faults = _read_steps(file, text, owners, catalog)
+                stepped += of_steps
+            else:
+                found, faults = _read(file, text, owners, catalog)
+                written += found
         except SuiteError as error:
-            found, faults = [], error.problems
-        if not (found or faults):
+            faults = error.problems
+        if not faults and count == len(written) + len(stepped):
             faults = [Problem(str(file), 1, "it holds no case; write one, or delete the file")]
-        written += found
         problems += faults
     problems += formats.duplicate_ids(written)
 
@@ -81,7 +87,7 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
 
     in_force = frozenset(catalog.ways)
     named = {way for case in cases for way in case.named}
-    if any(map(is_skill, named)) or sources.skills or not catalog.ways:
+    if any(map(is_skill, named)) or sources.skills or not (catalog.ways or stepped):
         skills |= {way: personal[way] for way in named - skills.keys() if way in personal}
         target = replace(target, files=tuple(sorted(skills.items())))
         if named and all(map(is_skill, named)):  # they would not count, and take long to index
@@ -89,7 +95,7 @@ def load(scorer: Scorer, sources: Sources) -> Suite:
             target = replace(target, variant=replace(target.variant, settings=settings))
         catalog = scorer.catalog(target, indexed=False)
     warnings = [*map(located, problems), *catalog.problems]
-    return Suite(cases, target, catalog, names, in_force, warnings)
+    return Suite(cases, target, catalog, names, in_force, warnings), stepped
 
 
 @cache
@@ -114,7 +120,9 @@ def _foreign_roots(places: Iterable[Path], catalog: Catalog) -> list[Path]:
     """The folders of ways, not in force, that the suites lie in."""
     roots = []
     for place in places:
-        sidecars = (f for f in discovery.suite_files(place) if _has_owner(f))
+        sidecars = (
+            f for f in discovery.suite_files(place) if _has_owner(f) or steps.SIDECAR.search(f.name)
+        )
         owners = [discovery.owner_file(f) for f in sidecars]
         ways = [f for f in owners if f.name != "SKILL.md" and f.is_file()]
         if any(_id_in_force(way, catalog) is None for way in ways):
@@ -166,20 +174,40 @@ def _skills(sources: Sources, files: Sequence[Path]) -> dict[str, str]:
     return near or next(filter(None, own), {})
 
 
-def _read(file: Path, owners: dict[str, str], catalog: Catalog) -> formats.Read:
-    text, path = read_text(file), str(file)
+def _read(file: Path, text: str, owners: dict[str, str], catalog: Catalog) -> formats.Read:
+    path = str(file)
     if not _has_owner(file):
         if file.name == golden.UNRELATED_FILE:
             return formats.golden_cases(text, path, "")
         is_yaml = file.suffix.lower() in discovery.YAML
         return (formats.yaml_cases if is_yaml else formats.matrix_cases)(text, path)
-    guidance = discovery.owner_file(file)
-    owner = owners.get(os.path.realpath(guidance))
-    if owner is None:
-        shadow = catalog.ways.get(_id_in_force(guidance, catalog) or "")
-        if shadow and guidance.is_file():
-            return [], [Problem(path, 1, f"not run: {shadow.path} shadows its way", True)]
-        state = "is not loaded as a way or a skill" if guidance.exists() else "is missing"
-        return [], [Problem(path, 1, f"it tests {guidance.name} beside it, which {state}")]
     read = formats.golden_cases if discovery.is_golden(file) else formats.json_cases
-    return read(text, path, owner)
+    return read(text, path, _owner(file, owners, catalog))
+
+
+def _read_steps(
+    file: Path, text: str, owners: dict[str, str], catalog: Catalog
+) -> tuple[list[steps.StepsCase], list[Problem]]:
+    written, problems = steps.steps_cases(text, str(file))
+    cases, names = [], Names.of(catalog)
+    for case in written:
+        try:
+            if not (case.way or steps.SIDECAR.search(file.name)):
+                raise LookupError("`rule` is missing: name the way that the case is about")
+            way = names.id_of(case.way) if case.way else _owner(file, owners, catalog)
+            cases.append(replace(case, way=way))
+        except LookupError as error:
+            problems.append(Problem(case.file, case.line, str(error)))
+    return cases, problems + repeated_ids(written)
+
+
+def _owner(file: Path, owners: dict[str, str], catalog: Catalog) -> str:
+    """The id of the guidance beside a file. Raises SuiteError."""
+    guidance, path = discovery.owner_file(file), str(file)
+    if owner := owners.get(os.path.realpath(guidance)):
+        return owner
+    shadow = catalog.ways.get(_id_in_force(guidance, catalog) or "")
+    if shadow and guidance.is_file():
+        raise SuiteError([Problem(path, 1, f"not run: {shadow.path} shadows its way", True)])
+    state = "is not loaded as a way or a skill" if guidance.exists() else "is missing"
+    raise SuiteError([Problem(path, 1, f"it tests {guidance.name} beside it, which {state}")])

@@ -43,19 +43,19 @@ def from_yaml(node: Node, depth: int = 0, key: Node | None = None) -> Value:
     return Value(line, "mapping", fields=fields)
 
 
-def from_json(text: str) -> Value:
+def from_json(text: str, first_line: int = 1) -> Value:
     try:
         json.loads(text, strict=False)  # after this, the tokens are known to be in order
-        tokens = _tokens(text)
+        tokens = _tokens(text, first_line)
         return _json_value(*next(tokens), tokens)
     except json.JSONDecodeError as error:
-        raise FormatError(error.lineno, f"invalid JSON: {error.msg}") from None
+        raise FormatError(first_line + error.lineno - 1, f"invalid JSON: {error.msg}") from None
     except RecursionError:
-        raise FormatError(1, "nested too deeply") from None
+        raise FormatError(first_line, "nested too deeply") from None
 
 
-def _tokens(text: str) -> Iterator[tuple[int, str]]:
-    line, start = 1, 0
+def _tokens(text: str, line: int) -> Iterator[tuple[int, str]]:
+    start = 0
     for found in _JSON_TOKEN.finditer(text):
         line, start = line + text.count("\n", start, found.start()), found.start()
         yield line, found[0]

@@ -10,6 +10,7 @@ from waysd.base.rows import SuiteError
 from waysd.corpus import slips
 from waysd.testing.offline import coverage
 from waysd.testing.offline.search import THRESHOLDS, Comparison, ThresholdSweep, calibrate, compare
+from waysd.testing.offline.steps import Played, StepsCase
 from waysd.workspace.grading.case import Case, Format
 from waysd.workspace.grading.grader import Grader, Result, exceeds, ratio, totals
 from waysd.workspace.grading.suite import NO_TRIGGER, Suite
@@ -53,12 +54,13 @@ class Rate:
 class Run:
     plan: Plan
     suite: Suite
-    results: list[Result]
-    skipped: list[tuple[Case, str]]  # with the reason
-    gaps: list[coverage.Gap]
-    leaks: list[coverage.Leak]
-    calibration: ThresholdSweep | None
-    comparison: Comparison | None
+    results: Sequence[Result] = ()  # of prompts
+    skipped: Sequence[tuple[Case, str]] = ()  # with the reason
+    gaps: Sequence[coverage.Gap] = ()
+    leaks: Sequence[coverage.Leak] = ()
+    calibration: ThresholdSweep | None = None
+    comparison: Comparison | None = None
+    played: Sequence[Played] = ()  # the cases of steps
 
     @property
     def is_search(self) -> bool:
@@ -83,6 +85,7 @@ class Run:
     @property
     def accuracy(self) -> float:
         passes = [result.passed for result in self.results if not result.case.is_edge]
+        passes += [not each.fault for each in self.played]
         return ratio(sum(passes), len(passes))
 
     def is_failed_by(self, result: Result) -> bool:
@@ -139,6 +142,7 @@ class Run:
         if self.is_search:
             return self.breaches
         alone = sum(not (result.passed or result.is_soft_miss) for result in self.results)
+        alone += sum(bool(each.fault) for each in self.played)
         found = [f"{alone} case{'s' * (alone > 1)} failed"] if alone else []
         found += [
             f"{group} recall is {rate.rate:.3f}, below its floor of {rate.floor:g}"
@@ -155,7 +159,30 @@ def _group_of(case: Case) -> str | None:
     return case.kind or ("positive" if case.format in (Format.MATRIX, Format.BENCHMARK) else None)
 
 
-def run(scorer: Scorer, suite: Suite, plan: Plan) -> Run:
+def run(scorer: Scorer, suite: Suite, stepped: Sequence[StepsCase], plan: Plan) -> Run:
+    ids = set(map(suite.id_of, plan.ways))
+    is_about_prompts = plan.golden_only or plan.calibrate or plan.candidate
+    if is_about_prompts and stepped and not suite.cases:
+        raise MisuseError("--golden, --calibrate and --compare need prompts, not cases of steps")
+    played = [
+        Played(case, scorer.play(suite.target, case.way, case.steps, case.branch))
+        for case in stepped
+        if not is_about_prompts
+        and (not ids or case.way in ids)
+        and (not plan.tags or not set(plan.tags).isdisjoint(case.tags))
+    ]
+    # What the steps have answered for need have no prompts.
+    named = {way for case in suite.cases for way in case.named}
+    ways = ids - ({each.case.way for each in played} - named)
+    has_tag = any(not plan.tags or set(plan.tags) & set(case.tags) for case in suite.cases)
+    if played and (not (has_tag or ways) or (ids and not ways)):
+        return Run(plan, suite, played=played)
+    if stepped and not (suite.cases or ids):
+        raise MisuseError(f"no case has the tag {' or '.join(plan.tags)}")
+    return replace(_of_prompts(scorer, suite, replace(plan, ways=sorted(ways))), played=played)
+
+
+def _of_prompts(scorer: Scorer, suite: Suite, plan: Plan) -> Run:
     chosen = suite.selected(plan.tags, plan.ways)
     chosen = [case for case in chosen if case.format is Format.GOLDEN or not plan.golden_only]
     skipped = [(case, reason) for case in chosen if (reason := suite.why_skipped(case))]

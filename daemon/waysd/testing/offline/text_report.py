@@ -20,8 +20,13 @@ _BAR_WIDTH = 30
 def as_lines(run: Run, *, verbose: bool) -> Iterator[Parts]:
     if verbose or not run.is_search:
         yield from _cases(run, verbose)
+        yield from _played(run, verbose)
     yield from _notes(run, verbose)
-    yield from _summary(run)
+    if run.results:
+        yield from _summary(run)
+    if run.played:
+        passed = sum(not each.fault for each in run.played)
+        yield [(f"{passed:,} of {some(len(run.played), 'case')} of steps passed", "bold")]
     if run.calibration:
         yield from _calibration(run.calibration)
     if run.comparison:
@@ -67,6 +72,16 @@ def _case(suite: Suite, result: Result, label: tuple[str, str], verbose: bool) -
         details.append(f"scores: {', '.join(scores) or 'none'}")
         details += [_rates(result.counts)] if case.expected else []
     yield from _indented(6, "\n".join(details).split("\n"))
+
+
+def _played(run: Run, verbose: bool) -> Iterator[Parts]:
+    for each in run.played:
+        if each.fault or verbose:
+            case, label = each.case, ("FAIL ", "bold red") if each.fault else ("pass ", "green")
+            yield [label, f" {case.id}  ", (f"{shortened(case.file)}:{case.line}", "dim")]
+            details = "\n".join(filter(None, [case.why, each.fault, each.speech.said]))
+            yield from _indented(6, details.splitlines())
+            yield []
 
 
 def _indented(width: int, lines: Sequence[str]) -> list[Parts]:

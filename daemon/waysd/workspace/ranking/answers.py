@@ -27,7 +27,8 @@ from waysd.workspace.indexer import IndexJob
 from waysd.workspace.library import Library
 from waysd.workspace.ranking.fresh import evidence_for, first_decisions, ranking_of
 from waysd.workspace.ranking.overlay import overlaid
-from waysd.workspace.ranking.values import Row, Target, WayInfo
+from waysd.workspace.ranking.playing import first_speech
+from waysd.workspace.ranking.values import Row, Speech, Step, Target, WayInfo
 from waysd.workspace.switches import Silence
 from waysd.workspace.variant import Variant
 from waysd.workspace.workspace import AGENT, Workspace, indexing_progress
@@ -72,6 +73,8 @@ class Answerer:
         workspace = self._workspace(target_of(request), request["claude_dir"])
         if request["question"] == "listing":
             return {"answer": _catalog(workspace)}
+        if request["question"] == "play":
+            return {"answer": asdict(_play(workspace, **request["arguments"]))}
         if progress := indexing_progress(workspace):
             return {"indexing": progress}
         return {"answer": _QUESTIONS[request["question"]](workspace, **request["arguments"])}
@@ -110,8 +113,12 @@ def _jobs(workspace: Workspace) -> dict[str, IndexJob]:
     return dict(zip(("en", "multi"), workspace.jobs, strict=False))
 
 
+def _eligible(workspace: Workspace) -> set[str]:
+    return {way.id for way in workspace.examine(Frame(Lane.STATE), Silence()).ways}
+
+
 def _catalog(workspace: Workspace) -> dict[str, Any]:
-    eligible = {way.id for way in workspace.examine(Frame(Lane.STATE), Silence()).ways}
+    eligible = _eligible(workspace)
     return {
         "ways": [asdict(_info(way, way.id in eligible)) for way in workspace.corpus.ways.values()],
         "folders": [scan.root.path for scan in workspace.scans if scan.root.name not in IMPORTED],
@@ -147,6 +154,13 @@ def _info(way: Way, eligible: bool) -> WayInfo:
         pattern_strict=way.pattern_strict,
         is_rule=bool(way.rule),
     )
+
+
+def _play(workspace: Workspace, way_id: str, steps: list[dict[str, Any]], branch: str) -> Speech:
+    if way_id not in _eligible(workspace):
+        return Speech(obstacle="it is switched off, or its `scope` or `when` leaves it out")
+    way, story = workspace.corpus.ways[way_id], [Step(**each) for each in steps]
+    return first_speech(way, story, branch, hears_reads=way_id in workspace.read_ways)
 
 
 def _rank(

@@ -14,6 +14,8 @@ from waysd.workspace.ranking.values import (
     Catalog,
     Row,
     Scored,
+    Speech,
+    Step,
     Target,
     WayInfo,
     surroundings,
@@ -67,6 +69,12 @@ class Scorer(ExitStack):
                 fired_at = dict(zip(thresholds, one["fired_at"], strict=True))
                 scored.append(Scored(rows, one["surface"], one["chunks"], fired_at))
         return scored
+
+    def play(self, target: Target, way: str, steps: Sequence[Step], branch: str) -> Speech:
+        """As a session of its own. It needs no model."""
+        arguments: dict[str, object] = {"way_id": way, "branch": branch}
+        arguments["steps"] = list(map(asdict, steps))
+        return Speech(**self._send(target, "play", arguments, _ANSWER_SECONDS)["answer"])
 
     def cosines(
         self, target: Target, texts: Sequence[str], others: Sequence[str], model: ModelLane = "en"

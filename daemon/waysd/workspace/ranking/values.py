@@ -86,6 +86,27 @@ class Scored:
         return next((row for row in self.rows if row.way == way), None)
 
 
+@dataclass(frozen=True, slots=True)
+class Step:
+    """One thing that happens in a made-up session."""
+
+    kind: str  # prompt, read, edit, write, bash or stop
+    subject: str = ""  # the prompt, the path or the command
+    old: str = ""
+    new: str = ""
+    exit: int = 0
+    output: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Speech:
+    """When a way first spoke in such a session, if it did."""
+
+    step: int | None = None
+    said: str = ""  # a rule's account of the fault
+    obstacle: str = ""  # why it could not have, whatever the steps
+
+
 def surroundings(target: Target) -> list[str]:
     """What a process takes from its environment. Two that agree on it give the same answers."""
     listed = paths.variable("WAYS_ROOTS").split(":")
