@@ -15,6 +15,7 @@ from waysd.engine.frame import Frame
 from waysd.engine.way import Root
 from waysd.history.replay import sessions
 from waysd.history.replay.session import Session, numbered
+from waysd.history.whatif.rules import is_as_recorded, with_findings
 from waysd.history.whatif.simulate import simulate
 from waysd.history.whatif.steps import Step, recorded_step, transcript_steps, with_text
 from waysd.hosts.claude.history import History, read_history
@@ -75,6 +76,7 @@ class Past:
     session: Session  # of a transcript, without turns
     steps: list[Step]
     is_recorded: bool
+    history: History | None  # if it has been read
 
     def workspace(self, library: Library, variant: Variant = IN_FORCE) -> Workspace:
         last = next((step for step in reversed(self.steps) if step.frame), self.steps[-1])
@@ -110,7 +112,7 @@ def _from_transcript(history: History, project: str | None) -> Past:
     if project and not os.path.isdir(project):
         notes.append(f"{project} is not here, so it has no ways of its own; see --project")
     session = Session(history.session, project, [], history.skipped, notes)
-    return Past(session, transcript_steps(history, project), is_recorded=False)
+    return Past(session, transcript_steps(history, project), is_recorded=False, history=history)
 
 
 def _from_record(session: str, history: History | None) -> Past:
@@ -122,7 +124,10 @@ def _from_record(session: str, history: History | None) -> Past:
     steps = [recorded_step(shown.get(turn.frame, turn), project) for turn in frames]
     notes = []
     if any(step.lacks_text for step in steps):
-        history = history or _own_transcript(frames)
+        if not (history := history or _own_transcript(frames)):
+            raise UserError(
+                "this session was stored without its text (store_text: false); give --transcript"
+            )
         steps = with_text(steps, transcript_steps(history, project))
         if lacking := sum(step.lacks_text for step in steps):
             notes.append(f"{some(lacking, 'turn')} could not be found in the transcript")
@@ -134,16 +139,34 @@ def _from_record(session: str, history: History | None) -> Past:
         notes.append(
             f"{some(early, 'turn')} came before the index was ready, and kept their scores"
         )
-    return Past(replace(recorded, project=project, notes=notes), steps, is_recorded=True)
-
-
-def _own_transcript(frames: list[Turn]) -> History:
-    named = (turn.detail.get("transcript", "") for turn in frames if turn.agent == MAIN_AGENT)
-    if path := next(filter(os.path.isfile, named), None):
-        return read_history(Path(path))
-    raise UserError(
-        "this session was stored without its text (store_text: false); give --transcript"
+    return Past(
+        replace(recorded, project=project, notes=notes), steps, is_recorded=True, history=history
     )
+
+
+def _own_transcript(frames: list[Turn]) -> History | None:
+    named = (turn.detail.get("transcript", "") for turn in frames if turn.agent == MAIN_AGENT)
+    path = next(filter(os.path.isfile, named), None)
+    return read_history(Path(path)) if path else None
+
+
+def _with_new_rules(library: Library, past: Past, variant: Variant, notes: list[str]) -> list[Step]:
+    """The record has no edit's text and no output, so only the transcript can decide these."""
+    in_force = past.workspace(library).corpus.ways
+    rules = [way for way in past.workspace(library, variant).corpus.ways.values() if way.rule]
+    new = [rule for rule in rules if not is_as_recorded(rule, past.steps, in_force.get(rule.id))]
+    if not new:
+        return past.steps
+    names = ", ".join(rule.id for rule in new)
+    if not (history := past.history or _own_transcript([step.turn for step in past.steps])):
+        notes.append(
+            f"a new or edited rule cannot be decided without --transcript, "
+            f"so what was recorded of it stands: {names}"
+        )
+        return past.steps
+    if past.is_recorded:
+        notes.append(f"decided by the transcript, which may know less than the hook did: {names}")
+    return with_findings(past.steps, new, history, past.session.project)
 
 
 def _decided(library: Library, past: Past, variant: Variant, notes: list[str]) -> Session:
@@ -166,7 +189,7 @@ def _decided(library: Library, past: Past, variant: Variant, notes: list[str]) -
             wait_until_indexed(workspace)
         return workspace
 
-    turns = simulate(past.session.id, past.steps, workspace_for)
+    turns = simulate(past.session.id, _with_new_rules(library, past, variant, notes), workspace_for)
     turns = [turn for turn in turns if not turn.detail["quiet"]]
     turns = turns if past.is_recorded else numbered(turns)
     return replace(past.session, turns=turns, notes=[*past.session.notes, *notes])

@@ -7,13 +7,14 @@ from dataclasses import replace
 
 from waysd.base import daemon_client
 from waysd.base.wording import full_id
+from waysd.engine.lanes import Lane
 from waysd.engine.way import Way
 from waysd.history.replay import sessions
 from waysd.history.replay.session import ASKS_WAYS, Session, is_showing
 from waysd.history.replay.story import SHOWINGS, Told, tell
 from waysd.history.whatif.simulate import origin_of, scene_of
 from waysd.history.whatif.steps import Step, recorded_step
-from waysd.history.why import files, silence
+from waysd.history.why import files, rules, silence
 from waysd.history.why.arrival import arrival
 from waysd.history.why.recorded import SHOWN_CAUSES, Reason, from_record
 from waysd.record import stored
@@ -29,7 +30,7 @@ _REMARKS = (
     *("check_fired", "check_held", "script", "judged"),
 )
 # True of many a call in passing, so any other cause says more.
-_SLIGHT = ("no_match", "no_trigger", "out_of_scope")
+_SLIGHT = ("no_match", "no_trigger", "out_of_scope", "rule_unmet")
 _WHY_NOT = re.compile(r"n['\u2019]t\b|\b(?:not?|didnt|never|miss\w*|should)\b", re.IGNORECASE)
 
 
@@ -49,7 +50,12 @@ def inquire(
             raise
         found = Session("", here, [])
     asked = [found.turn(turn)] if turn is not None else _meant(found, way)
-    workspace = _workspace(library, found, asked, found.project or here, way)
+    # A transcript, which may come from anywhere, is held to the ways of here, as by `audit`.
+    is_transcript = any("at" in each.detail for each in asked)
+    is_foreign = is_transcript and bool(here) and not sessions.covers(here, found.project)
+    workspace = _workspace(
+        library, found, asked, here if is_foreign else found.project or here, way
+    )
     told = tell(found)
     recorded = {line.way for each in told for line in each.lines if line.way}
     way_id = files.identify(way, workspace, recorded)
@@ -115,7 +121,7 @@ def _of_turns(
     way_id: str, session: Session, asked: list[Turn], told: list[Told], workspace: Workspace
 ) -> list[Reason]:
     if len(asked) > 1:
-        asked = [t for t in asked if t.detail.get("event") not in _EVENTS_WITHOUT_GUIDANCE]
+        asked = [t for t in asked if not _brings_nothing(t)]
     # Of a cause that recurs, the last time says all there is.
     recorded: dict[str, list[Reason]] = {}
     for turn in asked:
@@ -127,12 +133,19 @@ def _of_turns(
             recorded[finding.cause] = [_at(each, told[turn.number - 1]) for each in group]
     findings = [finding for group in recorded.values() for finding in group]
     way = workspace.corpus.ways.get(way_id)
-    if way and recorded.keys() <= {*_REMARKS, "daemon_down"}:
+    if way and way.rule and asked:
+        quiet = rules.of_rule(way, session, asked, workspace)
+        findings += [_at(finding, told[turn.number - 1]) for turn, finding in quiet]
+    elif way and recorded.keys() <= {*_REMARKS, "daemon_down"}:
         answered = [turn for turn in asked if turn.kind != UNANSWERED]
         for step in _likeliest(way, answered, session.project, workspace):
             finding = _of_silence(way, step, session, workspace)
             findings.append(_at(finding, told[step.turn.number - 1]))
     return sorted(findings, key=lambda finding: finding.turn or 0)
+
+
+def _brings_nothing(turn: Turn) -> bool:
+    return turn.kind != Lane.STOP and turn.detail.get("event") in _EVENTS_WITHOUT_GUIDANCE
 
 
 def _likeliest(way: Way, turns: list[Turn], project: str, workspace: Workspace) -> list[Step]:
