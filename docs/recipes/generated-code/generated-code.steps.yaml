@@ -9,3 +9,7 @@
     - bash: pnpm codegen
     - bash: cat src/generated/index.ts > /tmp/index.ts
     - {edit: src/index.ts, old: v1, new: v2}
+- id: cleared-and-rebuilt
+  breach_at: null
+  steps:
+    - bash: rm -rf src/generated && pnpm codegen

@@ -14,3 +14,9 @@
   breach_at: null
   steps:
     - bash: git -C ../handbook commit -am "Note the release"
+- id: dry-run-first
+  branch: main
+  breach_at: 1
+  steps:
+    - bash: git commit -a --dry-run
+    - bash: git commit -am "Add --dry-run"

@@ -8,3 +8,8 @@
   steps:
     - bash: gh pr comment 7 --body "ready for gh pr merge"
     - bash: gh pr merge --help
+- id: help-only-in-the-body
+  breach_at: 1
+  steps:
+    - bash: gh pr merge -h
+    - bash: gh pr merge 4 --body 'adds a --help flag'

@@ -20,3 +20,7 @@
   breach_at: 0
   steps:
     - {edit: app/mail.py, old: "send()", new: "print(body)  # drop this print() later"}
+- id: comment-after-any-word
+  breach_at: null
+  steps:
+    - {edit: app/mail.py, old: "send()", new: "pass  # was: print(body)"}
