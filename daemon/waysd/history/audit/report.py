@@ -1,9 +1,14 @@
 """The count of each rule's occasions and breaches over many sessions, with examples."""
 
+import gc
+import os
 import shlex
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing import get_context
 from pathlib import Path
 
 from waysd.base.errors import UserError
@@ -25,6 +30,7 @@ from waysd.record.stored import Turn
 
 _UNIQUE_ID_CHARACTERS = 20  # some gateways number each session's calls from 1
 _SAME_STOP_SECONDS = 5
+_BYTES_WORTH_A_PROCESS = 5_000_000
 _ACTS = (Lane.COMMAND, Lane.FILE, Lane.POST_TOOL, Lane.STOP)
 
 
@@ -102,67 +108,104 @@ def audited(rules: Rules, path: Path, recorded_ids: set[str]) -> Audited:
     return Audited(path, history, played, recorded)
 
 
+@dataclass(frozen=True)
+class _Counted:
+    """One session's share of the report. Each act has a key, by which a fork's copy is known."""
+
+    is_recorded: bool
+    skipped: Skipped
+    acts: list[tuple[object, bool]]  # with whether it is a call
+    met: list[list[tuple[object, bool]]]  # for each rule, with whether it was broken
+    examples: list[list[tuple[object, Example]]]
+    outcomes: list[list[After]]
+
+
 def run(
     rules: Rules, transcripts: Sequence[Path], examples: int, progress: Callable[[int, int], None]
 ) -> Report:
     report = Report(rules.project, [Tally(way.id, way.path) for way in rules.ways])
-    recorded_ids, seen, skipped = sessions.recorded_ids(), set[object](), Counter[str]()
-    for done, path in enumerate(transcripts):
+    seen, skipped = set[object](), Counter[str]()
+    count = partial(_count, rules, sessions.recorded_ids(), examples)
+    progress(0, len(transcripts))
+    for done, counted in enumerate(_each(count, transcripts), 1):
         progress(done, len(transcripts))
-        try:
-            session = audited(rules, path, recorded_ids)
-        except (UserError, OSError) as error:
-            report.unread.append(str(error))
+        if isinstance(counted, str):
+            report.unread.append(counted)
             continue
-        fresh = _not_seen(session.played, seen)
         report.sessions += 1
-        report.recorded_sessions += bool(session.recorded)
-        report.calls += sum(not each.is_stop for each in fresh)
-        skipped.update(vars(session.history.skipped))
-        place = session.places()
-        for way, tally in zip(rules.ways, report.rules, strict=True):
-            outcomes = {} if rules.is_draft else _outcomes(way, session, tally)
-            met = [(each, found.fault) for each in fresh if (found := each.occasion(way))]
-            broken = [(each, fault) for each, fault in met if fault]
-            tally.occasions += len(met)
-            tally.breaches += len(broken)
-            tally.sessions += bool(broken)
-            shown = [
-                _example(rules, way, session, each, fault, place(each), outcomes.get(each.at))
-                for each, fault in broken[::-1][:examples]
-            ]
+        report.recorded_sessions += counted.is_recorded
+        report.calls += sum(is_call for key, is_call in counted.acts if key not in seen)
+        skipped.update(vars(counted.skipped))
+        for at, tally in enumerate(report.rules):
+            broken = [is_broken for key, is_broken in counted.met[at] if key not in seen]
+            tally.occasions += len(broken)
+            tally.breaches += sum(broken)
+            tally.sessions += any(broken)
+            for outcome in counted.outcomes[at]:
+                tally.after_speaking["spoke"] += 1
+                tally.after_speaking[outcome] += 1
+            shown = [example for key, example in counted.examples[at] if key not in seen]
             latest = sorted(shown + tally.examples, key=lambda it: it.time, reverse=True)
             tally.examples = latest[:examples]
+        seen.update(key for key, _ in counted.acts)
     if not report.sessions:
         raise UserError(report.unread[0])
     report.skipped = Skipped(**skipped)
     return report
 
 
-def _not_seen(played: list[Played], seen: set[object]) -> list[Played]:
+def _each(
+    count: Callable[[Path], _Counted | str], transcripts: Sequence[Path]
+) -> Iterator[_Counted | str]:
+    size = sum(path.stat().st_size for path in transcripts)
+    workers = min(os.cpu_count() or 1, len(transcripts), size // _BYTES_WORTH_A_PROCESS, 8)
+    if workers < 2:
+        yield from map(count, transcripts)
+        return
+    with ProcessPoolExecutor(workers, get_context("spawn"), gc.set_threshold, (100_000,)) as pool:
+        yield from pool.map(count, transcripts, chunksize=len(transcripts) // (workers * 16) + 1)
+
+
+def _count(rules: Rules, recorded_ids: set[str], examples: int, path: Path) -> _Counted | str:
+    """Or else why the file cannot be read."""
+    try:
+        session = audited(rules, path, recorded_ids)
+    except (UserError, OSError) as error:
+        return str(error)
+    keyed, place = list(_keyed(session)), session.places()
+    acts = [(key, not each.is_stop) for key, each in keyed]
+    counted = _Counted(bool(session.recorded), session.history.skipped, acts, [], [], [])
+    for way in rules.ways:
+        outcomes = [] if rules.is_draft else list(_outcomes(way, session))
+        after = dict(outcomes)
+        met = [(key, each, found.fault) for key, each in keyed if (found := each.occasion(way))]
+        latest = [it for it in reversed(met) if it[2]][:examples]
+        counted.met.append([(key, bool(fault)) for key, _, fault in met])
+        counted.outcomes.append([outcome for _, outcome in outcomes])
+        counted.examples.append(
+            [
+                (key, _example(rules, way, session, each, fault, place(each), after.get(each.at)))
+                for key, each, fault in latest
+            ]
+        )
+    return counted
+
+
+def _keyed(session: Audited) -> Iterator[tuple[object, Played]]:
     """A fork of a session begins with a copy of it."""
-    fresh, last_call = [], ""
-    for each in played:
+    last_call = ""
+    for each in session.played:
         last_call = each.call_id or last_call
-        key = last_call, each.call.time, each.key
-        if key not in seen or len(last_call) < _UNIQUE_ID_CHARACTERS:
-            fresh.append(each)
-        seen.add(key)
-    return fresh
+        owner = "" if len(last_call) >= _UNIQUE_ID_CHARACTERS else str(session.path)
+        yield (owner, last_call, each.call.time, each.key), each
 
 
-def _outcomes(way: Way, session: Audited, tally: Tally) -> dict[int, After]:
-    outcomes = {}
+def _outcomes(way: Way, session: Audited) -> Iterator[tuple[int | None, After]]:
     for turn in aftermath.spoken(session.recorded, way) if session.recorded else ():
-        at = aftermath.moment_of(turn, session.played)
-        if turn.kind not in _ACTS:  # a plain way also speaks on prompts
-            continue
-        outcome = aftermath.after(way, session.played, at)
-        tally.after_speaking["spoke"] += 1
-        tally.after_speaking[outcome] += 1
-        if at is not None:
-            outcomes[session.played[at].at] = outcome
-    return outcomes
+        if turn.kind in _ACTS:  # a plain way also speaks on prompts
+            at = aftermath.moment_of(turn, session.played)
+            outcome = aftermath.after(way, session.played, at)
+            yield None if at is None else session.played[at].at, outcome
 
 
 def _example(
