@@ -72,9 +72,12 @@ def audit(
 
 def _lines(report: "Report") -> Iterator[Parts]:
     yield [f"{some(report.sessions, 'session')}, {report.calls:,} commands and edits"]
-    for tally in sorted(report.rules, key=lambda tally: -tally.breaches):
+    met = [tally for tally in report.rules if tally.occasions or tally.after_speaking["spoke"]]
+    for tally in sorted(met, key=lambda tally: -tally.breaches):
         yield []
         yield from _of_rule(tally)
+    if idle := [tally.way for tally in report.rules if tally not in met]:
+        yield [(f"\nNo occasion: {', '.join(idle)}.", "dim")]
     passed = [some(len(report.unread), "file") + " with no session"] if report.unread else []
     if passed := [*passed, *filter(None, [str(report.skipped)])]:
         yield [(f"\nSkipped: {', '.join(passed)}.", "dim")]
@@ -85,7 +88,7 @@ def _of_rule(tally: "Tally") -> Iterator[Parts]:
     if tally.breaches:
         count += f", in {some(tally.sessions, 'session')}"
     style = "yellow" if tally.breaches else "dim"
-    yield [(tally.way, "bold"), "  ", (count if tally.occasions else "no occasion", style)]
+    yield [(tally.way, "bold"), "  ", (count, style)]
     if spoke := tally.after_speaking["spoke"]:
         counts = ((tally.after_speaking[key], words) for key, words in _AFTER.items())
         outcomes = ", ".join(f"{count:,} {words}" for count, words in counts if count)
