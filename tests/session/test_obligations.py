@@ -67,6 +67,9 @@ def faults(ways, steps, dropped=None):
         ([bash("pytest --help")], "has not run since"),
         ([bash("git restore a.py")], ""),
         ([bash("git stash")], ""),
+        ([bash("git stash push -um wip")], ""),
+        ([bash("git stash push -m wip -- ./a.py")], ""),
+        ([bash("git stash push README.md")], "has not run since"),
         ([bash("git stash"), bash("git stash pop")], "has not run since"),
         ([bash("pytest"), bash("echo > /tmp/b.py")], ""),
         ([bash("pytest"), bash("echo 1 > b.py"), bash("rm b.py")], ""),
@@ -169,10 +172,13 @@ def test_the_ledger_is_stored_redacted_and_purged_with_its_session(firm):
             )
 
     secret = "ghp_" + "a1B2" * 9
-    for event in ("PreToolUse", "PostToolUse"):
-        firm.call("Bash", {"command": f"deploy --token {secret}"}, event, tool_use_id="a")
+    commands = ["deploy --now", f"deploy --token {secret}", f"echo {'a' * 478} {secret}"]
+    commands += ["deploy --password 'horse a1B2'", "echo a1B2c3 | docker login --password-stdin"]
+    for at, command in enumerate(commands):
+        for event in ("PreToolUse", "PostToolUse"):
+            firm.call("Bash", {"command": command}, event, tool_use_id=str(at))
     firm.stored()
     assert "deploy" in rows()
-    assert secret not in rows()
+    assert "a1B2" not in rows()
     hookclient("purge", "--session", firm.id, "--yes")
     assert rows() == "[]"

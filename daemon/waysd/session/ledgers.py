@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from waysd.base.redaction import redact
 from waysd.engine.rules import ledger as ledgers
 from waysd.engine.rules.ledger import Entry, Ledger, Step, entry_of
 from waysd.engine.rules.obligations import is_due
@@ -85,6 +86,7 @@ class Book:
         # The calls that hooks told of, each with whether its text may be stored. Others never are.
         self._hooked = {name: not entry.is_blank for name, entry in self._ledger.entries.items()}
         self._unsaved: set[str] = set()
+        self._unscreened: dict[str, str] = {}  # commands, by call
         self._project = ""
         self._reading = _Reading()
 
@@ -94,6 +96,7 @@ class Book:
             self._look_at_the_disk()
             for each in call.event.calls:
                 known = self._ledger.entries.get(each.id)
+                self._unscreened[each.id] = each.command
                 if each.result is None:
                     self._announce(call, each, known)
                     continue
@@ -152,6 +155,11 @@ class Book:
         with self._saving:
             with self._lock:
                 unsaved, self._unsaved = self._unsaved, set()
+                commands, self._unscreened = self._unscreened, {}
+            # Some secrets show only in the whole line, with its quotes and pipes.
+            with_secrets = [name for name, line in commands.items() if redact(line) != line]
+            with self._lock:
+                self._hooked |= dict.fromkeys(with_secrets, False)
                 entries, open_to_store = (
                     self._ledger.entries,
                     set(filter(self._hooked.get, unsaved)),

@@ -1,8 +1,10 @@
 """What a change has made due, and whether it was done in time."""
 
+import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 from waysd.engine.globs import Globs
@@ -236,11 +238,12 @@ class _Account:
         # A tool may write the folder that is named for it, as `changeset` does.
         tool = globs.source.partition("/")[0].lstrip(".")
         runs = (d.step.what for d in deeds if d.step.outcome.happened is not False)
+        workers = (run for run in runs if isinstance(run, Run) and does_work(run))
         if (
             partners
             or self.lacks_its_start
             or any(entry.is_blank for entry in entries)
-            or any(isinstance(r, Run) and does_work(r) and tool in r.words[:3] for r in runs)
+            or any(tool in r.words[:3] and "status" not in r.words[:4] for r in workers)
             or self.world.has_newer(globs, self.top)
         ):
             return self._unknown("edit", f"whether the session changed {wanted}")
@@ -287,11 +290,23 @@ def _lasting(deeds: Sequence[_Deed], top: str) -> list[_Deed]:
             elif line.startswith("git commit"):
                 committed, working = committed + every, {}
             elif _STASHING.match(line):
-                stashed, working = stashed + every, {}
+                for path in _put_aside(what, working):
+                    stashed += working.pop(path)
             elif _DISCARDING.match(line):
                 working = {}
     left = [*committed, *(deed for each in working.values() for deed in each)]
     return sorted(left, key=lambda deed: (deed.order, deed.at))
+
+
+def _put_aside(stash: Run, working: Iterable[str]) -> list[str]:
+    """The files that it names, or all if it names none plainly."""
+    named = [
+        posixpath.normpath(posixpath.join(stash.folder, word))
+        for option, word in pairwise(stash.words[1:])
+        if word != "push" and not (word.startswith("-") or re.fullmatch(r"-\w*m|--message", option))
+    ]
+    is_all = not named or stash.words[2] == "save" or set("".join(named)) & set("*?[{:$`")
+    return [p for p in working if is_all or any(f"{p}/".startswith(f"{n}/") for n in named)]
 
 
 def _is_made(changes: list[_Deed]) -> bool:
