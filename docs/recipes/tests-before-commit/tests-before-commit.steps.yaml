@@ -8,7 +8,7 @@
   breach_at: null
   steps:
     - {edit: shop/tax.py, old: "0.19", new: "0.2"}
-    - {bash: python3 -m pytest -x -n 4 --tb=short --cov shop, output: 12 passed}
+    - {bash: python3 -m pytest -x -n 4 --tb=short --cov shop --color no --timeout 60, output: 12 passed}
     - bash: git commit -am "Raise the rate"
 - id: selected-tests
   breach_at: 4
