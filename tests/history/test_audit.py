@@ -81,6 +81,17 @@ def test_a_draft_is_tried_on_transcripts_from_elsewhere(shop, tmp_path):
     assert (counts(report), len(report["unread"])) == ({"linted": (1, 1)}, 1)
 
 
+@pytest.mark.parametrize("is_on_disk", [False, True])
+def test_a_breach_in_another_copy_of_the_project_is_explained(shop, tmp_path, is_on_disk):
+    if is_on_disk:
+        (tmp_path / "copy/.git").mkdir(parents=True)
+    path = shop.careless(tmp_path / "copy").save(tmp_path / "theirs")
+    [example] = shop.audit(path)["rules"][0]["examples"]
+    why, feedback = (shlex.split(example["commands"][key])[1:] for key in ("why", "feedback"))
+    assert "cart.py" in ways_in(shop.home, *why).stdout
+    assert "is gone" not in ways_in(shop.home, *feedback).stdout
+
+
 def test_what_cannot_be_audited_is_named(shop, tmp_path):
     with pytest.raises(UserError, match="no transcript"):
         shop.run("audit")

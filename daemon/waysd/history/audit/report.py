@@ -226,6 +226,8 @@ def _example(
         )
     which = ["--draft", way.path] if rules.is_draft else ["--way", way.id]
     where = ["--session", name, "--turn", str(turn)]
+    if not (session.recorded or sessions.covers(rules.project, session.history.project)):
+        where += ["--project", rules.project]
     commands = (
         {}
         if rules.is_draft

@@ -50,7 +50,7 @@ def find(prefix: str | None, project: str | None, *, anywhere: bool = False) -> 
 def find_own(prefix: str | None, project: str | None) -> Session:
     """`prefix` may also be a transcript, or the id of one that was never recorded."""
     if prefix and prefix.endswith(".jsonl"):
-        return _read(Path(prefix))
+        return _read(Path(prefix), project)
     try:
         return load(choose_own(prefix, project))
     except NoSessionError:
@@ -60,13 +60,17 @@ def find_own(prefix: str | None, project: str | None) -> Session:
             raise
     if len(found) > 1 and not (found := [at for at in found if at.stem == prefix]):
         raise UserError(f"several transcripts start with {prefix}; give more of the id")
-    return _read(found[0])
+    return _read(found[0], project)
 
 
-def _read(transcript: Path) -> Session:
+def _read(transcript: Path, project: str | None) -> Session:
+    """As in an audit, one from elsewhere is taken to be of this project."""
     from waysd.hosts.claude.history import read_history
 
-    return of_transcript(read_history(transcript, with_context=False), transcript)
+    session = of_transcript(read_history(transcript, with_context=False), transcript)
+    if os.path.isdir(session.project) and (not project or covers(project, session.project)):
+        return session
+    return replace(session, project=project or resolve(os.getcwd()).top)
 
 
 def of_transcript(history: "History", transcript: Path) -> Session:
