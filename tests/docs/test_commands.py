@@ -17,6 +17,7 @@ from tests.support.manual import PAGES, blocks, shell_lines
 from tests.support.plugins import write_matrix, write_plugin
 from tests.support.resources import CHECKOUT
 from tests.support.stand_in import StandIn
+from tests.support.transcripts import Transcript
 
 # By how a line starts.
 NOT_RUN = {
@@ -59,7 +60,12 @@ def shown_output(page):
 
 
 def for_readme(home, session):
-    write_file(session.ways / "billing/billing.md", blocks(PAGES[0], "markdown")[0])
+    for name, text in zip(("tested", "billing"), blocks(PAGES[0], "markdown"), strict=True):
+        write_file(session.ways / f"{name}/{name}.md", text)
+    past = Transcript(session.project).prompt().edit("cart.py").bash("make test", "4 passed")
+    past.bash("git commit -am 'Add a cart'").reply().prompt().edit("cart.py")
+    past.bash("git commit -am 'Round the total'").reply()
+    past.save(home.path / ".claude/projects" / re.sub(r"[\W_]", "-", str(session.project)))
 
 
 def for_testing(home, session):
