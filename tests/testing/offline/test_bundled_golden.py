@@ -22,8 +22,8 @@ def test_the_bundled_ways_pass_lint():
 
 def test_the_bundled_ways_fire_on_their_golden_prompts_and_hardly_on_others(bench, tmp_path):
     scorer = Scorer(Answerer(bench.library))
-    suite = load(scorer, Sources(tmp_path, ways=[data.BUNDLED_WAYS]))
-    finished = run(scorer, suite, Plan({"direct": 0.9, "situational": 0.75}, allow_others=True))
+    loaded = load(scorer, Sources(tmp_path, ways=[data.BUNDLED_WAYS]))
+    finished = run(scorer, *loaded, Plan({"direct": 0.9, "situational": 0.75}, allow_others=True))
 
     assert (finished.skipped, finished.leaks) == ([], [])
     assert finished.rates["direct"].rate >= 0.9, HINT
