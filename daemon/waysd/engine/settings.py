@@ -64,7 +64,9 @@ _Toggle = Annotated[
 ]
 _Folder = Annotated[str, Field(pattern=r"^[^\x00]+$", max_length=1024)]
 _Scope = Annotated[Literal["agent", "subagent", "teammate"], _AnyCase]
-_Import = Annotated[Literal["skills", "claude-rules", "cursor", "copilot", "hookify"], _AnyCase]
+_Import = Annotated[
+    Literal["claude-md", "skills", "claude-rules", "cursor", "copilot", "hookify"], _AnyCase
+]
 
 
 class Curve(BaseModel, frozen=True):
@@ -82,8 +84,8 @@ class Settings(BaseModel):
     bundled: bool = Field(default=True, description="Whether the bundled ways are loaded")
     imports: Annotated[frozenset[_Import], _Listed] = Field(
         default=frozenset(),
-        description="Other tools' files to read: `skills`, `claude-rules`, `cursor`, `copilot`, "
-        "`hookify`",
+        description="Other tools' files to read: `claude-md`, `skills`, `claude-rules`, `cursor`, "
+        "`copilot`, `hookify`",
     )
     roots: Annotated[tuple[_Folder, ...], BeforeValidator(_as_folders)] = Field(
         default=(),

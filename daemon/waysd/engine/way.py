@@ -21,6 +21,7 @@ class Kind(StrEnum):
     CURSOR_RULE = "cursor"
     COPILOT_INSTRUCTIONS = "copilot"
     HOOKIFY = "hookify"
+    SECTION = "claude-md"
 
 
 class StateTrigger(StrEnum):
@@ -40,6 +41,48 @@ class Root:
 class Example:
     prompt: str
     relevant: bool
+
+
+class Loading(StrEnum):
+    """When the host reads an instruction file by itself."""
+
+    AT_START = "start"  # and again after a compaction
+    ON_TOUCH = "touch"  # of a file in its folder
+    NEVER = "never"
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """A block, list item or table row of a section, which makes sense by itself."""
+
+    first_line: int
+    last_line: int
+    text: str
+    lead: str = ""  # said once above its parts: a table's header, or what introduces a list
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """Another instruction file that has the same text."""
+
+    path: str
+    loading: Loading
+    folder: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Section:
+    """Where a way stands in a CLAUDE.md or its like. Lines count from 1, and include the last."""
+
+    file: str  # from the project's top, for showing; `Way.path` is absolute
+    first_line: int
+    last_line: int
+    headings: tuple[str, ...] = ()  # outermost first, its own last
+    is_overview: bool = False
+    folder: str = ""  # that it governs, from the project's top; empty for the whole project
+    loading: Loading = Loading.AT_START
+    parts: tuple[Part, ...] = ()  # all of it but its headings, in order
+    copies: tuple[Copy, ...] = ()  # it counts as loaded if any of them is
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -83,6 +126,8 @@ class Way:
     nudge: str = ""  # of a skill: injected in place of the body
     skill_name: str = ""  # in its frontmatter, which may differ from its folder's
     loaded_as: str = ""  # what Claude Code calls it on loading it itself
+    section: Section | None = None
+    replaces: str = ""  # the id of the section that it was made from
 
     @property
     def alias(self) -> str:
