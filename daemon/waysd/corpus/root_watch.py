@@ -13,6 +13,8 @@ class RootWatch(FileWatch):
         self.size = 0  # of the files that were read, in bytes
         self.added: list[str] = []  # in order
         self.unchanged: set[str] = set()  # since the watch that this one follows
+        self.expected: frozenset[str] = frozenset()  # files that the next reading is to take in
+        self._is_outdated = False
         self._is_limited = is_limited
         self._earlier: RootWatch | None = None
         self._texts: dict[Stamp, str] = {}
@@ -21,6 +23,18 @@ class RootWatch(FileWatch):
         """Take over from it what has not changed. None lets go of it."""
         self._listen()  # first, so that no edit falls between the two
         self._earlier, self.unchanged = earlier, earlier.unchanged_paths() if earlier else set()
+        if earlier:
+            self.expected = earlier.expected
+
+    def expect(self, paths: Iterable[str]) -> bool:
+        """Whether any of these files is new to it, which counts as a change."""
+        if new := {path for path in paths if path not in self._stamps} - self.expected:
+            self.expected |= new
+            self._is_outdated = True
+        return bool(new)
+
+    def changed(self) -> bool:
+        return self._is_outdated or super().changed()
 
     def keep(self, paths: Iterable[str]) -> None:
         """Add some that are `unchanged`, and ask nothing of the disk."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from waysd.base.errors import Problem
 from waysd.base.project import Project, in_main_checkout, resolve, upwards
-from waysd.corpus import host_switches, way_folders
+from waysd.corpus import claude_md, host_switches, way_folders
 from waysd.corpus.scan import Postcheck, Scan, Search, Slot
 from waysd.corpus.sources import IMPORTED, SOURCES
 from waysd.engine.way import Kind, Root, Way, printable
@@ -32,7 +32,8 @@ def roots_for(
         # The user's own keep their places above and below the top's, and the rest join those.
         listing = source.roots(Search(project.top, claude_dir, bundled, listed))
         at = next((at for at, root in enumerate(listing) if root.project), 0)
-        own = (source.roots(Search(folder, claude_dir, bundled, listed)) for folder in folders)
+        homes = [project.top] if source is claude_md else folders  # its root has the nested files
+        own = (source.roots(Search(folder, claude_dir, bundled, listed)) for folder in homes)
         found += listing[:at] + [root for each in own for root in each if root.project]
         found += (root for root in listing[at:] if not root.project)
     for root in shared:
@@ -119,7 +120,7 @@ def merge(
     chosen = [_in_language(way, language) for _, way in sorted(winners.items())]
     checks = {way.id: way for way in chosen if way.kind is Kind.CHECK}
     others = {way.id: way for way in chosen if way.kind is not Kind.CHECK}
-    return Corpus(others, checks, postchecks, problems)
+    return Corpus(claude_md.settled(others), checks, postchecks, problems)
 
 
 def _each_file_once(

@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Protocol
 
-from waysd.corpus import hookify, other_tools, way_folders
+from waysd.corpus import claude_md, hookify, other_tools, way_folders
 from waysd.corpus.scan import Scan, Search
 from waysd.engine.way import Root
 
@@ -20,6 +20,6 @@ class Source(Protocol):
         """Give each file of the root to `scan.load`. Read by `scan.watch`, so edits are seen."""
 
 
-SOURCES: tuple[Source, ...] = (way_folders, other_tools, hookify)  # highest first
+SOURCES: tuple[Source, ...] = (way_folders, other_tools, hookify, claude_md)  # highest first
 # By the name of a root. Any other is a folder of ways.
 IMPORTED = {name: source for source in SOURCES for name in source.IMPORTS}

@@ -11,6 +11,7 @@ KINDS = {
     "copilot": "**/*.instructions.md",
 }
 HOOKIFY = ".claude/hookify.*.local.md"
+INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
 OWN_SKILLS = ("ways-tests", "ways-rule")
 
 
@@ -30,6 +31,10 @@ def hookify_files(project: str) -> list[str]:
     return sorted(f"{project}/{name}" for name in glob.glob(HOOKIFY, root_dir=project))
 
 
+def instruction_files(folder: str) -> list[str]:
+    return [path for name in INSTRUCTIONS if Path(path := f"{folder}/{name}").is_file()]
+
+
 def count_files(project: str, claude_dir: str) -> dict[str, int]:
     """Only the kinds that are there."""
     found: dict[str, set[Path]] = {kind: set() for kind in KINDS}
@@ -38,4 +43,5 @@ def count_files(project: str, claude_dir: str) -> dict[str, int]:
     found["skills"] = {file for file in found["skills"] if file.parent.name not in OWN_SKILLS}
     found["copilot"].update(Path(project).glob(".github/copilot-instructions.md"))
     found["hookify"] = set(map(Path, hookify_files(project) if project else ()))
+    found["claude-md"] = set(map(Path, instruction_files(project) if project else ()))
     return {kind: len(files) for kind, files in found.items() if files}

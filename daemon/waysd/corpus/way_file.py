@@ -36,6 +36,7 @@ KEYS = {
     "when": ("mapping", "Conditions that must all hold: project, file_exists"),
     "macro": ("name", "prepend or append the output of macro.sh"),
     "requires": ("list", "What the macro runs, as Tool or Tool(scope). Not enforced"),
+    "replaces": ("id", "The section of CLAUDE.md that this stands in for"),
     "scan_exclude": ("regex", "For a macro to read"),
     "interrupt": ("true, false or firm", "Stop the matching call once or, if firm, every time"),
     **RULE_KEYS,
@@ -84,6 +85,7 @@ def _common(fields: Fields, way: Way) -> Way:
         files=fields.regex("files"),
         paths=fields.globs("paths", fields.glob_list("paths"), bare_names_anywhere=True),
         scope=fields.choices("scope", _SCOPES),
+        replaces=fields.text("replaces"),
         when_project=when.get("project", ""),
         when_file_exists=when.get("file_exists", ""),
     )

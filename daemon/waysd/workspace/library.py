@@ -10,13 +10,13 @@ from hookclient import paths
 from waysd.base.errors import Problem, UserError
 from waysd.base.project import Project
 from waysd.base.reading import FileWatch
-from waysd.corpus import roots
+from waysd.corpus import claude_md, roots
 from waysd.corpus.reader import RootReader, within_project_limits
 from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
 from waysd.engine.frame import Frame
 from waysd.engine.settings import Settings, merged
-from waysd.engine.way import Root, Way
+from waysd.engine.way import Kind, Root, Way
 from waysd.matching.embedding import model_files
 from waysd.matching.fused.matcher import FusedMatcher
 from waysd.matching.fused.weights import shipped_weights
@@ -96,7 +96,11 @@ class Library:
         claude_dir, project = claude_dir or paths.claude_dir(), project_of(folder, cwd, frame)
         files = [] if variant.alone else self._listing(project, claude_dir, (folder, cwd))[1]
         place = Place(project, claude_dir, variant, tuple(files))
-        return self._workspaces.refresh(place, lambda known: self._current(place, known))
+        found = self._workspaces.refresh(place, lambda known: self._current(place, known))
+        for scan in found.scans:
+            if scan.root.name == Kind.SECTION and claude_md.notice(scan, _places(cwd, frame)):
+                return self._workspaces.refresh(place, lambda known: self._current(place, known))
+        return found
 
     def watched(self, folder: str, claude_dir: str) -> tuple[Workspace, list[FileWatch]]:
         """A workspace, and the watches of all the files that decide its ways and settings."""
@@ -238,6 +242,12 @@ class Library:
             return watch, trust_of(project, claude_dir, watch) is Trust.GRANTED
 
         return self._trust.refresh((project, claude_dir), renew)
+
+
+def _places(cwd: str, frame: Frame | None) -> list[str]:
+    """The folders that some work is in."""
+    named = [cwd, os.path.dirname(frame.path) if frame else ""]
+    return [os.path.realpath(it) for it in named if it.startswith("/") and "\0" not in it]
 
 
 def _corpus(scans: Sequence[Scan], settings: Settings, *, trusted: Collection[str]) -> Corpus:
