@@ -1,6 +1,7 @@
 """Hands out each project's workspace, reading again whatever has changed on disk."""
 
 import os
+import re
 import threading
 import time
 from collections.abc import Collection, Sequence
@@ -245,8 +246,11 @@ class Library:
 
 
 def _places(cwd: str, frame: Frame | None) -> list[str]:
-    """The folders that some work is in."""
-    named = [cwd, os.path.dirname(frame.path) if frame else ""]
+    """The files and folders that some work may be in."""
+    named = [cwd]
+    if frame:
+        words = re.findall(r"[\w./@-]{1,512}", frame.command[:2048])
+        named += [frame.path, *[os.path.join(cwd, word) for word in words if "/" in word][:8]]
     return [os.path.realpath(it) for it in named if it.startswith("/") and "\0" not in it]
 
 
