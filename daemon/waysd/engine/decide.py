@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from waysd.engine import cooldown, interrupts, rendering
+from waysd.engine import cooldown, fading, interrupts, rendering
 from waysd.engine.checks import due_checks
-from waysd.engine.decision import Decision, Outcome
+from waysd.engine.decision import FEEDBACK, Decision, Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.fire_rule import apply_fire_rule, matches_by_state
 from waysd.engine.lanes import Lane
@@ -44,15 +44,24 @@ class Decided:
 def decide(evidence: Evidence, state: AgentState, window: int, settings: Settings) -> Decided:
     if state.loaded:
         guards = evidence.interrupting
-        unseen = [w for w in evidence.ways if w.loaded_as not in state.loaded or w.id in guards]
+        unseen = [
+            w
+            for w in evidence.ways
+            if w.section or w.loaded_as not in state.loaded or w.id in guards
+        ]
         evidence = replace(evidence, ways=unseen)
-    found = {d.way.id: d for d in apply_fire_rule(evidence, state, settings)}
+    state = fading.with_touch(state, getattr(evidence, "frame", None), evidence.ways)
+    found = {
+        d.way.id: d
+        for d in apply_fire_rule(evidence, state, settings)
+        if not (d.way.section and d.way.section.is_overview)
+    }
     for match in matches_by_state(evidence, state, window):
         if match.way.id not in found or found[match.way.id].outcome is not Outcome.MATCHED:
             found[match.way.id] = match
     matches = _in_rank_order(d for d in found.values() if d.outcome is Outcome.MATCHED)
 
-    reply = _Reply(evidence, state, window, settings)
+    reply = _Reply(evidence, state, window, settings, [m.way for m in matches if m.way.section])
     offended = {
         m.way: reply.reason(m.way)
         for m in matches
@@ -82,8 +91,14 @@ class _Reply:
     """A reply being filled. `state` is a private copy, which each showing updates."""
 
     def __init__(
-        self, evidence: Evidence, state: AgentState, window: int, settings: Settings
+        self,
+        evidence: Evidence,
+        state: AgentState,
+        window: int,
+        settings: Settings,
+        sections: list[Way],
     ) -> None:
+        self._sections = sections  # those that matched
         self._evidence, self._window, self._settings = evidence, window, settings
         self._marks = dict(state.marks)
         self._check_fires = dict(state.check_fires)
@@ -92,6 +107,7 @@ class _Reply:
             marks=self._marks,
             check_fires=self._check_fires,
             epoch=state.epoch + evidence.lane.rules.epoch,
+            topic=state.topic if getattr(evidence, "topic", None) is None else evidence.topic,
         )
         self._room = rendering.BUDGET + len(rendering.SEPARATOR)
         self.decisions: list[Decision] = []
@@ -105,12 +121,22 @@ class _Reply:
         quiet = cooldown.quiet_tokens(match.way, mark.fires, self._window, self._settings)
         return mark.position is not None and self.state.position - mark.position <= quiet
 
+    def _covering(self, match: Decision) -> str:
+        if match.interrupts or match.trigger == FEEDBACK:  # the user asked for these
+            return ""
+        return fading.covering(match.way, self._sections, self._evidence.ways)
+
     def admit(self, match: Decision) -> Decision:
         way, state = match.way, self.state
         mark = cooldown.standing_mark(way, self._marks)
         if not match.interrupts and self._is_cooling(match, mark):
             held = replace(match, outcome=Outcome.HELD_REFIRE, is_repeat_hold=mark.has_held)
             return self._counted(held, mark.fires)
+        if way.section and (since := fading.fresh_since(way, state)) is not None:
+            held = replace(match, outcome=Outcome.HELD_FRESH, loaded_at=since)
+            return replace(held, quiet_tokens=fading.FRESH_TOKENS)
+        if section := self._covering(match):
+            return replace(match, outcome=Outcome.HELD_COVERED, covered_by=section)
         judgement = self._evidence.verdicts.get(way.id)
         if judgement and judgement.blocks and match.can_be_vetoed:
             return replace(match, outcome=Outcome.JUDGE_BLOCK)
@@ -151,6 +177,9 @@ class _Reply:
 
     def add_check(self, check: Decision) -> None:
         """A way that has not been shown comes with its check. They fit together or not at all."""
+        if section := self._covering(check):
+            self.take(replace(check, outcome=Outcome.HELD_COVERED, covered_by=section))
+            return
         text = rendering.render_check(
             check.way, anchored=bool(check.check and check.check.anchored)
         )

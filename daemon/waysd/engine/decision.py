@@ -16,6 +16,8 @@ class Outcome(StrEnum):
     REDISCLOSED = "redisclosed"
     EMPTY = "empty"  # it had nothing to say; its cooldown starts all the same
     HELD_REFIRE = "held_refire"
+    HELD_FRESH = "held_fresh"  # a section, which the host loaded not long ago
+    HELD_COVERED = "held_covered"  # a bundled way, whose work a section speaks of
     HELD_CONTEXT_CAP = "held_context_cap"
     HELD_PARENT = "held_parent"
     JUDGE_BLOCK = "judge_block"
@@ -49,6 +51,8 @@ class Decision:
     shown_ancestors: tuple[str, ...] = ()  # nearest first
     epochs_since_parent: int = 0
     blocked_ancestor: str = ""  # the one that the judge blocked
+    loaded_at: int | None = None  # where the host loaded a section that is still fresh
+    covered_by: str = ""  # the section that silenced it
     interrupts: bool = False  # it stops the call
     check: CheckFigures | None = None
     text: str = ""  # as injected

@@ -26,6 +26,7 @@ class News:
     window: int | None = None
     model: str = ""
     loaded: str = ""
+    lacks_instructions: bool = False
     reply: str | None = None
     team: str = ""
     briefed_as: str = ""  # the agent id under which a brief was decided, or a fork's parent
@@ -40,6 +41,7 @@ def with_news(state: AgentState, news: News, briefed: AgentState | None = None) 
         if briefed.position and not (state.position or state.compactions):  # a fork
             state = replace(state, position=briefed.position, loaded=briefed.loaded)
             state = replace(state, model=briefed.model, window=briefed.window)
+            state = replace(state, opening=briefed.opening, loaded_at=briefed.loaded_at)
     if news.reading is not None and news.reading != state.stale_position:
         if not (state.is_measured or news.is_estimate):
             state = with_baseline(state, min(news.baseline or news.reading, news.reading))
@@ -47,9 +49,12 @@ def with_news(state: AgentState, news: News, briefed: AgentState | None = None) 
         state = replace(state, is_estimate=news.is_estimate)
     if news.new_context:
         state = with_new_context(state, news.reading, compacted=news.compacted)
+    if news.loaded.startswith("/"):  # a file, and not a skill
+        state = replace(state, loaded_at={news.loaded: state.position, **state.loaded_at})
     return replace(
         state,
         is_known=True,
+        lacks_instructions=news.lacks_instructions or state.lacks_instructions,
         is_fork=news.forked or state.is_fork,
         marks={**news.inherited, **state.marks} if news.inherited else state.marks,
         window=news.window or state.window,
@@ -67,6 +72,9 @@ def marks_in(heard: Iterable[tuple[str, int]], ways: Mapping[str, Way]) -> dict[
         for way in (ways[name] for name in _LABEL.findall(text) if name in ways):
             start = (way.nudge or way.body).strip()[:_COMPARED_CHARACTERS]
             earlier = marks.get(way.id)
-            if start in text and not (earlier and earlier.position == position):
+            is_same = start in text or (
+                way.section and any(p.text in text for p in way.section.parts)
+            )
+            if is_same and not (earlier and earlier.position == position):
                 marks[way.id] = Mark(way.digest, earlier.fires + 1 if earlier else 1, position)
     return marks

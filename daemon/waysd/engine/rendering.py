@@ -3,8 +3,9 @@
 import math
 import re
 from collections import Counter
+from collections.abc import Sequence
 
-from waysd.engine.way import Kind, Way, printable
+from waysd.engine.way import Kind, Part, Section, Way, printable
 from waysd.engine.words import stems
 
 # Past this many UTF-16 units, Claude Code gives the model a preview and a path instead.
@@ -23,6 +24,8 @@ CONTINUING_NOTE = (
 _EXCERPT_UNITS = 8_000
 # Of a long manual, for its best sections. Every session waits while a reply is decided.
 _SEARCHED_CHARACTERS = 200_000
+# A section longer than this arrives as the parts that apply, up to that much of them.
+_LONG_SECTION, _PARTS_CHARACTERS = 1_500, 1_200
 _SOURCES = {
     "project": "this project's ways",
     "user": "the user's own ways",
@@ -61,6 +64,8 @@ def without_placeholder(body: str) -> str:
 
 def render(way: Way, macro_output: str = "", subject: str = "", fault: str = "") -> str:
     """Never longer than the budget. Empty if the way has nothing to say."""
+    if way.section:
+        return _reminder(way, way.section, subject)
     body = way.nudge or without_placeholder(way.body)
     if macro_output:
         body = f"{macro_output}\n\n{body}" if way.macro == "prepend" else f"{body}\n{macro_output}"
@@ -73,8 +78,48 @@ def render_check(check: Way, *, anchored: bool) -> str:
     return _labelled("Check", check, f"{check.anchor}\n\n{check.body}" if anchored else check.body)
 
 
-def _labelled(noun: str, way: Way, body: str, subject: str = "") -> str:
-    source = _SOURCES.get(way.root.name) or f"the ways in {printable(way.root.path)}"
+def _reminder(way: Way, section: Section, subject: str) -> str:
+    body, lines = way.body.strip("\n"), f"{section.first_line}-{section.last_line}"
+    parts = _applying(section.parts, subject) if len(body) > _LONG_SECTION else section.parts
+    if len(parts) < len(section.parts):
+        runs: list[list[Part]] = []  # of neighbours
+        for earlier, part in zip((None, *section.parts), section.parts, strict=False):
+            if part in parts and earlier in parts:
+                runs[-1].append(part)
+            elif part in parts:
+                runs.append([part])
+        cited = ", ".join(f"{run[0].first_line}-{run[-1].last_line}" for run in runs)
+        body, lines = _joined(section.headings, parts), f"{cited} of {lines}"
+    source = f"this project's own {printable(section.file)}, lines {lines}"
+    return _labelled("Guidance", way, body, subject, source)
+
+
+def _applying(parts: Sequence[Part], subject: str) -> list[Part]:
+    """In their order. What follows a part that applies often carries it out, as a command does."""
+    own = _worth([part.text for part in parts], subject)
+    worth = [max(each, before / 2) for each, before in zip(own, [0.0, *own], strict=False)]
+    chosen: list[int] = []
+    room = _PARTS_CHARACTERS
+    for at in sorted(range(len(parts)), key=lambda at: -worth[at]):
+        if chosen and len(parts[at].text) > room:
+            break
+        chosen.append(at)
+        room -= len(parts[at].text)
+    return [parts[at] for at in sorted(chosen)]
+
+
+def _joined(headings: Sequence[str], parts: Sequence[Part]) -> str:
+    text, lead = "## " + " > ".join(headings) if headings else "", ""
+    for part in parts:
+        if part.lead and part.lead != lead and not text.endswith(part.lead):
+            text += SEPARATOR + part.lead
+        text += ("\n" if part.lead else SEPARATOR) + part.text.strip("\n")
+        lead = part.lead
+    return text.lstrip("\n")
+
+
+def _labelled(noun: str, way: Way, body: str, subject: str = "", source: str = "") -> str:
+    source = source or _SOURCES.get(way.root.name) or f"the ways in {printable(way.root.path)}"
     label = f'{noun} "{way.id}", from {source}:\n'
     if units(label + body) <= BUDGET:
         return label + body
@@ -99,15 +144,16 @@ def _best_first(body: str, subject: str) -> str:
         elif not in_fence and found.start():
             starts.append(found.start())
     sections = [body[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
-    wanted = set(stems(subject))
-    counts = [Counter(stem for stem in stems(section) if stem in wanted) for section in sections]
-    spread = Counter(stem for count in counts for stem in count)
-    worth = [
-        sum(
-            math.log(len(sections) / spread[stem]) * n / (n + 1)
-            for stem, n in sorted(count.items())
-        )
-        for count in counts
-    ]
+    worth = _worth(sections, subject)
     ranked = sorted(range(len(sections)), key=lambda at: -worth[at])
     return SEPARATOR.join(sections[at].strip("\n") for at in ranked)
+
+
+def _worth(texts: Sequence[str], subject: str) -> list[float]:
+    wanted = set(stems(subject))
+    counts = [Counter(stem for stem in stems(text) if stem in wanted) for text in texts]
+    spread = Counter(stem for count in counts for stem in count)
+    return [
+        sum(math.log(len(texts) / spread[stem]) * n / (n + 1) for stem, n in sorted(count.items()))
+        for count in counts
+    ]

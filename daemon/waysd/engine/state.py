@@ -46,6 +46,11 @@ class AgentState:
     stops: Mapping[str, Stop] = field(default_factory=dict)  # by a hash of the call
     check_fires: Mapping[str, int] = field(default_factory=dict)
     loaded: tuple[str, ...] = ()  # skills and rules that Claude Code has loaded itself
+    loaded_at: Mapping[str, int] = field(default_factory=dict)  # where it loaded each file
+    opening: int = 0  # the position of this context's first reply
+    lacks_instructions: bool = False  # a subagent that was started without CLAUDE.md
+    # Each section's likeness to the last prompt.
+    topic: Mapping[str, tuple[float, float]] = field(default_factory=dict)
     epoch: int = 0  # scans in this context window
     compactions: int = 0
     position: int = 0  # tokens of context
@@ -91,7 +96,12 @@ def with_baseline(state: AgentState, baseline: int) -> AgentState:
         at = mark.position
         return mark if at is None else replace(mark, position=max(at, baseline))
 
-    return replace(state, marks={way: mark.mapped(moved) for way, mark in state.marks.items()})
+    return replace(
+        state,
+        marks={way: mark.mapped(moved) for way, mark in state.marks.items()},
+        loaded_at={path: max(at, baseline) for path, at in state.loaded_at.items()},
+        opening=baseline,
+    )
 
 
 def with_new_context(state: AgentState, reading: int | None, *, compacted: bool) -> AgentState:
@@ -100,6 +110,8 @@ def with_new_context(state: AgentState, reading: int | None, *, compacted: bool)
         _forgetting(state, lambda _: True),
         check_fires={},
         loaded=() if compacted else state.loaded,  # at a start, Claude Code may have been first
+        loaded_at={} if compacted else dict.fromkeys(state.loaded_at.keys() & state.loaded, 0),
+        opening=0,
         epoch=0,
         compactions=state.compactions + compacted,
         position=0,
@@ -116,7 +128,8 @@ def _forgetting(state: AgentState, has_gone: Callable[[int], bool]) -> AgentStat
 
     marks = {way: mark.mapped(left) for way, mark in state.marks.items()}
     stops = {call: stop for call, stop in state.stops.items() if not has_gone(stop.position)}
-    return replace(state, marks=marks, stops=stops)
+    loaded_at = {path: at for path, at in state.loaded_at.items() if not has_gone(at)}
+    return replace(state, marks=marks, stops=stops, loaded_at=loaded_at)
 
 
 def with_showings_undone(now: AgentState, reserved: AgentState, earlier: AgentState) -> AgentState:

@@ -43,6 +43,7 @@ class Dispatch:
     arguments: dict[str, Any]  # as they came, to be sent back; never stored
     implied_team: str = ""  # which it joins without naming it, in a session that has teams
     is_fork: bool = False  # it starts with its parent's whole conversation
+    lacks_instructions: bool = False  # the host gives it none of the project's instruction files
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +66,7 @@ class HookEvent:
     calls: tuple[ToolCall, ...] = ()  # the one about to run, or those that have ended
     is_continued: bool = False  # a hook has already kept this turn from ending
     is_waiting: bool = False  # the turn ends while a subagent is still at work
+    lacks_instructions: bool = False  # as in `Dispatch`
 
     @property
     def is_of_use(self) -> bool:
@@ -80,6 +82,7 @@ class HookEvent:
             window=self.window,
             model=self.model or (usage.model if usage else ""),
             loaded=self.loaded,
+            lacks_instructions=self.lacks_instructions,
             reply=self.reply,
         )
 

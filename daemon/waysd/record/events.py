@@ -19,6 +19,7 @@ _REASONS = {
     Outcome.HELD_CONTEXT_CAP: "context_cap",
     Outcome.HELD_PARENT: "parent_withheld",
     Outcome.HELD_FEEDBACK: "feedback",
+    Outcome.HELD_COVERED: "covered",
 }
 
 
@@ -86,6 +87,7 @@ def without_text(event: Event) -> Event:
 
 def _suppressed(origin: Origin, decision: Decision, reason: str, more: _Fields) -> Event:
     fields = {"kind": "check" if decision.check else "way", "reason": reason, **more}
+    fields["section"] = decision.covered_by or None
     return origin.way_event("way_suppressed", decision, fields)
 
 

@@ -192,7 +192,8 @@ class HookHandler:
             return []
         team = dispatch.team or (dispatch.implied_team if call.caller.has_teams else "")
         origin = self._origin(call, DISPATCH_PREFIX + dispatch.call_id, team)
-        news, held = News(is_first=True, team=team), None
+        news = News(is_first=True, team=team, lacks_instructions=dispatch.lacks_instructions)
+        held = None
         if dispatch.is_fork:  # it has whatever its parent has
             news = replace(news, briefed_as=call.event.agent)
             held, _ = parent.advanced(self.sessions)

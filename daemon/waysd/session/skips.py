@@ -161,7 +161,7 @@ def _listing(workspace: Workspace, watches: Iterable[FileWatch], claude_dir: str
 
 
 def _sieves(way: Way) -> list[str]:
-    if way.tool_name and way.tool_name.search(b"Read"):
+    if way.section or (way.tool_name and way.tool_name.search(b"Read")):
         return ["*"]
     return way.paths.sieves if way.paths else []
 

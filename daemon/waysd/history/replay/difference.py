@@ -21,6 +21,8 @@ _WORDS = {
     None: "no match",
     "redisclosed": "refreshed",
     "held_refire": "cooling down",
+    "held_fresh": "still fresh",
+    "held_covered": "left to a section",
     "held_context_cap": "no room",
     "held_feedback": "called wrong",
     "held_parent": "no parent",

@@ -139,8 +139,11 @@ def _lines(
     for way, event in held.items():
         fire = last_fires.get((turn.agent, way), {})
         yield _cooling(way, turn, decided.get(way, {}), event, fire)
-    for way in (way for way, decision in decided.items() if decision["outcome"] == "empty"):
-        yield Line("empty", way, "it matched, and had nothing to say")
+    for way, decision in decided.items():
+        if decision["outcome"] == "empty":
+            yield Line("empty", way, "it matched, and had nothing to say")
+        elif decision["outcome"] == "held_fresh":
+            yield _fresh(way, turn, decision)
     if turn.kind != "prompt" or turn.detail.get("paused"):
         return
     if turn.detail.get("index", "complete") != "complete":
@@ -148,6 +151,13 @@ def _lines(
     if not turn.detail.get("decisions") and (top := turn.detail.get("top")):
         closest = f"closest was {top[0]['way']} at {top[0]['probability']:.2f}"
         yield Line("silent", "", closest + _muted(turn))
+
+
+def _fresh(way: str, turn: Turn, decision: dict[str, Any]) -> Line:
+    why, since = "still fresh: Claude Code loaded its file itself", decision.get("shown_at")
+    if since and turn.position is not None:
+        why += f" at {tokens(since)}; {tokens(since + decision['cooldown'] - turn.position)} to go"
+    return Line("held", way, why, decision["trigger"])
 
 
 def _cooling(way: str, turn: Turn, decision: dict[str, Any], event: Event, fire: Event) -> Line:
@@ -179,7 +189,10 @@ def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
             return _showing(event, span, decided.get(way, {}))
         case "way_suppressed":
             what = ABOUT_CHECK if event.get("kind") == "check" else ""
-            return Line("held", way, what + _HELD.get(reason, reason), event.get("trigger"))
+            why = _HELD.get(reason, reason)
+            if reason == "covered":
+                why = f"the project's own {event.get('section')} covers the same work"
+            return Line("held", way, what + why, event.get("trigger"))
         case "injection_suppressed":
             return Line("held", "", f"ways for subagents are off ({event.get('switch')})")
         case name if name.startswith(("macro_", "postcheck_")):

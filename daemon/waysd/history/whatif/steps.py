@@ -100,6 +100,7 @@ def _moments(
             brief = assemble(dispatch.frame, history.project)
             parent = event.agent if dispatch.is_fork else ""
             news = News(is_first=True, team=dispatch.team, briefed_as=parent)
+            news = replace(news, lacks_instructions=dispatch.lacks_instructions)
             yield call.time, DISPATCH_PREFIX + dispatch.call_id, event.call_id, brief, news
 
 

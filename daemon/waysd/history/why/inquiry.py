@@ -169,6 +169,8 @@ def _of_silence(way: Way, step: Step, session: Session, workspace: Workspace) ->
     settings = silence.settings_then(step, workspace)
     if finding := silence.kept_out(way, scene, settings, session.project):
         return finding
+    if way.section:
+        return silence.of_section(way, step, step.frame)
     if way.loaded_as and way.loaded_as in stored.loaded_by_claude(session.id, step.turn):
         return Reason("loaded_already", "Claude Code had loaded this file itself.")
     return silence.unmatched(way, step, step.frame, scene, workspace)

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from waysd.engine.fading import FRESH_TOKENS
 from waysd.engine.rendering import BUDGET
 from waysd.engine.rules.values import TRIGGER as RULE
 from waysd.history.replay.session import is_showing
@@ -102,7 +103,8 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
     if span := event.get("matched_span"):
         reason += f' ("{span}")'
     if (score := number(event, "fire_score")) is not None and trigger not in _TRIGGERS:
-        reason = f"it scored {score:.2f} by meaning" + (f", and needed {bar:.2f}" if bar else "")
+        by = "by its meaning and what it names" if trigger == "section" else "by meaning"
+        reason = f"it scored {score:.2f} {by}" + (f", and needed {bar:.2f}" if bar else "")
     verb = {"refreshed": "fired again after its cooldown", "stopped": "fired and stopped the call"}
     verb["continued"] = "fired and continued the turn"
     cost = f" It cost about {line.tokens} tokens." if line.tokens else ""
@@ -120,6 +122,19 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
             "too_late",
             "It matched, but the reply came after the hook's deadline. No cooldown started.",
             "it fires on the next match; if this recurs, run `hookclient doctor`",
+        )
+    if "covered" in reasons:
+        return Reason(
+            "covered",
+            f"It matched, but is a bundled way, and {line.why}.",
+            "copy it into the project's ways to have both",
+        )
+    if decision.get("outcome") == "held_fresh":
+        return Reason(
+            "still_fresh",
+            f"It matched, but was {line.why}.",
+            f"Claude has it already; it can come back {FRESH_TOKENS:,} tokens after the loading",
+            {"position": turn.position, "shown_at": decision.get("shown_at")},
         )
     if "feedback" in reasons:
         return Reason(
@@ -153,5 +168,7 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
             f"quiet for {line.cooldown:,} more; the context held {turn.position:,}, so "
             f"{since + line.cooldown - turn.position:,} were still to go."
         )
-    remedy = "Claude has it already; for more reminders, lower its `refire`"
+    remedy = "Claude has it already"
+    if line.trigger != "section":
+        remedy += "; for more reminders, lower its `refire`"
     return Reason("cooldown", explanation, remedy, figures)

@@ -22,9 +22,15 @@ from waysd.workspace.gathering import Scene
 from waysd.workspace.workspace import DECIDING_SETTINGS, Workspace, wait_until_indexed
 
 _TRY_AGAIN = "`hookclient replay --against DIR` tries an edit on this session"
+_SECTION_LANES = (Lane.PROMPT, Lane.TASK, Lane.COMMAND, Lane.FILE, Lane.READ)
+_NOT_TYPED = Reason(
+    "not_typed", "This was a notification of Claude Code's own, and none is matched."
+)
 
 
 def could_fire_on(way: Way, lane: Lane, workspace: Workspace) -> bool:
+    if way.section:
+        return lane in _SECTION_LANES
     return bool(_heeded(way, lane, workspace)) or _by_meaning(way, lane, workspace)
 
 
@@ -100,9 +106,7 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
         explanation = f"It has no trigger for such a call. It fires on {fires_on}.{_unheard(way)}"
         return Reason("no_trigger", explanation, _remedy_for(lane))
     if lane.rules.submitted and is_machine_made(frame.text):
-        return Reason(
-            "not_typed", "This was a notification of Claude Code's own, and none is matched."
-        )
+        return _NOT_TYPED
     by_meaning = _by_meaning(way, lane, workspace)
     if by_meaning and detail.get("index", "complete") != "complete":
         if faults := detail.get("faults"):
@@ -140,6 +144,25 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
     explanation = f"Nothing here matched {', or '.join(heeded.values())}.{_unheard(way)}"
     quoted = "; text in quotes, heredocs and comments is not matched" * ("commands" in heeded)
     return Reason("no_match", explanation, f"widen the trigger{quoted}. {_TRY_AGAIN}")
+
+
+def of_section(way: Way, step: Step, frame: Frame) -> Reason:
+    if way.section and way.section.is_overview:
+        return Reason("overview", "It is an overview, and those never come back.")
+    if frame.lane not in _SECTION_LANES:
+        return Reason("no_trigger", "A section comes with a prompt, a command, an edit or a read.")
+    if frame.lane.rules.submitted and is_machine_made(frame.text):
+        return _NOT_TYPED
+    explanation = "It was not among the sections that matched this best."
+    scored = {row["way"]: row["probability"] for row in step.turn.detail.get("top", ())}
+    if way.id in scored:
+        explanation += f" It scored {scored[way.id]:.2f}."
+    if way.section and way.section.folder:
+        explanation += f" It applies only to work in {way.section.folder}."
+    if step.turn.detail.get("index", "complete") != "complete":
+        explanation += " The index was not ready yet."
+    remedy = "name the paths and commands that it is about in its text; `ways sections` lists them"
+    return Reason("below_threshold", explanation, remedy, {"probability": scored.get(way.id)})
 
 
 def _unheard(way: Way) -> str:

@@ -24,6 +24,7 @@ _MAX_REPLY_CHARACTERS = 2_000
 _MAX_NAME_CHARACTERS = 4_096
 _SLASH_COMMAND = re.compile(r"/([\w:-]{1,80})(?:\s|$)")
 _DISPATCH_TOOLS = ("Agent", "Task")
+_WITHOUT_CLAUDE_MD = ("Explore", "Plan")  # kinds of subagent
 _ACTING_TOOLS = frozenset({*SHELL_TOOLS, *PATH_KEYS, *_DISPATCH_TOOLS})
 _AFTER_A_CALL = ("PostToolUse", "PostToolUseFailure")
 _MOMENTS = {"UserPromptSubmit": Moment.PROMPT, "PreToolUse": Moment.CALL, "Stop": Moment.STOP}
@@ -66,6 +67,7 @@ def from_object(payload: Row) -> HookEvent:
         calls=_calls(name, payload, cwd),
         is_continued=bool(payload.get("stop_hook_active")),
         is_waiting=any(map(_is_working_subagent, tasks if isinstance(tasks, list) else ())),
+        lacks_instructions=bool(agent) and _name(payload, "agent_type") in _WITHOUT_CLAUDE_MD,
     )
 
 
@@ -157,6 +159,7 @@ def _dispatch(frame: Frame | None, payload: Row) -> Dispatch | None:
         arguments=arguments,
         implied_team=f"session-{_name(payload, 'session_id')[:8]}" if may_join else "",
         is_fork=is_fork,
+        lacks_instructions=arguments.get("subagent_type") in _WITHOUT_CLAUDE_MD,
     )
 
 

@@ -40,8 +40,8 @@ def evidence_for(workspace: Workspace, frame: Frame, silence: Silence) -> Eviden
 
 
 def first_decisions(evidence: Evidence, settings: Settings) -> dict[str, Decision]:
-    """By way, checks aside, at the start of a session."""
-    fresh = AgentState()
+    """By way, checks aside, for an agent that has been shown nothing."""
+    fresh = AgentState(lacks_instructions=True)
     verdict = decide(evidence, fresh, cooldown.window_size(fresh, None), settings)
     return {decision.way.id: decision for decision in verdict.decisions if not decision.check}
 
