@@ -12,6 +12,8 @@ from waysd.engine.way import Way
 _T = TypeVar("_T")
 # Questions that start so have the user's text in their answers.
 ABOUT_TEXT = "text:"
+# How like a prompt each section is, in meaning and in words. It holds none of the prompt.
+Topic = Mapping[str, tuple[float, float]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,4 +67,5 @@ class Evidence:
     macro_output: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, Judgement] = field(default_factory=dict)  # no verdict, no veto
     corrected: Mapping[str, bool] = field(default_factory=dict)  # the user says if it must fire
+    topic: Topic | None = None  # of a prompt, for the calls that follow it
     subject: str = ""  # picks the section of an oversized file

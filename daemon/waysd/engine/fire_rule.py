@@ -12,6 +12,9 @@ from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
 from waysd.engine.way import StateTrigger, ancestors
 
+SECTION = "section"  # the trigger
+_MOST_SECTIONS = 3  # in one frame
+
 
 def semantic_bar(settings: Settings, *, boosted: bool) -> float:
     plain = settings.semantic_fire_probability
@@ -34,6 +37,8 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
     matched: set[str] = set()
     worth_a_look = {*evidence.hits, *evidence.corrected, *scores.contenders(lowest)}
     for way in (way for way in evidence.ways if way.id in worth_a_look):
+        if way.section and way.id not in evidence.corrected:
+            continue
         if way.rule and way.id not in evidence.hits:
             continue
         own = settings.of(way)
@@ -69,7 +74,20 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
         decisions.append(decision)
         if decision.outcome is Outcome.MATCHED:
             matched.add(way.id)
-    return decisions
+    return [*decisions, *_sections(evidence, settings)]
+
+
+def _sections(evidence: Evidence, settings: Settings) -> Iterator[Decision]:
+    """The best few. One that was shown lately keeps its place, or lesser ones would follow it."""
+    scores, lane = evidence.scores.by_way, evidence.lane
+    scored = (w for w in evidence.ways if w.section and w.id in scores) if scores else ()
+    ways = (way for way in scored if way.id not in evidence.corrected)
+    for way in sorted(ways, key=lambda way: -scores[way.id].probability)[:_MOST_SECTIONS]:
+        p, bar = scores[way.id].probability, semantic_bar(settings.of(way), boosted=False)
+        if p >= bar:
+            yield Decision(way, Outcome.MATCHED, SECTION, score=p, threshold=bar)
+        elif lane.is_prose and p >= bar - settings.near_miss_margin:
+            yield Decision(way, Outcome.NEAR_MISS, lane, threshold=bar)
 
 
 def matches_by_state(evidence: Evidence, state: AgentState, window: int) -> Iterator[Decision]:

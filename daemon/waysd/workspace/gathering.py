@@ -64,7 +64,9 @@ def gather(
     `examine_act` is given the rules, and notes what they find by `findings.keep`. Without it, the
     recorded findings hold.
     """
-    evidence = workspace.examine(frame, scene.silence, scene.scopes, scene.facts, scores)
+    evidence = workspace.examine(
+        frame, scene.silence, scene.scopes, scene.facts, scores, state.topic
+    )
     rules = frame.lane.rules
     if workspace.rules and frame.lane in _WITH_ACTS:
         if examine_act:

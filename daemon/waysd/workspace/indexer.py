@@ -21,6 +21,7 @@ _log = logging.getLogger(__name__)
 _BATCH = 8
 # Up to this much text is embedded in about a second: an edit or two, and worth waiting for.
 _SMALL_JOB_CHARACTERS = 8_000
+_SMALL_SECTIONS_CHARACTERS = 64_000  # sections are scored all together or not at all
 # Learning from more takes a good part of the time that a prompt can wait.
 _FEW_EXAMPLES = 1_000
 # An index is amended while it differs by no more than this, and then built afresh.
@@ -253,13 +254,15 @@ class Indexer:
         while job.stages and all(text in job.vectors for text in reversed(job.stages[0])):
             del job.stages[0]
             stage_finished = True
-        job.takes_long |= sum(map(len, job.missing)) > _SMALL_JOB_CHARACTERS
+        has_sections = any(way.section for way in job.changed)
+        small = _SMALL_SECTIONS_CHARACTERS if has_sections else _SMALL_JOB_CHARACTERS
+        job.takes_long |= sum(map(len, job.missing)) > small
         # Many new ways must not silence those whose vectors are there already.
         job.is_due = not job.missing or (job.takes_long and (is_first_step or stage_finished))
 
 
 def _build(job: IndexJob, embedder: Embedder) -> None:
-    ready = [way for way in job.changed if way.alias in job.vectors]
+    ready = [way for way in job.changed if way.section or way.alias in job.vectors]
     is_last = not job.missing and (job.base is None or job.base.complete)
     job.is_due = False
     if job.base:

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -10,13 +10,14 @@ from waysd.base.errors import Fault, Problem, UserError
 from waysd.base.project import Project
 from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
-from waysd.engine.evidence import Evidence, Facts
+from waysd.engine.evidence import Evidence, Facts, Topic
 from waysd.engine.frame import Frame
 from waysd.engine.lanes import Lane, Meaning
 from waysd.engine.rules.values import Rule
 from waysd.engine.scores import RegexHit, Scores
 from waysd.engine.settings import Settings
 from waysd.engine.way import Kind, Root, Way
+from waysd.matching.guidance.matcher import SectionIndex, SectionMatcher
 from waysd.matching.language import is_foreign
 from waysd.matching.text import is_machine_made
 from waysd.matching.triggers import Triggers
@@ -34,6 +35,7 @@ DECIDING_SETTINGS = {
     *("matcher", "semantic_bash", "semantic_fire_probability"),
 }
 _UNANNOUNCED_SECONDS = 2.0
+_SECTION_LANES = (Lane.PROMPT, Lane.TASK, Lane.COMMAND, Lane.FILE, Lane.READ)
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +66,12 @@ class Workspace:
     misnamed: tuple[Problem, ...] = ()  # ids in the settings that are not those of one way
     disregarded: tuple[Problem, ...] = ()  # settings of an untrusted project
     unread_roots: tuple[Problem, ...] = ()
+    section_job: IndexJob | None = field(init=False, default=None)
+
+    def __post_init__(self) -> None:
+        if sections := [way for way in self.corpus.ways.values() if way.section]:
+            job = self.job.indexer.job_for(SectionMatcher(self.place.project), sections)
+            object.__setattr__(self, "section_job", job)
 
     @property
     def trusted(self) -> bool:
@@ -109,7 +117,7 @@ class Workspace:
 
     @property
     def jobs(self) -> list[IndexJob]:
-        return [self.job, self.multilingual_job] if self.multilingual_job else [self.job]
+        return [job for job in (self.job, self.multilingual_job, self.section_job) if job]
 
     @property
     def faults(self) -> list[Fault]:
@@ -172,8 +180,10 @@ class Workspace:
         return frozenset(
             way.id
             for way in self.corpus.ways.values()
-            if ((way.paths and way.kind in (Kind.WAY, Kind.CURSOR_RULE)) or way.tool_name)
-            and not (way.rule or way.interrupt or way.id in self.settings.interrupt)
+            if (way.paths and way.kind in (Kind.WAY, Kind.CURSOR_RULE))
+            or way.tool_name
+            or (way.section and not way.section.is_overview)
+            if not (way.rule or way.interrupt or way.id in self.settings.interrupt)
         )
 
     def ignores(self, frame: Frame) -> bool:
@@ -200,8 +210,12 @@ class Workspace:
         scopes: frozenset[str] = AGENT,
         facts: Facts | None = None,
         scores: Scores | None = None,
+        topic: Topic | None = None,
     ) -> Evidence:
-        """Every caller that wants to know what matches comes through here."""
+        """Every caller that wants to know what matches comes through here.
+
+        `topic` is that of the prompt that led to a tool call.
+        """
         lane, rules, facts = frame.lane, frame.lane.rules, facts or Facts()
         ways = self._ways.eligible(silence, scopes, facts, frame.project)
         if self.only_interrupts:
@@ -224,10 +238,24 @@ class Workspace:
             scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
         found = Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
+        if self.section_job and lane in _SECTION_LANES:
+            found = self._with_sections(found, frame, self.section_job, facts, topic or {})
         if not lane.is_prose:
             return found
         look_up = partial(self._teacher.corrections, frame.text, self.job.indexer.embedder)
         return replace(found, corrected=facts.ask("corrections", look_up))
+
+    def _with_sections(
+        self, found: Evidence, frame: Frame, job: IndexJob, facts: Facts, topic: Topic
+    ) -> Evidence:
+        index, is_prompt = job.index, frame.lane.is_prose
+        was_ready = facts.ask("sections indexed", lambda: index is not None)
+        if not (was_ready and isinstance(index, SectionIndex)):
+            return replace(found, topic={} if is_prompt else None)
+        topic = index.topic(frame.text) if is_prompt else topic
+        own = index.scores(frame, {way.id for way in found.ways if way.section}, topic)
+        scores = replace(found.scores, by_way={**found.scores.by_way, **own})
+        return replace(found, scores=scores, topic=topic if is_prompt else None)
 
     def _score(self, frame: Frame, ways: Sequence[Way], hits: Mapping[str, RegexHit]) -> Scores:
         scored: Collection[str] = {w.id for w in ways if frame.lane.is_prose or not w.state_trigger}

@@ -110,7 +110,11 @@ def target_of(request: Mapping[str, Any]) -> Target:
 
 
 def _jobs(workspace: Workspace) -> dict[str, IndexJob]:
-    return dict(zip(("en", "multi"), workspace.jobs, strict=False))
+    return {
+        name: job
+        for name, job in (("en", workspace.job), ("multi", workspace.multilingual_job))
+        if job
+    }
 
 
 def _eligible(workspace: Workspace) -> set[str]:
