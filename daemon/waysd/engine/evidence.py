@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
+from waysd.engine.frame import Frame
 from waysd.engine.interrupts import Attempt
 from waysd.engine.lanes import Lane
 from waysd.engine.scores import RegexHit, Scores
@@ -67,5 +68,6 @@ class Evidence:
     macro_output: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, Judgement] = field(default_factory=dict)  # no verdict, no veto
     corrected: Mapping[str, bool] = field(default_factory=dict)  # the user says if it must fire
+    frame: Frame | None = None  # of a session; the host may load guidance for what it touches
     topic: Topic | None = None  # of a prompt, for the calls that follow it
     subject: str = ""  # picks the section of an oversized file

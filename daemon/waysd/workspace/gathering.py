@@ -67,7 +67,7 @@ def gather(
     evidence = workspace.examine(
         frame, scene.silence, scene.scopes, scene.facts, scores, state.topic
     )
-    rules = frame.lane.rules
+    evidence, rules = replace(evidence, frame=frame), frame.lane.rules
     if workspace.rules and frame.lane in _WITH_ACTS:
         if examine_act:
             examine_act([way for way in evidence.ways if way.rule])

@@ -223,7 +223,7 @@ class Workspace:
             hits = {way: hit for way, hit in hits.items() if hit.on_the_act}
             return Evidence(lane, [way for way in ways if way.id in hits or way.rule], hits)
         if lane is Lane.READ:
-            ways = [way for way in ways if way.id in self.read_ways]
+            ways = [way for way in ways if way.section or way.id in self.read_ways]
         if lane.is_prose and "trigger" not in rules.triggers:
             ways = [way for way in ways if not way.state_trigger]
         is_blank = lane.is_prose and not frame.text.strip()

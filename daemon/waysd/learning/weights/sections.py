@@ -5,6 +5,8 @@ Each repository is a folder with guidance.md, files.txt, sections.json and turns
 
 import json
 import math
+import shutil
+import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,8 +15,9 @@ from typing import Any
 import numpy as np
 
 from waysd.base.text import decode
-from waysd.corpus import claude_md
+from waysd.corpus.roots import scan_root
 from waysd.engine.frame import Frame, Lane
+from waysd.engine.way import Kind, Root
 from waysd.matching import logistic
 from waysd.matching.embedding.embedder import Embedder
 from waysd.matching.guidance.repository import Repository
@@ -45,7 +48,9 @@ def fit(data: Path, embedder: Embedder, leave_out: str = "") -> Weights:
 
 
 def fitted(rows: list[Rows]) -> Weights:
-    return Weights({at: _model([it for it in rows if it.moment == at], _BARS[at]) for at in MOMENTS})
+    return Weights(
+        {at: _model([it for it in rows if it.moment == at], _BARS[at]) for at in MOMENTS}
+    )
 
 
 def _model(rows: list[Rows], bar: float) -> dict[str, float]:
@@ -63,7 +68,9 @@ def _model(rows: list[Rows], bar: float) -> dict[str, float]:
 
 
 def rows_of(folder: Path, embedder: Embedder) -> Iterator[Rows]:
-    ways = SPLIT
+    with tempfile.TemporaryDirectory() as top:
+        file = shutil.copy(folder / "guidance.md", f"{top}/CLAUDE.md")
+        ways = list(scan_root(Root(Kind.SECTION, file, top)).ways)
     texts = [text for way in ways for text in passages(way)]
     vectors = dict(zip(texts, embedder.embed(texts), strict=True))
     repository = Repository(_TOP, decode((folder / "files.txt").read_bytes()).splitlines())

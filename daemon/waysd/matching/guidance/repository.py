@@ -31,7 +31,7 @@ _BUILT_IN = frozenset(
     pack pm publish remove start test tsc uninstall update upgrade version view why workspace
     workspaces x""".split()  # noqa: SIM905
 )
-_TARGETS_ELSEWHERE = re.compile(rb"(?m)^(?:-?include|import|mod) |^%:|^\$\(\w+\):")
+_TARGETS_ELSEWHERE = re.compile(r"(?m)^(?:-?include|import|mod) |^%:|^\$\(\w+\):")
 
 
 class NamedPaths:
@@ -95,9 +95,11 @@ class Repository:
         if not (names and script) or (program in _SCRIPT_RUNNERS and script in _BUILT_IN):
             return False
         files = (os.path.join(self._top, it) for it in self.files if os.path.basename(it) in names)
-        texts = [FileWatch().read_or_report(file, [], _MAX_MANIFEST_BYTES) or b"" for file in files]
-        named = re.compile(rb"(?<![\w:-])%b(?![\w-])" % re.escape(script.encode()))
-        return any(texts) and not any(named.search(t) or _TARGETS_ELSEWHERE.search(t) for t in texts)
+        texts = [FileWatch().read_or_report(file, [], _MAX_MANIFEST_BYTES) or "" for file in files]
+        named = re.compile(rf"(?<![\w:-]){re.escape(script)}(?![\w-])")
+        return any(texts) and not any(
+            named.search(t) or _TARGETS_ELSEWHERE.search(t) for t in texts
+        )
 
 
 def _entries(top: str) -> Iterator[str]:
