@@ -1,6 +1,7 @@
 """`ways audit` with every recipe, over 100 MB of transcripts."""
 
 import json
+import os
 import tempfile
 import time
 from pathlib import Path
@@ -40,10 +41,11 @@ def run(options, report):
         while size < MEGABYTES * 1_000_000:
             size += session(project, count).save(home.path / ".claude/projects/p").stat().st_size
             count += 1
-        started = time.perf_counter()
+        started, spent = time.perf_counter(), os.times().children_user
         found = json.loads(home.run("ways", "audit", "--json", cwd=project).stdout)
-        seconds = time.perf_counter() - started
+        seconds, spent = time.perf_counter() - started, os.times().children_user - spent
     breaches = {rule["way"]: rule["breaches"] for rule in found["rules"]}
     assert breaches["tests-before-commit"] == count * TURNS // 2, breaches
-    report.line(f"{count} sessions, {found['calls']:,} commands and edits: {seconds:.1f} s")
+    report.line(f"{count} sessions, {found['calls']:,} commands and edits")
+    report.line(f"{seconds:.1f} s, with {spent:.1f} s of user CPU time")
     report.figure("ways audit, 100 MB", seconds, TIME)

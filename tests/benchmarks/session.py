@@ -19,6 +19,16 @@ SESSIONS = DATA / "own-guidance"
 RECIPES = CHECKOUT / "docs/recipes"
 
 
+def tool_input(call, project):
+    text, path = call.get("text", ""), {"file_path": str(project / call.get("path", ""))}
+    return {
+        "Bash": {"command": call.get("command")},
+        "Read": path,
+        "Edit": path | {"old_string": "before", "new_string": text},
+        "Write": path | {"content": text},
+    }[call["tool"]]
+
+
 class Player:
     """Runs the hooks whose matchers take an event, and keeps a transcript, as Claude Code does."""
 
@@ -42,14 +52,7 @@ class Player:
         return project
 
     def _call(self, session, call_id, call, tokens):
-        tool, text = call["tool"], call.get("text", "")
-        path = {"file_path": str(session.project / call.get("path", ""))}
-        arguments = {
-            "Bash": {"command": call.get("command")},
-            "Read": path,
-            "Edit": path | {"old_string": "before", "new_string": text},
-            "Write": path | {"content": text},
-        }[tool]
+        tool, arguments = call["tool"], tool_input(call, session.project)
         use = {"type": "tool_use", "id": call_id, "name": tool, "input": arguments}
         self._note(session, "assistant", [use], id=call_id, usage={"input_tokens": tokens or 1})
         fields = {"tool_name": tool, "tool_input": arguments, "tool_use_id": call_id}
