@@ -21,7 +21,7 @@ print(*sys.modules)
 def test_help_opens_with_six_commands_and_leaves_out_those_of_agent_ways():
     printed = CliRunner().invoke(app, ["--help"]).stdout
     first, *others = (re.findall(r"^│ ([a-z-]+) ", p, re.M) for p in printed.split("╭")[2:])
-    assert first == ["install", "doctor", "send", "replay", "why", "mute"]
+    assert first == ["install", "doctor", "audit", "replay", "why", "mute"]
     listed = {name for panel in others for name in panel}
     assert {"status", "author", "test"} <= listed
     assert listed.isdisjoint({"agent", "corpus", "events-log-path"})

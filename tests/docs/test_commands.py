@@ -68,6 +68,17 @@ def for_readme(home, session):
     past.save(home.path / ".claude/projects" / re.sub(r"[\W_]", "-", str(session.project)))
 
 
+def for_claude_md(home, session):
+    project = session.project
+    write_file(project / "CLAUDE.md", blocks(page("claude-md"), "markdown")[0])
+    write_file(project / "Makefile", "test:\n\tpytest\n")
+    for name in ("db/migrations/001.sql", "scripts/deploy.sh"):
+        write_file(project / name, "")
+    subprocess.run(["git", "init", "-q", project], check=True)
+    past = Transcript(project).prompt().reply().using(20_000).prompt().reply().using(120_000)
+    past.edit("db/migrations/001.sql").reply().save(home.path / ".claude/projects/-shop")
+
+
 def for_testing(home, session):
     project = session.project
     write_file(project / ".claude/tests/delivery.yaml", blocks(page("testing"), "yaml")[0])
@@ -154,7 +165,7 @@ def test_the_commands_work(page, tmp_path_factory):
         session = Session(home, home.path / "shop")
         home.start()
         # A page's preparation may return commands to put before some of its lines.
-        prepare = globals().get(f"for_{page.stem.lower()}")
+        prepare = globals().get(f"for_{page.stem.lower().replace('-', '_')}")
         before = (prepare(home, session) if prepare else None) or {}
         script = ""
         for line in lines:

@@ -24,6 +24,14 @@ class Transcript:
     def reply(self, text="Done."):
         return self.row("assistant", [{"type": "text", "text": text}])
 
+    def using(self, tokens):
+        """The size of the context at the reply just made."""
+        self.rows[-1]["message"] |= {
+            "model": "claude-sonnet-4-5",
+            "usage": {"input_tokens": tokens},
+        }
+        return self
+
     def call(self, tool, arguments, output="", *, failed=False, call_id=None):
         call_id = call_id or f"toolu_{uuid.uuid4().hex}"
         self.row(

@@ -27,6 +27,7 @@ PANELS = {
         "mute": "silence.mute",
     },
     "Control": {
+        "sections": "sections.sections",
         "unmute": "silence.unmute",
         "pause": "silence.pause",
         "resume": "silence.resume",
@@ -67,7 +68,7 @@ PANELS = {
 _PANEL_OF = {name: panel for panel, names in PANELS.items() for name in names}
 # Under --json these give an error as JSON too. Programs look for the others' on stderr.
 _JSON_ERRORS = {
-    *("audit", "replay", "why", "session", "feedback", "learn", "judge"),
+    *("audit", "sections", "replay", "why", "session", "feedback", "learn", "judge"),
     *("test", "route", "pair", "premerge", "eval"),
 }
 

@@ -8,10 +8,11 @@ import typer
 
 from waysd.base.errors import UserError
 from waysd.base.terminal import Parts, indexing_bar, print_json, say, say_lines
-from waysd.base.wording import one_line, some
+from waysd.base.wording import one_line, some, tokens
 from waysd.cli.options import JsonOption, ProjectOption, project_or_current, way_ids
 
 if TYPE_CHECKING:
+    from waysd.history.audit.reminders import Reminders
     from waysd.history.audit.report import Report, Tally
 
 _AFTER = {
@@ -37,7 +38,11 @@ def audit(
     session: Annotated[
         str | None, typer.Option(help="Only this one: the start of its id, or `last`.")
     ] = None,
-    examples: Annotated[int, typer.Option(min=0, help="How many for each rule.")] = 3,
+    examples: Annotated[int, typer.Option(min=0, help="How many for each rule and section.")] = 3,
+    latest: Annotated[
+        int,
+        typer.Option(min=0, help="Try CLAUDE.md on this many of the latest sessions; 0 for none."),
+    ] = 20,
     case: Annotated[
         str | None,
         typer.Option(metavar="SESSION:TURN", help="Print that breach as a case for `ways test`."),
@@ -45,8 +50,8 @@ def audit(
     project: ProjectOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Count how often past sessions broke your rules."""
-    from waysd.history.audit import cases, report, sources
+    """Count how often past sessions broke your rules, and what of CLAUDE.md would come back."""
+    from waysd.history.audit import cases, reminders, report, sources
 
     if draft and way:
         raise typer.BadParameter("give --draft or --way, not both")
@@ -55,7 +60,8 @@ def audit(
     for problem in rules.problems:
         where = f"{problem.file}:{problem.line}"
         say(("warning: ", "yellow"), f"{where}: {problem.message}", stderr=True)
-    if not rules.ways:
+    with_sections = latest and not (draft or way or case) and reminders.has_sections(here)
+    if not (rules.ways or with_sections):
         raise UserError("no rule is in force here; `ways author recipes` lists some to start from")
     if case:
         session, _, turn = case.rpartition(":")
@@ -67,11 +73,15 @@ def audit(
     files = sources.transcripts(here, transcripts or [], session)
     with indexing_bar("Reading transcripts") as progress:
         counted = report.run(rules, files, examples, progress)
-    return print_json(counted) if as_json else say_lines(_lines(counted))
+    back = reminders.run(here, files[-latest:], examples) if with_sections else None
+    if as_json:
+        return print_json(vars(counted) | {"claude_md": back})
+    return say_lines([*_lines(counted), *(_of_sections(back, counted.sessions) if back else ())])
 
 
 def _lines(report: "Report") -> Iterator[Parts]:
-    yield [f"{some(report.sessions, 'session')}, {report.calls:,} commands and edits"]
+    calls = "command or edit" if report.calls == 1 else "commands and edits"
+    yield [f"{some(report.sessions, 'session')}, {report.calls:,} {calls}"]
     met = [tally for tally in report.rules if tally.occasions or tally.after_speaking["spoke"]]
     for tally in sorted(met, key=lambda tally: -tally.breaches):
         yield []
@@ -100,3 +110,26 @@ def _of_rule(tally: "Tally") -> Iterator[Parts]:
         yield [f"    {one_line(example.fault, 200)}"]
     for command in tally.examples[0].commands.values() if tally.examples else ():
         yield [(f"  $ {command}", "cyan")]
+
+
+def _of_sections(back: "Reminders", sessions: int) -> Iterator[Parts]:
+    if back.not_run:
+        yield [(f"\nCLAUDE.md was not tried, as {back.not_run}", "yellow")]
+        return
+    returned = [tally for tally in back.sections if tally.times]
+    for tally in returned:
+        count = f"would have come back {some(tally.times, 'time')}"
+        count += f" in {some(tally.sessions, 'session')}, for {some(tally.tokens, 'token')}"
+        yield []
+        yield [(tally.section, "bold"), "  ", count]
+        for it in tally.examples:
+            where = f"{it.session}, at {tokens(it.position)} tokens" + ", a subagent" * it.subagent
+            yield [f"  {it.time[:10]}  {one_line(it.act, 80)}  ", (where, "dim")]
+    tried = "the latest " * (back.sessions < sessions) + some(back.sessions, "session")
+    share = f"{len(returned):,} of {some(len(back.sections), 'section')}"
+    yield [f"\nIn {tried}, {share} would have come back."]
+    if returned:
+        each = some(round(back.tokens / back.sessions), "token")
+        yield [f"That costs {each} a session; all the sections hold {back.file_tokens:,}."]
+    if not back.is_on:
+        yield ["`hookclient install --claude-md` switches this on."]

@@ -3,6 +3,7 @@
 import os
 import shlex
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -43,10 +44,17 @@ def install(
         bool, typer.Option("--link", help="Link the commands into ~/.local/bin.")
     ] = False,
     for_team: _Team = False,
+    claude_md: Annotated[
+        bool | None,
+        typer.Option(help="Bring sections of CLAUDE.md back as they matter. Asked if not given."),
+    ] = None,
+    bundled: Annotated[
+        bool | None, typer.Option(help="Whether to use the bundled ways. Default: as it is.")
+    ] = None,
 ) -> None:
     """Add the hooks to Claude Code's settings, and our skills beside them."""
     if for_team:
-        if settings or link or takeover is not None:
+        if settings or link or {takeover, claude_md, bundled} != {None}:
             raise typer.BadParameter("--team takes only --project and --dry-run")
         _roll_out(project, adding=True, dry_run=dry_run)
         return
@@ -59,7 +67,7 @@ def install(
         if not takeover:
             say("With both, ways arrive twice. `hookclient install --takeover` replaces its hooks.")
     if dry_run:
-        _preview(change, skill.plan_install(path))
+        _preview(change, skill.plan_install(path), _choose(claude_md, bundled, dry_run=True))
         return
     with files.exclusive_edit():
         change = changes.plan_install(path, take_over=bool(takeover))  # the question took time
@@ -76,10 +84,14 @@ def install(
         say(about_skill)
     if change.file.content.get("disableAllHooks"):
         say(("warning: ", "yellow"), "that file sets disableAllHooks, so no hook will run.")
-    if found := tool_folders.count_files(project_or_current(project), paths.claude_dir()):
+    here = project_or_current(project)
+    kept = ["claude-md"] if _offer_sections(here, claude_md, bundled) else []
+    found = tool_folders.count_files(here, paths.claude_dir())
+    if found := {kind: count for kind, count in found.items() if kind != "claude-md"}:
         counts = ", ".join(f"{kind} ({count})" for kind, count in found.items())
         say(f"Other tools' guidance is here too: {counts}. To have it delivered, add")
-        say(f"`imports: [{', '.join(found)}]` to {paths.config_home()}/agent-ways/config.yaml.")
+        listed = ", ".join([*kept, *found])
+        say(f"`imports: [{listed}]` to {paths.config_home()}/agent-ways/config.yaml.")
     for note in links.link_commands() if link else ():
         say(note)
     if not link:  # `make install` takes these steps itself
@@ -143,6 +155,48 @@ def models(
         print_json({"models": found})
 
 
+def _offer_sections(project: str, wanted: bool | None, bundled: bool | None) -> bool:
+    """Whether they are on afterwards."""
+    from waysd.workspace.settings.layers import read_settings
+
+    top = resolve(project).top
+    names = ", ".join(os.path.relpath(at, top) for at in tool_folders.instruction_files(top))
+    if wanted is None and names and "claude-md" not in (now := read_settings(project)).imports:
+        if not sys.stdin.isatty():
+            say(f"Found {names}: install with `--claude-md` to have its sections come back.")
+        else:
+            say(f"Found {names}. Its sections can come back late in a session, as they matter.")
+            wanted = typer.confirm("Switch that on, for all your projects?", default=True)
+            if wanted and bundled is None and now.bundled:
+                bundled = typer.confirm("Keep the bundled general ways too?", default=True)
+    if about := _choose(wanted, bundled, dry_run=False):
+        say(about)
+    is_on = "claude-md" in read_settings(project).imports
+    if wanted and is_on:
+        say("Sections of CLAUDE.md come back. `ways sections` lists them; `ways audit` tries them.")
+    elif wanted:
+        say(("warning: ", "yellow"), "another `imports` setting holds here; add claude-md to it.")
+    elif wanted is False and is_on:
+        say("Sections of CLAUDE.md still come back: take claude-md out of `imports` to stop that.")
+    return is_on
+
+
+def _choose(sections: bool | None, bundled: bool | None, *, dry_run: bool) -> str:
+    """Edits the user's settings. Says what has changed or would, if anything."""
+    from waysd.setup.installer import first_settings
+
+    if not sections and bundled is None:
+        return ""
+    with nullcontext() if dry_run else files.exclusive_edit():
+        path, old, new = first_settings.plan(sections=bool(sections), bundled=bundled)
+        if new is None or new == old:
+            return ""
+        if dry_run:
+            return changes.diff(path, old, new)
+        files.write_atomically(path, new)
+    return f"Your choice is saved in {path}."
+
+
 def _roll_out(project: Path | None, *, adding: bool, dry_run: bool) -> None:
     top = Path(resolve(os.path.abspath(project or ".")).top)
     if dry_run:
@@ -175,8 +229,11 @@ def _tell_of_others(removed: Path) -> bool:
     return bool(others)
 
 
-def _preview(hooks: changes.SettingsChange, skills: list[skill.SkillChange]) -> None:
-    verdict = hooks.diff() or ("" if any(each.file for each in skills) else "Nothing would change.")
+def _preview(
+    hooks: changes.SettingsChange, skills: list[skill.SkillChange], more: str = ""
+) -> None:
+    verdict = "\n".join(filter(None, [hooks.diff(), more]))
+    verdict = verdict or ("" if any(each.file for each in skills) else "Nothing would change.")
     say("\n".join(filter(None, [verdict, *(each.preview for each in skills)])))
 
 

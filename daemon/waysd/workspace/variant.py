@@ -16,3 +16,5 @@ class Variant:
 
 
 IN_FORCE = Variant()
+# The project's CLAUDE.md, whether or not it is imported, without the wait for other ways' index.
+SECTIONS = Variant(settings=(("imports", ("claude-md",)), ("bundled", False)))

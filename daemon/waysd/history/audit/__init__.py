@@ -1,1 +1,1 @@
-"""Rules held against past transcripts, with no hook, daemon or model."""
+"""Rules and CLAUDE.md held against past transcripts, with no hook or daemon."""

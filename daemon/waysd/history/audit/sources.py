@@ -94,6 +94,8 @@ def for_session(rules: Rules, began_in: str) -> list[Way]:
 def transcripts(project: str, places: Sequence[Path], session: str | None) -> list[Path]:
     """Oldest first. `session` is the start of an id, or `last`."""
     if session and session.endswith(".jsonl"):
+        if not os.path.isfile(session):
+            raise UserError(f"there is no transcript {session}")
         return [Path(session)]
     if places:
         listed = (projects.transcripts_in(at) if at.is_dir() else [at] for at in places)
