@@ -50,7 +50,7 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
             if w.section or w.loaded_as not in state.loaded or w.id in guards
         ]
         evidence = replace(evidence, ways=unseen)
-    state = fading.with_touch(state, getattr(evidence, "frame", None), evidence.ways)
+    state = fading.with_touch(state, evidence.frame, evidence.ways)
     found = {
         d.way.id: d
         for d in apply_fire_rule(evidence, state, settings)
@@ -107,7 +107,7 @@ class _Reply:
             marks=self._marks,
             check_fires=self._check_fires,
             epoch=state.epoch + evidence.lane.rules.epoch,
-            topic=state.topic if getattr(evidence, "topic", None) is None else evidence.topic,
+            topic=state.topic if evidence.topic is None else evidence.topic,
         )
         self._room = rendering.BUDGET + len(rendering.SEPARATOR)
         self.decisions: list[Decision] = []

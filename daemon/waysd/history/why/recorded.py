@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from waysd.engine.fading import FRESH_TOKENS
+from waysd.engine.fire_rule import SECTION
 from waysd.engine.rendering import BUDGET
 from waysd.engine.rules.values import TRIGGER as RULE
 from waysd.history.replay.session import is_showing
@@ -103,7 +104,7 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
     if span := event.get("matched_span"):
         reason += f' ("{span}")'
     if (score := number(event, "fire_score")) is not None and trigger not in _TRIGGERS:
-        by = "by its meaning and what it names" if trigger == "section" else "by meaning"
+        by = "by its meaning and what it names" if trigger == SECTION else "by meaning"
         reason = f"it scored {score:.2f} {by}" + (f", and needed {bar:.2f}" if bar else "")
     verb = {"refreshed": "fired again after its cooldown", "stopped": "fired and stopped the call"}
     verb["continued"] = "fired and continued the turn"
@@ -169,6 +170,6 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
             f"{since + line.cooldown - turn.position:,} were still to go."
         )
     remedy = "Claude has it already"
-    if line.trigger != "section":
+    if line.trigger != SECTION:
         remedy += "; for more reminders, lower its `refire`"
     return Reason("cooldown", explanation, remedy, figures)
