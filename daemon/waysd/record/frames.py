@@ -41,6 +41,7 @@ def verdict_detail(scores: Scores, before: AgentState, verdict: Decided) -> dict
 
 def _decision(decision: Decision, scores: Scores, before: AgentState) -> dict[str, Any]:
     way, mark = decision.way, before.marks.get(decision.way.id)
+    is_cooling = decision.outcome is Outcome.HELD_REFIRE
     is_gated = decision.outcome is Outcome.KEYWORD_GATED
     probability = scores.keyword_support(way.id) if is_gated else scores.best(way.id)[0]
     figures = {
@@ -52,7 +53,8 @@ def _decision(decision: Decision, scores: Scores, before: AgentState) -> dict[st
         "probability": None if probability is None or probability < 0 else round(probability, 4),
         "threshold": decision.threshold,
         "cooldown": min(decision.quiet_tokens, _LARGEST_NUMBER) or None,
-        "shown_at": mark.position if mark and decision.outcome is Outcome.HELD_REFIRE else None,
+        "shown_at": mark.position if mark and is_cooling else decision.loaded_at,
+        "covered_by": decision.covered_by or None,
         "ancestor": decision.blocked_ancestor or None,
     }
     return {

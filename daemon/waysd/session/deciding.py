@@ -193,11 +193,13 @@ def take_news(receiver: Receiver, sessions: Sessions) -> Reservation:
 def _completed(call: Call, frame: Frame, state: AgentState) -> Frame:
     """What the agent said before is read, and the index awaited, only if they will be used."""
     event, project = call.event, call.caller.project or call.event.cwd
+    spare = min(call.caller.deadline - time.time() - _MATCHING_SECONDS, _LONGEST_WAIT_SECONDS)
+    if not (call.silence.paused or frame.lane.is_prose):
+        call.workspace.wait_for_sections(frame, spare)
     if call.silence.paused or not call.workspace.uses_index(frame):
         return assemble(frame, project)
     if frame.lane.is_prose:
-        spare = call.caller.deadline - time.time() - _MATCHING_SECONDS
-        call.workspace.wait_for_index(min(spare, _LONGEST_WAIT_SECONDS))
+        call.workspace.wait_for_index(spare)
     return assemble(
         frame, project, state.reply, lambda: clean(call.host.recent_prose(event.transcript))
     )

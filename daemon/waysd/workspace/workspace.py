@@ -161,6 +161,11 @@ class Workspace:
         for job in self.jobs:
             job.indexer.wait(job, give_up - time.monotonic(), even_if_slow=even_if_slow)
 
+    def wait_for_sections(self, frame: Frame, seconds: float) -> None:
+        """A call has no second chance, and a nested file is first read when one reaches it."""
+        if (job := self.section_job) and not job.complete and frame.lane in _SECTION_LANES:
+            job.indexer.wait(job, seconds)
+
     @cached_property
     def listens_to_tools(self) -> bool:
         """Whether anything could fire on the quiet lanes."""

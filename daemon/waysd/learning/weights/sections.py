@@ -28,7 +28,7 @@ from waysd.matching.logistic import Floats
 _PENALTY = 100.0
 _MUST_WEIGHT = 3.0
 # The probability that is to score 0.5. A turn has many calls, and each is a chance to be wrong.
-_BARS = {"prompt": 0.65, "file": 0.8, "command": 0.8}
+_BARS = {"prompt": 0.55, "file": 0.8, "command": 0.8}
 _LANES = {"Read": Lane.READ, "Edit": Lane.FILE, "Write": Lane.FILE}
 _TOP = "/repository"
 
@@ -71,7 +71,7 @@ def rows_of(folder: Path, embedder: Embedder) -> Iterator[Rows]:
     with tempfile.TemporaryDirectory() as top:
         file = shutil.copy(folder / "guidance.md", f"{top}/CLAUDE.md")
         ways = list(scan_root(Root(Kind.SECTION, file, top)).ways)
-    texts = [text for way in ways for text in passages(way)]
+    texts = [text for each in passages(ways) for text in each]
     vectors = dict(zip(texts, embedder.embed(texts), strict=True))
     repository = Repository(_TOP, decode((folder / "files.txt").read_bytes()).splitlines())
     signals = Signals(ways, vectors, embedder, repository)

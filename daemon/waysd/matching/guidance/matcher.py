@@ -31,7 +31,7 @@ class SectionMatcher:
     top: str
 
     def stages(self, ways: Sequence[Way]) -> list[list[str]]:
-        return [[text for way in ways for text in passages(way)]]
+        return [[text for each in passages(ways) for text in each]]
 
     def build(
         self, ways: Sequence[Way], vectors: Mapping[str, Vectors], embedder: Embedder

@@ -22,8 +22,9 @@ from waysd.matching.logistic import Floats
 from waysd.matching.text import collapse
 
 _PASSAGE_CHARACTERS, _SHORTEST_TAIL, _MAX_PASSAGES = 350, 60, 24
-_READ_CHARACTERS = {Lane.COMMAND: 300}  # a long call is mostly its data
+_COMMAND_CHARACTERS = 300  # a long call is mostly its data
 _PROMPT_CHARACTERS = 1_500
+_OPENING_CHARACTERS = 400
 _SHORT_PROMPT_CHARACTERS = 300
 _HEADING_WEIGHT = 3
 _UNKNOWN_WORD_RARITY = 1.5
@@ -47,17 +48,22 @@ def moment_of(lane: Lane) -> str:
     return "prompt" if lane.is_prose else "command" if lane is Lane.COMMAND else "file"
 
 
-def passages(way: Way) -> list[str]:
-    """What is embedded of a section."""
+def passages(ways: Sequence[Way]) -> list[list[str]]:
+    """What is embedded of each section."""
+    return list(map(_passages, ways, _headings(ways)))
+
+
+def _passages(way: Way, heading: str) -> list[str]:
     plain = collapse(re.sub(r"[`*|]+", " ", _without_headings(way)))
     starts = range(0, max(len(plain) - _SHORTEST_TAIL, 1), _PASSAGE_CHARACTERS)[:_MAX_PASSAGES]
-    return [f"{_heading(way)}: {plain[at : at + _PASSAGE_CHARACTERS]}" for at in starts]
+    return [f"{heading}: {plain[at : at + _PASSAGE_CHARACTERS]}" for at in starts]
 
 
-def _heading(way: Way) -> str:
-    headings = way.section.headings if way.section else ()
-    # A file's title, such as "CLAUDE.md", says nothing of a section.
-    return " > ".join(it for it in headings if not it.lower().endswith(".md"))
+def _headings(ways: Sequence[Way]) -> list[str]:
+    """Less a file's title, which says nothing of one section."""
+    trails = [(way.path, way.section.headings if way.section else ()) for way in ways]
+    tops = Counter(path for path, _ in {(path, trail[0]) for path, trail in trails if trail})
+    return [" > ".join((tops[path] == 1 and trail[1:]) or trail) for path, trail in trails]
 
 
 def _without_headings(way: Way) -> str:
@@ -81,7 +87,7 @@ class Work:
             inside = relatives(frame.path, frame.project, frame.cwd, top)[:1]
             return cls(lane, "".join(inside), "".join(inside), frozenset(inside))
         text = (frame.command or frame.text).replace(f"{top}/", "")
-        text = text[: _READ_CHARACTERS.get(lane, _PROMPT_CHARACTERS)]
+        text = text[: _PROMPT_CHARACTERS if lane.is_prose else _COMMAND_CHARACTERS]
         if lane.is_prose:
             return cls(lane, text, text, paths_in(text))
         commands = commands_of(frame.command)
@@ -129,11 +135,11 @@ class Signals:
     ) -> None:
         self.ids = [way.id for way in ways]
         self._embedder, self._common_words = embedder, repository.common_words
-        texts = [passages(way) for way in ways]
+        texts = passages(ways)
         self._vectors = np.array([vectors[text] for each in texts for text in each])
         self._starts = np.cumsum([0, *map(len, texts[:-1])])
 
-        headings = [stems(_heading(way)) for way in ways]
+        headings = list(map(stems, _headings(ways)))
         counts = [
             Counter(stems(_without_headings(way)) + _HEADING_WEIGHT * heading)
             for way, heading in zip(ways, headings, strict=True)
@@ -189,8 +195,11 @@ class Signals:
         return self._words.total(self._unit(Counter(stems(text))))
 
     def topic(self, prompt: str) -> Topic:
-        vector = self._embedder.embed([cut(prompt).embedded])[0]
-        meaning = np.maximum.reduceat(self._vectors @ vector, self._starts)
+        # A plan says at its start what it is for. After a paste, the request comes last.
+        opening = collapse(prompt[:_OPENING_CHARACTERS])
+        is_long = len(prompt) > _OPENING_CHARACTERS
+        asked = self._embedder.embed([opening, cut(prompt).embedded] if is_long else [opening])
+        meaning = np.maximum.reduceat((self._vectors @ asked.T).max(axis=1), self._starts)
         pairs = zip(self.ids, meaning, self._likeness(prompt[:_PROMPT_CHARACTERS]), strict=True)
         return {way: (round(float(a), 3), round(float(b), 3)) for way, a, b in pairs}
 
