@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from hookclient import paths
 from waysd.base.errors import Problem
 from waysd.base.project import upwards
-from waysd.corpus import outline
+from waysd.corpus import host_switches, outline
 from waysd.corpus.outline import Piece
 from waysd.corpus.scan import Scan, Search, Yielded
 from waysd.corpus.tool_folders import INSTRUCTIONS
@@ -38,13 +38,15 @@ class _File:
 
 
 def roots(search: Search) -> list[Root]:
+    """The user's has no sections, only a say in which files are excluded."""
     own = Root(Kind.SECTION, f"{search.project}/{INSTRUCTIONS[0]}", search.project)
-    return [own] if search.project else []
+    return [own, Root(Kind.SECTION, f"{search.host_dir}/settings.json")] if search.project else []
 
 
 def read(scan: Scan) -> None:
     top, seen = scan.root.project, set()
-    for first in _files(scan):
+    host_switches.note(scan)
+    for first in _files(scan) if top else ():
         waiting = deque([first])
         while waiting:
             file = waiting.popleft()

@@ -1,4 +1,4 @@
-"""Skills and rules that Claude Code's own settings switch off, or leave to hookify.
+"""Skills, rules and instructions that Claude Code's own settings switch off, or leave to hookify.
 
 A personal root is read once for all projects, so each scan only notes the settings that lie beside
 it, and they are applied when a project's roots are merged.
@@ -33,6 +33,7 @@ class _Switches:
 def note(scan: Scan) -> None:
     folder = os.path.dirname(scan.root.path)
     if scan.root.project:
+        folder += "/.claude" * (scan.root.name == Kind.SECTION)
         files = {_PROJECT: f"{folder}/settings.json", _LOCAL: f"{folder}/settings.local.json"}
     else:
         files = {_USER: f"{folder}/settings.json", _ORGANISATION: _MANAGED}
@@ -54,7 +55,7 @@ def heeded(
     guarded: Callable[[str], bool],
 ) -> list[Way]:
     """What is left of one root's ways. No stranger has a say in the user's `guarded` ones."""
-    if not ways or ways[0].kind not in (Kind.SKILL, Kind.CLAUDE_RULE):
+    if not ways or ways[0].kind not in (Kind.SKILL, Kind.CLAUDE_RULE, Kind.SECTION):
         return ways
     noted = [
         (loaded.texts, scan.root in strangers)
@@ -83,7 +84,7 @@ def hookify_enabled_in(scans: Sequence[Scan]) -> str:
 
 
 def _as_set(way: Way, switches: list[_Switches]) -> Way | None:
-    if way.kind is Kind.CLAUDE_RULE:
+    if way.kind is not Kind.SKILL:
         paths = [path.lstrip("/") for path in (way.path, way.loaded_as)]
         found = (s.excluded.specificity(path) for s in switches if s.excluded for path in paths)
         return way if all(each is None for each in found) else None

@@ -72,7 +72,7 @@ def imports_in(text: str) -> list[tuple[int, str]]:
 
 def pieces_of(text: str, *, is_main: bool) -> list[Piece]:
     """A main file is about the whole project, so what stands under its title only introduces it."""
-    lines = _visible(text).split("\n")
+    lines = [line.rstrip() for line in _visible(text).split("\n")]
     blocks = list(_blocks(lines))
     levels = [block.level for block in blocks if block.level]
     has_title = levels[:1] == [1] and levels.count(1) == 1

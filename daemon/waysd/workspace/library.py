@@ -99,7 +99,8 @@ class Library:
         place = Place(project, claude_dir, variant, tuple(files))
         found = self._workspaces.refresh(place, lambda known: self._current(place, known))
         for scan in found.scans:
-            if scan.root.name == Kind.SECTION and claude_md.notice(scan, _places(cwd, frame)):
+            has_sections = scan.root.name == Kind.SECTION and scan.root.project
+            if has_sections and claude_md.notice(scan, _places(cwd, frame)):
                 return self._workspaces.refresh(place, lambda known: self._current(place, known))
         return found
 
