@@ -211,3 +211,9 @@ def test_a_new_nested_file_is_found_by_work_under_it(scans, top):
     again = scan_root(scan.root, scan)
     assert [way.section.folder for way in again.ways] == ["", ".tools"]
     assert not claude_md.notice(again, [f"{top}/.tools/lint/a.py"])
+
+
+def test_a_file_of_too_many_lines_is_refused_alone(read):
+    corpus = read({"CLAUDE.md": TESTING, "AGENTS.md": "- item\n" * 10_001})
+    assert [*corpus.ways] == ["claude-md/testing"]
+    assert "10,000 lines" in corpus.problems[0].message

@@ -20,6 +20,7 @@ IMPORTS = (Kind.SECTION.value,)
 
 _HOPS = 5  # as in Claude Code
 _FILE_BYTES = 512 * 1024
+_FILE_LINES = 10_000
 _MOST_FILES = 500
 _MOST_SECTIONS = 1_000  # of one file
 _WALKED_FOLDERS = 2_000  # a file beyond them is found once there is work beside it
@@ -44,7 +45,7 @@ def roots(search: Search) -> list[Root]:
 
 
 def read(scan: Scan) -> None:
-    top, seen = scan.root.project, set()
+    top, seen = scan.root.project, set[str]()
     host_switches.note(scan)
     for first in _files(scan) if top else ():
         waiting = deque([first])
@@ -182,6 +183,8 @@ def _load(scan: Scan, file: _File, text: str) -> None:
 
 
 def _parse(text: str, file: _File, form: str, root: Root) -> Yielded:
+    if text.count("\n") > _FILE_LINES:
+        return [], [Problem(file.path, 1, f"over {_FILE_LINES:,} lines; the file is ignored")]
     is_main = not file.folder and os.path.basename(file.path) in INSTRUCTIONS
     pieces, problems = outline.pieces_of(text, is_main=is_main), []
     if excess := pieces[_MOST_SECTIONS:]:
