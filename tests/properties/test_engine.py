@@ -17,7 +17,7 @@ from waysd.engine.rendering import BUDGET, RETRY_NOTE, SEPARATOR, units
 from waysd.engine.scores import RegexHit, Score, Scores
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState, with_new_context, with_position, with_showings_undone
-from waysd.engine.way import Kind, Root, StateTrigger, Way, ancestors
+from waysd.engine.way import Kind, Root, Section, StateTrigger, Way, ancestors
 
 IDS = ("a", "a/b", "a/b/c", "a/d", "e", "e/f/g", "h", "i")
 WINDOW = 100_000
@@ -74,6 +74,9 @@ def some_evidence(chance, ways, checks):
 def session(seed):
     chance = random.Random(seed)
     ways = [some_way(chance, way_id) for way_id in IDS]
+    if seed % 3 == 0:
+        ways[-2] = replace(ways[-2], root=Root("bundled", "/ways"))
+        ways[-1] = replace(ways[-1], section=Section("CLAUDE.md", 1, 9))
     checks = [replace(way, kind=Kind.CHECK, body="check", threshold=2.0) for way in ways[::3]]
     state = AgentState()
     for _ in range(12):
