@@ -74,6 +74,12 @@ def test_sections_are_listed_with_triggers_and_what_is_gone_before_the_import_is
     assert "install --claude-md" in shop.run("sections")
 
 
+def test_a_path_that_git_ignores_is_not_reported_as_gone(shop):
+    write_file(shop.project / "CLAUDE.md", "## Data\n\nSee `var/shop.db` and `db/seed.sql`.\n")
+    write_file(shop.project / ".gitignore", "/var/\n")
+    assert shop.sections()["data"]["missing"]["paths"] == ["db/seed.sql"]
+
+
 def test_a_wrong_name_and_a_project_without_the_file_are_explained(shop):
     with pytest.raises(MisuseError, match="did you mean `claude-md/testing`"):
         shop.run("sections", "tseting")

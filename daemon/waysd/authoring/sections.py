@@ -1,10 +1,12 @@
 """The sections of a project's CLAUDE.md for people to see, and to make into ways or rules."""
 
 import difflib
+import logging
 import os
 import re
+import subprocess
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from waysd.authoring.suggest import terms
@@ -50,6 +52,7 @@ class Survey:
 
 def survey(project: str, name: str | None = None) -> Survey:
     """Whether or not the import is on."""
+    logging.getLogger("waysd").addHandler(logging.NullHandler())  # no model is needed here
     with closing(Library()) as library:
         workspace = library.workspace(project, variant=SECTIONS)
     top, ways = workspace.place.project, workspace.corpus.ways
@@ -69,13 +72,14 @@ def survey(project: str, name: str | None = None) -> Survey:
             raise MisuseError(f"there is no section `{name}`; {hint}")
         found = {wanted: found[wanted]}
     repository = Repository(top)
-    listed = [_listed(way, section, repository) for way, section in found.values()]
+    listed = [_listed(way, section, repository, top) for way, section in found.values()]
     listed.sort(key=lambda it: (it.folder, it.file, it.first_line))
     return Survey(top, Kind.SECTION in read_settings(project).imports, listed, problems)
 
 
-def _listed(way: Way, section: Section, repository: Repository) -> Listed:
+def _listed(way: Way, section: Section, repository: Repository, top: str) -> Listed:
     found, missing = repository.checked(cues_of(way.body), folder=section.folder)
+    missing = replace(missing, paths=missing.paths - _ignored(missing.paths, top, section.folder))
     return Listed(
         *(way.id, section.file, section.first_line, section.last_line),
         *(section.headings, section.folder, section.is_overview),
@@ -84,6 +88,19 @@ def _listed(way: Way, section: Section, repository: Repository) -> Listed:
         missing=_by_kind(missing),
         text=way.body,
     )
+
+
+def _ignored(paths: frozenset[str], top: str, folder: str) -> set[str]:
+    """What git ignores is made by a build or a run, so its absence says nothing."""
+    inside = [path for path in paths if ".." not in path.split("/")]
+    if not (inside and os.path.lexists(top + "/.git")):
+        return set()
+    # With a slash, a pattern for folders matches too.
+    asked = "".join(f"{path}\0{path}/\0" for path in inside).encode()
+    place = os.path.join(top, folder)
+    command = ["git", "-c", "core.fsmonitor=", "-C", place, "check-ignore", "--stdin", "-z"]
+    said = subprocess.run(command, input=asked, capture_output=True).stdout
+    return {path.rstrip("/") for path in said.decode().split("\0")}
 
 
 def _by_kind(cues: Cues) -> dict[str, list[str]]:
