@@ -35,7 +35,7 @@ DECIDING_SETTINGS = {
     *("matcher", "semantic_bash", "semantic_fire_probability"),
 }
 _UNANNOUNCED_SECONDS = 2.0
-_SECTION_LANES = (Lane.PROMPT, Lane.TASK, Lane.COMMAND, Lane.FILE, Lane.READ)
+SECTION_LANES = (Lane.PROMPT, Lane.TASK, Lane.COMMAND, Lane.FILE, Lane.READ)
 
 
 @dataclass(frozen=True, slots=True)
@@ -163,7 +163,7 @@ class Workspace:
 
     def wait_for_sections(self, frame: Frame, seconds: float) -> None:
         """A call has no second chance, and a nested file is first read when one reaches it."""
-        if (job := self.section_job) and not job.complete and frame.lane in _SECTION_LANES:
+        if (job := self.section_job) and not job.complete and frame.lane in SECTION_LANES:
             job.indexer.wait(job, seconds)
 
     @cached_property
@@ -243,7 +243,7 @@ class Workspace:
             scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
         found = Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
-        if self.section_job and lane in _SECTION_LANES:
+        if self.section_job and lane in SECTION_LANES:
             found = self._with_sections(found, frame, self.section_job, facts, topic or {})
         if not lane.is_prose:
             return found

@@ -62,8 +62,10 @@ def _passages(way: Way, heading: str) -> list[str]:
 def _headings(ways: Sequence[Way]) -> list[str]:
     """Less a file's title, which says nothing of one section."""
     trails = [(way.path, way.section.headings if way.section else ()) for way in ways]
-    tops = Counter(path for path, _ in {(path, trail[0]) for path, trail in trails if trail})
-    return [" > ".join((tops[path] == 1 and trail[1:]) or trail) for path, trail in trails]
+    in_file = Counter(path for path, _ in trails)
+    under = Counter((path, trail[:1]) for path, trail in trails)
+    titles = {(path, top) for (path, top), count in under.items() if 2 * count > in_file[path]}
+    return [" > ".join(((at, it[:1]) in titles and it[1:]) or it) for at, it in trails]
 
 
 def _without_headings(way: Way) -> str:
