@@ -83,6 +83,11 @@ def test_a_command_is_known_however_it_is_wrapped():
     assert commands_of("echo 'make lint'") == set()
 
 
+def test_bold_marks_are_no_part_of_a_path():
+    text = "- **server/api**: handlers, tested in `server/**/*.go`"
+    assert cues_of(text).paths == {"server/api", "server/**/*.go"}
+
+
 def test_what_the_repository_has_lost_is_told_from_what_was_never_a_path(tmp_path):
     write_file(tmp_path / "src/app.py", "")
     write_file(tmp_path / "Makefile", "lint:\n\truff check\n")

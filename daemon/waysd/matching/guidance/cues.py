@@ -10,6 +10,7 @@ from waysd.matching.shell.wrappers import innermost, plain_form
 
 _FENCE = re.compile(r"^[ \t]*(```+|~~~+) ?(\w*)[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
 _INLINE = re.compile(r"`([^`\n]{1,300})`")
+_BOLD = re.compile(r"(?<![\w/*])\*\*(?=[\w.`])([^*\n]+)(?<!/)\*\*")
 _SHELLS = frozenset({"", "bash", "sh", "shell", "zsh", "console", "terminal"})
 _TOKEN = re.compile(r"[\w*./@~-]+")
 _FILE_NAME = re.compile(r"[\w*.-]*[\w*]\.[a-z]{1,6}|\.[a-z][\w.-]+|[A-Z][a-z]+file")
@@ -36,7 +37,7 @@ class Cues:
 
 
 def cues_of(text: str) -> Cues:
-    text = URL.sub(" ", text)
+    text = _BOLD.sub(r"\1", URL.sub(" ", text))
     blocks = [block for _, language, block in _FENCE.findall(text) if language.lower() in _SHELLS]
     lines = [line.strip().removeprefix("$ ") for block in blocks for line in block.splitlines()]
     spans = _INLINE.findall(_FENCE.sub("", text))
