@@ -60,7 +60,9 @@ def _model(rows: list[Rows], bar: float) -> dict[str, float]:
     # So large a constant escapes the penalty.
     design = np.column_stack([(signals - mean) / spread, np.full(len(needs), 100.0)])
     weights, offsets = np.where(needs == 2, _MUST_WEIGHT, 1.0), np.zeros(len(needs))
-    beta = logistic.fit_weighted(design, np.where(needs, 1.0, 0.0), weights, offsets, penalty=_PENALTY)
+    beta = logistic.fit_weighted(
+        design, np.where(needs, 1.0, 0.0), weights, offsets, penalty=_PENALTY
+    )
     slopes = beta[:-1] / spread
     bias = 100 * beta[-1] - slopes @ mean - math.log(bar / (1 - bar))
     named = zip((*SIGNALS, BIAS), (*slopes, bias), strict=True)
