@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from markdown_it import MarkdownIt
 
 _SHORT = 800  # characters that may as well arrive together
+_LONGEST_TITLE = 300  # each piece under a heading repeats it, as each item does its lead
 _FRONTMATTER = re.compile(r"\s*---[ \t]*\n(?:#.*\n)*[\w-]+:(?s:.*?)\n---[ \t]*$", re.MULTILINE)
 _CODE_OR_COMMENT = re.compile(
     r"^[ \t>]*+(?:[-*+] +|\d+[.)] +)?(?P<fence>`{3,}+(?!.*`)|~{3,}+)"
@@ -130,7 +131,7 @@ def _blocks(lines: list[str]) -> Iterator[_Block]:
             if token.markup == "-" and (end - start > 2 or title.endswith(".")):
                 yield _Block("paragraph", start, end - 1)
             else:
-                yield _Block(kind, start, end, int(token.tag[1]), title)
+                yield _Block(kind, start, end, int(token.tag[1]), title[:_LONGEST_TITLE])
         elif kind != "hr" and not token.level:
             yield _Block(kind, start, end, items=(items := []))
 
@@ -173,6 +174,7 @@ def _parts(lines: list[str], body: list[_Block]) -> Iterator[Part]:
         if _ONLY_MARKUP.fullmatch(own.text):
             continue
         leads = held and (held.text.rstrip("*_").endswith(":") or _LABEL.fullmatch(held.text))
+        leads = leads and held and not (block.items and len(held.text) > _SHORT)
         if held and not block.items and (leads or block.kind in ("fence", "code_block")):
             own, held = _part(lines, held.first_line - 1, block.end), None
         lead = [held.text] if held and leads else []
@@ -180,7 +182,7 @@ def _parts(lines: list[str], body: list[_Block]) -> Iterator[Part]:
             yield held
         held = own if block.kind == "paragraph" else None
         starts = block.items
-        if block.kind == "table" and len(starts) > 1:
+        if block.kind == "table" and len(starts) > 1 and len(lines[block.start]) <= _SHORT:
             lead, starts = [*lead, *lines[block.start : starts[1]]], starts[1:]
         for start, end in zip(starts, [*starts[1:], block.end], strict=False):
             yield _part(lines, start, end, "\n".join(lead))

@@ -159,7 +159,7 @@ def of_section(way: Way, step: Step, frame: Frame) -> Reason:
         explanation += f" It scored {scored[way.id]:.2f}."
     if way.section and way.section.folder:
         explanation += f" It applies only to work in {way.section.folder}."
-    if step.turn.detail.get("index", "complete") != "complete":
+    if way.id not in scored and step.turn.detail.get("index", "complete") != "complete":
         explanation += " The index was not ready yet."
     remedy = "name the paths and commands that it is about in its text; `ways sections` lists them"
     return Reason("below_threshold", explanation, remedy, {"probability": scored.get(way.id)})

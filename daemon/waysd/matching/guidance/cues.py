@@ -8,7 +8,7 @@ from waysd.engine.words import URL
 from waysd.matching.shell.programs import commands_in
 from waysd.matching.shell.wrappers import innermost, plain_form
 
-_FENCE = re.compile(r"^[ \t]*(```+|~~~+) ?(\w*)[^\n]*\n(.*?)^[ \t]*\1", re.DOTALL | re.MULTILINE)
+_FENCE = re.compile(r"(?ms)^[ \t]*+(```++|~~~++) ?(\w*+)[^\n]*+\n(.*?)(?:^[ \t]*+\1|\Z)")
 _INLINE = re.compile(r"`([^`\n]{1,300})`")
 _BOLD = re.compile(r"(?<![\w/*])\*\*(?=[\w.`])([^*\n]+)(?<!/)\*\*")
 _SHELLS = frozenset({"", "bash", "sh", "shell", "zsh", "console", "terminal"})

@@ -95,7 +95,8 @@ class Repository:
         if not (names and script) or (program in _SCRIPT_RUNNERS and script in _BUILT_IN):
             return False
         files = (os.path.join(self._top, it) for it in self.files if os.path.basename(it) in names)
-        texts = [FileWatch().read_or_report(file, [], _MAX_MANIFEST_BYTES) or "" for file in files]
+        watch = FileWatch(within=self._top)
+        texts = [watch.read_or_report(file, [], _MAX_MANIFEST_BYTES) or "" for file in files]
         named = re.compile(rf"(?<![\w:-]){re.escape(script)}(?![\w-])")
         return any(texts) and not any(
             named.search(t) or _TARGETS_ELSEWHERE.search(t) for t in texts
