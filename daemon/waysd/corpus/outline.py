@@ -174,7 +174,8 @@ def _parts(lines: list[str], body: list[_Block]) -> Iterator[Part]:
         if _ONLY_MARKUP.fullmatch(own.text):
             continue
         leads = held and (held.text.rstrip("*_").endswith(":") or _LABEL.fullmatch(held.text))
-        leads = leads and held and not (block.items and len(held.text) > _SHORT)
+        if held and block.items and len(held.text) > _SHORT:
+            leads = None
         if held and not block.items and (leads or block.kind in ("fence", "code_block")):
             own, held = _part(lines, held.first_line - 1, block.end), None
         lead = [held.text] if held and leads else []
