@@ -52,7 +52,7 @@ class RootReader:
             reading.set_exception(error)
 
     def _meanwhile(self) -> Scan:
-        return self._scan or _unread(self._root, "it is still being read", is_warning=True)
+        return self._scan or _unread(self._root, "it is still being read", is_pending=True)
 
 
 def _is_done(reading: Future[Scan], give_up: float | None) -> bool:
@@ -67,7 +67,7 @@ def within_project_limits(roots: Iterable[Root], read: Callable[[Root], Scan]) -
         if root.project and files >= limits.WAY_FILES:
             cause = f"a project may hold {limits.WAY_FILES:,} ways"
         if cause and os.path.isdir(root.path):
-            scans.append(_unread(root, cause, is_warning=False))
+            scans.append(_unread(root, cause, is_pending=False))
             continue
         scans.append(scan := read(root))
         if root.project:
@@ -76,5 +76,6 @@ def within_project_limits(roots: Iterable[Root], read: Callable[[Root], Scan]) -
 
 
 @lru_cache(maxsize=1024)  # a workspace is kept for as long as its scans are the same objects
-def _unread(root: Root, cause: str, *, is_warning: bool) -> Scan:
-    return Scan(root, problems=[Problem(root.path, 1, f"not loaded: {cause}", is_warning)])
+def _unread(root: Root, cause: str, *, is_pending: bool) -> Scan:
+    problem = Problem(root.path, 1, f"not loaded: {cause}", is_warning=is_pending)
+    return Scan(root, problems=[problem], is_pending=is_pending)

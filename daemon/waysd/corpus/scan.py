@@ -72,6 +72,7 @@ class Scan:
     problems: list[Problem] = field(default_factory=list)
     failed: set[Slot] = field(default_factory=set)  # written here, but not loaded
     cost: int = 0  # of the patterns
+    is_pending: bool = False  # it stands in for one that is still being read
     _folders: dict[str, _Folder] = field(default_factory=dict)
     # These serve only while it is being read.
     _earlier: "Scan | None" = None

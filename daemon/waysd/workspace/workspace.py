@@ -141,7 +141,8 @@ class Workspace:
 
     @property
     def index_state(self) -> str:
-        if self.is_indexed and not self.faults:
+        is_read = not any(scan.is_pending for scan in self.scans)
+        if is_read and self.is_indexed and not self.faults:
             return "complete"
         return "partial" if self.job.index else "none"
 
