@@ -19,10 +19,15 @@ from waysd.matching.text import is_machine_made
 from waysd.record.log import seconds
 from waysd.workspace.eligibility import Eligibility, Obstacle
 from waysd.workspace.gathering import Scene
-from waysd.workspace.workspace import DECIDING_SETTINGS, Workspace, wait_until_indexed
+from waysd.workspace.workspace import (
+    DECIDING_SETTINGS,
+    SECTION_LANES,
+    Workspace,
+    wait_until_indexed,
+)
 
 _TRY_AGAIN = "`hookclient replay --against DIR` tries an edit on this session"
-_SECTION_LANES = (Lane.PROMPT, Lane.TASK, Lane.COMMAND, Lane.FILE, Lane.READ)
+
 _NOT_TYPED = Reason(
     "not_typed", "This was a notification of Claude Code's own, and none is matched."
 )
@@ -30,7 +35,7 @@ _NOT_TYPED = Reason(
 
 def could_fire_on(way: Way, lane: Lane, workspace: Workspace) -> bool:
     if way.section:
-        return lane in _SECTION_LANES
+        return lane in SECTION_LANES
     return bool(_heeded(way, lane, workspace)) or _by_meaning(way, lane, workspace)
 
 
@@ -149,7 +154,7 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
 def of_section(way: Way, step: Step, frame: Frame) -> Reason:
     if way.section and way.section.is_overview:
         return Reason("overview", "It is an overview, and those never come back.")
-    if frame.lane not in _SECTION_LANES:
+    if frame.lane not in SECTION_LANES:
         return Reason("no_trigger", "A section comes with a prompt, a command, an edit or a read.")
     if frame.lane.rules.submitted and is_machine_made(frame.text):
         return _NOT_TYPED
