@@ -13,7 +13,7 @@ from pathlib import Path
 
 from tests.benchmarks.report import RATIO, SHARE, SIZE
 from tests.benchmarks.session import SESSIONS, tool_input
-from tests.support.home import Home, guidance, write_file
+from tests.support.home import BIN, Home, eventually, guidance, write_file
 from waysd.learning.weights.sections import fitted, rows_of
 from waysd.matching.embedding import model_files
 from waysd.matching.embedding.embedder import Embedder
@@ -141,9 +141,17 @@ def play(team, home, api):
 
 
 def measure(teams, home):
-    home.start()
-    with home.client() as api:
-        return {team.name: play(team, home, api) for team in teams}
+    # Started here, as `hookclient start` would not pass on the variable that names the weights.
+    command, socket = [BIN / "python", "-m", "waysd.server", "--stay"], Path(home.socket())
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(command, env=home.env, cwd=home.path, **quiet) as daemon:
+        try:
+            eventually(socket.exists, seconds=120)
+            assert home.start()["pid"] == daemon.pid
+            with home.client() as api:
+                return {team.name: play(team, home, api) for team in teams}
+        finally:
+            daemon.terminate()
 
 
 def publish(report, row, tallies):
