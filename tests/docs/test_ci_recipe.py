@@ -16,7 +16,7 @@ def test_it_passes_a_sound_project_and_fails_a_faulty_one(tmp_path):
     install, *commands = [step["run"] for step in steps if "run" in step]
     assert install.startswith("pipx install")
     project = tmp_path / "shop"
-    way = write_file(project / ".claude/ways/billing/billing.md", blocks(PAGES[0], "markdown")[0])
+    way = write_file(project / ".claude/ways/billing/billing.md", blocks(PAGES[0], "markdown")[-1])
     suite = project / ".claude/tests/billing.yaml"
     write_file(suite, CASE.format("round the tax on the invoice refund to cents"))
 

@@ -68,6 +68,14 @@ def for_readme(home, session):
     past.save(home.path / ".claude/projects" / re.sub(r"[\W_]", "-", str(session.project)))
 
 
+def for_audit(home, session):
+    for_readme(home, session)
+    past = Transcript(session.project).prompt().edit("app/cart.py").reply()
+    past.save(session.project / "old-sessions")
+    draft = (CHECKOUT / "docs/recipes/no-print/no-print.md").read_text()
+    write_file(session.project / "no-print.md", draft)
+
+
 def for_claude_md(home, session):
     project = session.project
     write_file(project / "CLAUDE.md", blocks(page("claude-md"), "markdown")[0])
