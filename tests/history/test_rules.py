@@ -2,7 +2,6 @@
 
 import json
 import time
-from contextlib import closing
 
 import pytest
 
@@ -12,19 +11,9 @@ from waysd.history.replay.story import tell
 from waysd.history.whatif.rerun import rerun
 from waysd.history.why.inquiry import inquire
 from waysd.record.formats import timestamp
-from waysd.workspace.library import Library
 
 NO_PRINT = {"paths": "app/**", "except": "test_*", "adds": "print", "interrupt": "true"}
 LINT = {"paths": "app/**", "run": "^make lint", "before": "stop"}
-
-
-@pytest.fixture(scope="module")
-def library(warm):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(warm.path))
-        opened = Library()
-    with closing(opened):
-        yield opened
 
 
 class Agent:

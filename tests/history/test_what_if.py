@@ -3,7 +3,6 @@
 import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, example, given, settings
@@ -18,7 +17,6 @@ from waysd.history.replay import difference
 from waysd.history.replay.story import tell
 from waysd.history.whatif.rerun import rerun
 from waysd.history.why.inquiry import inquire
-from waysd.workspace.library import Library
 
 PROMPTS = [
     "write the commit message",
@@ -40,16 +38,6 @@ ACTIONS = st.one_of(
     st.tuples(st.sampled_from(["after", "dispatch", "parallel", "stop", "reset"])),
     st.tuples(st.just("silence"), st.sampled_from(["mute", "unmute", "pause", "resume"])),
 )
-
-
-@pytest.fixture(scope="module")
-def library(warm):
-    """It reads the shared daemon's store, as a command would, for any fit that is in force."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(warm.path))
-        opened = Library()
-    with closing(opened):
-        yield opened
 
 
 @pytest.fixture(scope="module")

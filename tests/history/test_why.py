@@ -4,7 +4,6 @@ import json
 import os
 import subprocess
 import time
-from contextlib import closing
 
 import pytest
 
@@ -15,17 +14,6 @@ from waysd.history.replay.session import Session, is_remark, numbered
 from waysd.history.why.arrival import arrival
 from waysd.history.why.inquiry import inquire
 from waysd.record.stored import Turn
-from waysd.workspace.library import Library
-
-
-@pytest.fixture(scope="module")
-def library(warm):
-    """It reads the shared daemon's store, as a command would, for any fit that is in force."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HOME", str(warm.path))
-        opened = Library()
-    with closing(opened):
-        yield opened
 
 
 @pytest.fixture

@@ -12,7 +12,7 @@ from waysd.engine.frame import Frame, Lane
 from waysd.engine.rules.values import ToolCall
 from waysd.engine.way import printable, skill_key
 from waysd.hosts.claude import mcp, subagents
-from waysd.hosts.claude.tool_calls import PATH_KEYS, SHELL_TOOLS, result_of, tool_call
+from waysd.hosts.claude.tool_calls import PATH_KEYS, SHELL_TOOLS, result_of, text_at, tool_call
 from waysd.hosts.claude.transcript import Row, json_object
 from waysd.hosts.host import Dispatch, HookEvent, Moment, PayloadError
 from waysd.matching.shell.changed_files import changed_files
@@ -46,7 +46,7 @@ def from_object(payload: Row) -> HookEvent:
     window = _object(payload, "context_window").get("context_window_size")
     reply = None
     if name == "Stop" and not payload.get("stop_hook_active"):
-        reply = clean(_text(payload, "last_assistant_message"))[:_MAX_REPLY_CHARACTERS]
+        reply = clean(text_at(payload, "last_assistant_message"))[:_MAX_REPLY_CHARACTERS]
     frame, tasks = _frame(name, payload, cwd), payload.get("background_tasks")
     return HookEvent(
         moment=_moment(name, payload),
@@ -107,7 +107,7 @@ def _moment(event: str, payload: Row) -> Moment:
 
 def _frame(event: str, payload: Row, cwd: str) -> Frame | None:
     if event == "UserPromptSubmit":
-        return Frame(Lane.PROMPT, clean(_text(payload, "prompt")), cwd=cwd)
+        return Frame(Lane.PROMPT, clean(text_at(payload, "prompt")), cwd=cwd)
     if event == "SessionStart":
         return Frame(Lane.STATE, cwd=cwd)
     if event == "Stop":
@@ -118,8 +118,8 @@ def _frame(event: str, payload: Row, cwd: str) -> Frame | None:
         return replace(call, lane=Lane.POST_TOOL)
     if event != "PreToolUse":
         return None
-    if tool in SHELL_TOOLS and (command := _text(arguments, "command")):
-        description = clean(_text(arguments, "description"))
+    if tool in SHELL_TOOLS and (command := text_at(arguments, "command")):
+        description = clean(text_at(arguments, "description"))
         key = _fingerprint(payload, cwd, command.strip())
         call = replace(call, lane=Lane.COMMAND, text=description, fingerprint=key)
         return with_command(call, command)
@@ -146,11 +146,11 @@ def _fingerprint(payload: Row, *parts: object) -> str:
 def _dispatch(frame: Frame | None, payload: Row) -> Dispatch | None:
     arguments = _object(payload, "tool_input")
     is_dispatch = frame and frame.lane is Lane.TOOL and frame.tool in _DISPATCH_TOOLS
-    if not (is_dispatch and (brief := _text(arguments, "prompt"))):
+    if not (is_dispatch and (brief := text_at(arguments, "prompt"))):
         return None
     is_fork = arguments.get("subagent_type") == "fork"
     is_apart = is_fork or arguments.get("isolation") or payload.get("agent_id")
-    may_join = _text(arguments, "name") and not is_apart
+    may_join = text_at(arguments, "name") and not is_apart
     return Dispatch(
         frame=Frame(Lane.TASK, clean(brief)),
         call_id=_name(payload, "tool_use_id"),
@@ -169,7 +169,7 @@ def _written(payload: Row, cwd: str) -> tuple[str, ...]:
         return (normalised(path, cwd),)
     if paths := mcp.changed_paths(tool, arguments):
         return tuple(normalised(path, cwd) for path in paths)
-    command = _text(arguments, "command") if tool == "Bash" else ""
+    command = text_at(arguments, "command") if tool == "Bash" else ""
     # Nearly every command is spared being parsed a second time.
     if not command or not ("/ways" in command or "ways/" in command or "/ways/" in f"{cwd}/"):
         return ()
@@ -190,10 +190,5 @@ def _object(source: Row, key: str) -> Row:
     return value if isinstance(value, dict) else {}
 
 
-def _text(source: Row, key: str) -> str:
-    value = source.get(key)
-    return value if isinstance(value, str) else ""
-
-
 def _name(source: Row, key: str) -> str:
-    return encodable(_text(source, key)[:_MAX_NAME_CHARACTERS])
+    return encodable(text_at(source, key)[:_MAX_NAME_CHARACTERS])

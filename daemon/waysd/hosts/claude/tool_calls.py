@@ -31,10 +31,10 @@ def tool_call(
 ) -> ToolCall | None:
     """None if it neither runs a command nor changes a file."""
     call = partial(ToolCall, call_id, tool, cwd, result=result, arguments=arguments)
-    if tool in SHELL_TOOLS and (command := _text(arguments, "command")):
+    if tool in SHELL_TOOLS and (command := text_at(arguments, "command")):
         is_apart = tool == "Monitor" or arguments.get("run_in_background") is True
         return call(encodable(command), in_background=is_apart)
-    if tool in PATH_KEYS and (path := _text(arguments, PATH_KEYS[tool])):
+    if tool in PATH_KEYS and (path := text_at(arguments, PATH_KEYS[tool])):
         paths = (normalised(encodable(path[:_MAX_PATH_CHARACTERS]), cwd),)
         return call(paths=paths, edits=_edits(tool, arguments))
     changed = mcp.changed_paths(tool, arguments)
@@ -53,7 +53,7 @@ def result_of(response: object, *, is_error: bool | None) -> Result:
     if details.get("interrupted") or details.get("backgroundTaskId") or _UNFINISHED.match(output):
         return Result(None, output)
     has_failed = bool(_EXIT_CODE.match(output)) if is_error is None else is_error
-    created = {"create": True, "update": False}.get(_text(details, "type"))
+    created = {"create": True, "update": False}.get(text_at(details, "type"))
     if output.startswith("File created successfully"):
         created = True
     return Result(not has_failed, output, created=created)
@@ -61,9 +61,9 @@ def result_of(response: object, *, is_error: bool | None) -> Result:
 
 def _output(response: object) -> str:
     if isinstance(response, dict):
-        return "\n".join(filter(None, (_text(response, key) for key in ("stdout", "stderr"))))
+        return "\n".join(filter(None, (text_at(response, key) for key in ("stdout", "stderr"))))
     if isinstance(response, list):
-        return "\n".join(_text(block, "text") for block in response if isinstance(block, dict))
+        return "\n".join(text_at(block, "text") for block in response if isinstance(block, dict))
     return response if isinstance(response, str) else ""
 
 
@@ -72,17 +72,17 @@ def _edits(tool: str, arguments: Row) -> tuple[Edit, ...]:
         content = arguments.get("content")
         return (Edit(None, encodable(content)),) if isinstance(content, str) else ()
     if tool == "NotebookEdit":
-        source, mode = encodable(_text(arguments, "new_source")), arguments.get("edit_mode")
-        edit = Edit("" if mode == "insert" else None, source, _text(arguments, "cell_id"))
+        source, mode = encodable(text_at(arguments, "new_source")), arguments.get("edit_mode")
+        edit = Edit("" if mode == "insert" else None, source, text_at(arguments, "cell_id"))
         return () if mode == "delete" else (edit,)
     listed = arguments.get("edits") if tool == "MultiEdit" else [arguments]
     return tuple(
-        Edit(encodable(_text(each, "old_string")), encodable(_text(each, "new_string")))
+        Edit(encodable(text_at(each, "old_string")), encodable(text_at(each, "new_string")))
         for each in (listed if isinstance(listed, list) else ())
         if isinstance(each, dict)
     )
 
 
-def _text(source: Row, key: str) -> str:
+def text_at(source: Row, key: str) -> str:
     value = source.get(key)
     return value if isinstance(value, str) else ""
