@@ -19,12 +19,23 @@ _MAX_UNITS = 120
 _EDGE_CHARACTERS = 3_000
 _LONG_MESSAGE_CHARACTERS = 1_600
 _SHORT_PARAGRAPH_CHARACTERS = 300
+_SHORT_PROMPT_WORDS = 12
+_SHORT_PROMPT_CHARACTERS = 200  # text written without spaces is one long word
+_REPLY_END_CHARACTERS = 560
+_REPLY_END_PIECES = 40
+_WHOLE_OFFER_WORDS = 9  # fewer, as in "Want me to go ahead?", point to what came before
 
 _PIECE = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|\S")
 _PLAIN_WORD = re.compile(r"""[("'`]?(?:[^\W\d_][a-z'\u2019-]*|[A-Z]{2,6}s?)[)"'`]?[.,:;!?]*""")
 _UNIT_END = re.compile(r"\n|(?<=[.!?])\s")
 _NEXT_STEP = re.compile(r"(?:[,;.](?: and)?| and) then ", re.IGNORECASE)
 _PARAGRAPH_END = re.compile(r"\n[ \t]*\n")
+_LINK = re.compile(r"\[([^\]\n]*)\]\([^)\s]*\)")
+_MARKUP = re.compile(
+    r"^[ \t]*(?:\|.*|[-=_*\u2500 ]{3,}$|(?:(?:[-*+>]|#+|\d+[.)]|\[[ x]\])[ \t]+)+)|[*`]+",
+    re.MULTILINE,
+)
+_OFFER = re.compile(r"\?\W*$|\b(?:want me to|like me to|shall I|should I)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +77,43 @@ def cut(message: str) -> Cut:
     # Text written without spaces is one long word, and would leave nothing.
     fallback = collapse(message)[: 4 * _EMBEDDED_PIECES]
     return Cut(keep(_EMBEDDED_PIECES) or fallback, keep(_WORD_PIECES) or fallback, requests)
+
+
+def is_short(prompt: str) -> bool:
+    """Whether it may be a go-ahead, which leaves the work to be named by the reply before it."""
+    prompt = prompt.strip()
+    return len(prompt) <= _SHORT_PROMPT_CHARACTERS and len(prompt.split()) <= _SHORT_PROMPT_WORDS
+
+
+def reply_end(reply: str) -> str:
+    """The closing offer or question of an agent's reply, or else its last sentences, as prose."""
+    # Fences are paired from the end, as the start of a block may have been cut off.
+    outside = reply.rstrip()[-_REPLY_END_CHARACTERS:].split("```")[::-2][::-1]
+    text = _MARKUP.sub("", URL.sub("url", _LINK.sub(r"\1", "\n\n".join(outside))))
+    found = [
+        (paragraph, " ".join(words))
+        for paragraph, lines in enumerate(_PARAGRAPH_END.split(text))
+        for unit in _UNIT_END.split(lines)
+        if any(map(str.isalpha, unit))
+        and (words := [word for word in unit.split() if _size(word) <= _LONGEST_WORD_PIECES])
+    ]
+    if not found:
+        return ""
+    units = [unit for _, unit in found]
+    last = len(units) - 1
+    offer = next((at for at in range(last, -1, -1)[:4] if _OFFER.search(units[at])), last)
+    after = [at for at in range(offer + 1, last + 1) if found[at][0] == found[offer][0]]
+    kept: dict[int, str] = {}
+    left = _REPLY_END_PIECES
+    for at in (offer, *after, *range(offer - 1, -1, -1)):
+        is_whole = sum(len(unit.split()) for unit in kept.values()) >= _WHOLE_OFFER_WORDS
+        if is_whole and (found[at][0] != found[offer][0] or _size(units[at]) > left):
+            break
+        taken, left = _take(units, [at], left)
+        kept |= taken
+        if left < 4:
+            break
+    return " ".join(kept[at] for at in sorted(kept) if kept[at])
 
 
 def _edge_requests(message: str, units: list[str]) -> tuple[str, ...]:
