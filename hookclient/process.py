@@ -23,6 +23,7 @@ _INHERITED = (
     "XDG_STATE_HOME",
     "PYTHONUSERBASE",
     "WAYS_MODEL_DIR",
+    "WAYS_FITTED_DIR",
 )
 
 

@@ -176,7 +176,7 @@ def run(options, report):
         shipped.configure("imports: [claude-md]\n")
         homes = {}
         for team in teams:
-            home = Home(scratch / team.name, WAYS_SECTION_WEIGHTS=scratch / f"{team.name}.json")
+            home = Home(scratch / team.name, WAYS_FITTED_DIR=scratch / team.name)
             home.configure("imports: [claude-md]\nbundled: false\n")
             homes[team] = stack.enter_context(home)
         pool = stack.enter_context(ThreadPoolExecutor(len(teams) + 1))
@@ -185,7 +185,7 @@ def run(options, report):
         rows = {team: list(rows_of(team.folder, embedder)) for team in teams}
         for team, home in homes.items():
             others = [row for other in teams if other is not team for row in rows[other]]
-            fitted(others).write(Path(home.env["WAYS_SECTION_WEIGHTS"]))
+            fitted(others).write(scratch / team.name / "sections.json")
             left_out.append(pool.submit(measure, [team], home))
         publish(report, "Left out of the fit", ChainMap(*(run.result() for run in left_out)))
         publish(report, "As shipped", as_shipped.result())

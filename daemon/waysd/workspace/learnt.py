@@ -38,7 +38,7 @@ def current_basis() -> str:
     A fit with another basis has no say, and the next refit starts afresh.
     """
     model = model_files.chosen("en", read_settings())[0]
-    shipped = b"".join((data.MODELS / name).read_bytes() for name in _MATCHER_FILES)
+    shipped = b"".join(data.fitted(name).read_bytes() for name in _MATCHER_FILES)
     # The lines that name the weights' model change no score, and must not outdate a fit.
     shipped = re.sub(rb'(?m)^  "(?:model|revision)": .*\n', b"", shipped)
     named = f"{model.name} {model.revision}".encode("utf-8", "replace")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from hookclient import paths
 from waysd.base import data
 
 SHIPPED = data.MODELS / "sections.json"
@@ -45,6 +44,4 @@ class Weights:
 
 @cache
 def weights_in_force() -> Weights:
-    """The variable is for measuring with a repository left out of the fit."""
-    path = Path(paths.variable("WAYS_SECTION_WEIGHTS") or SHIPPED)
-    return Weights(json.loads(path.read_bytes())["weights"])
+    return Weights(json.loads(data.fitted(SHIPPED.name).read_bytes())["weights"])
