@@ -15,7 +15,7 @@ _OUTCOMES = {
     "keyword_gated": "keyword < floor",
     "near_miss": "near miss",
     "held_feedback": "your feedback",
-    "held_covered": "left to a section",
+    "held_covered": "left to your own",
     "held_parent": "no parent",
     "held_context_cap": "no room",
     "no_match": "",

@@ -75,10 +75,14 @@ class Fields:
             raise FormatError(self.line(key), message)
         return number
 
+    def names(self, key: str) -> tuple[str, ...]:
+        """As a list or a comma string."""
+        return tuple(re.findall(r"[^,\s]+", self.text(key)))
+
     def choices(self, key: str, allowed: Collection[str]) -> frozenset[str]:
         """In any case, as a list or a comma string."""
         spellings = {name.lower(): name for name in allowed}
-        names = re.findall(r"[^,\s]+", self.text(key))
+        names = self.names(key)
         for name in names:
             if name.lower() not in spellings:
                 message = f"unknown {key} `{name}` (use {', '.join(allowed)})"

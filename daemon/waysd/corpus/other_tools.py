@@ -117,7 +117,7 @@ def _parse(text: str, own_id: str, root: Root, path: str) -> Yielded:
             f"{kind}/{own_id}", root, path, digest_of(text), _without_comments(document.body)
         )
         plain = replace(plain, kind=kind, loaded_as=real, scope=frozenset({"agent"}))
-        way = _FORMATS[kind][1](fields, plain)
+        way = _FORMATS[kind][1](fields, replace(plain, covers=fields.names("covers")))
     except FormatError as error:
         return [], [Problem(path, error.line, f"{error}; the file is ignored")]
     return [way] if way else [], fields.problems

@@ -37,6 +37,7 @@ KEYS = {
     "macro": ("name", "prepend or append the output of macro.sh"),
     "requires": ("list", "What the macro runs, as Tool or Tool(scope). Not enforced"),
     "replaces": ("id", "The section of CLAUDE.md that this stands in for"),
+    "covers": ("ids or none", "The bundled ways that this stands in for. Default: a guess"),
     "scan_exclude": ("regex", "For a macro to read"),
     "interrupt": ("true, false or firm", "Stop the matching call once or, if firm, every time"),
     **RULE_KEYS,
@@ -100,6 +101,7 @@ def _as_way(fields: Fields, way: Way) -> Way:
     way = replace(
         way,
         pattern=fields.regex("pattern"),
+        covers=fields.names("covers"),
         pattern_strict=fields.flag("pattern_strict"),
         tool_name=fields.regex("tool_name"),
         tool_events=events or way.tool_events,

@@ -12,9 +12,11 @@ from waysd.engine.fire_rule import apply_fire_rule, matches_by_state
 from waysd.engine.lanes import Lane
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState, Mark
+from waysd.engine.team_first import TeamFirst
 from waysd.engine.way import CORE, Way, ancestors
 
 _Rank = tuple[int, float]  # lower is better
+_PULL = "check-pull"  # the trigger of a way that comes with a check
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,10 @@ class Decided:
 
 
 def decide(evidence: Evidence, state: AgentState, window: int, settings: Settings) -> Decided:
+    everyone = evidence
+    if evidence.unheard:
+        ways = sorted([*evidence.ways, *evidence.unheard], key=lambda way: way.id)
+        everyone = replace(evidence, ways=ways)
     if state.loaded:
         guards = evidence.interrupting
         unseen = [
@@ -53,15 +59,19 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
     state = fading.with_touch(state, evidence.frame, evidence.ways)
     found = {
         d.way.id: d
-        for d in apply_fire_rule(evidence, state, settings)
+        for d in apply_fire_rule(everyone, state, settings)
         if not (d.way.section and d.way.section.is_overview)
     }
-    for match in matches_by_state(evidence, state, window):
+    team = TeamFirst(evidence, found)
+    if everyone is not evidence:
+        heard = set(evidence.ways)
+        found = {way: d for way, d in found.items() if d.way in heard}
+    for match in (*matches_by_state(evidence, state, window), *team.stand_ins()):
         if match.way.id not in found or found[match.way.id].outcome is not Outcome.MATCHED:
             found[match.way.id] = match
     matches = _in_rank_order(d for d in found.values() if d.outcome is Outcome.MATCHED)
 
-    reply = _Reply(evidence, state, window, settings, [m.way for m in matches if m.way.section])
+    reply = _Reply(evidence, state, window, settings, team)
     offended = {
         m.way: reply.reason(m.way)
         for m in matches
@@ -77,7 +87,8 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
         reply.take(reply.admit(replace(match, interrupts=match.way.id in stopping)))
     for check in due_checks(evidence, reply.state, settings):
         reply.add_check(check)
-    misses = [d for d in found.values() if d.outcome is not Outcome.MATCHED]
+    pulled = {d.way for d in reply.decisions if d.in_place_of}
+    misses = [d for d in found.values() if d.outcome is not Outcome.MATCHED and d.way not in pulled]
     after, shown = reply.state, [d for d in reply.decisions if d.shown]
     for way in (d.way for d in shown if d.fault):
         after = interrupts.with_told(after, attempt, reply.reason(way))
@@ -96,9 +107,9 @@ class _Reply:
         state: AgentState,
         window: int,
         settings: Settings,
-        sections: list[Way],
+        team: TeamFirst,
     ) -> None:
-        self._sections = sections  # those that matched
+        self._team = team
         self._evidence, self._window, self._settings = evidence, window, settings
         self._marks = dict(state.marks)
         self._check_fires = dict(state.check_fires)
@@ -124,19 +135,19 @@ class _Reply:
     def _covering(self, match: Decision) -> str:
         if match.interrupts or match.trigger == FEEDBACK:  # the user asked for these
             return ""
-        return fading.covering(match.way, self._sections, self._evidence.ways)
+        return self._team.covering(match.way)
 
     def admit(self, match: Decision) -> Decision:
         way, state = match.way, self.state
         mark = cooldown.standing_mark(way, self._marks)
+        if own := self._covering(match):
+            return replace(match, outcome=Outcome.HELD_COVERED, covered_by=own)
         if not match.interrupts and self._is_cooling(match, mark):
             held = replace(match, outcome=Outcome.HELD_REFIRE, is_repeat_hold=mark.has_held)
             return self._counted(held, mark.fires)
         if way.section and (since := fading.fresh_since(way, state)) is not None:
             held = replace(match, outcome=Outcome.HELD_FRESH, loaded_at=since)
             return replace(held, quiet_tokens=fading.FRESH_TOKENS)
-        if section := self._covering(match):
-            return replace(match, outcome=Outcome.HELD_COVERED, covered_by=section)
         judgement = self._evidence.verdicts.get(way.id)
         if judgement and judgement.blocks and match.can_be_vetoed:
             return replace(match, outcome=Outcome.JUDGE_BLOCK)
@@ -177,8 +188,11 @@ class _Reply:
 
     def add_check(self, check: Decision) -> None:
         """A way that has not been shown comes with its check. They fit together or not at all."""
-        if section := self._covering(check):
-            self.take(replace(check, outcome=Outcome.HELD_COVERED, covered_by=section))
+        if own := self._covering(check):
+            self.take(replace(check, outcome=Outcome.HELD_COVERED, covered_by=own))
+            for match in self._team.in_place_of(Decision(check.way, Outcome.MATCHED, _PULL)):
+                if all(match.way is not taken.way for taken in self.decisions):
+                    self.take(self.admit(match))
             return
         text = rendering.render_check(
             check.way, anchored=bool(check.check and check.check.anchored)
@@ -186,7 +200,7 @@ class _Reply:
         pulled = None
         if not self.state.in_context(check.way.id):
             way = next((way for way in self._evidence.ways if way.id == check.way.id), None)
-            pulled = self.admit(Decision(way, Outcome.MATCHED, "check-pull")) if way else None
+            pulled = self.admit(Decision(way, Outcome.MATCHED, _PULL)) if way else None
         if pulled and pulled.outcome is Outcome.HELD_CONTEXT_CAP:
             fits = False
         else:

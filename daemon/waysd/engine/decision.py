@@ -17,7 +17,7 @@ class Outcome(StrEnum):
     EMPTY = "empty"  # it had nothing to say; its cooldown starts all the same
     HELD_REFIRE = "held_refire"
     HELD_FRESH = "held_fresh"  # a section, which the host loaded not long ago
-    HELD_COVERED = "held_covered"  # a bundled way, whose work a section speaks of
+    HELD_COVERED = "held_covered"  # a bundled way, whose work the team's guidance speaks of
     HELD_CONTEXT_CAP = "held_context_cap"
     HELD_PARENT = "held_parent"
     JUDGE_BLOCK = "judge_block"
@@ -52,7 +52,8 @@ class Decision:
     epochs_since_parent: int = 0
     blocked_ancestor: str = ""  # the one that the judge blocked
     loaded_at: int | None = None  # where the host loaded a section that is still fresh
-    covered_by: str = ""  # the section that silenced it
+    covered_by: str = ""  # the way or section that silenced it
+    in_place_of: str = ""  # the bundled way whose match this is
     interrupts: bool = False  # it stops the call
     check: CheckFigures | None = None
     text: str = ""  # as injected

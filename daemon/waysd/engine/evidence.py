@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
+from waysd.engine.covers import Cover
 from waysd.engine.frame import Frame
 from waysd.engine.interrupts import Attempt
 from waysd.engine.lanes import Lane
@@ -71,3 +72,7 @@ class Evidence:
     frame: Frame | None = None  # of a session; the host may load guidance for what it touches
     topic: Topic | None = None  # of a prompt, for the calls that follow it
     subject: str = ""  # picks the section of an oversized file
+    covers: Sequence[Cover] = ()  # less those of ways whose `when` does not hold
+    # Not eligible, yet matched like the rest, so that their silence changes nothing for others.
+    unheard: Sequence[Way] = ()
+    left_to_host: Collection[str] = ()  # rules for this file, which the host loads by itself

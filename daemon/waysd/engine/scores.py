@@ -49,6 +49,19 @@ def score_table(
 
 
 @dataclass(frozen=True, slots=True)
+class GoAhead:
+    """How far a short prompt, such as "yes", stands for what the last reply offered."""
+
+    chance: float = 0.0
+    offer: str = ""  # the end of that reply, if it was scored
+    ways: frozenset[str] = frozenset()  # those that owe their score or their match to it
+
+    @property
+    def is_likely(self) -> bool:
+        return self.chance >= 0.5
+
+
+@dataclass(frozen=True, slots=True)
 class Scores:
     by_way: Mapping[str, Score] = field(default_factory=dict)
     trigger: str = ""
@@ -57,6 +70,7 @@ class Scores:
     # Set where the matcher picks the ways itself, in place of the threshold: way to logged score.
     chosen: Mapping[str, float] | None = None
     multilingual: "Scores | None" = None  # the second model's
+    go_ahead: GoAhead = GoAhead()
 
     def best(self, way: str, *, against_threshold: bool = False) -> tuple[float, str]:
         """The higher of the models' probabilities, with its trigger. -1 if there is none."""
@@ -75,6 +89,10 @@ class Scores:
         other = self.multilingual.by_way if self.multilingual else {}
         higher = {way: s for way, s in other.items() if s.probability >= self.best(way)[0]}
         return {**self.by_way, **higher}
+
+    def is_ruled_out(self, way: str) -> bool:
+        """By an irrelevant example of its author's."""
+        return way in self.by_way and self.by_way[way].signals.get("veto", 0) > 0
 
     def keyword_support(self, way: str) -> float | None:
         both = (scores.by_way.get(way) for scores in (self, self.multilingual) if scores)

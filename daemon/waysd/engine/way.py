@@ -128,6 +128,7 @@ class Way:
     loaded_as: str = ""  # what Claude Code calls it on loading it itself
     section: Section | None = None
     replaces: str = ""  # the id of the section that it was made from
+    covers: tuple[str, ...] = ()  # bundled ways, as its author names them; empty: they are guessed
 
     @property
     def alias(self) -> str:

@@ -101,6 +101,8 @@ def _refire(decision: Decision, state: AgentState) -> _Fields:
 
 
 def _showing(decision: Decision, state: AgentState, scores: Scores, window: int) -> _Fields:
+    from_reply = (decision.in_place_of or decision.way.id) in scores.go_ahead.ways
+    surface = scores.go_ahead.offer if from_reply else scores.surface
     fields = _refire(decision, state) | {
         "model": state.model or "unknown",
         "context_window": window,
@@ -110,8 +112,10 @@ def _showing(decision: Decision, state: AgentState, scores: Scores, window: int)
         if decision.outcome is Outcome.FIRED or decision.fault
         else None,
         "fire_score": decision.score,
-        "surface": None if decision.score is None else one_line(scores.surface, 200),
+        "surface": None if decision.score is None else one_line(surface, 200),
+        "from_reply": from_reply or None,
         "interrupt": decision.interrupts or None,
+        "in_place_of": decision.in_place_of or None,
     }
     if above := decision.shown_ancestors:
         fields["parent"], fields["tree_depth"] = above[0], len(above)

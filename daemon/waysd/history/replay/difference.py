@@ -22,7 +22,7 @@ _WORDS = {
     "redisclosed": "refreshed",
     "held_refire": "cooling down",
     "held_fresh": "still fresh",
-    "held_covered": "left to a section",
+    "held_covered": "left to your own",
     "held_context_cap": "no room",
     "held_feedback": "called wrong",
     "held_parent": "no parent",

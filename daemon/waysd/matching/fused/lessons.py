@@ -96,16 +96,15 @@ class Lessons:
         self._taught = np.flatnonzero(count)
         self._relatives = _relatives(ways)
 
-    def signals(
-        self, prompts: Sequence[Passage], own: Mapping[str, Vectors], eligible: NDArray[np.bool_]
-    ) -> dict[str, Vectors]:
+    def signals(self, prompts: Sequence[Passage], own: Mapping[str, Vectors]) -> dict[str, Vectors]:
         """Each is a matrix of prompts by ways, or a row that holds for every prompt."""
-        head, family = np.zeros((2, len(prompts), len(eligible)), np.float32)
+        head, family = np.zeros((2, len(prompts), len(self._few)), np.float32)
         if self.head:
             head[:, self._taught] = self.head.predict(prompts)
         ways, relatives = self._relatives.T
         np.maximum.at(family.T, ways, (self._few * head).T[relatives])
-        leader = head.max(axis=1, keepdims=True, where=eligible, initial=_WEAKEST_RIVAL)
+        # A way that may not fire is still a rival, or its prompts would go to the next best.
+        leader = head.max(axis=1, keepdims=True, initial=_WEAKEST_RIVAL)
         nearest = np.sort(vectors_of(prompts) @ self.ordinary.T)[:, -_NEAREST_ORDINARY:]
         ordinary = nearest.mean(axis=1, keepdims=True)
         examples = self._examples.signals(prompts)

@@ -43,7 +43,7 @@ class Signals(ABC):
         for start in range(0, len(prompts), _PROMPTS_AT_ONCE):
             batch = prompts[start : start + _PROMPTS_AT_ONCE]
             found = self.text.signals(batch)
-            found |= self.lessons.signals(batch, found, eligible)
+            found |= self.lessons.signals(batch, found)
             # An author's example is on topic, however it reads.
             unclaimed = found["relevant_twin"] == 0
             found["off_topic"] = unclaimed * self.off_topic.signal(batch, found["meaning"])

@@ -7,7 +7,7 @@ _RUNNERS_UP = 3
 _HELD = {
     "keyword_gated": "its pattern matched, but the score is under the keyword floor",
     "held_feedback": "your feedback called it wrong on such a prompt",
-    "held_covered": "a section of the project's own covers the same work",
+    "held_covered": "a way or section of your own covers the same work",
     "held_parent": "it needed a parent that was not shown",
     "held_context_cap": "the reply had no room for it",
     "empty": "its body is empty",
