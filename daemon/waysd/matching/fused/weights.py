@@ -61,6 +61,6 @@ class Weights:
 
 @cache
 def shipped_weights() -> Weights:
-    content = json.loads(SHIPPED.read_bytes())
+    content = json.loads(data.fitted(SHIPPED.name).read_bytes())
     values = tuple(content["weights"][name] for name in SIGNALS)
     return Weights(values, content["bias"], content.get("model", ""), content.get("revision", ""))
