@@ -1,5 +1,6 @@
 """Which bundled ways a team's way is taken to cover, from its words alone."""
 
+# ruff: noqa: E501
 import pytest
 
 from waysd.base import data

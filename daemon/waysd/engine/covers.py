@@ -92,7 +92,7 @@ class _Lexicon:
     def names(self, stem: str, way: Way) -> bool:
         share = self.share(stem, way)
         return share >= _NAMING and (
-            stem in stems(_name(way)) or 2 * share >= sum(self.shares[stem].values())
+            stem in stems(_name(way)) or 3 * share >= sum(self.shares[stem].values())
         )
 
     def pointed_to(self, words: Counter[str]) -> dict[Way, float]:
@@ -121,13 +121,19 @@ def _of(way: Way, lexicon: _Lexicon) -> tuple[Cover, ...]:
 def _guessed(way: Way, lexicon: _Lexicon) -> Iterator[Cover]:
     heading = _HEADING.search(way.body)
     about = (way.description or (heading[1] if heading else "")).lower()
-    stated = _words(f"{_name(way)} {about} {'' if way.description else _triggers(way)}")
+    stated = _words(f"{_name(way)} {way.description or f'{about} {_triggers(way)} {_places(way)}'}")
     texts = (_name(way), about, about, way.vocabulary, _triggers(way), _places(way))
     pointed = lexicon.pointed_to(Counter(stem for text in texts for stem in _words(text)))
     best = max(pointed.values(), default=0.0)
     near = [other for other, share in pointed.items() if share >= max(_OVERLAP, best * _OF_BEST)]
     subjects = [other for other in near if any(lexicon.names(stem, other) for stem in stated)]
-    is_whole = _may_be_general(way) and not _is_limited(way, about, subjects, lexicon)
+    # "A/B tests" names the work, and its vocabulary shows that it is another.
+    vocabulary = _words(way.vocabulary) if way.kind is Kind.WAY else []
+    typed = lexicon.pointed_to(Counter(vocabulary))
+    is_borne_out = not vocabulary or sum(typed.get(other, 0) for other in subjects) >= _OVERLAP
+    is_whole = (
+        _may_be_general(way) and is_borne_out and not _is_limited(way, about, subjects, lexicon)
+    )
     for other in sorted(near, key=lambda other: other.id):
         if other in subjects:
             yield Cover(way, other, is_whole)
