@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from tests.learning.prompts import COMMITS, MIGRATIONS, ROWS, UNSEEN
+from tests.support.adapters import write_adapter
 from tests.support.home import write_file, write_way
 from tests.support.workspaces import fired, row_of
 from waysd.base import data
@@ -173,6 +174,41 @@ def test_a_fit_made_for_other_weights_has_no_say_until_it_is_made_again(room, mo
     assert (room.loaded().workspace.fit, chances(room.loaded())) == (None, untaught)
     assert room.json("refit")["state"] == "adopted"
     assert fired(room.loaded().prompt(UNSEEN)) == {COMMITS}
+
+
+def test_an_outdated_fit_is_made_again_in_its_place_whatever_is_waiting(room, monkeypatch):
+    with monkeypatch.context() as patch:
+        for module in (learner, learnt):
+            patch.setattr(module, "current_basis", lambda: "of an earlier release")
+        room.learn(ROWS)
+    root = root_key(room.loaded().workspace.corpus.ways[COMMITS].root)
+    harmful = [
+        Label(f"{row['prompt']} now", MIGRATIONS, root, Need.MUST, Labeller.FILE, file="bad")
+        for row in ROWS
+    ]
+    room.labels.add(harmful, Settings())
+    room.run("refit", expect=1)
+    assert [fit["state"] for fit in room.json()["fits"]] == ["refused", "adopted", "remade"]
+    assert fired(room.loaded().prompt(UNSEEN)) == {COMMITS}
+    assert room.json("undo")["fit"] is None
+    assert room.json("refit")["state"] == "unchanged"
+
+
+def test_whatever_changes_the_encoder_outdates_a_fit(tmp_path, monkeypatch):
+    basis = learnt.current_basis.__wrapped__
+    seen = [basis()]
+    monkeypatch.setenv("WAYS_FITTED_DIR", str(tmp_path))
+    assert basis() == seen[0]
+    for seed in (0, 1):
+        write_adapter(tmp_path, seed)
+        seen.append(basis())
+    write_file(tmp_path / "bundled.npz", "other heads")
+    seen.append(basis())
+    monkeypatch.setattr(learnt, "read_settings", lambda: Settings(embedding_model=str(tmp_path)))
+    for content in ("one model", "another under its name"):
+        write_file(tmp_path / "model.onnx", content)
+        seen.append(basis())
+    assert len(set(seen)) == len(seen)
 
 
 def test_naming_the_model_of_the_weights_outdates_no_fit(tmp_path, monkeypatch):

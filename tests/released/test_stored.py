@@ -52,6 +52,7 @@ def test_the_installed_hook_finds_everything(left_by, release):
 
 def test_the_commands_find_the_record_and_what_was_learnt(left_by):
     home = left_by("0.2.0")
+    home.run("ways", "learn", "refit")  # as the daemon does, if the matcher has changed since
     listed, archived, recent, stats, labels, learnt, _, judge = as_json(
         home,
         "hookclient replay --list",
@@ -71,7 +72,9 @@ def test_the_commands_find_the_record_and_what_was_learnt(left_by):
         (PROMPT, "billing", "must", "learnt"),
         ("the widget looks odd", "deploy", "must", "learnt"),
     }
-    assert learnt["fit"] == 1
+    states = {it["fit"]: it["state"] for it in learnt["fits"]}
+    assert states in ({1: "adopted"}, {1: "remade", 2: "adopted"})
+    assert learnt["fit"] == max(states)
     assert (home.path / "shop/.claude/ways.yaml").read_text().split()[-1] == "0.001"
     assert judge["mode"] == "off"
 

@@ -39,12 +39,26 @@ class Learner:
 
     def refit(self) -> Fit | None:
         """Try each root whose labels have changed. None if there is none."""
-        every = self.labels.read()
+        last, remade = self.fits.history(1), None
+        if last and last[0].basis != current_basis():
+            # First by itself, or labels that are waiting could cost what had been learnt.
+            remade = self.restore()
+        if remade and not self._waiting():
+            return remade
+        return self._fit(self.labels.read()) or remade
+
+    def _waiting(self) -> set[int]:
+        """The labels that no fit has adopted."""
+        accepted = self.fits.newest_accepted()
+        live = (it for it in self.labels.read() if not it.aside)
+        return {it.id for it in live if it.id > accepted.get(it.root, 0)}
+
+    def _fit(self, every: Sequence[Label], without: Collection[int] = ()) -> Fit | None:
         in_force = self.fits.in_force()
         learnt = self.labels_of(in_force)
         kept = {root: in_force.heads[root] for root in learnt} if in_force else {}
         by_root = defaultdict(list)
-        for label in (label for label in every if not label.aside):
+        for label in (label for label in every if not (label.aside or label.id in without)):
             by_root[label.root].append(label)
 
         accepted = self.fits.newest_accepted()
@@ -92,13 +106,16 @@ class Learner:
         """By root, for those whose heads are still kept and of use."""
         return self.fits.labels_of(fit) if fit and fit.basis == current_basis() else {}
 
-    def restore(self) -> None:
-        """Make the fit in force again, in its place, if it has lost heads."""
+    def restore(self) -> Fit | None:
+        """Make the fit in force again, in its place, if it has lost heads or they are outdated."""
         fit = self.fits.in_force()
-        if fit and fit.heads.keys() - self.labels_of(fit).keys():
-            again = self.refit()
-            if again and again.state is State.ADOPTED:
-                self.fits.mark(fit, State.REMADE)
+        if not (fit and fit.heads.keys() - self.labels_of(fit).keys()):
+            return None
+        then = [label for label in self.labels.read() if label.id <= fit.newest_label]
+        again = self._fit(then, without=self._waiting())
+        if again and again.state is State.ADOPTED:
+            self.fits.mark(fit, State.REMADE)
+        return again
 
     def undo(self) -> tuple[Fit, int]:
         """Go back one fit. Returns it, and how many labels only it had: those are set aside."""

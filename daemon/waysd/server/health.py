@@ -10,6 +10,7 @@ from hookclient import __version__, paths
 from waysd.base.errors import Problem, shortened
 from waysd.judge import status as judge_status
 from waysd.server.service import Service
+from waysd.workspace.indexer import Indexer
 
 _MOST_LISTED = 100
 
@@ -49,6 +50,7 @@ def report(service: Service, project: str, *, alone: bool = False) -> dict[str, 
                 "name": indexer.model.name,
                 "revision": indexer.model.revision,
                 "folder": str(indexer.model_folder),
+                "adapter": _adapter(indexer),
                 "loaded": indexer.embedder is not None,
             }
             for indexer in library.indexers
@@ -82,6 +84,13 @@ def report(service: Service, project: str, *, alone: bool = False) -> dict[str, 
 
 def http_status(report: dict[str, Any]) -> int:
     return 200 if report["status"] == "ok" else 503
+
+
+def _adapter(indexer: Indexer) -> dict[str, str | None] | None:
+    model = indexer.embedder.model if indexer.embedder else indexer.model
+    if not model.adapter:
+        return None
+    return {"file": str(model.adapter), "sha256": model.adapter_sha256 or None}
 
 
 def _listed(problems: Iterable[Problem]) -> list[dict[str, object]]:

@@ -4,7 +4,8 @@ import logging
 import threading
 import time
 import weakref
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -166,6 +167,16 @@ class Indexer:
                 self.fault = None
                 self._progress.notify_all()
 
+    @contextmanager
+    def noting_damage(self) -> Iterator[None]:
+        """A loaded model still reads its file. If that is spoilt, the block is given up."""
+        try:
+            yield
+        except ModelUnavailableError as error:
+            if not self.fault:
+                self._watch_model()
+                self._fail(error)
+
     def close(self) -> None:
         with self._progress:
             self._closing = True
@@ -194,7 +205,7 @@ class Indexer:
 
     def _step(self, caches: list[VectorCache]) -> bool:
         with self._progress:
-            job = self._next() if self.embedder else None
+            job = self._next() if self.embedder and not self.fault else None
             if self._closing:
                 return False
             if job is None and (self.embedder or self.fault or self._has_model):
@@ -210,7 +221,8 @@ class Indexer:
                 with self._opening:
                     caches[:] = caches or [VectorCache(self.embedder.model)]
                 if takes_model or job.stages is None:
-                    self._gather(job, self.embedder, caches[0])
+                    with self.noting_damage():
+                        self._gather(job, self.embedder, caches[0])
                 else:
                     _build(job, self.embedder)
             except Exception as error:
@@ -223,17 +235,26 @@ class Indexer:
             self._progress.notify_all()
         return True
 
-    def _load_model(self) -> None:
-        self._model_watch = FileWatch()
+    def _watch_model(self) -> None:
+        watch = FileWatch()
         for path in self.model.paths:
-            self._model_watch.add(str(self.model_folder / path))
+            watch.add(str(self.model_folder / path))
+        if self.model.adapter:
+            watch.add(str(self.model.adapter))
+        self._model_watch = watch
+
+    def _fail(self, error: ModelUnavailableError) -> None:
+        _log.warning("matching by meaning is off: %s", error)
+        self.fault = Fault(error.reason, error.remedy)
+
+    def _load_model(self) -> None:
+        self._watch_model()
         started = time.monotonic()
         try:
             self.embedder = Embedder(self.model, self.model_folder)
             _log.info("loaded %s in %.1f s", self.model.name, time.monotonic() - started)
         except ModelUnavailableError as error:
-            _log.warning("matching by meaning is off: %s", error)
-            self.fault = Fault(error.reason, error.remedy)
+            self._fail(error)
 
     def _gather(self, job: IndexJob, embedder: Embedder, cache: VectorCache) -> None:
         is_first_step = job.stages is None

@@ -1,5 +1,6 @@
 """What has been learnt, as matching uses it. Any process may change it, so it is read afresh."""
 
+import contextlib
 import hashlib
 import re
 import sqlite3
@@ -14,7 +15,7 @@ from hookclient import paths
 from waysd.base import data
 from waysd.base.errors import UserError
 from waysd.engine.way import Way
-from waysd.matching.embedding import model_files
+from waysd.matching.embedding import inspection, model_files
 from waysd.matching.embedding.embedder import Embedder
 from waysd.matching.fused.heads import Heads
 from waysd.matching.fused.matcher import FusedIndex
@@ -29,6 +30,7 @@ from waysd.workspace.variant import Variant
 
 _FITS_WARM = 4
 _MATCHER_FILES = ("fused.json", "ordinary.jsonl")
+_TRAINED_FILES = (model_files.ADAPTER, "bundled.npz")
 
 
 @cache
@@ -37,12 +39,18 @@ def current_basis() -> str:
 
     A fit with another basis has no say, and the next refit starts afresh.
     """
-    model = model_files.chosen("en", read_settings())[0]
+    model, folder = model_files.chosen("en", read_settings())
     shipped = b"".join(data.fitted(name).read_bytes() for name in _MATCHER_FILES)
     # The lines that name the weights' model change no score, and must not outdate a fit.
     shipped = re.sub(rb'(?m)^  "(?:model|revision)": .*\n', b"", shipped)
     named = f"{model.name} {model.revision}".encode("utf-8", "replace")
-    return hashlib.blake2b(named + shipped, digest_size=8).hexdigest()
+    basis = hashlib.blake2b(named + shipped, digest_size=8)
+    if model.is_named:  # its files may change under the same name
+        basis.update(inspection.stamp(model, folder).encode())
+    for name in _TRAINED_FILES if model.adapter else ():
+        with contextlib.suppress(OSError):  # health reports it
+            basis.update(data.fitted(name).read_bytes())
+    return basis.hexdigest()
 
 
 @dataclass(frozen=True, eq=False)

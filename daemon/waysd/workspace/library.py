@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import partial
 
 from hookclient import paths
 from waysd.base.errors import Problem, UserError
@@ -58,13 +59,16 @@ class Library:
         self.switches_problem: Problem | None = None
         self._unread_switches: tuple[Layer, ...] = ()  # they may hold a pause
         self._learnt = LearntReader()
-        self.indexer = Indexer(*model_files.chosen("en", layers.read_settings()))
+        at_start = layers.read_settings()
+        self._model, self._model_folder = model_files.chosen("en", at_start)
+        self._english: dict[model_files.Model, Indexer] = {}
+        self._indexers_lock = threading.Lock()
+        self.indexer = self._english_indexer(at_start.matcher)
         self._multilingual: Indexer | None = None
-        self._multilingual_lock = threading.Lock()
 
     @property
     def indexers(self) -> list[Indexer]:
-        return [self.indexer, self._multilingual] if self._multilingual else [self.indexer]
+        return list(filter(None, [*self._english.values(), self._multilingual]))
 
     def close(self) -> None:
         for indexer in self.indexers:
@@ -164,7 +168,7 @@ class Library:
         if settings.other_language != asked.other_language:
             corpus = _corpus(scans, settings, trusted=trusted)
         semantic = [way for way in corpus.ways.values() if way.alias]
-        job = self.indexer.job_for(_matcher_for(settings), semantic)
+        job = self._english_indexer(settings.matcher).job_for(_matcher_for(settings), semantic)
         multilingual = None
         if language := settings.other_language:
             matcher = MultilingualMatcher(language, selective=settings.matcher == "fused")
@@ -179,12 +183,21 @@ class Library:
             unread_roots=tuple(unread),
             misnamed=fitted.problems,
             disregarded=fitted.disregarded,
+            section_indexer=partial(self._english_indexer, "fused"),
         )
+
+    def _english_indexer(self, matcher: str) -> Indexer:
+        """The reference matcher is calibrated without the adapter. Each is loaded if needed."""
+        model = replace(self._model, adapter=None) if matcher == "reference" else self._model
+        with self._indexers_lock:
+            if model not in self._english:
+                self._english[model] = Indexer(model, self._model_folder)
+            return self._english[model]
 
     def _multilingual_indexer(self, settings: Settings) -> Indexer:
         """Made when first needed, as its model is several times the size of the English one."""
         model, folder = model_files.chosen("multi", settings)
-        with self._multilingual_lock:
+        with self._indexers_lock:
             known = self._multilingual
             if known and known.fault and known.model_folder != folder:
                 known.close()  # the user has named another place

@@ -1,7 +1,7 @@
 """One project's ways and settings, and the step from a frame to evidence."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from typing import Any
@@ -22,7 +22,7 @@ from waysd.matching.language import is_foreign
 from waysd.matching.text import is_machine_made
 from waysd.matching.triggers import Triggers
 from waysd.workspace.eligibility import Eligibility, Roster
-from waysd.workspace.indexer import IndexJob
+from waysd.workspace.indexer import Indexer, IndexJob
 from waysd.workspace.learnt import NOTHING, Learnt, Teacher
 from waysd.workspace.settings.layers import SettingsFile
 from waysd.workspace.settings.reading import Layer
@@ -66,11 +66,13 @@ class Workspace:
     misnamed: tuple[Problem, ...] = ()  # ids in the settings that are not those of one way
     disregarded: tuple[Problem, ...] = ()  # settings of an untrusted project
     unread_roots: tuple[Problem, ...] = ()
+    # With the encoder that the sections' weights were fitted with, whatever the matcher.
+    section_indexer: Callable[[], Indexer] = field(kw_only=True)
     section_job: IndexJob | None = field(init=False, default=None)
 
     def __post_init__(self) -> None:
         if sections := [way for way in self.corpus.ways.values() if way.section]:
-            job = self.job.indexer.job_for(SectionMatcher(self.place.project), sections)
+            job = self.section_indexer().job_for(SectionMatcher(self.place.project), sections)
             object.__setattr__(self, "section_job", job)
 
     @property
@@ -245,11 +247,17 @@ class Workspace:
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
         found = Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
         if self.section_job and lane in SECTION_LANES:
-            found = self._with_sections(found, frame, self.section_job, facts, topic or {})
+            with self.section_job.indexer.noting_damage():
+                found = self._with_sections(found, frame, self.section_job, facts, topic or {})
         if not lane.is_prose:
             return found
-        look_up = partial(self._teacher.corrections, frame.text, self.job.indexer.embedder)
+        look_up = partial(self._corrections, frame.text)
         return replace(found, corrected=facts.ask("corrections", look_up))
+
+    def _corrections(self, prompt: str) -> dict[str, bool]:
+        with self.job.indexer.noting_damage():
+            return self._teacher.corrections(prompt, self.job.indexer.embedder)
+        return self._teacher.corrections(prompt, None)
 
     def _with_sections(
         self, found: Evidence, frame: Frame, job: IndexJob, facts: Facts, topic: Topic
@@ -273,7 +281,10 @@ class Workspace:
         elif other and self.settings.matcher == "fused":
             # One model or the other: two would double both the time and the wrong fires.
             english, other = (None, other) if is_foreign(frame.text) else (english, None)
-        scores = english.score(frame, scored, keywords) if english else Scores()
+        scores = Scores()
+        if english:
+            with self.job.indexer.noting_damage():
+                scores = english.score(frame, scored, keywords)
         if other:
             second = other.score(frame, scored, keywords)
             surface, tokens = scores.surface or second.surface, scores.tokens + second.tokens

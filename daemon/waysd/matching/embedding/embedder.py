@@ -7,6 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from waysd.matching.embedding import stock
+from waysd.matching.embedding.adapter import Adapter
 from waysd.matching.embedding.graph import Graph
 from waysd.matching.embedding.graph import Vectors as Vectors
 from waysd.matching.embedding.inspection import inspect
@@ -25,19 +27,24 @@ class Embedder:
     """One ONNX session, safe to call from several threads."""
 
     def __init__(self, model: Model, folder: Path, threads: int = _THREADS) -> None:
-        model = inspect(model, folder)
+        model, adapter = inspect(model, folder), None
+        if model.adapter:
+            adapter = Adapter.read(model.adapter, model.weights.sha256)
+            model = replace(model, adapter_sha256=adapter.sha256)
         # Official builds report usage over the network unless this is set before the import.
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
         try:
             import tokenizers
 
-            self._graph = Graph(str(folder / model.weights.path), model.pooling, threads)
+            self._graph = _graph(model, folder / model.weights.path, adapter, threads)
             self._tokenizer = tokenizers.Tokenizer.from_file(
                 folder / model.tokenizer.path
             ).compile()
             self._truncation = tokenizers.Truncation(model.max_tokens)
             self.model = replace(model, dimensions=model.dimensions or self._measure(model))
             is_genuine = self._gives_references()
+        except ModelUnavailableError:
+            raise
         except Exception as error:  # a wheel that does not fit the machine fails in many ways
             is_ours = isinstance(error, ImportError) or model.weights.sha256
             raise ModelUnavailableError(
@@ -85,6 +92,12 @@ class Embedder:
             ):
                 return False
         return True
+
+
+def _graph(model: Model, path: Path, adapter: Adapter | None, threads: int) -> Graph:
+    if model.weights.sha256:  # only then is its layout known
+        return Graph(*stock.load(path, adapter), model.pooling, threads)
+    return Graph(str(path), None, model.pooling, threads)
 
 
 def _replacing(model: Model) -> str:

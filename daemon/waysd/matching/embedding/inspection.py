@@ -48,7 +48,7 @@ def inspect(model: Model, folder: Path) -> Model:
         path = folder / (model.tokenizer.path if weights else model.weights.path)
         remedy = FETCH_REMEDY if model.repository else "export the model to ONNX in that folder"
         raise ModelUnavailableError(f"the model file {path} is missing", remedy)
-    model = replace(model, weights=ModelFile(weights), stamp=_stamp(model, folder))
+    model = replace(model, weights=ModelFile(weights), stamp=stamp(model, folder))
     if not model.is_named:
         return model
     window = _options(folder / WINDOW_PATH).get("max_seq_length")
@@ -57,7 +57,7 @@ def inspect(model: Model, folder: Path) -> Model:
     return replace(model, pooling=_pooling(folder / POOLING_PATH))
 
 
-def _stamp(model: Model, folder: Path) -> str:
+def stamp(model: Model, folder: Path) -> str:
     """Hashing the content would add seconds to every start."""
     stamps = []
     for path in model.paths:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
@@ -15,6 +15,7 @@ from waysd.base.errors import UserError
 from waysd.engine.settings import Settings
 
 FETCH_REMEDY = "run `waysd models`"
+ADAPTER = "adapter.npz"
 # Where exporters put a model's parts. Only the manifest's checksummed files have one fixed place.
 WEIGHTS_PATHS = ("onnx/model.onnx", "model.onnx")
 POOLING_PATH = "1_Pooling/config.json"
@@ -59,6 +60,8 @@ class Model:
     references: tuple[Reference, ...] = ()
     is_named: bool = False  # by the user, so the manifest knows nothing of it
     stamp: str = ""  # stands in for the checksums that are not known
+    adapter: Path | None = None  # merged into the weights as they load
+    adapter_sha256: str = ""
 
     @property
     def files(self) -> tuple[ModelFile, ModelFile]:
@@ -78,10 +81,12 @@ class Model:
     def fingerprint(self) -> str:
         """Changes with anything that would change a vector."""
         content = self.stamp or f"{self.weights.sha256}:{self.tokenizer.sha256}"
+        content += f"+{self.adapter_sha256}" if self.adapter else ""
         return f"{content}:{self.max_tokens}:{self.pooling}"
 
 
 def english_model() -> Model:
+    """As published, with no adapter."""
     return _from_manifest("en")
 
 
@@ -95,6 +100,8 @@ def locate(
     """
     if not named:
         model = _from_manifest(lane)
+        if lane == "en" and os.path.lexists(adapter := data.fitted(ADAPTER)):
+            model = replace(model, adapter=adapter)
         return model, folder_of(model, folder)
     is_hub_id = _HUB_ID.fullmatch(named) is not None
     model = Model(

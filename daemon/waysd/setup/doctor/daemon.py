@@ -49,7 +49,10 @@ def examine(report: Health) -> Iterator[CheckResult]:
 
 
 def _model(report: Health) -> CheckResult:
-    index, names = report["index"], " and ".join(model["name"] for model in report["models"])
+    index = report["index"]
+    names = " and ".join(
+        model["name"] + (" (adapted)" if model.get("adapter") else "") for model in report["models"]
+    )
     if index["complete"]:
         return CheckResult("model", "ok", f"{names}, and the index is complete")
     why = f"{names} has embedded {index['embedded']} of {index['total']} texts so far"
