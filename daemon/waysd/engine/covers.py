@@ -18,6 +18,7 @@ NOTHING = "none"  # as the value of `covers`
 # The share of a way's words that must point to a bundled way, if it names that work and if not.
 _OVERLAP, _UNNAMED_OVERLAP = 0.08, 0.25
 _OF_BEST = 0.35  # and this much of the share that points to the nearest one
+_SAME_WORK = 0.14  # and to all that it names together, for it to stand in for them
 _ABOUT_WAYS = "meta/knowledge"  # this product's manual, which is no team's work
 # The share of a bundled way's examples that have a word: for it to be usual, and to name the work.
 _USUAL, _NAMING = 0.08, 0.15
@@ -130,13 +131,18 @@ def _guessed(way: Way, lexicon: _Lexicon) -> Iterator[Cover]:
     # "A/B tests" names the work, and its vocabulary shows that it is another.
     vocabulary = _words(way.vocabulary) if way.kind is Kind.WAY else []
     typed = lexicon.pointed_to(Counter(vocabulary))
-    is_borne_out = not vocabulary or sum(typed.get(other, 0) for other in subjects) >= _OVERLAP
-    is_whole = (
-        _may_be_general(way) and is_borne_out and not _is_limited(way, about, subjects, lexicon)
+    is_general = (
+        _may_be_general(way)
+        and sum(pointed[other] for other in subjects) >= _SAME_WORK
+        and (not vocabulary or sum(typed.get(other, 0) for other in subjects) >= _OVERLAP)
+        and not _is_limited(way, about, subjects, lexicon)
     )
+    # What is only mentioned after the way's subject is not a subject too.
+    leading = _words(f"{_name(way)} {_opening(about)}")
+    first = [other for other in subjects if any(lexicon.names(stem, other) for stem in leading)]
     for other in sorted(near, key=lambda other: other.id):
         if other in subjects:
-            yield Cover(way, other, is_whole)
+            yield Cover(way, other, is_general and other in (first or subjects))
         elif pointed[other] == best >= _UNNAMED_OVERLAP:
             yield Cover(way, other, is_whole=False)
 
@@ -161,9 +167,9 @@ def _is_limited(way: Way, about: str, subjects: Collection[Way], lexicon: _Lexic
         foreign = set(words).difference(stems(way.root.project.rpartition("/")[2]))
         return any(all(lexicon.share(stem, it) < share for it in subjects) for stem in foreign)
 
-    opening = _CLAUSE_END.split(about, maxsplit=1)[0]
+    opening = _opening(about)
     said = _words(opening)
-    listed = {stem for other in subjects for stem in stems(other.description)}
+    listed = {stem for other in subjects for stem in stems(other.alias)}
     modifiers = {before for before, stem in pairwise(stems(opening)) if is_subject(stem)}
     # A word that its author gave twice is what the way is about, and not just its wording.
     repeated = _words(f"{way.id} {way.vocabulary} {_triggers(way)} {_places(way)}")
@@ -174,6 +180,10 @@ def _is_limited(way: Way, about: str, subjects: Collection[Way], lexicon: _Lexic
     if not way.description:
         limits.update(_words(_triggers(way)))
     return is_beyond(limits, _USUAL) or is_beyond(_words(_places(way)), _TITLE_SHARE)
+
+
+def _opening(about: str) -> str:
+    return _CLAUSE_END.split(about, maxsplit=1)[0]
 
 
 def _words(text: str) -> list[str]:

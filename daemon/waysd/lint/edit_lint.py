@@ -38,7 +38,7 @@ def lint_edits(written: Sequence[str], workspace: Workspace) -> list[Faulty]:
     for part in parts[:_MAX_FILES]:
         if part.root not in roots and part.root.path.startswith(project + "/"):
             part = replace(part, root=replace(part.root, project=project))  # it came with the clone
-        found = lint(part, roots, workspace.settings.refire_presets).findings
+        found = lint(part, roots, workspace.settings.refire_presets, workspace.bundled).findings
         if findings := [finding for finding in found if finding.level is not Level.NOTE]:
             faulty.append(Faulty(printable(part.below), findings))
     return faulty

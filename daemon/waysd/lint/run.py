@@ -5,14 +5,17 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cache
 
 from hookclient import paths
+from waysd.base import data
 from waysd.base.errors import FormatError
 from waysd.base.project import upwards
 from waysd.corpus import frontmatter
 from waysd.corpus.roots import merge, roots_for, scan_root
 from waysd.corpus.scan import Scan, is_check, plain_name
 from waysd.corpus.sources import IMPORTED
+from waysd.engine import covers
 from waysd.engine.way import Kind, Root, Way
 from waysd.lint import sidecar_rules, way_rules
 from waysd.lint.places import Part, is_trusted
@@ -26,10 +29,17 @@ class Linted:
     findings: list[LintMessage]
 
 
-def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
-    """`roots` are the others in force, to which a way may refer."""
+def lint(
+    part: Part,
+    roots: Sequence[Root],
+    presets: Collection[str],
+    bundled: Sequence[Way] | None = None,
+) -> Linted:
+    """`roots` are the others in force, to which a way may refer. `bundled` spares reading those."""
     if part.root.name == "extra" and (other := _other_tools_root(part.path)):
-        return Linted([], sorted(f for f in _imported(other) if part.path in upwards(f.file)))
+        return Linted(
+            [], sorted(f for f in _imported(other, roots) if part.path in upwards(f.file))
+        )
     scan, listing = part.read()
     ways = {way.path: way for way in scan.ways}
     # Any folder may be given as a root, and the true one may lie above it.
@@ -51,6 +61,7 @@ def lint(part: Part, roots: Sequence[Root], presets: Collection[str]) -> Linted:
     for folder, names in listing.items():
         for name in names:
             findings += sidecar_rules.doubts(f"{folder}/{name}", ways, around.untidy, scan.watch)
+    findings += _covers(scan.ways, roots, bundled)
     about = {finding.file for finding in findings}
     files = [p for p in scan.files if p in ways or (p in about and scan.watch.may_read(p))]
     return Linted(
@@ -75,10 +86,15 @@ def listed_roots(project: str) -> list[Root]:
 
 def lint_project(project: str) -> list[LintMessage]:
     """All that it has besides its ways."""
-    imports = read_settings(project).imports
-    roots = roots_for(project, paths.claude_dir(), bundled=False, imports=imports)
+    settings = read_settings(project)
+    roots = roots_for(
+        project, paths.claude_dir(), bundled=settings.bundled, imports=settings.imports
+    )
     imported = (root for root in roots if root.project and root.name in IMPORTED)
-    return [*lint_settings(project), *(found for root in imported for found in _imported(root))]
+    return [
+        *lint_settings(project),
+        *(found for root in imported for found in _imported(root, roots)),
+    ]
 
 
 def _other_tools_root(path: str) -> Root | None:
@@ -96,7 +112,7 @@ def _other_tools_root(path: str) -> Root | None:
     return next((r for r in roots if r.project and r.name in IMPORTED and holds(r)), None)
 
 
-def _imported(root: Root) -> list[LintMessage]:
+def _imported(root: Root, roots: Sequence[Root]) -> list[LintMessage]:
     """Another tool's files answer to that tool, so only what is skipped or never matches."""
     scan = scan_root(root, trusted=is_trusted([root]))
     found = [LintMessage.of(problem) for problem in scan.problems]
@@ -104,7 +120,35 @@ def _imported(root: Root) -> list[LintMessage]:
     found = [replace(f, level=Level.NOTE) if "never fires" in f.message else f for f in found]
     for way in (way for way in scan.ways if way.paths and not way.paths.faults):
         found += [LintMessage(way.path, 1, Level.WARNING, m) for m in way_rules.dead_globs(way)]
-    return found
+    return [*found, *_covers(scan.ways, roots)]
+
+
+def _covers(
+    ways: Sequence[Way], roots: Sequence[Root], bundled: Sequence[Way] | None = None
+) -> Iterator[LintMessage]:
+    """What each way is taken to cover, and names in `covers` that are no bundled way's."""
+    own = [way for way in ways if way.root.name != "bundled"]
+    if not own or not any(root.name == "bundled" for root in roots):
+        return
+    bundled = bundled or _bundled_ways()
+    for way in own:
+        for name in way.covers:
+            if name != covers.NOTHING and not covers.named(name, bundled):
+                message = f"`covers` names `{name}`, and no bundled way has that id"
+                yield LintMessage(way.path, 1, Level.WARNING, message)
+    for cover in covers.covers_among((way for way in own if not way.covers), bundled):
+        other = cover.bundled.id
+        if cover.is_whole:
+            guess = f"it covers the same work as the bundled {other}, and fires in its place"
+        else:
+            guess = f"it covers part of the bundled {other}, which is silent only where this fires"
+        remedy = f"say `covers: {other}` to stand in for all of it, or `covers: {covers.NOTHING}`"
+        yield LintMessage(cover.way.path, 1, Level.NOTE, f"{guess}; {remedy}")
+
+
+@cache
+def _bundled_ways() -> Sequence[Way]:
+    return scan_root(Root("bundled", str(data.BUNDLED_WAYS))).ways
 
 
 def _concerns(part: Part, path: str) -> bool:

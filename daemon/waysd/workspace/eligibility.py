@@ -70,12 +70,15 @@ class Eligibility:
         """`start` is the folder in which the session began."""
         if found := self.switch(way, silence, scopes):
             return found
-        if way.when_project or way.when_file_exists:
-            question = f"when:{way.when_project}:{way.when_file_exists}"
-            question += f":{home}" if (home := self._package(way)) else ""
-            if not facts.ask(question, lambda: self._conditions_hold(way, start)):
-                return Obstacle.CONDITION
-        return None
+        return None if self.applies(way, facts, start) else Obstacle.CONDITION
+
+    def applies(self, way: Way, facts: Facts, start: str) -> bool:
+        """By its `when`."""
+        if not (way.when_project or way.when_file_exists):
+            return True
+        question = f"when:{way.when_project}:{way.when_file_exists}"
+        question += f":{home}" if (home := self._package(way)) else ""
+        return facts.ask(question, lambda: self._conditions_hold(way, start))
 
     def switch(self, way: Way, silence: Silence, scopes: frozenset[str]) -> Obstacle | None:
         """The obstacles that do not depend on the disk."""

@@ -18,6 +18,7 @@ from waysd.engine.scores import RegexHit, Scores
 from waysd.engine.settings import Settings
 from waysd.engine.way import Kind, Root, Way
 from waysd.matching.guidance.matcher import SectionIndex, SectionMatcher
+from waysd.matching.identifiers import vouched
 from waysd.matching.language import is_foreign
 from waysd.matching.text import is_machine_made
 from waysd.matching.triggers import Triggers
@@ -27,6 +28,7 @@ from waysd.workspace.learnt import NOTHING, Learnt, Teacher
 from waysd.workspace.settings.layers import SettingsFile
 from waysd.workspace.settings.reading import Layer
 from waysd.workspace.switches import Silence
+from waysd.workspace.team import Team, left_to_host
 from waysd.workspace.variant import IN_FORCE, Variant
 
 AGENT = frozenset({"agent"})
@@ -238,14 +240,22 @@ class Workspace:
         if not rules.subject or is_blank or (rules.submitted and is_machine_made(frame.text)):
             return Evidence(lane, ways)
         triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose, facts=facts)
-        hits = triggers.hits(ways)
+        covers = self._team.covers(facts, frame.project) if ways else []
+        unheard = self._team.unheard(covers, ways, silence) if ways else []
+        if lane is Lane.READ:
+            unheard = [way for way in unheard if way.section or way.id in self.read_ways]
+        matched = [*ways, *unheard] if unheard else ways
+        hits = triggers.hits(matched)
         checks = (
             self._checks.eligible(silence, scopes, facts, frame.project) if rules.checks else ()
         )
         if scores is None:
-            scores = self._score(frame, ways, hits) if self.uses_index(frame) else Scores()
+            scores = self._score(frame, matched, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
         found = Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
+        if covers or unheard:
+            hosted = left_to_host(covers, frame, triggers)
+            found = replace(found, covers=covers, unheard=unheard, left_to_host=hosted)
         if self.section_job and lane in SECTION_LANES:
             with self.section_job.indexer.noting_damage():
                 found = self._with_sections(found, frame, self.section_job, facts, topic or {})
@@ -267,7 +277,8 @@ class Workspace:
         if not (was_ready and isinstance(index, SectionIndex)):
             return replace(found, topic={} if is_prompt else None)
         topic = index.topic(frame.text) if is_prompt else topic
-        own = index.scores(frame, {way.id for way in found.ways if way.section}, topic)
+        sections = {way.id for way in (*found.ways, *found.unheard) if way.section}
+        own = index.scores(frame, sections, topic)
         scores = replace(found.scores, by_way={**found.scores.by_way, **own})
         return replace(found, scores=scores, topic=topic if is_prompt else None)
 
@@ -293,7 +304,18 @@ class Workspace:
             unscored = way.alias and scores.keyword_support(way.id) is None
             if unscored and (stand_in := self.job.matcher.stand_in(way, frame)):
                 scores = replace(scores, by_way={**scores.by_way, way.id: stand_in})
+            if self.settings.matcher == "fused":
+                scores = vouched(scores, way, frame.text, self.job.indexer.embedder)
         return scores
+
+    @cached_property
+    def bundled(self) -> list[Way]:
+        """With those that others replace."""
+        return [way for scan in self.scans if scan.root.name == "bundled" for way in scan.ways]
+
+    @cached_property
+    def _team(self) -> Team:
+        return Team(self.corpus, self.bundled, self.settings, self.place.project)
 
     @cached_property
     def _ways(self) -> Roster:
