@@ -17,19 +17,22 @@ from tests.benchmarks import (
     runner,
     scale,
     sections,
-    session,
+    sessions,
     speed,
     suites,
+    waiting,
 )
 from tests.benchmarks.report import Report
 from tests.support import resources
+from waysd.base.errors import UserError
 
 PARTS = {
     "speed": speed.run,
     "release": release.run,
-    "session": session.run,
+    "waiting": waiting.run,
     "scale": scale.run,
     "projects": projects.run,
+    "sessions": sessions.run,
     "quality": quality.run,
     "bundled": bundled.run,
     "sections": sections.run,
@@ -43,7 +46,9 @@ PARTS = {
 }
 
 parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
-parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default: all")
+parser.add_argument(
+    "parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}; default: all but bundled"
+)
 parser.add_argument("--only", choices=PARTS, metavar="PART", help="the same as naming it")
 parser.add_argument("--ways", type=Path, default=resources.PEER_WAYS, help="a folder of ways")
 for option, default, shape in (
@@ -57,16 +62,27 @@ for option, default, shape in (
 parser.add_argument(
     "--unseen", action="store_true", help="the shipped weights never saw these rows: do not refit"
 )
+parser.add_argument(
+    "--unchanged", action="store_true", help="quality: only the row of ways unchanged"
+)
+sessions.add_options(parser)
 bundled.add_options(parser)
 release.add_options(parser)
 options = parser.parse_args()
-chosen = [*options.parts, *filter(None, [options.only])] or list(PARTS)
+chosen = [*options.parts, *filter(None, [options.only])] or [it for it in PARTS if it != "bundled"]
 if unknown := set(chosen) - set(PARTS):
     parser.error(f"there is no part {min(unknown)}: choose from {', '.join(PARTS)}")
-data = "ways", "prompts", "bash", "examples", "unseen", "held_out"
+data = "ways", "prompts", "bash", "examples", "unseen", "sessions", "limit"
+options.sessions, options.prompts = options.sessions.resolve(), options.prompts.resolve()
 options.on_published_data = all(getattr(options, it) == parser.get_default(it) for it in data)
+# The encoder has seen no one else's prompts.
+options.needs_folds = options.prompts == parser.get_default("prompts") and not options.unseen
 options.ways = options.ways.resolve()
-if set(chosen) - {"runner", "projects", "audit"} and not (
+if options.sessions != sessions.PUBLISHED and not options.sessions.is_file():
+    parser.error(f"--sessions: there is no file {options.sessions}")
+if options.limit is not None and options.limit < 1:
+    parser.error("--limit must be 1 or more")
+if set(chosen) - {"runner", "projects", "audit", "sessions"} and not (
     options.ways.is_dir() and options.prompts.is_file()
 ):
     print(f"Skipped: this {resources.NO_DATA}, or give --ways and --prompts.")
@@ -75,6 +91,9 @@ if set(chosen) - {"runner", "projects", "audit"} and not (
 with resources.leave_real_home():
     resources.fetch_model()
     report = Report(on_published_data=options.on_published_data)
-    for name in chosen:
-        PARTS[name](options, report)
+    try:
+        for name in chosen:
+            PARTS[name](options, report)
+    except UserError as error:
+        sys.exit(str(error))
     sys.exit(report.finish())

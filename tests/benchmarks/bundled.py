@@ -1,8 +1,9 @@
-"""The bundled ways on labelled prompts, with default settings, each row as a fresh session."""
+"""The bundled ways on labelled prompts that come with no sessions. Nothing of it is published."""
 
-from collections import Counter, defaultdict
+from collections import ChainMap, Counter, defaultdict
 from pathlib import Path
 
+from tests.benchmarks import folds
 from tests.benchmarks.quality import Table
 from tests.support import workspaces
 from tests.support.workspaces import fired
@@ -11,9 +12,6 @@ from waysd.base.errors import UserError
 from waysd.corpus.roots import merge, scan_root
 from waysd.engine.way import Root
 from waysd.learning.weights.labelled import read_labelled
-
-# Of the published data, the projects that the examples' writer did not read.
-HELD_OUT = {"FSM1/cipher-box", "entireio/cli", "moredip/session-share", "saross/trap-extraction"}
 
 
 def add_options(parser):
@@ -56,31 +54,38 @@ def list_unknown_fires(results, known, report):
 def list_faults(results, report):
     wrong = Counter(way for row, ranking in results for way in fired(ranking) - row.must - row.ok)
     missed = Counter(way for row, ranking in results for way in row.must - fired(ranking))
-    report.heading(f"{'Way':<44}{'wrong':>7}{'missed':>7}")
-    for way, _ in (wrong + missed).most_common():
-        report.line(f"{way:<44}{wrong[way]:7}{missed[way]:7}")
+    report.faults("Way", wrong, missed)
+
+
+def scored(options, sources):
+    with workspaces.bench() as bench:
+        loaded = bench.load(data.BUNDLED_WAYS)
+        rows = (row for row in read_labelled(options.prompts) if row.source in sources)
+        return {
+            (it.source, it.prompt, it.previous): loaded.prompt(it.prompt, it.previous)
+            for it in rows
+        }
 
 
 def run(options, report):
-    rows = read_labelled(options.prompts)
-    held_out = HELD_OUT if options.on_published_data else options.held_out
-    if absent := held_out - {row.source for row in rows}:
+    rows, held_out = read_labelled(options.prompts), options.held_out
+    sources = {row.source for row in rows}
+    if absent := held_out - sources:
         raise UserError(f"--held-out: {options.prompts} has no source {min(absent)}")
     known = set(merge([scan_root(Root("extra", str(options.ways)))]).ways)
     known.update(*(row.must | row.ok for row in rows))
     if options.more_labels:
         rows = with_more_labels(rows, read_labelled(options.more_labels), known)
-    with workspaces.bench() as bench:
-        loaded = bench.load(data.BUNDLED_WAYS)
-        bundled = set(loaded.workspace.corpus.ways)
-        results = [(row, loaded.prompt(row.prompt, row.previous)) for row in rows]
+    bundled = set(merge([scan_root(Root("extra", str(data.BUNDLED_WAYS)))]).ways)
+    rankings = ChainMap(*folds.across(scored, options, sources))
+    results = [(row, rankings[row.source, row.prompt, row.previous]) for row in rows]
 
     groups = {"All prompts": results}
     if held_out:
         groups["Held-out prompts"] = [pair for pair in results if pair[0].source in held_out]
     table = Table(report, f"{len(bundled)} bundled ways")
     for name, group in groups.items():
-        table.add(name, group)
+        table.add(name, group, published=False)
         covered = [(row.model_copy(update={"must": row.must & bundled}), r) for row, r in group]
         table.add("  `must` of bundled ids only", covered, published=False)
     list_faults(results, report)

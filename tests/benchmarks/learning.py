@@ -13,7 +13,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from hookclient import paths, process
-from tests.benchmarks.quality import Run, Table
+from tests.benchmarks import folds
+from tests.benchmarks.quality import Run, Table, sources_of
 from tests.benchmarks.report import TIME
 from tests.support import workspaces
 from tests.support.home import BIN, Home, write_file
@@ -39,7 +40,7 @@ def flipped(rows, ways, chance):
 
 
 def held_out(run, store, size, *, spoil):
-    """Neither the labels nor the matcher's weights have seen the source that is being scored."""
+    """Neither the labels, the weights nor the encoder have seen the source that is being scored."""
     results, states, ways = [], Counter(), run.fused.workspace.job.ways
     for source, weights in run.by_source.items():
         chance = random.Random(source)
@@ -58,19 +59,27 @@ def held_out(run, store, size, *, spoil):
     return results, states
 
 
-def curve(run, report):
-    table = Table(report, f"Learning: labelled prompts of the other {len(run.sources) - 1} sources")
+def points(options, sources):
     process.make_private_dir(paths.run_dir())
-    with closing(Store(Path(paths.store()))) as store:
-        for spoil, (name, size) in itertools.product((False, True), SIZES.items()):
-            results, states = held_out(run, store, size, spoil=spoil)
-            table.add(
-                f"{name} labels{', a tenth flipped' * spoil}",
-                results,
-                published=not (spoil and size == 0),
-            )
-            if states:
-                report.line("  fits: " + ", ".join(f"{n} {state}" for state, n in states.items()))
+    with workspaces.bench() as bench, closing(Store(Path(paths.store()))) as store:
+        run = Run(bench, options, sources)
+        return {
+            (spoil, name): [held_out(run, store, size, spoil=spoil)]
+            for spoil, (name, size) in itertools.product((False, True), SIZES.items())
+        }
+
+
+def curve(options, report):
+    sources = sources_of(options)
+    table = Table(report, f"Learning: labelled prompts of the other {len(sources) - 1} sources")
+    for (spoil, name), parts in folds.joined(folds.across(points, options, sources)).items():
+        table.add(
+            f"{name} labels{', a tenth flipped' * spoil}",
+            [pair for results, _ in parts for pair in results],
+            published=not (spoil and name == "0"),
+        )
+        if states := sum((states for _, states in parts), Counter()):
+            report.line("  fits: " + ", ".join(f"{n} {state}" for state, n in states.items()))
 
 
 def many_rows(rows):
@@ -121,6 +130,5 @@ def speed(options, report):
 
 
 def run(options, report):
-    with workspaces.bench() as bench:
-        curve(Run(bench, options), report)
+    curve(options, report)
     speed(options, report)

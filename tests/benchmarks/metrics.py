@@ -51,14 +51,17 @@ def calibration_error(results):
     return sum(abs(sum(gaps)) for gaps in bins.values()) / pairs if pairs else float("nan")
 
 
+def resampled(sources, rates):
+    """The figures of the sources' counts, and for each a 95% interval from resampling sources."""
+    draws = np.random.default_rng(0).integers(len(sources), size=(RESAMPLES, len(sources)))
+    drawn = [rates(sum((sources[at] for at in draw), Counter())) for draw in draws]
+    figures = rates(sum(sources, Counter()))
+    return figures, {name: np.percentile([r[name] for r in drawn], [2.5, 97.5]) for name in figures}
+
+
 def summarise(results):
-    """The figures, and for each a 95% interval from resampling whole sources."""
     by_source = defaultdict(Counter)
     for row, ranking in results:
         by_source[row.source].update(tally(row, ranking))
-    sources = list(by_source.values())
-    draws = np.random.default_rng(0).integers(len(sources), size=(RESAMPLES, len(sources)))
-    resampled = [rates(sum((sources[at] for at in draw), Counter())) for draw in draws]
-    figures = rates(sum(sources, Counter()))
-    intervals = {name: np.percentile([r[name] for r in resampled], [2.5, 97.5]) for name in figures}
+    figures, intervals = resampled(list(by_source.values()), rates)
     return figures | {"calibration": calibration_error(results)}, intervals

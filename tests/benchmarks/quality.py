@@ -4,6 +4,7 @@ import functools
 from dataclasses import replace
 from pathlib import Path
 
+from tests.benchmarks import folds
 from tests.benchmarks.metrics import summarise
 from tests.benchmarks.report import FAULTS, SHARE, SIZE
 from tests.support import workspaces
@@ -18,8 +19,9 @@ from waysd.workspace.ranking.fresh import Ranking
 
 UNCOVERED = Path(__file__).with_name("uncovered.jsonl")
 WAY_FOLDS = 6
+UNCHANGED = "ways unchanged"
 RECIPES = {
-    "ways unchanged": lambda material: material.way.examples,
+    UNCHANGED: lambda material: material.way.examples,
     "written examples": training_set.written,
     "written and real examples": training_set.with_must,
 }
@@ -44,19 +46,26 @@ class Table:
 
 
 class Run:
-    def __init__(self, bench, options):
-        self.bench, self.folder = bench, options.ways
+    def __init__(self, bench, options, sources=()):
+        """Only the rows of `sources` are scored. All the others may be learnt from."""
+        self.bench, self.folder, self._options = bench, options.ways, options
         self.rows = read_labelled(options.prompts)
-        self.sources = sorted({row.source for row in self.rows})
+        self.scored = [row for row in self.rows if row.source in sources]
         self.written = read_examples(options.examples) if options.examples.is_file() else {}
-        self.reference, self.fused = bench.load(self.folder, REFERENCE), bench.load(self.folder)
-        embedder = bench.library.indexer.embedder  # each prompt is scored many times over
+        self.fused = bench.load(self.folder)
+        embedder = self.fused.workspace.job.indexer.embedder  # each prompt is scored many times
         embed = functools.cache(lambda ids, embed=embedder.embed_ids: embed(list(ids)))
         embedder.embed_ids = lambda ids: embed(tuple(ids))
-        self.pairs = (
-            None if options.unseen else gather(self.folder, options.prompts, options.examples)
-        )
-        self.by_source = {source: self.weights(without_source=source) for source in self.sources}
+        self.by_source = {it: self.weights(without_source=it) for it in sorted(sources)}
+
+    @functools.cached_property
+    def reference(self):
+        return self.bench.load(self.folder, REFERENCE)
+
+    @functools.cached_property
+    def pairs(self):
+        options = self._options
+        return None if options.unseen else gather(self.folder, options.prompts, options.examples)
 
     def weights(self, **held_out):
         return fit(self.pairs, **held_out) if self.pairs else shipped_weights()
@@ -70,13 +79,13 @@ class Run:
 
     def in_threes(self):
         """The ways dealt into corpora of three. Each row's rankings in them all are pooled."""
-        pooled = [[] for _ in self.rows]
+        pooled = [[] for _ in self.scored]
         for ways, matcher in self.way_folds():
             for three in (ways[at : at + 3] for at in range(0, len(ways), 3)):
                 loaded = self.bench.reindex(self.fused, matcher, three, alone=True)
-                for found, row in zip(pooled, self.rows, strict=True):
+                for found, row in zip(pooled, self.scored, strict=True):
                     found += loaded.prompt(row.prompt).rows
-        for found, row in zip(pooled, self.rows, strict=True):
+        for found, row in zip(pooled, self.scored, strict=True):
             yield row, Ranking(sorted(found, key=lambda ranked: -ranked.probability), "", 0)
 
     def cross_validated(self, recipe):
@@ -91,17 +100,34 @@ class Run:
             yield from ((r, loaded.prompt(r.prompt)) for r in self.rows if r.source == source)
 
 
-def prompts(run, report):
-    table = Table(report, f"Prompts: {len(run.rows)} from {len(run.sources)} sources")
+def sources_of(options):
+    return {row.source for row in read_labelled(options.prompts)}
+
+
+def fused_rows(options, sources):
+    with workspaces.bench() as bench:
+        run = Run(bench, options, sources)
+        if options.unchanged:
+            return {UNCHANGED: list(run.cross_validated(RECIPES[UNCHANGED]))}
+        results = {name: list(run.cross_validated(recipe)) for name, recipe in RECIPES.items()}
+        return results | {"in corpora of three ways": list(run.in_threes())}
+
+
+def prompts(options, report):
+    sources = sources_of(options)
+    results = folds.joined(folds.across(fused_rows, options, sources))
+    table = Table(report, f"Prompts: {len(results[UNCHANGED])} from {len(sources)} sources")
+    for name, found in results.items():
+        table.add(f"Fused, {name}", found)
+    tokens = max(ranking.tokens for _, ranking in results[UNCHANGED])
+    report.figure("Most tokens embedded for a prompt", tokens, SIZE, "fused")
+    return table
+
+
+def reference(run, table):
     table.add("Reference", [(row, run.reference.prompt(row.prompt)) for row in run.rows])
     with_reply = [(row, run.reference.prompt(row.prompt, row.previous)) for row in run.rows]
     table.add("Reference, with the last reply", with_reply)
-    results = {name: list(run.cross_validated(recipe)) for name, recipe in RECIPES.items()}
-    for name, found in results.items():
-        table.add(f"Fused, {name}", found)
-    table.add("Fused, in corpora of three ways", list(run.in_threes()))
-    tokens = max(ranking.tokens for _, ranking in results["ways unchanged"])
-    report.figure("Most tokens embedded for a prompt", tokens, SIZE, "fused")
 
 
 def ranking(run, report):
@@ -141,9 +167,12 @@ def bash(run, rows, report):
 
 
 def run(options, report):
+    table = prompts(options, report)
+    if options.unchanged:
+        return
     with workspaces.bench() as bench:
         shared = Run(bench, options)
-        prompts(shared, report)
+        reference(shared, table)
         if shared.written:
             ranking(shared, report)
         uncovered(shared, report)

@@ -20,7 +20,9 @@ CALLS = 300
 
 def add_options(parser):
     parser.add_argument(
-        "--against", default=RELEASED, metavar="REVISION", help="release: any git revision"
+        "--against",
+        metavar="REVISION",
+        help="release, waiting: in place of the last release; sessions: a row for it",
     )
 
 
@@ -51,9 +53,10 @@ def hook_medians(homes, prompts):
 
 
 def run(options, report):
-    report.heading(f"This checkout against {options.against}")
-    if not (commit := commit_of(options.against)):
-        report.line(f"Skipped: this repository's history has no {options.against}.")
+    against = options.against or RELEASED
+    report.heading(f"This checkout against {against}")
+    if not (commit := commit_of(against)):
+        report.line(f"Skipped: this repository's history has no {against}.")
         return
 
     def compare(what, before, after, unit, kind):

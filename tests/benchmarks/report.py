@@ -35,6 +35,11 @@ class Report:
     def line(self, text):
         print(text, flush=True)
 
+    def faults(self, title, wrong, missed):
+        self.heading(f"{title:<52}{'wrong':>7}{'missed':>7}")
+        for way, _ in (wrong + missed).most_common():
+            self.line(f"{way:<52}{wrong[way]:7}{missed[way]:7}")
+
     def figure(self, row, value, kind, column="reached", *, on_any_data=False):
         """Hold a figure to its cell of the page. One that the page lacks is a failure."""
         text = f"{row}, {column}: {value:.3g}"

@@ -7,17 +7,12 @@ import subprocess
 import tempfile
 from collections import ChainMap, Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
 from dataclasses import dataclass, field
-from pathlib import Path
 
+from tests.benchmarks import folds
 from tests.benchmarks.report import RATIO, SHARE, SIZE
-from tests.benchmarks.session import SESSIONS, tool_input
-from tests.support.home import BIN, Home, eventually, guidance, write_file
-from waysd.learning.weights.sections import fitted, rows_of
-from waysd.matching.embedding import model_files
-from waysd.matching.embedding.embedder import Embedder
-from waysd.workspace.settings.layers import read_settings
+from tests.benchmarks.waiting import SESSIONS, tool_input
+from tests.support.home import Home, guidance, write_file
 
 ADDED_TOKENS = 100_000
 # Of a part, "lines 12, 18-22 of 12-30", only the lines that were given count.
@@ -122,7 +117,7 @@ class Tally:
 
     def line(self, name):
         return (
-            f"{name:<20}"
+            f"{name:<22}"
             + "".join(f"{column} {value:<6.2g}" for column, value in self.figures().items())
             + f"most text {max(self.text_shares):.2f}  {dict(sorted(self.counts.items()))}"
         )
@@ -140,18 +135,12 @@ def play(team, home, api):
     return tally
 
 
-def measure(teams, home):
-    # Started here, as `hookclient start` would not pass on the variable that names the weights.
-    command, socket = [BIN / "python", "-m", "waysd.server", "--stay"], Path(home.socket())
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    with subprocess.Popen(command, env=home.env, cwd=home.path, **quiet) as daemon:
-        try:
-            eventually(socket.exists, seconds=120)
-            assert home.start()["pid"] == daemon.pid
-            with home.client() as api:
-                return {team.name: play(team, home, api) for team in teams}
-        finally:
-            daemon.terminate()
+def measure(teams, settings="", **variables):
+    with tempfile.TemporaryDirectory() as scratch, Home(scratch, **variables) as home:
+        home.configure("imports: [claude-md]\n" + settings)
+        home.start()
+        with home.client() as api:
+            return {team.name: play(team, home, api) for team in teams}
 
 
 def publish(report, row, tallies):
@@ -170,22 +159,12 @@ def run(options, report):
     if not teams:
         report.line(f"Skipped: this needs {SESSIONS}.")
         return
-    with ExitStack() as stack:
-        scratch = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        shipped = stack.enter_context(Home(scratch / "shipped"))
-        shipped.configure("imports: [claude-md]\n")
-        homes = {}
-        for team in teams:
-            home = Home(scratch / team.name, WAYS_FITTED_DIR=scratch / team.name)
-            home.configure("imports: [claude-md]\nbundled: false\n")
-            homes[team] = stack.enter_context(home)
-        pool = stack.enter_context(ThreadPoolExecutor(len(teams) + 1))
-        as_shipped, left_out = pool.submit(measure, teams, shipped), []
-        embedder = Embedder(*model_files.chosen("en", read_settings()))
-        rows = {team: list(rows_of(team.folder, embedder)) for team in teams}
-        for team, home in homes.items():
-            others = [row for other in teams if other is not team for row in rows[other]]
-            fitted(others).write(scratch / team.name / "sections.json")
-            left_out.append(pool.submit(measure, [team], home))
-        publish(report, "Left out of the fit", ChainMap(*(run.result() for run in left_out)))
-        publish(report, "As shipped", as_shipped.result())
+    fitted = {team: folds.without(team.name) for team in teams}
+    with ThreadPoolExecutor(folds.WORKERS) as pool:
+        as_shipped = pool.submit(measure, teams)
+        runs = [
+            pool.submit(measure, [team], "bundled: false\n", WAYS_FITTED_DIR=folder)
+            for team, folder in fitted.items()
+        ]
+        publish(report, "Sections, left out", ChainMap(*(run.result() for run in runs)))
+        publish(report, "Sections, as shipped", as_shipped.result())

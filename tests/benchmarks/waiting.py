@@ -77,9 +77,10 @@ class Player:
 
 
 def run(options, report):
-    report.heading(f"Whole sessions, with every recipe, against {options.against} with none")
-    if not (commit := release.commit_of(options.against)) or not SESSIONS.is_dir():
-        report.line(f"Skipped: this needs {options.against} in the history, and {SESSIONS}.")
+    against = options.against or release.RELEASED
+    report.heading(f"Waiting in whole sessions, with every recipe, against {against} with none")
+    if not (commit := release.commit_of(against)) or not SESSIONS.is_dir():
+        report.line(f"Skipped: this needs {against} in the history, and {SESSIONS}.")
         return
     turns = [
         (file.parent.name, json.loads(line))
