@@ -17,6 +17,7 @@ commits | commits | how we write commit messages | commit message git |
 commits | team/git-commits | commit conventions for this repository | commit message subject trailer signoff |
 commits | house/vcs | committing changes: one topic each, and the Jira key leads the subject | commit git jira subject |
 commits | acme-commit-style | Acme's rules for git commits | commit stage amend |
+commits | conventions/commits | Commit conventions for Warpgate | commit message scope |
 commits | process/checkin | | | commands: ^git commit
 commits | git/messages | writing commit messages in the imperative mood | commit message body |
 commits branching github | git-workflow | our git workflow: branches, commits and pull requests | git branch commit pr rebase merge |
@@ -43,6 +44,7 @@ NARROWER = r"""
 testing | billing-tests | tests for the billing module | billing invoice test fixture stripe |
 testing | billing/tests | writing billing tests | test invoice fixture |
 testing | importer | tests of the CSV importer | test importer csv sample |
+testing | api-tests | testing API endpoints | test api endpoint |
 testing | e2e | Playwright end-to-end tests | playwright e2e browser test selector |
 testing | snapshots | updating snapshot tests | snapshot test golden |
 testing | web/testing | writing tests | test spec | paths: packages/storefront/**

@@ -10,6 +10,7 @@ from waysd.engine.frame import Frame, Lane
 from waysd.engine.state import AgentState
 from waysd.lint.places import Part
 from waysd.lint.run import lint
+from waysd.matching.triggers import Triggers
 from waysd.workspace.ranking.fresh import evidence_for
 from waysd.workspace.switches import Silence
 
@@ -142,3 +143,27 @@ def test_lint_tells_each_guess_and_a_name_that_is_no_ways(team):
     assert said["billing-tests"].startswith(f"note: it covers part of the bundled {TESTING}")
     assert said["lore"].startswith("warning: `covers` names `comits`")
     assert "packets" not in said
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("pytest --version", set()),
+        ("python -m pytest --help | head", set()),
+        ("uv run pytest -V", set()),
+        ("git commit --help", set()),
+        ("pytest --version && pytest", {TESTING}),
+        ("git commit -m --help", {"house/vcs"}),
+    ],
+)
+def test_asking_a_program_about_itself_is_not_its_work(team, line, expected):
+    assert shown(team, command(line)) == expected
+
+
+def test_a_scratch_file_is_not_the_projects_whichever_tool_writes_it(team):
+    def edited(path):
+        frame = Frame(Lane.FILE, path=path, cwd="/srv/shop", project="/srv/shop", tool="Write")
+        return set(Triggers(frame).hits(team.bundled))
+
+    assert edited("/srv/shop/test_cart.py") == {TESTING}
+    assert edited("/tmp/test_cart.py") == set()

@@ -140,6 +140,9 @@ def _guessed(way: Way, lexicon: _Lexicon) -> Iterator[Cover]:
     # What is only mentioned after the way's subject is not a subject too.
     leading = _words(f"{_name(way)} {_opening(about)}")
     first = [other for other in subjects if any(lexicon.names(stem, other) for stem in leading)]
+    if len(first) > 1 and " and " not in _opening(about):  # "testing API endpoints" is both at once
+        is_general = False
+    first = [other for other in first if pointed[other] >= best / 2]
     for other in sorted(near, key=lambda other: other.id):
         if other in subjects:
             yield Cover(way, other, is_general and other in (first or subjects))
@@ -175,7 +178,9 @@ def _is_limited(way: Way, about: str, subjects: Collection[Way], lexicon: _Lexic
     repeated = _words(f"{way.id} {way.vocabulary} {_triggers(way)} {_places(way)}")
     limits = {s for s in said if s in repeated and (s in modifiers or s not in listed)}
     for found in _PART_OF.finditer(opening):
-        if any(map(is_subject, stems(opening[: found.start()]))):
+        before = stems(opening[: found.start()])
+        # "Commit conventions for Acme" tells whose they are.
+        if any(map(is_subject, before)) and before[-1] not in _FILLER:
             limits.update(set(_words(opening[found.end() :])) - listed)
     if not way.description:
         limits.update(_words(_triggers(way)))

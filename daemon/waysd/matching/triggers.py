@@ -1,6 +1,7 @@
 """Triggers that need no model: `pattern`, `commands`, `files`, `paths` and `tool_name`."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
@@ -11,15 +12,16 @@ from waysd.engine.frame import Frame, Lane
 from waysd.engine.patterns import Pattern, Span
 from waysd.engine.scores import RegexHit
 from waysd.engine.way import Kind, Way
-from waysd.matching.shell.changed_files import changed_files
+from waysd.matching.shell.changed_files import changed_files, is_scratch
 from waysd.matching.shell.powershell import as_posix
 from waysd.matching.shell.programs import read
 from waysd.matching.shell.skim import Skim
 from waysd.matching.shell.syntax import Command
-from waysd.matching.shell.views import Views
+from waysd.matching.shell.views import Views, only_tells
 from waysd.matching.text import mask
 
 _AS_TYPED = "as typed"  # among the facts
+_ASKS_TO_TELL = re.compile(r"-\(?(?:help|version|V)\b")  # in a `commands` regex
 _OTHER_PATHS = ABOUT_TEXT + "other paths"
 
 
@@ -99,11 +101,14 @@ class _Act:
         self._paths = [normalised(path, start) for path in (frame.path, *others) if path]
         self._rough_paths: list[str] = []
         self._spellings: dict[str, list[str]] = {}
-        self._views = self.skim = None
+        self._views = self._telling = self.skim = None
         if "commands" in frame.lane.rules.triggers:
             command = as_posix(command) if frame.tool == "PowerShell" else command
             reading = read(command)
-            self._views = Views(reading.commands)
+            working = [each for each in reading.commands if not only_tells(each)]
+            self._views = Views(working)
+            if len(working) < len(reading.commands):
+                self._telling = Views(reading.commands)
             self._paths = self._written("written", reading.commands)
             if not reading.is_whole:
                 self.skim = Skim(command)
@@ -111,12 +116,16 @@ class _Act:
 
     def hit(self, way: Way) -> RegexHit | None:
         views, commands = self._views, way.commands
+        if self._telling and commands and _ASKS_TO_TELL.search(commands.source):
+            views = self._telling
         span = views.search(commands) if views and commands else None
         hit = _hit(span, "bash", on_the_act=True) or self._in_paths(way, self._paths, "relative")
         if hit or way.kind is Kind.CHECK:
             return hit
         if views and commands:
-            span = views.search_unquoted(commands)
+            span = (self._telling or views).search_unquoted(commands)
+            # A script may ignore `--help`, so a way that interrupts still sees it.
+            span = span or (self._telling.search(commands) if self._telling else None)
             span = span or (self.skim.search(commands) if self.skim else None)
         hit = _hit(span, "bash", on_the_act=True)
         hit = hit or self._in_paths(way, self._rough_paths, "skimmed relative")
@@ -136,6 +145,14 @@ class _Act:
                 self._spellings[path] = spellings(path)
             yield from ((path, spelt) for spelt in self._spellings[path])
 
+    def _is_jotting(self, path: str, way: Way, span: Span) -> bool:
+        """A scratch file in no repository, of which the regex matched only the end."""
+        frame = self._frame
+        start = frame.project or frame.cwd
+        if way.interrupt or span.start <= 1 or not (start and is_scratch(path, frame.cwd or start)):
+            return False
+        return not (is_elsewhere(path, start) or relatives(path, frame.project, frame.cwd, ""))
+
     def _in_paths(self, way: Way, paths: list[str], question: str) -> RegexHit | None:
         if not paths:
             return None
@@ -148,7 +165,8 @@ class _Act:
 
         if way.files and "files" in frame.lane.rules.triggers:
             for path, spelt in self._spelt(paths):
-                if (span := way.files.search(os.fsencode(spelt))) and not is_elsewhere(path, home):
+                span = way.files.search(os.fsencode(spelt))
+                if span and not is_elsewhere(path, home) and not self._is_jotting(path, way, span):
                     return _hit(span, "file", on_the_act=True)
             for path in in_project() if "^" in way.files.source else ():
                 if span := way.files.search(os.fsencode(path)):

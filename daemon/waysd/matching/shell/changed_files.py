@@ -54,9 +54,12 @@ _MAX_FILTER_CHARACTERS = 200
 
 def changed_files(commands: Iterable[Command], cwd: str, project: str = "") -> list[str]:
     """Absolute paths. Scratch files are left out, unless the session itself works among them."""
-    scratch = tuple(place for place in _SCRATCH if not cwd.startswith(place))
     found = (path for _, paths in changes(located(commands, cwd, project)) for path in paths)
-    return [path for path in dict.fromkeys(found) if not f"{path}/".startswith(scratch)]
+    return [path for path in dict.fromkeys(found) if not is_scratch(path, cwd)]
+
+
+def is_scratch(path: str, cwd: str) -> bool:
+    return any(f"{path}/".startswith(place) and not cwd.startswith(place) for place in _SCRATCH)
 
 
 def changes(steps: Iterable[Located]) -> Iterator[tuple[Located, list[str]]]:

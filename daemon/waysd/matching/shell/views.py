@@ -31,6 +31,16 @@ _MESSAGE_OPTION = re.compile(r"-[a-z]?m|-[bt]|--(?:message|body|title|notes|desc
 _ABOUT_THE_LINE = re.compile(r"[;&]|/dev/null")
 
 
+def only_tells(command: Command) -> bool:
+    """As `pytest --version` and `git commit --help` do: the program's work is not done."""
+    *before, last = [word.bare for word in innermost(command.words)] or [""]
+    if last == "-V":
+        return len(before) == 1
+    # After another option, it may be that one's value.
+    is_plain = not any(word.startswith("-") for word in before[-1:])
+    return last in ("--help", "--version") and is_plain
+
+
 class Views:
     def __init__(self, commands: Sequence[Command]) -> None:
         anywhere: dict[str, None] = {}
