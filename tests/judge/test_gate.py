@@ -223,3 +223,14 @@ def test_with_no_text_stored_the_gate_works_and_learns_nothing(session, mock, co
     assert (mock.asked, labels(session)) == ([[COMMITS]], {})
     files = (path for path in session.home.state.iterdir() if path.is_file())
     assert not any(b"quuxville" in path.read_bytes().lower() for path in files)
+
+
+def test_a_go_ahead_is_judged_and_labelled_by_its_offer(session, mock):
+    offer = "Shall I write the commit message and commit this?"
+    session.send("Stop", last_assistant_message=f"The quokka is fed.\n\n{offer}")
+    assert "COMMIT-GUIDANCE" in session.prompt("sí, hazlo")
+    assert f"Assistant: {offer}" in str(mock.requests)
+    assert "quokka" not in str(mock.requests)
+    eventually(lambda: labels(session) == {COMMITS: "must"})
+    with closing(sqlite3.connect(session.home.state / "store.sqlite3")) as db:
+        assert db.execute("SELECT prompt FROM labels").fetchall() == [(offer,)]

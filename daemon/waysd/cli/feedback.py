@@ -55,6 +55,7 @@ def feedback(
             raise
         chosen, trigger = turns[0], "audit"
     inputs = chosen.detail.get("inputs", {})
+    text, is_offer = _taught_text(chosen, name or "")
     request: dict[str, object] = {
         "verdict": verdict,
         "way": name,
@@ -65,19 +66,31 @@ def feedback(
         "agent": chosen.agent,
         "frame": chosen.frame,
         "is_prose": chosen.kind in _PROSE or not chosen.kind,
-        "prompt": chosen.detail.get("text", ""),
+        "prompt": text,
         "trigger": trigger,
     }
     answer = _send(request)
     if as_json:
         print_json(answer | {"session": found.id, "project": found.project, "turn": chosen.number})
     elif answer["labelled"]:
-        prompt = one_line(chosen.detail["text"], 80)
-        say((answer["way"], "bold"), f' {_EFFECTS[verdict]} "{prompt}" and its near twins.')
+        about = "a go-ahead to " * is_offer + f'"{one_line(text, 80)}"'
+        say((answer["way"], "bold"), f" {_EFFECTS[verdict]} {about} and its near twins.")
         say((f"Turn {chosen.number} of session {found.id}, in {found.project}.", "dim"))
     else:
         say(f"Logged {answer['way']} as {verdict} on turn {chosen.number}, for the reports.")
         say(("Nothing is learnt: ", "yellow"), f"{answer['note']}.")
+
+
+def _taught_text(turn: Turn, way: str) -> tuple[str, bool]:
+    """The prompt or, with True, the offer that it accepted: "yes" means no way in particular."""
+    from waysd.matching.fused.cutting import reply_end
+
+    decisions = {d["way"]: d for d in turn.detail.get("decisions", ()) if not d.get("check")}
+    decision = decisions.get(full_id(way, decisions), {})
+    is_own = decision and decision["outcome"] not in ("near_miss", "keyword_gated")
+    if decision.get("from_reply") or (turn.detail.get("go_ahead") and not is_own):
+        return reply_end(turn.detail.get("context", "")), True
+    return turn.detail.get("text", ""), False
 
 
 def _meant(session: Session, verdict: str, way: str | None) -> list[Turn]:

@@ -146,6 +146,8 @@ def _say_what_leaves(setup: JudgeSetup) -> None:
     say("When a prompt matches a way, in any project, it is sent:")
     reply = ", and as much of Claude's reply before it" if profile.turns > 1 else ""
     say(f"  - up to {profile.max_turn_chars:,} characters of the prompt{reply}")
+    if profile.turns == 1:
+        say('  - for a go-ahead such as "yes", the closing sentences of Claude\'s reply before it')
     say("  - the id and description of each such way, never its body")
     if gate.learn and gate.sample and gate.mode == "enforce":
         share = f"{100 * gate.sample:g}%"

@@ -59,7 +59,7 @@ class AgentState:
     stale_position: int | None = None
     window: int | None = None  # as Claude Code last reported it
     model: str = ""
-    reply: str = ""  # the start of Claude's last reply
+    reply: str = ""  # both ends of Claude's last reply, until a prompt answers it
     team: str = ""  # of a teammate
     is_linked: bool = False  # a subagent has been given the marks of its brief
     is_fork: bool = False  # of another session, whose conversation it began with

@@ -58,7 +58,7 @@ class HookEvent:
     window: int | None
     source: str  # the host's word for why a context starts, for the record
     call_id: str  # of a tool call
-    reply: str | None  # at a stop
+    reply: str | None  # at a stop; empty at a prompt, which uses it up
     frame: Frame | None
     dispatch: Dispatch | None
     loaded: str  # a skill or a rule that the host is loading itself
@@ -127,6 +127,9 @@ class Host(Protocol):
 
     def recent_prose(self, transcript: str) -> str:
         """What the agent has said since the last human turn."""
+
+    def last_reply(self, transcript: str, prompt: str, told: str) -> str:
+        """What this prompt answers, redacted. `told` is what the last stop gave, if anything."""
 
     def follows_result(self, transcript: str, call_id: str, earlier_id: str) -> bool | None:
         """Whether a call comes from a reply made after the result of an earlier call.

@@ -6,6 +6,7 @@ import math
 import threading
 import time
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -45,6 +46,13 @@ class MatchedPrompt:
     evidence: Evidence
     settings: Settings
     decide: Callable[[Mapping[str, Judgement]], Sequence[Decision]]  # changes no state
+
+    def is_about_offer(self, way: Way) -> bool:
+        """Whether a verdict is on what the last reply offered, and not on the prompt's words."""
+        go_ahead = self.evidence.scores.go_ahead
+        if way.id in go_ahead.ways or not go_ahead.is_likely:
+            return way.id in go_ahead.ways
+        return all(d.outcome in _MISSES for d in self.decide({}) if d.way.id == way.id)
 
 
 class Gate:
@@ -93,7 +101,7 @@ class Gate:
         if held and held.setup == judge.setup:
             return held
         seconds = judge.setup.profile.timeout_ms / 1000
-        return _ruling(judge, case.frame, ways, seconds, deadline - _REPLY_SECONDS)
+        return _ruling(judge, case, ways, seconds, deadline - _REPLY_SECONDS)
 
     def hold(self, case: MatchedPrompt, ruling: Ruling) -> None:
         """The hook is about to send this prompt again, for a macro's sake."""
@@ -132,7 +140,7 @@ class Gate:
     def _shadow(self, judge: Judge, case: MatchedPrompt, ways: Sequence[Way]) -> Ruling:
         if self.current() is judge:
             seconds = judge.setup.profile.background_timeout_ms / 1000
-            ruling = _ruling(judge, case.frame, ways, seconds)
+            ruling = _ruling(judge, case, ways, seconds)
         else:
             ruling = _unheard(judge, ways, "off: the judge was changed or stopped meanwhile")
         self._write(case, ruling.events(case.origin, case.decide(ruling.verdicts())))
@@ -140,7 +148,7 @@ class Gate:
 
     def _sample(self, judge: Judge, case: MatchedPrompt, ways: Sequence[Way]) -> Ruling:
         seconds = judge.setup.profile.background_timeout_ms / 1000
-        ruling = _ruling(judge, case.frame, ways, seconds, share=_LEARNING_SHARE)
+        ruling = _ruling(judge, case, ways, seconds, share=_LEARNING_SHARE)
         fields = prompt_fields(case.origin) | {"purpose": "learning"}
         self._write(case, call_events(case.origin, judge.setup, ruling.hearing, fields))
         return ruling
@@ -150,10 +158,12 @@ class Gate:
         verdicts = ruling.verdicts()
         heard = ((way, verdicts[way.id]) for way in ruling.asked if way.id in verdicts)
         clear = [(way, j.p_yes) for way, j in heard if j.passes == (j.p_yes >= _EVEN_ODDS)]
+        offer, by_text = case.evidence.scores.go_ahead.offer, defaultdict(list)
+        for way, p_yes in clear:
+            by_text[offer if case.is_about_offer(way) else case.frame.text].append((way, p_yes))
         with contextlib.suppress(UserError):  # the store reports its own faults
-            self._labels.record_verdicts(
-                case.origin, case.frame.text, clear, _EVEN_ODDS, case.settings
-            )
+            for text, said in by_text.items():
+                self._labels.record_verdicts(case.origin, text, said, _EVEN_ODDS, case.settings)
 
     def _write(self, case: MatchedPrompt, events: Iterable[Event]) -> None:
         self._log.append(events, case.settings.event_log_max_bytes)
@@ -183,7 +193,7 @@ def sampled(
 
 def _ruling(
     judge: Judge,
-    frame: Frame,
+    case: MatchedPrompt,
     ways: Sequence[Way],
     seconds: float,
     deadline: float = math.inf,
@@ -193,7 +203,9 @@ def _ruling(
     asked, unjudged = ways[: profile.max_candidates], ways[profile.max_candidates :]
     try:
         texts = {way.id: candidate_of(way) for way in asked}
-        hearing = judge.hear(conversation_of(frame, profile), texts, seconds, deadline, share)
+        offer = case.evidence.scores.go_ahead.offer if any(map(case.is_about_offer, asked)) else ""
+        conversation = conversation_of(case.frame, profile, offer)
+        hearing = judge.hear(conversation, texts, seconds, deadline, share)
     except Exception as error:  # the gate fails open on a fault of our own too
         log_fault(error)
         hearing = Hearing(failure=JudgeError("agent_error: see daemon.log"))

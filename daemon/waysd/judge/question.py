@@ -109,8 +109,10 @@ def dig(value: object, *path: str | int) -> Any:
     return value
 
 
-def conversation_of(frame: Frame, profile: Profile) -> str:
-    turns = [("Assistant", frame.context), ("User", frame.text)][-profile.turns :]
+def conversation_of(frame: Frame, profile: Profile, offer: str = "") -> str:
+    """A go-ahead cannot be judged without its `offer`, so that is sent whatever `turns` is."""
+    reply = frame.context if profile.turns > 1 else offer
+    turns = [("Assistant", reply), ("User", frame.text)]
     quoted = ((who, _excerpt(text, profile.max_turn_chars)) for who, text in turns)
     return "\n".join(f"{who}: {text}" for who, text in quoted if text)
 

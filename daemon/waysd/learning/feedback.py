@@ -32,7 +32,7 @@ class Feedback(BaseModel):
     agent: str
     frame: str
     is_prose: bool
-    prompt: str  # empty if the text was not stored
+    prompt: str  # or the offer that it accepted; empty if the text was not stored
     trigger: str  # empty if the way did not match
 
 
@@ -67,7 +67,7 @@ def _obstacle(given: Feedback, way: Way | None) -> str:
     if not given.is_prose or given.trigger == "state":
         return f"only prompts are learnt from; this goes by the triggers in {way.path}"
     if not given.prompt:
-        return "the prompt's text is not in the store, and a label needs it"
+        return "the prompt's text is not in the store, or a go-ahead's reply, and a label needs it"
     return ""
 
 

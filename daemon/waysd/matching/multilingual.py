@@ -19,7 +19,7 @@ from waysd.matching.logistic import Floats, sigmoid
 from waysd.matching.reference.calibration import Calibration, CalibrationProbe, calibrate
 from waysd.matching.reference.reduction import reduce, size
 from waysd.matching.shell.programs import verbs_of
-from waysd.matching.text import collapse, mask
+from waysd.matching.text import REPLY_START, collapse, mask
 
 _PROMPT_BUDGET = 110
 _COMMAND_BUDGET = 75
@@ -153,21 +153,20 @@ class MultilingualIndex:
         )
 
     def score(self, frame: Frame, eligible: Collection[str], keywords: Collection[str]) -> Scores:
-        rows = [row for row, way in enumerate(self._ids) if way in eligible]
-        if not rows or self._curve is None:
+        ways = self._ids  # a muted way stays a rival, or its neighbours would get its prompts
+        if self._curve is None or not any(way in eligible for way in ways):
             return Scores()
-        ways = [self._ids[row] for row in rows]
         surface = _whole(frame, keywords) if self._weights is None else _request(frame)
         token_ids = self._embedder.token_ids(surface)
-        cosines = self._aliases.cosines(self._embedder.embed_ids(token_ids))[rows]
+        cosines = self._aliases.cosines(self._embedder.embed_ids(token_ids))
         signals = {"cosine": cosines}
         if self._weights is None:
             alone = final = sigmoid(self._curve.a * np.maximum(cosines, 0) + self._curve.b)
         else:
-            signals["words"] = words = self._aliases.overlaps(surface)[rows]
-            by_cosine, by_words, bias = self._weights[rows].T
+            signals["words"] = words = self._aliases.overlaps(surface)
+            by_cosine, by_words, bias = self._weights.T
             logits = by_cosine * cosines + by_words * words + bias
-            silence = np.log(max(len(rows) / _FEW_WAYS, 1))
+            silence = np.log(max(len(ways) / _FEW_WAYS, 1))
             rivals = _best_rivals(ways, logits)
             signals["rival"] = sigmoid(rivals)
             # A keyword has picked its way already, so rivals do not count against its floor.
@@ -178,6 +177,7 @@ class MultilingualIndex:
             for at, (way, p, floor) in enumerate(
                 zip(ways, final.tolist(), alone.tolist(), strict=True)
             )
+            if way in eligible
         }
         trigger = "semantic:embedding:multi" if frame.lane.is_prose else "semantic:bash:multi"
         return Scores(by_way, trigger, surface, len(token_ids))
@@ -203,7 +203,7 @@ def _whole(frame: Frame, keywords: Collection[str]) -> str:
         text = " ".join(filter(None, [frame.context, frame.command, frame.text.lower()]))
         return reduce(text, _COMMAND_BUDGET)
     # There is only one embedding, and Claude's reply must not drown a keyword.
-    context = "" if keywords else frame.context
+    context = "" if keywords else frame.context[:REPLY_START]
     return reduce(f"{frame.text.lower()}\n{context}".strip(), _PROMPT_BUDGET)
 
 

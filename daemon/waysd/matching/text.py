@@ -4,6 +4,8 @@ import re
 
 from waysd.engine.words import URL
 
+REPLY_START = 2_000  # characters; all that the reference matcher reads of a reply
+_REPLY_END = 600
 _FENCED = re.compile(r"```.*?```", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n[ \t]*\n\s*")
 _MACHINE_OPENINGS = (
@@ -31,6 +33,14 @@ def is_machine_made(prompt: str) -> bool:
     start = prompt.lstrip()[:200].lower()
     relayed = _RELAYED.match(start)
     return start.startswith(_MACHINE_OPENINGS, relayed.end() if relayed else 0)
+
+
+def both_ends(reply: str) -> str:
+    """All that is kept of an agent's reply, which must have been redacted."""
+    reply = reply.rstrip()
+    if len(reply) <= REPLY_START + _REPLY_END:
+        return reply
+    return f"{reply[:REPLY_START]}\n\n{reply[-_REPLY_END:]}"
 
 
 def mask(text: str) -> str:

@@ -28,7 +28,7 @@ def verdict_detail(scores: Scores, before: AgentState, verdict: Decided) -> dict
     best = heapq.nlargest(
         _TOP_SCORES, scores.merged().items(), key=lambda item: item[1].probability
     )
-    return {
+    return ({"go_ahead": True} if scores.go_ahead.is_likely else {}) | {
         "epoch": verdict.state.epoch,
         "top": [
             {"way": way, "probability": round(score.probability, 4)}
@@ -48,6 +48,7 @@ def _decision(decision: Decision, scores: Scores, before: AgentState) -> dict[st
         "root": way.root.name,
         "digest": way.digest,
         "check": bool(decision.check) or None,
+        "from_reply": way.id in scores.go_ahead.ways or None,
         "interrupts": decision.interrupts or None,
         "tokens": rendering.estimated_tokens(decision.text) or None,
         "probability": None if probability is None or probability < 0 else round(probability, 4),

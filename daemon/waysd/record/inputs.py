@@ -9,7 +9,7 @@ from pydantic import TypeAdapter
 
 from waysd.engine.evidence import ABOUT_TEXT
 from waysd.engine.news import News
-from waysd.engine.scores import Score, Scores
+from waysd.engine.scores import GoAhead, Score, Scores
 
 # Questions among the facts.
 TRUSTED, POSTCHECKS, MACROS = "trusted", "postchecks", "macros"
@@ -27,6 +27,7 @@ class KeptScores:
     trigger: str = ""
     chosen: dict[str, float] | None = None
     multilingual: "KeptScores | None" = None
+    go_ahead: GoAhead = field(default_factory=GoAhead)  # less the offer, which is text
 
     @classmethod
     def of(cls, scores: Scores, also: Collection[str], lowest: float) -> Self:
@@ -37,12 +38,14 @@ class KeptScores:
         }
         second = cls.of(scores.multilingual, also, lowest) if scores.multilingual else None
         chosen = None if scores.chosen is None else dict(scores.chosen)
-        return cls(kept, scores.trigger, chosen, second)
+        return cls(kept, scores.trigger, chosen, second, replace(scores.go_ahead, offer=""))
 
     def restored(self) -> Scores:
         by_way = {way: Score(*pair, {}) for way, pair in self.by_way.items()}
         second = self.multilingual.restored() if self.multilingual else None
-        return Scores(by_way, self.trigger, chosen=self.chosen, multilingual=second)
+        return Scores(
+            by_way, self.trigger, chosen=self.chosen, multilingual=second, go_ahead=self.go_ahead
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -35,6 +35,7 @@ _RANKING_FIELDS = ("way", "probability", "fired", "outcome", "trigger")
 class MatchRequest(BaseModel):
     prompt: str
     project: str | None = None
+    reply: str = ""  # the agent's last
 
 
 def create_app(service: Service) -> FastAPI:
@@ -56,11 +57,13 @@ def create_app(service: Service) -> FastAPI:
         workspace = library.workspace(project)
         workspace.wait_for_index(_MATCH_WAIT_SECONDS, even_if_slow=True)
         complete = workspace.is_indexed
-        found = rank(workspace, Frame(Lane.PROMPT, query.prompt), library.silence(project))
+        frame = Frame(Lane.PROMPT, query.prompt, context=query.reply)
+        found = rank(workspace, frame, library.silence(project))
         rows = [
             row.signals
             | {name: getattr(row, name) for name in _RANKING_FIELDS}
             | {"root": workspace.corpus.ways[row.way].root.name}
+            | ({"from_reply": True} if row.way in found.go_ahead.ways else {})
             for row in found.rows
         ]
         return _json(
@@ -69,6 +72,7 @@ def create_app(service: Service) -> FastAPI:
                 "matcher": workspace.settings.matcher,
                 "index_complete": complete,
                 "surface": found.surface,
+                "offer": found.go_ahead.offer or None,
                 "tokens_embedded": found.tokens,
             }
         )

@@ -24,6 +24,7 @@ from waysd.hosts.host import Moment
 from waysd.judge.gate import Gate, MatchedPrompt
 from waysd.judge.ruling import Ruling
 from waysd.matching.acts import act_of
+from waysd.matching.fused.cutting import is_short
 from waysd.record import events
 from waysd.record.events import Event, Origin
 from waysd.record.formats import PROBE_PREFIX
@@ -80,7 +81,7 @@ class Pending:
         self._call, self._receiver, self._sessions = call, receiver, sessions
         workspace, origin = call.workspace, receiver.origin
         state, _ = receiver.advanced(sessions)
-        self._frame = frame = _completed(call, frame, state)
+        self._frame = frame = _completed(call, frame, sessions.get(origin).reply)
         self._index = workspace.index_state
         self._scene = scene = Scene(origin.scope, receiver.scopes, call.silence)
         window = cooldown.window_size(state, call.caller.window)
@@ -190,7 +191,7 @@ def take_news(receiver: Receiver, sessions: Sessions) -> Reservation:
     return Reservation(receiver.origin, "news", lambda: (inputs, {"quiet": True}))
 
 
-def _completed(call: Call, frame: Frame, state: AgentState) -> Frame:
+def _completed(call: Call, frame: Frame, reply: str) -> Frame:
     """What the agent said before is read, and the index awaited, only if they will be used."""
     event, project = call.event, call.caller.project or call.event.cwd
     spare = min(call.caller.deadline - time.time() - _MATCHING_SECONDS, _LONGEST_WAIT_SECONDS)
@@ -200,9 +201,9 @@ def _completed(call: Call, frame: Frame, state: AgentState) -> Frame:
         return assemble(frame, project)
     if frame.lane.is_prose:
         call.workspace.wait_for_index(spare)
-    return assemble(
-        frame, project, state.reply, lambda: clean(call.host.recent_prose(event.transcript))
-    )
+    if frame.lane.rules.context == "reply" and is_short(frame.text):
+        reply = call.host.last_reply(event.transcript, frame.text, reply)
+    return assemble(frame, project, reply, lambda: clean(call.host.recent_prose(event.transcript)))
 
 
 def _is_informed(call: Call, stop: Stop | None) -> bool:

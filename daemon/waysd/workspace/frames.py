@@ -15,6 +15,7 @@ from waysd.matching.shell.changed_files import changed_files
 from waysd.matching.shell.heredocs import with_command
 from waysd.matching.shell.powershell import as_posix
 from waysd.matching.shell.programs import read
+from waysd.matching.text import both_ends
 from waysd.record.frames import frame_detail, verdict_detail
 
 
@@ -46,7 +47,7 @@ def as_if_sent(frame: Frame, project: str) -> Frame:
     cwd, said = frame.cwd or project, clean(frame.context)
     path = frame.path and os.path.normpath(os.path.join(cwd, frame.path))
     sent = with_command(replace(frame, text=clean(frame.text), cwd=cwd, path=path), frame.command)
-    return assemble(sent, frame.project or project, said, lambda: said)
+    return assemble(sent, frame.project or project, both_ends(said), lambda: said)
 
 
 def recorded_detail(

@@ -23,6 +23,7 @@ from waysd.matching.language import is_foreign
 from waysd.matching.text import is_machine_made
 from waysd.matching.triggers import Triggers
 from waysd.workspace.eligibility import Eligibility, Roster
+from waysd.workspace.go_ahead import with_offer
 from waysd.workspace.indexer import Indexer, IndexJob
 from waysd.workspace.learnt import NOTHING, Learnt, Teacher
 from waysd.workspace.settings.layers import SettingsFile
@@ -249,6 +250,7 @@ class Workspace:
         checks = (
             self._checks.eligible(silence, scopes, facts, frame.project) if rules.checks else ()
         )
+        are_given = scores is not None
         if scores is None:
             scores = self._score(frame, matched, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
@@ -262,7 +264,13 @@ class Workspace:
         if not lane.is_prose:
             return found
         look_up = partial(self._corrections, frame.text)
-        return replace(found, corrected=facts.ask("corrections", look_up))
+        found = replace(found, corrected=facts.ask("corrections", look_up))
+
+        def as_typed(offer: Frame) -> Evidence:
+            its_facts = Facts(facts.ask("of the offer", dict))
+            return self.examine(offer, silence, scopes, its_facts, Scores() if are_given else None)
+
+        return with_offer(found, frame, self.settings, as_typed)
 
     def _corrections(self, prompt: str) -> dict[str, bool]:
         with self.job.indexer.noting_damage():

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
 from typing import Annotated, Any, Literal
 
@@ -33,6 +33,9 @@ def match(
         Literal["prompt", "bash", "file"],
         typer.Option("--as", help="Take the text as a Bash command, or as a file that is edited."),
     ] = "prompt",
+    reply: Annotated[
+        str, typer.Option(help='Claude\'s last reply, for a go-ahead such as "yes".')
+    ] = "",
     top: Annotated[int, typer.Option(min=1, help="How many ways to list.")] = 20,
     everyone: _Everyone = False,
     matcher: MatcherOption = None,
@@ -49,7 +52,7 @@ def match(
     target = target_for(project, ways, everyone=everyone, matcher=matcher)
     call = partial(Frame, cwd=os.path.abspath(project or "."), event="PreToolUse")
     frame = {
-        "prompt": Frame(Lane.PROMPT, _not_blank(prompt)),
+        "prompt": Frame(Lane.PROMPT, _not_blank(prompt), context=reply),
         "bash": call(Lane.COMMAND, command=prompt, tool="Bash"),
         "file": call(Lane.FILE, path=prompt, tool="Edit"),
     }[lane]
@@ -58,7 +61,18 @@ def match(
         target = replace(target, project=found[0].path)
     with scoring(target) as (scorer, catalog):
         [scored] = scorer.rank(target, [frame], explain=True)
-    (print_json if as_json else show)(explain(scored, catalog, top))
+    explained = explain(scored, catalog, top)
+    from_reply = [way for way in scored.fired if way in scored.from_reply]
+    if as_json:
+        accepted = {"offer": scored.offer or None, "from_reply": from_reply}
+        print_json(asdict(explained) | (accepted if reply else {}))
+    else:
+        show(explained)
+        if scored.offer:
+            say("As a go-ahead, it was also scored by the reply's end: ", (scored.offer, "dim"))
+            say("Fired by that: ", (", ".join(from_reply) or "nothing", "bold"))
+        elif reply:
+            say("The reply was not scored: this is no go-ahead, or the reply ends with no prose.")
     silence = Silence() if ways else switches.load().in_force(target.project, frame.cwd)
     of_rules = () if lane == "prompt" else untried_rules(catalog)
     for remark in (*unlike_the_hook(scored, silence), *of_rules):

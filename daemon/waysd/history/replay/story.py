@@ -191,7 +191,7 @@ def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
             what = ABOUT_CHECK if event.get("kind") == "check" else ""
             why = _HELD.get(reason, reason)
             if reason == "covered":
-                why = f"the project's own {event.get('section')} covers the same work"
+                why = f"your own {event.get('section')} covers the same work"
             return Line("held", way, what + why, event.get("trigger"))
         case "injection_suppressed":
             return Line("held", "", f"ways for subagents are off ({event.get('switch')})")
@@ -231,6 +231,9 @@ def _showing(event: Event, span: str, decision: dict[str, Any]) -> Line:
     cost = int(number(event, "tokens") or decision.get("characters", 0) // 4) or None
     quiet = number(event, "refire_threshold")
     why = f"{event.get('trigger', '')}{span}" + ("" if score is None else f" {score:.2f}")
+    why += f", in place of {bundled}" if (bundled := event.get("in_place_of")) else ""
+    if event.get("from_reply"):
+        why += ", on a go-ahead to Claude's last reply"
     if event.get("trigger") == RULE:  # each breach is new, so it is no refresher
         verb, why, quiet = "fired", event.get("matched_span", "the rule was broken"), None
     return Line(

@@ -12,6 +12,7 @@ from waysd.engine.news import News
 from waysd.hosts.claude import subagents
 from waysd.hosts.claude.history import History
 from waysd.hosts.host import scopes
+from waysd.matching.fused.cutting import is_short
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT, timestamp
 from waysd.record.frames import OTHER_FIELDS, TEXT_FIELDS
 from waysd.record.inputs import INPUTS, Inputs
@@ -86,11 +87,13 @@ def _moments(
     teams, reply = dict[str, str](), ""
     for call in history.calls:
         event, news = call.event, call.event.news(call.usage)
-        reply = reply if event.reply is None else event.reply
         if event.agent != MAIN_AGENT and (by := history.dispatched_by.get(event.agent)):
             news = replace(news, briefed_as=DISPATCH_PREFIX + by, team=teams.get(by, ""))
         prose = partial(str, call.context)
-        frame = event.frame and assemble(event.frame, history.project, reply, prose)
+        is_brief = event.frame and is_short(event.frame.text)  # as live, it needs no stop
+        said = reply or (call.context if is_brief else "")
+        frame = event.frame and assemble(event.frame, history.project, said, prose)
+        reply = reply if event.reply is None else event.reply
         yield call.time, event.agent, event.call_id, frame, news
         dispatch = event.dispatch
         if dispatch and not subagents.has_own_instructions(

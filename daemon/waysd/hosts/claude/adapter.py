@@ -17,6 +17,7 @@ class ClaudeCode:
     rewound = staticmethod(transcript.rewound)
     guidance_heard = staticmethod(transcript.guidance_heard)
     recent_prose = staticmethod(transcript.prose_since_prompt)
+    last_reply = staticmethod(transcript.last_reply)
     follows_result = staticmethod(transcript.follows_result)
     logged_since = staticmethod(call_log.logged_since)
     dispatching_call = staticmethod(subagents.dispatching_call)

@@ -14,6 +14,7 @@ from waysd.hosts.claude.call_log import result_in
 from waysd.hosts.claude.entries import HOOKED_TOOLS
 from waysd.hosts.claude.transcript import Row, blocks_in, json_object, usage_in
 from waysd.hosts.host import HookEvent, PayloadError, Usage
+from waysd.matching.text import both_ends
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.log import Skipped, seconds
 
@@ -142,6 +143,8 @@ class _AgentReader:
                 common = {"session_id": "-", "cwd": _text(row, "cwd") or project}
                 event = replace(payload.from_object(common | each), agent=self._agent)
                 context = clean(" ".join(said)) if name == "PreToolUse" else ""
+                if name == "UserPromptSubmit" and said:
+                    context = both_ends(clean(said[-1]))
                 when = ending[1] if ending and name == "Stop" else time
                 yield PastCall(when, event, self._usage, context, branch)
         self._usage = usage_in(row) or self._usage

@@ -18,9 +18,9 @@ from waysd.hosts.host import Dispatch, HookEvent, Moment, PayloadError
 from waysd.matching.shell.changed_files import changed_files
 from waysd.matching.shell.heredocs import with_command
 from waysd.matching.shell.programs import commands_in
+from waysd.matching.text import both_ends
 from waysd.record.formats import MAIN_AGENT
 
-_MAX_REPLY_CHARACTERS = 2_000
 _MAX_NAME_CHARACTERS = 4_096
 _SLASH_COMMAND = re.compile(r"/([\w:-]{1,80})(?:\s|$)")
 _DISPATCH_TOOLS = ("Agent", "Task")
@@ -44,9 +44,6 @@ def from_object(payload: Row) -> HookEvent:
     if agent and transcript:
         transcript = subagents.transcript_of(transcript, agent)
     window = _object(payload, "context_window").get("context_window_size")
-    reply = None
-    if name == "Stop" and not payload.get("stop_hook_active"):
-        reply = clean(text_at(payload, "last_assistant_message"))[:_MAX_REPLY_CHARACTERS]
     frame, tasks = _frame(name, payload, cwd), payload.get("background_tasks")
     return HookEvent(
         moment=_moment(name, payload),
@@ -59,7 +56,7 @@ def from_object(payload: Row) -> HookEvent:
         window=window if type(window) is int and 0 < window < 1 << 40 else None,
         source=_name(payload, "source"),
         call_id=_name(payload, "tool_use_id"),
-        reply=reply,
+        reply=_reply(name, payload),
         frame=frame,
         dispatch=_dispatch(frame, payload),
         loaded=_loaded(name, frame, payload),
@@ -69,6 +66,14 @@ def from_object(payload: Row) -> HookEvent:
         is_waiting=any(map(_is_working_subagent, tasks if isinstance(tasks, list) else ())),
         lacks_instructions=bool(agent) and _name(payload, "agent_type") in _WITHOUT_CLAUDE_MD,
     )
+
+
+def _reply(event: str, payload: Row) -> str | None:
+    """A prompt uses the last reply up, as a turn that is interrupted ends with no stop."""
+    if event != "Stop":
+        return "" if event == "UserPromptSubmit" else None
+    said = both_ends(clean(text_at(payload, "last_assistant_message")))
+    return said if said or not payload.get("stop_hook_active") else None
 
 
 def _is_working_subagent(task: object) -> bool:

@@ -9,7 +9,9 @@ from typing import Any
 
 import orjson
 
+from waysd.base.redaction import clean
 from waysd.hosts.host import PayloadError, Usage
+from waysd.matching.text import both_ends
 
 Row = dict[str, Any]
 
@@ -18,6 +20,8 @@ _FIRST_READ = 32 * 1024
 _USAGE_REACH = 16 * 1024 * 1024
 _RESULT_REACH = 2 * 1024 * 1024
 _PROSE_REACH = 64 * 1024
+_REPLY_REACH = 256 * 1024
+_COMPARED_CHARACTERS = 80
 _USAGE_KEYS = (
     "input_tokens",
     "cache_creation_input_tokens",
@@ -27,6 +31,10 @@ _USAGE_KEYS = (
 _USAGE_CUES = (b'"usage"', b'"compact_boundary"')
 _MESSAGE_CUES = (b'"assistant"', b'"user"')
 _GUIDANCE_CUE = b'Guidance \\"'
+
+_SYNTHETIC = "<synthetic>"
+_CLEAR = "<command-name>/clear<"
+_NO_NEW_TURN = ("[Request interrupted", "<local-command", "<command-", "<system-reminder", "<bash-")
 
 
 def last_usage(transcript: str) -> Usage | None:
@@ -128,7 +136,7 @@ def usage_in(row: Row) -> Usage | None:
         return None
     usage = _last_request(message.get("usage"))
     tokens = sum(_count(usage, key) for key in _USAGE_KEYS)
-    if not tokens or message.get("model") == "<synthetic>":
+    if not tokens or message.get("model") == _SYNTHETIC:
         return None
     # Only the requested name keeps a suffix such as [1m].
     model = str(row.get("requestedModel") or message.get("model") or "")
@@ -163,6 +171,36 @@ def prose_since_prompt(transcript: str) -> str:
         elif row.get("type") == "user" and all(b.get("type") != "tool_result" for b in blocks):
             break
     return " ".join(reversed(said))
+
+
+def last_reply(transcript: str, prompt: str, told: str) -> str:
+    """A transcript lags, so `told` stands unless it shows a later reply, whose stop was missed."""
+    turns = _turns_from_end(transcript, prompt.strip())
+    last, end = next(turns, ""), told[-_COMPARED_CHARACTERS:]
+    if told and (last.endswith(end) or not any(earlier.endswith(end) for earlier in turns)):
+        return told
+    return both_ends(clean(last))
+
+
+def _turns_from_end(transcript: str, prompt: str) -> Iterator[str]:
+    """The last words of each of the main agent's turns; empty for one in which it had none."""
+    has_spoken, may_be_written = False, True  # the prompt itself
+    for row in _rows_from_end(transcript, _REPLY_REACH, _MESSAGE_CUES):
+        texts = [str(b.get("text", "")).strip() for b in blocks_in(row) if b.get("type") == "text"]
+        is_aside = any(map(row.get, ("isSidechain", "isMeta", "isCompactSummary")))
+        if is_aside or not (text := "\n\n".join(filter(None, texts))):
+            continue
+        if row.get("type") == "assistant":
+            is_real = not row.get("isApiErrorMessage") and row["message"].get("model") != _SYNTHETIC
+            if is_real and not has_spoken:
+                has_spoken, may_be_written = True, False
+                yield text
+        elif text.startswith("<") and _CLEAR in text:
+            return
+        elif row.get("type") == "user" and not text.startswith(_NO_NEW_TURN):
+            if not (has_spoken or (may_be_written and prompt in texts)):
+                yield ""
+            has_spoken = may_be_written = False
 
 
 def json_object(content: bytes) -> Row:

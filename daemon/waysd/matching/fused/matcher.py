@@ -7,12 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from waysd.engine.frame import Frame
-from waysd.engine.scores import Score, Scores, score_table
+from waysd.engine.frame import Frame, Lane
+from waysd.engine.scores import GoAhead, Score, Scores, score_table
 from waysd.engine.way import Way
 from waysd.engine.words import distinct_stems
 from waysd.matching.embedding.embedder import Embedder, Vectors
-from waysd.matching.fused.cutting import cut
+from waysd.matching.fused.bundled import go_ahead
+from waysd.matching.fused.cutting import cut, is_short
 from waysd.matching.fused.heads import Flags, Heads, Reading, inputs_of
 from waysd.matching.fused.kernel_head import WeightedPassage
 from waysd.matching.fused.own_text import OwnText
@@ -108,7 +109,7 @@ class FusedIndex:
         self, prompts: Sequence[Passage], tables: Vectors, keyword: Flags, eligible: Flags
     ) -> Reading:
         logits = tables @ self._weights.astype(np.float32) + np.float32(self._bias)
-        best = logits.max(axis=1, keepdims=True, where=eligible, initial=_LOWEST_LOGIT)
+        best = logits.max(axis=1, keepdims=True, initial=_LOWEST_LOGIT)
         twin, veto = (tables[..., COLUMNS.index(name)] for name in ("relevant_twin", "veto"))
         keyword, eligible = (np.broadcast_to(flags, logits.shape) for flags in (keyword, eligible))
         settled = (twin > _SETTLING_TWIN) | (veto > 0)
@@ -145,4 +146,6 @@ class FusedIndex:
         probabilities = sigmoid(best @ weights + self._bias)
         by_way = score_table(rows, probabilities.tolist(), columns, best)
         trigger = "semantic:fused:en" if on_prompt else "semantic:bash:en"
-        return Scores(by_way, trigger, parts.embedded, tokens)
+        may_go_ahead = frame.lane is Lane.PROMPT and is_short(frame.text)
+        chance = go_ahead(prompts[0].vector) if may_go_ahead else 0.0
+        return Scores(by_way, trigger, parts.embedded, tokens, go_ahead=GoAhead(chance))

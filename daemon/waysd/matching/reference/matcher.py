@@ -16,6 +16,7 @@ from waysd.matching.reference.calibration import Calibration, calibrate, committ
 from waysd.matching.reference.late_interaction import Standing
 from waysd.matching.reference.reduction import reduce
 from waysd.matching.sections import sections
+from waysd.matching.text import REPLY_START
 
 _PROMPT_BUDGET = 110
 _COMMAND_BUDGET = 75
@@ -83,7 +84,7 @@ class ReferenceIndex:
             by_way = self._single_vector(surface, rows, blend=False)
             return Scores(by_way, "semantic:bash:en", surface, self._tokens([surface]))
         prompt = frame.text.lower()
-        surface = reduce(f"{prompt}\n{frame.context}".strip(), _PROMPT_BUDGET)
+        surface = reduce(f"{prompt}\n{frame.context[:REPLY_START]}".strip(), _PROMPT_BUDGET)
         embedded = [surface]
         by_way = self._single_vector(surface, rows, blend=self._blends(surface))
         if frame.context and (hit := [row for row in rows if self._ids[row] in keywords]):

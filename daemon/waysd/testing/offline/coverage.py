@@ -129,11 +129,11 @@ def _seams(
     scorer: Scorer, suite: Suite, neighbours: Collection[frozenset[str]]
 ) -> Iterator[frozenset[str]]:
     """The pairs that some prompt names together, or lies between by its own account."""
-    expecting: defaultdict[str, set[str]] = defaultdict(set)
-    naming: defaultdict[str, set[str]] = defaultdict(set)
+    expecting: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
+    naming: defaultdict[tuple[str, str], set[str]] = defaultdict(set)
     for case in suite.cases:
-        expecting[case.frame.text].update(case.expected)
-        naming[case.frame.text].update(case.named)
+        expecting[case.frame.text, case.frame.context].update(case.expected)
+        naming[case.frame.text, case.frame.context].update(case.named)
     for prompt, expected in expecting.items():
         yield from (frozenset((way, other)) for way in expected for other in naming[prompt])
     marked = [case for case in suite.cases if SEAM in case.tags and len(case.named) == 1]

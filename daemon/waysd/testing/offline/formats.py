@@ -17,7 +17,7 @@ Read = tuple[list[Case], list[Problem]]
 
 SEAM = "seam"
 _CHECKS = ("expected_skills", "expected_absent", "min_activation_score")
-_YAML_KEYS = ("id", "description", "context", "query", *_CHECKS, "weight", "tags")
+_YAML_KEYS = ("id", "description", "context", "query", "reply", *_CHECKS, "weight", "tags")
 _JSON_KEYS = ("id", "prompt", "expected", "minConfidence", "maxConfidence", "description", "tags")
 _EXPECTATIONS = ("positive", "negative", "edge-case")
 
@@ -69,7 +69,7 @@ def _yaml_case(record: Record, path: str) -> Case:
     return Case(
         id=case_id,
         format=Format.BENCHMARK if is_benchmark else Format.YAML,
-        frame=Frame(Lane.PROMPT, prompt),
+        frame=Frame(Lane.PROMPT, prompt, context=record.text("reply", required=False)),
         file=path,
         line=record.line if is_benchmark else record.require("id").line,
         expected=tuple(expected),

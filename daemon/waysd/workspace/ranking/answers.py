@@ -23,6 +23,7 @@ from waysd.matching.embedding.vector_cache import VectorCache
 from waysd.matching.fused.matcher import LEARNT, FusedMatcher
 from waysd.matching.fused.weights import SIGNALS, Weights
 from waysd.matching.reference.late_interaction import chunks_of
+from waysd.workspace.go_ahead import GO_AHEAD
 from waysd.workspace.indexer import IndexJob
 from waysd.workspace.library import Library
 from waysd.workspace.ranking.fresh import evidence_for, first_decisions, ranking_of
@@ -186,6 +187,7 @@ def _rank(
         fired_at = _fired_at(evidence, settings, bars)
         answers.append(
             {"rows": rows, "surface": ranking.surface, "chunks": chunks, "fired_at": fired_at}
+            | {"offer": ranking.go_ahead.offer, "from_reply": sorted(ranking.go_ahead.ways)}
         )
     return answers
 
@@ -204,8 +206,9 @@ def _parts(row: Row, weights: Weights) -> dict[str, float]:
     parts["bias"] = weights.bias
     if LEARNT in row.signals:
         parts[LEARNT] = row.signals[LEARNT]
-    if row.signals.get("veto") and 0 < row.probability < 1:  # it has no fitted weight
-        parts["veto"] = math.log(row.probability / (1 - row.probability)) - sum(parts.values())
+    as_typed = row.probability / row.signals.get(GO_AHEAD, 1)
+    if row.signals.get("veto") and 0 < as_typed < 1:  # it has no fitted weight
+        parts["veto"] = math.log(as_typed / (1 - as_typed)) - sum(parts.values())
     return parts
 
 

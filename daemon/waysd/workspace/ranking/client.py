@@ -67,7 +67,8 @@ class Scorer(ExitStack):
             for one in self._ask(target, "rank", frames=batch, explain=explain, bars=thresholds):
                 rows = [Row(*row) for row in one["rows"]]
                 fired_at = dict(zip(thresholds, one["fired_at"], strict=True))
-                scored.append(Scored(rows, one["surface"], one["chunks"], fired_at))
+                accepted = one.get("offer", ""), one.get("from_reply", ())
+                scored.append(Scored(rows, one["surface"], one["chunks"], fired_at, *accepted))
         return scored
 
     def play(self, target: Target, way: str, steps: Sequence[Step], branch: str) -> Speech:

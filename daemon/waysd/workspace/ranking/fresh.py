@@ -7,6 +7,7 @@ from waysd.engine.decide import decide
 from waysd.engine.decision import Decision
 from waysd.engine.evidence import Evidence
 from waysd.engine.frame import Frame
+from waysd.engine.scores import GoAhead
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
 from waysd.workspace.frames import as_if_sent
@@ -20,6 +21,7 @@ class Ranking:
     rows: list[Row]  # best first
     surface: str
     tokens: int
+    go_ahead: GoAhead
 
 
 def rank(workspace: Workspace, frame: Frame, silence: Silence) -> Ranking:
@@ -64,4 +66,4 @@ def ranking_of(evidence: Evidence, settings: Settings, *, signals: bool = True) 
             )
         )
     rows.sort(key=lambda row: (-row.probability, not row.fired))
-    return Ranking(rows, evidence.scores.surface, evidence.scores.tokens)
+    return Ranking(rows, evidence.scores.surface, evidence.scores.tokens, evidence.scores.go_ahead)

@@ -1,6 +1,7 @@
 """Questions and answers, which cross the socket as JSON. Nothing heavy is imported here."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -77,6 +78,8 @@ class Scored:
     surface: str  # the text that was embedded
     chunks: list[str]  # what the reference matcher's ways competed for; else empty
     fired_at: dict[float, list[str]]  # for each threshold that was asked for
+    offer: str = ""  # the end of the last reply, if the prompt may be a go-ahead to it
+    from_reply: Sequence[str] = ()  # the ways that owe their score or their match to that
 
     @property
     def fired(self) -> list[str]:
