@@ -76,6 +76,7 @@ def test_a_teams_pattern_hears_the_offer(direct):
 
 
 def test_a_section_hears_the_offer(direct):
+    direct.configure("imports: [claude-md]\n")
     write_file(direct.project / "CLAUDE.md", SECTIONS)
     reply = "Want me to add a new migration in db/migrations?"
     found = hookclient(
