@@ -5,6 +5,9 @@ CLAUDE_CODE_VERSION := 2.1.358
 CLAUDE_DIR := .cache/claude-code-$(CLAUDE_CODE_VERSION)
 CLAUDE := $(CLAUDE_DIR)/node_modules/.bin/claude
 
+TORCH_VERSION := 2.13.0
+TRAINING := .cache/training
+
 PYTHONS := >=3.11,<3.15
 # quickjs-ng has no wheel for Intel Macs.
 EXTRAS := evals,plots
@@ -22,7 +25,7 @@ VENV := $(or $(PYTHON),python3) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress test-stress-short bench refit lock claude-code
+.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter refit lock claude-code
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -82,9 +85,11 @@ bench: .venv/.dev ## Measure speed, memory and matching quality; ARGS=name runs 
 	OPENBLAS_NUM_THREADS=1 WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" \
 		$(BIN)/python -m tests.benchmarks $(ARGS)
 
-refit: setup ## Fit models/fused.json again, on the data in WAYS_TEST_DATA
-	$(BIN)/waysd tune weights --ways "$(DATA)/peer-ways" --out models/fused.json \
-		--prompts "$(DATA)/traffic/prompts.jsonl" --examples "$(DATA)/peer-ways-examples.jsonl"
+adapter: setup $(TRAINING)/torch ## Train the encoder's adapter again, on the data in WAYS_TEST_DATA
+	$(TRAINING)/bin/python -m training "$(DATA)" $(ARGS)
+
+refit: setup ## Fit the weights in models/ again, for the adapter as it is
+	$(BIN)/python -m training "$(DATA)" --weights
 
 lock: ## Pin the dependencies again (needs uv)
 	uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.11 \
@@ -122,6 +127,12 @@ $(BIN)/python:
 	$(PIP) -c constraints.txt -e '.[dev,multilingual-test,packaging-test,sdk-test]'
 	@touch .venv/.runtime .venv/.dev
 	@touch .venv/.multilingual .venv/.packaging .venv/.sdks $@
+
+# An environment of its own, so that torch stays out of the one that runs the daemon.
+$(TRAINING)/torch: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m venv $(TRAINING)
+	$(TRAINING)/bin/pip install --quiet -c constraints.txt -e . onnx torch==$(TORCH_VERSION)
+	@touch $@
 
 $(BIN)/uv: | $(BIN)/python
 	$(PIP) -c constraints.txt uv

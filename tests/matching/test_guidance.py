@@ -1,9 +1,9 @@
 import json
 
 import pytest
+from waysd.learning.weights.sections import fit
 
 from tests.support.home import write_file
-from waysd.learning.weights.sections import fit
 from waysd.matching.guidance.cues import commands_of, cues_of
 from waysd.matching.guidance.repository import Repository
 

@@ -20,10 +20,11 @@ _REFUSAL = re.compile(
     r"(?:\W+(?:no|thanks|thank you|please|don'?t|not (?:now|yet)|stop))*\W*",
     re.IGNORECASE,
 )
-# The gate was trained on English alone.
-_FOREIGN_ASSENT = re.compile(
-    r"\W*(?:(?:s[iíì]|vale|dale|hazlo|adelante|por favor|oui|vas-y|allez-y|d'accord|ja|bitte"
-    r"|mach das|weiter|sim|pode|vai|procedi|tak|evet|да|давай|так|はい|お願いします|好的?|是的?"
+# The gate was trained on English alone, and a model that the user names has none.
+_ASSENT = re.compile(
+    r"\W*(?:(?:yes|please|do it|go ahead|proceed|s[iíì]|vale|dale|hazlo|adelante|por favor"
+    r"|oui|vas-y|allez-y|d'accord|ja|bitte|mach das|weiter"
+    r"|sim|pode|vai|procedi|tak|evet|да|давай|так|はい|お願いします|好的?|是的?"
     r"|可以|继续|繼續|네|응)\W*)+",
     re.IGNORECASE,
 )
@@ -38,7 +39,7 @@ def with_offer(
     known = own.scores.go_ahead
     if _REFUSAL.fullmatch(frame.text):
         known = GoAhead()
-    elif _FOREIGN_ASSENT.fullmatch(frame.text):
+    elif _ASSENT.fullmatch(frame.text):
         known = replace(known, chance=max(known.chance, _PLAIN_ASSENT))
     offer = reply_end(frame.context) if known.chance >= lowest_of_note(settings) else ""
     if not offer:

@@ -17,6 +17,7 @@ from waysd.base.errors import UserError
 from waysd.engine.way import Way
 from waysd.matching.embedding import inspection, model_files
 from waysd.matching.embedding.embedder import Embedder
+from waysd.matching.fused import trained
 from waysd.matching.fused.heads import Heads
 from waysd.matching.fused.matcher import FusedIndex
 from waysd.matching.interface import Index
@@ -30,7 +31,7 @@ from waysd.workspace.variant import Variant
 
 _FITS_WARM = 4
 _MATCHER_FILES = ("fused.json", "ordinary.jsonl")
-_TRAINED_FILES = (model_files.ADAPTER, "bundled.npz")
+_TRAINED_FILES = (model_files.ADAPTER, trained.FILE)
 
 
 @cache

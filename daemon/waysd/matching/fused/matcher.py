@@ -12,7 +12,6 @@ from waysd.engine.scores import GoAhead, Score, Scores, score_table
 from waysd.engine.way import Way
 from waysd.engine.words import distinct_stems
 from waysd.matching.embedding.embedder import Embedder, Vectors
-from waysd.matching.fused.bundled import go_ahead
 from waysd.matching.fused.cutting import cut, is_short
 from waysd.matching.fused.heads import Flags, Heads, Reading, inputs_of
 from waysd.matching.fused.kernel_head import WeightedPassage
@@ -25,6 +24,7 @@ from waysd.matching.fused.passages import (
     prompt_passages,
 )
 from waysd.matching.fused.signals import COLUMNS, UNFITTED, Amended, Signals, Whole
+from waysd.matching.fused.trained import trained_with
 from waysd.matching.fused.weights import Weights
 from waysd.matching.interface import Index
 from waysd.matching.logistic import sigmoid
@@ -32,7 +32,10 @@ from waysd.matching.sections import sections
 from waysd.matching.shell.programs import verbs_of
 
 MAX_TOKENS = 128  # embedded for one hook call, in all
-LEARNT = "learnt"  # a signal only while a fit is in force, which adds it to the logit as it is
+# These two signals are added to the logit as they are.
+TRAINED = "trained"  # only for a way that has a head
+LEARNT = "learnt"  # only while a fit is in force
+_COLUMNS = (*COLUMNS, TRAINED)
 _LOWEST_LOGIT = -30.0
 _SETTLING_TWIN = 0.2  # a `relevant_twin` at the cosine from which an irrelevant one vetoes
 
@@ -74,7 +77,9 @@ class FusedIndex:
         self.ids = [way.id for way in ways]
         self._taught: list[tuple[Heads, NDArray[np.intp]]] = []
         self._signals, self._embedder = signals, embedder
-        self._weights, self._bias = np.array([*weights.values, *UNFITTED.values()]), weights.bias
+        self._weights, self._bias = np.array([*weights.values, *UNFITTED.values(), 1]), weights.bias
+        self._trained = trained_with(embedder.model)
+        self._places = self._trained.places(ways) if self._trained else np.full(len(ways), -1)
         self.summary: dict[str, object] = {"examples": sum(len(way.examples) for way in ways)}
         if mismatch := weights.mismatch(embedder.model):  # no fault, as it still scores
             self.summary["mismatch"] = mismatch
@@ -103,16 +108,26 @@ class FusedIndex:
         return index
 
     def read(self, prompts: Sequence[Passage], keyword: Flags, eligible: Flags) -> Reading:
-        return self._reading(prompts, self._signals.tables(prompts, eligible), keyword, eligible)
+        return self._reading(prompts, self._tables(prompts, eligible), keyword, eligible)
+
+    def _tables(self, prompts: Sequence[Passage], eligible: Flags) -> Vectors:
+        tables = self._signals.tables(prompts, eligible)
+        shift = np.zeros(tables.shape[:2], np.float32)
+        if self._trained and self._places.max() >= 0:
+            logits = tables @ self._weights[:-1].astype(np.float32) + np.float32(self._bias)
+            shift = self._trained.shift(prompts, logits, self._places)
+            # A head never overrules what the way's own examples settle.
+            is_wanted, is_vetoed = _settled(tables)
+            shift[(is_wanted & (shift < 0)) | (is_vetoed & (shift > 0))] = 0
+        return np.concatenate([tables, shift[..., None]], axis=2)
 
     def _reading(
         self, prompts: Sequence[Passage], tables: Vectors, keyword: Flags, eligible: Flags
     ) -> Reading:
         logits = tables @ self._weights.astype(np.float32) + np.float32(self._bias)
         best = logits.max(axis=1, keepdims=True, initial=_LOWEST_LOGIT)
-        twin, veto = (tables[..., COLUMNS.index(name)] for name in ("relevant_twin", "veto"))
         keyword, eligible = (np.broadcast_to(flags, logits.shape) for flags in (keyword, eligible))
-        settled = (twin > _SETTLING_TWIN) | (veto > 0)
+        settled = np.logical_or(*_settled(tables))
         inputs = inputs_of(prompts, self._embedder.model.dimensions)
         return Reading(inputs, logits, logits - best, keyword, eligible, settled)
 
@@ -134,8 +149,8 @@ class FusedIndex:
                 continue
             tokens += len(ids)
             prompts.append(Passage(self._embedder.embed_ids(ids), distinct_stems(words)))
-        views = self._signals.tables(prompts, mask)
-        columns, weights = COLUMNS, self._weights
+        views = self._tables(prompts, mask)
+        columns, weights = _COLUMNS, self._weights
         if self._taught and on_prompt:
             keyword = np.array([way in keywords for way in self.ids])
             reading = self._reading(prompts, views, keyword, mask)
@@ -147,5 +162,11 @@ class FusedIndex:
         by_way = score_table(rows, probabilities.tolist(), columns, best)
         trigger = "semantic:fused:en" if on_prompt else "semantic:bash:en"
         may_go_ahead = frame.lane is Lane.PROMPT and is_short(frame.text)
-        chance = go_ahead(prompts[0].vector) if may_go_ahead else 0.0
+        chance = self._trained.go_ahead(prompts[0].vector) if self._trained and may_go_ahead else 0
         return Scores(by_way, trigger, parts.embedded, tokens, go_ahead=GoAhead(chance))
+
+
+def _settled(tables: Vectors) -> tuple[Flags, Flags]:
+    """Where one of a way's examples is a twin of the prompt: a relevant one, and another."""
+    twin, veto = (tables[..., COLUMNS.index(name)] for name in ("relevant_twin", "veto"))
+    return twin > _SETTLING_TWIN, veto > 0

@@ -20,7 +20,7 @@ from waysd.engine.frame import Frame, Lane
 from waysd.engine.settings import Settings
 from waysd.engine.way import Way
 from waysd.matching.embedding.vector_cache import VectorCache
-from waysd.matching.fused.matcher import LEARNT, FusedMatcher
+from waysd.matching.fused.matcher import LEARNT, TRAINED, FusedMatcher
 from waysd.matching.fused.weights import SIGNALS, Weights
 from waysd.matching.reference.late_interaction import chunks_of
 from waysd.workspace.go_ahead import GO_AHEAD
@@ -204,6 +204,8 @@ def _parts(row: Row, weights: Weights) -> dict[str, float]:
         return {}
     parts = {name: w * row.signals[name] for name, w in zip(SIGNALS, weights.values, strict=True)}
     parts["bias"] = weights.bias
+    if row.signals.get(TRAINED):
+        parts[TRAINED] = row.signals[TRAINED]
     if LEARNT in row.signals:
         parts[LEARNT] = row.signals[LEARNT]
     as_typed = row.probability / row.signals.get(GO_AHEAD, 1)

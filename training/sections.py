@@ -42,12 +42,8 @@ class Rows:
     needs: list[int]  # 2 must, 1 may, 0 should not
 
 
-def fit(data: Path, embedder: Embedder, leave_out: str = "") -> Weights:
-    folders = sorted(file.parent for file in data.glob("*/turns.jsonl"))
-    return fitted([it for at in folders if at.name != leave_out for it in rows_of(at, embedder)])
-
-
-def fitted(rows: list[Rows]) -> Weights:
+def fit(folders: list[Path], embedder: Embedder) -> Weights:
+    rows = [each for folder in folders for each in rows_of(folder, embedder)]
     return Weights(
         {at: _model([it for it in rows if it.moment == at], _BARS[at]) for at in MOMENTS}
     )

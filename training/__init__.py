@@ -1,0 +1,1 @@
+"""Trains what `models/` holds. Nothing here is installed, and only this needs torch."""
