@@ -18,7 +18,7 @@ from waysd.matching.fused.passages import as_prompt
 
 _BATCH = 16
 _WARM_UP = 40
-_ENCODER_RATE, _HEAD_RATE, _BIAS_RATE = 1e-3, 1e-3, 1e-2
+_ENCODER_RATE, _HEAD_RATE, _BIAS_RATE = 2e-3, 1e-3, 1e-2
 _SHARPNESS = 20.0  # logits for a unit of cosine
 # Each loss, beside the heads' 1.
 _BUNDLED_TEXT, _TEAM_TEXT, _PROMPT_DRIFT, _GUIDANCE_DRIFT = 0.25, 1.5, 0.7, 32.0
