@@ -49,6 +49,15 @@ def without(source):
     raise UserError(f"no fold in {FOLDS} leaves out {source}: delete them, and run this again")
 
 
+def start(home, **options):
+    """Start its daemon. One that fell back on the shipped adapter would flatter every figure."""
+    health = home.start(**options)
+    if folder := home.env.get("WAYS_FITTED_DIR"):
+        in_use = [model["adapter"]["file"] for model in health["models"] if model["adapter"]]
+        if in_use != [os.path.join(folder, ADAPTER.name)]:
+            raise UserError(f"the daemon did not load the adapter of {folder}")
+
+
 def across(score, options, sources):
     """What `score(options, some of the sources)` returns under each fold.
 

@@ -138,7 +138,7 @@ def play(team, home, api):
 def measure(teams, settings="", **variables):
     with tempfile.TemporaryDirectory() as scratch, Home(scratch, **variables) as home:
         home.configure("imports: [claude-md]\n" + settings)
-        home.start()
+        folds.start(home)
         with home.client() as api:
             return {team.name: play(team, home, api) for team in teams}
 

@@ -120,7 +120,7 @@ def play_all(make_home, sessions):
     with tempfile.TemporaryDirectory() as scratch, make_home(scratch) as home:
         project = home.path / "project"
         project.mkdir()
-        home.start(cwd=project)  # which waits for the index
+        folds.start(home, cwd=project)  # which waits for the index
         with home.client() as api:
             return [(turns, list(play(api, home.session(project), turns))) for turns in sessions]
 
