@@ -70,6 +70,19 @@ def test_a_reply_does_not_outlast_its_turn(direct):
     assert answer(direct) == "", "the hooks of the last turn were missed"
 
 
+def test_a_reply_given_during_a_pause_is_never_read(direct):
+    direct.indexed().prompt("tidy the helper")
+    hookclient("pause", "--project", direct.project)
+    past(direct).reply(REPLY).save(direct.home.path)
+    direct.send("Stop", last_assistant_message=REPLY)
+    hookclient("resume", "--project", direct.project)
+    assert direct.prompt(YES) == ""
+    with closing(sqlite3.connect(direct.stored().home.state / "store.sqlite3")) as db:
+        assert not [row for row in db.iterdump() if direct.id in row and OFFER in row]
+    past(direct).reply(REPLY).prompt(YES).reply(REPLY).save(direct.home.path)
+    assert GUIDANCE in direct.prompt(YES), "the next reply is read again"
+
+
 def test_a_teams_pattern_hears_the_offer(direct):
     write_way(direct.ways, "zork", pattern="zorkctl", pattern_strict="true")
     assert "BODY OF zork" in answer(direct, "Want me to run `zorkctl up`?")
@@ -83,6 +96,11 @@ def test_a_section_hears_the_offer(direct):
         "author", "match", YES, "--reply", reply, "--project", direct.project, "--json"
     )
     assert "claude-md/migrations" in json.loads(found)["from_reply"]
+
+
+def test_the_calls_after_a_go_ahead_have_the_offers_topic(bench, tmp_path):
+    write_file(tmp_path / "CLAUDE.md", SECTIONS)
+    PLACEHOLDER
 
 
 def test_the_record_says_that_it_came_from_the_reply(direct):

@@ -28,6 +28,7 @@ class News:
     loaded: str = ""
     lacks_instructions: bool = False
     reply: str | None = None
+    is_reply_private: bool = False
     team: str = ""
     briefed_as: str = ""  # the agent id under which a brief was decided, or a fork's parent
 
@@ -51,6 +52,8 @@ def with_news(state: AgentState, news: News, briefed: AgentState | None = None) 
         state = with_new_context(state, news.reading, compacted=news.compacted)
     if news.loaded.startswith("/"):  # a file, and not a skill
         state = replace(state, loaded_at={news.loaded: state.position, **state.loaded_at})
+    if news.reply is not None:
+        state = replace(state, reply=news.reply, is_reply_private=news.is_reply_private)
     return replace(
         state,
         is_known=True,
@@ -59,7 +62,6 @@ def with_news(state: AgentState, news: News, briefed: AgentState | None = None) 
         marks={**news.inherited, **state.marks} if news.inherited else state.marks,
         window=news.window or state.window,
         model=news.model or state.model,
-        reply=state.reply if news.reply is None else news.reply,
         team=news.team or state.team,
         loaded=tuple(dict.fromkeys(filter(None, (*state.loaded, news.loaded)))),
     )

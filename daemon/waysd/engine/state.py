@@ -60,6 +60,7 @@ class AgentState:
     window: int | None = None  # as Claude Code last reported it
     model: str = ""
     reply: str = ""  # both ends of Claude's last reply, until a prompt answers it
+    is_reply_private: bool = False  # it was given during a pause, so it is not looked up either
     team: str = ""  # of a teammate
     is_linked: bool = False  # a subagent has been given the marks of its brief
     is_fork: bool = False  # of another session, whose conversation it began with

@@ -165,7 +165,8 @@ class HookHandler:
         """The agent that made the call."""
         event, origin = call.event, self._origin(call, call.event.agent)
         usage, state = call.host.position(event.transcript), self.sessions.get(origin)
-        news, briefed = event.news(usage), None
+        is_off = call.silence.paused or not call.workspace.settings.enabled
+        news, briefed = replace(event.news(usage), is_reply_private=is_off), None
         if usage and not state.is_measured:
             news = replace(news, baseline=call.host.first_position(event.transcript))
         if usage and state.marks and state.is_measured and usage.tokens != state.position:

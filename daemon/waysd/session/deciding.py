@@ -81,7 +81,7 @@ class Pending:
         self._call, self._receiver, self._sessions = call, receiver, sessions
         workspace, origin = call.workspace, receiver.origin
         state, _ = receiver.advanced(sessions)
-        self._frame = frame = _completed(call, frame, sessions.get(origin).reply)
+        self._frame = frame = _completed(call, frame, sessions.get(origin))
         self._index = workspace.index_state
         self._scene = scene = Scene(origin.scope, receiver.scopes, call.silence)
         window = cooldown.window_size(state, call.caller.window)
@@ -191,7 +191,7 @@ def take_news(receiver: Receiver, sessions: Sessions) -> Reservation:
     return Reservation(receiver.origin, "news", lambda: (inputs, {"quiet": True}))
 
 
-def _completed(call: Call, frame: Frame, reply: str) -> Frame:
+def _completed(call: Call, frame: Frame, before: AgentState) -> Frame:
     """What the agent said before is read, and the index awaited, only if they will be used."""
     event, project = call.event, call.caller.project or call.event.cwd
     spare = min(call.caller.deadline - time.time() - _MATCHING_SECONDS, _LONGEST_WAIT_SECONDS)
@@ -201,7 +201,8 @@ def _completed(call: Call, frame: Frame, reply: str) -> Frame:
         return assemble(frame, project)
     if frame.lane.is_prose:
         call.workspace.wait_for_index(spare)
-    if frame.lane.rules.context == "reply" and is_short(frame.text):
+    reply = before.reply
+    if frame.lane.rules.context == "reply" and is_short(frame.text) and not before.is_reply_private:
         reply = call.host.last_reply(event.transcript, frame.text, reply)
     return assemble(frame, project, reply, lambda: clean(call.host.recent_prose(event.transcript)))
 

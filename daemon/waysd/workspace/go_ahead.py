@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from waysd.engine.evidence import Evidence
+from waysd.engine.evidence import Evidence, Topic
 from waysd.engine.fire_rule import lowest_of_note, semantic_bar
 from waysd.engine.frame import Frame, Lane
 from waysd.engine.scores import GoAhead, Score, Scores
@@ -62,13 +62,21 @@ def with_offer(
     lifted = (way for way in unmatched if scores.best(way)[0] > own.scores.best(way)[0])
     owed = known.ways.union(lifted, hits, corrected)
     tokens = own.scores.tokens + offered.scores.tokens
+    if known.is_likely:
+        topic = own.topic and _nearer(own.topic, offered.topic or {})
+        own = replace(own, subject=f"{own.subject} {offer}", topic=topic)
     return replace(
         own,
         scores=replace(scores, tokens=tokens, go_ahead=GoAhead(known.chance, offer, owed)),
         hits={**own.hits, **hits},
         corrected={**own.corrected, **corrected},
-        subject=f"{own.subject} {offer}" if known.is_likely else own.subject,
     )
+
+
+def _nearer(own: Topic, offered: Topic) -> Topic:
+    """The calls that follow do what was offered, and whatever the prompt added to it."""
+    pairs = ((section, pair, offered.get(section, pair)) for section, pair in own.items())
+    return {section: (max(a[0], b[0]), max(a[1], b[1])) for section, a, b in pairs}
 
 
 def _is_matched(way: Way, own: Evidence, settings: Settings) -> bool:
