@@ -10,7 +10,10 @@ from tests.authoring.test_own_sections import GUIDANCE as SECTIONS
 from tests.support.direct import hookclient
 from tests.support.home import write_file, write_way
 from tests.support.transcripts import Transcript
+from waysd.engine.frame import Frame, Lane
 from waysd.matching.fused.cutting import reply_end
+from waysd.workspace.ranking.fresh import evidence_for
+from waysd.workspace.switches import Silence
 
 YES = "sí, hazlo"  # known without the fitted gate, so that a refit moves only the first test
 OFFER = "Shall I write the commit message and commit this?"
@@ -99,8 +102,17 @@ def test_a_section_hears_the_offer(direct):
 
 
 def test_the_calls_after_a_go_ahead_have_the_offers_topic(bench, tmp_path):
+    def topic(prompt, reply=""):
+        frame = Frame(Lane.PROMPT, prompt, context=reply)
+        return evidence_for(workspace, frame, Silence()).topic["claude-md/migrations"]
+
     write_file(tmp_path / "CLAUDE.md", SECTIONS)
-    PLACEHOLDER
+    write_file(tmp_path / ".claude/ways.yaml", "bundled: false\nimports: [claude-md]\n")
+    workspace = bench.library.workspace(str(tmp_path))
+    workspace.wait_for_index(600, even_if_slow=True)
+    offer = "Want me to add a new migration in db/migrations?"
+    assert topic(YES, offer) == topic(offer) > topic(YES)
+    assert topic("no thanks", offer) == topic("no thanks")
 
 
 def test_the_record_says_that_it_came_from_the_reply(direct):
