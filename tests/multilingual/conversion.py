@@ -26,6 +26,7 @@ def converted_model():
         from huggingface_hub import hf_hub_download
 
         model, _ = model_files.locate("multi")
+        resources.CACHE.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=resources.CACHE) as scratch:
             config, weights, tokenizer = (
                 hf_hub_download(model.repository, name, revision=model.revision, local_dir=scratch)
