@@ -46,6 +46,14 @@ def test_the_end_of_a_reply_is_its_offer_in_plain_words():
 
 
 @pytest.mark.parametrize(
+    "offer", ["テーブルに列を追加するマイグレーションを作成しましょうか", "需要我为这个新的列创建一个数据库迁移吗"]
+)
+def test_an_offer_written_without_spaces_is_kept(offer):
+    offer += "\N{FULLWIDTH QUESTION MARK}"
+    assert reply_end(f"ヘルパーを別のファイルに移動しました。{offer}以上です。") == offer
+
+
+@pytest.mark.parametrize(
     ("then", "fires"),
     [
         (lambda made: made, True),

@@ -106,10 +106,12 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
     if (score := number(event, "fire_score")) is not None and trigger not in _TRIGGERS:
         by = "by its meaning and what it names" if trigger == SECTION else "by meaning"
         reason = f"it scored {score:.2f} {by}" + (f", and needed {bar:.2f}" if bar else "")
+    if event.get("from_reply"):
+        reason += ", on the end of Claude's last reply"
     if bundled := event.get("in_place_of"):
         reason = f"it covers the same work as the bundled {bundled}, for which {reason}"
     if event.get("from_reply"):
-        reason = f"the prompt was a go-ahead, and on the end of Claude's last reply {reason}"
+        reason = f"the prompt was a go-ahead, and {reason}"
     verb = {"refreshed": "fired again after its cooldown", "stopped": "fired and stopped the call"}
     verb["continued"] = "fired and continued the turn"
     cost = f" It cost about {line.tokens} tokens." if line.tokens else ""

@@ -23,19 +23,22 @@ _SHORT_PROMPT_WORDS = 12
 _SHORT_PROMPT_CHARACTERS = 200  # text written without spaces is one long word
 _REPLY_END_CHARACTERS = 560
 _REPLY_END_PIECES = 40
+_UNSPACED_OFFER_CHARACTERS = 80
 _WHOLE_OFFER_WORDS = 9  # fewer, as in "Want me to go ahead?", point to what came before
 
 _PIECE = re.compile(r"[A-Za-z]{1,8}|\d{1,3}|\S")
 _PLAIN_WORD = re.compile(r"""[("'`]?(?:[^\W\d_][a-z'\u2019-]*|[A-Z]{2,6}s?)[)"'`]?[.,:;!?]*""")
 _UNIT_END = re.compile(r"\n|(?<=[.!?])\s")
 _NEXT_STEP = re.compile(r"(?:[,;.](?: and)?| and) then ", re.IGNORECASE)
+_REPLY_UNIT_END = re.compile(_UNIT_END.pattern + r"|(?<=[\u3002\uff01\uff1f])")
+_UNSPACED = re.compile(r"[\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff]")  # Thai, Japanese, Chinese
 _PARAGRAPH_END = re.compile(r"\n[ \t]*\n")
 _LINK = re.compile(r"\[([^\]\n]*)\]\([^)\s]*\)")
 _MARKUP = re.compile(
     r"^[ \t]*(?:\|.*|[-=_*\u2500 ]{3,}$|(?:(?:[-*+>]|#+|\d+[.)]|\[[ x]\])[ \t]+)+)|[*`]+",
     re.MULTILINE,
 )
-_OFFER = re.compile(r"\?\W*$|\b(?:want me to|like me to|shall I|should I)\b", re.IGNORECASE)
+_OFFER = re.compile(r"[?\uff1f]\W*$|\b(?:want me to|like me to|shall I|should I)\b", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
@@ -93,15 +96,17 @@ def reply_end(reply: str) -> str:
     found = [
         (paragraph, " ".join(words))
         for paragraph, lines in enumerate(_PARAGRAPH_END.split(text))
-        for unit in _UNIT_END.split(lines)
+        for unit in _REPLY_UNIT_END.split(lines)
         if any(map(str.isalpha, unit))
-        and (words := [word for word in unit.split() if _size(word) <= _LONGEST_WORD_PIECES])
+        and (words := [w for w in unit.split() if not _is_overlong(w) or _UNSPACED.search(w)])
     ]
     if not found:
         return ""
     units = [unit for _, unit in found]
     last = len(units) - 1
     offer = next((at for at in range(last, -1, -1)[:4] if _OFFER.search(units[at])), last)
+    if any(map(_is_overlong, units[offer].split())):  # written without spaces, so not cut by words
+        return units[offer][-_UNSPACED_OFFER_CHARACTERS:]
     after = [at for at in range(offer + 1, last + 1) if found[at][0] == found[offer][0]]
     kept: dict[int, str] = {}
     left = _REPLY_END_PIECES
@@ -128,6 +133,10 @@ def _edge_requests(message: str, units: list[str]) -> tuple[str, ...]:
 
 def _size(text: str) -> int:
     return len(_PIECE.findall(text))
+
+
+def _is_overlong(word: str) -> bool:
+    return _size(word) > _LONGEST_WORD_PIECES
 
 
 def _is_prose(unit: str) -> bool:
