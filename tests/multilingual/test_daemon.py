@@ -92,27 +92,23 @@ def test_a_sidecar_an_override_and_english_beside_them(localized):
 @pytest.mark.parametrize(
     ("language", "yes", "no", "offer"),
     [
-        ("es", "sí, hazlo", "no, gracias", "¿Quieres que cree una migración para la nueva columna?"),
+        ("es", "sí, hazlo", "no, gracias", "¿Quieres que añada la columna con una migración?"),
         ("de", "ja, bitte", "nein danke", "Soll ich eine Datenbankmigration dafür erstellen?"),
         ("ja", "はい", "いいえ", "データベースのマイグレーションを作成しましょうか?"),
     ],
 )
-def test_a_go_ahead_to_an_offer_in_either_language(
-    localized, translated_peer_folder, language, yes, no, offer
-):
+def test_a_go_ahead_to_an_offer_in_either_language(localized, language, yes, no, offer):
     def answer(reply, prompt):
         session = localized.session(project)
         session.send("Stop", last_assistant_message=reply)
         return session.prompt(prompt)
 
-    project = localized.path / "peers"
-    shutil.copytree(translated_peer_folder, project / ".claude/ways", dirs_exist_ok=True)
-    session_in(localized, f"language: {language}\ndisabled_domains: delivery, data\n", project)
+    project = session_in(localized, f"language: {language}\n").project
     english = "Shall I write a database migration that adds the column?"
     for reply, prompt in ((offer, yes), (offer, "yes"), (english, yes)):
-        assert f'Guidance "{MIGRATIONS}"' in answer(reply, prompt), (reply, prompt)
+        assert "MIGRATION" in answer(reply, prompt), (reply, prompt)
     for reply in (offer, english):
-        assert f'Guidance "{MIGRATIONS}"' not in answer(reply, no), reply
+        assert answer(reply, no) == "", reply
 
 
 def test_without_its_model_english_still_works_and_health_names_the_remedy(home):

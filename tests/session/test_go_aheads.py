@@ -46,7 +46,11 @@ def test_the_end_of_a_reply_is_its_offer_in_plain_words():
 
 
 @pytest.mark.parametrize(
-    "offer", ["テーブルに列を追加するマイグレーションを作成しましょうか", "需要我为这个新的列创建一个数据库迁移吗"]
+    "offer",
+    [
+        "テーブルに列を追加するマイグレーションを作成しましょうか",
+        "需要我为这个新的列创建一个数据库迁移吗",
+    ],
 )
 def test_an_offer_written_without_spaces_is_kept(offer):
     offer += "\N{FULLWIDTH QUESTION MARK}"

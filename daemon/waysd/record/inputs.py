@@ -65,7 +65,9 @@ class Inputs:
     def stored(self, *, with_text: bool) -> dict[str, Any]:
         facts = {k: v for k, v in self.facts.items() if with_text or not k.startswith(ABOUT_TEXT)}
         # The reply counts only as a later frame's context, and is kept there.
-        kept = replace(self, news=replace(self.news, reply=None, is_reply_private=False), facts=facts)
+        kept = replace(
+            self, news=replace(self.news, reply=None, is_reply_private=False), facts=facts
+        )
         found: dict[str, Any] = INPUTS.dump_python(kept, mode="json", exclude_defaults=True)
         return found
 
