@@ -1,7 +1,6 @@
 """Fitted files that have not seen a source, so that no figure is of prompts that they learnt."""
 
 import functools
-import hashlib
 import json
 import multiprocessing
 import os
@@ -10,23 +9,21 @@ from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 
 from tests.support import resources
-from waysd.base import data
+from training.runs import FITTED, FOLDS, shipped_checksum
 from waysd.base.errors import UserError
+from waysd.matching.embedding.model_files import ADAPTER
 
-FOLDS = resources.CHECKOUT / ".cache/folds"
-ADAPTER = data.MODELS / "adapter.npz"
 # For a file that a fold lacked, the shipped one would silently stand in.
-FILES = ("adapter.npz", "bundled.npz", "fused.json", "sections.json", "left-out.json", "made-from")
+FILES = (*FITTED, "left-out.json", "made-from")
 WORKERS = 2
 
 
 def are_current():
     folders = [folder for folder in FOLDS.glob("*") if folder.is_dir()]
-    needed = [ADAPTER, *(folder / name for folder in folders for name in FILES)]
+    needed = [folder / name for folder in folders for name in FILES]
     if not (folders and all(file.is_file() for file in needed)):
         return False
-    shipped = hashlib.sha256(ADAPTER.read_bytes()).hexdigest()
-    return all((folder / "made-from").read_text().startswith(shipped) for folder in folders)
+    return all((folder / "made-from").read_text() == shipped_checksum() for folder in folders)
 
 
 @functools.cache
@@ -36,7 +33,7 @@ def left_out():
         print(f"{FOLDS} is missing or stale. Training the folds, which takes long.", flush=True)
         subprocess.run(["make", "adapter", "ARGS=--folds"], cwd=resources.CHECKOUT, check=True)
         if not are_current():
-            raise UserError(f"each folder of {FOLDS} needs {', '.join(FILES)}, of {ADAPTER}")
+            raise UserError(f"each folder of {FOLDS} needs {', '.join(FILES)}")
     lists = sorted(FOLDS.glob("*/left-out.json"))
     return {source: file.parent for file in lists for source in json.loads(file.read_text())}
 
@@ -54,7 +51,7 @@ def start(home, **options):
     health = home.start(**options)
     if folder := home.env.get("WAYS_FITTED_DIR"):
         in_use = [model["adapter"]["file"] for model in health["models"] if model["adapter"]]
-        if in_use != [os.path.join(folder, ADAPTER.name)]:
+        if in_use != [os.path.join(folder, ADAPTER)]:
             raise UserError(f"the daemon did not load the adapter of {folder}")
 
 

@@ -1,6 +1,5 @@
 """The session measure's arithmetic, and which fitted files a source is scored with."""
 
-import hashlib
 import json
 
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from tests.benchmarks import folds
 from tests.benchmarks.sessions import Tally, Turn, read_sessions
 from tests.support.home import write_file
+from training import runs
 from waysd.base.errors import UserError
 
 
@@ -54,11 +54,12 @@ def test_sessions_are_told_apart_by_source_and_played_in_order(tmp_path):
 @pytest.fixture
 def made(tmp_path, monkeypatch):
     monkeypatch.setattr(folds, "FOLDS", tmp_path / "folds")
-    monkeypatch.setattr(folds, "ADAPTER", write_file(tmp_path / "adapter.npz", "shipped"))
+    monkeypatch.setattr(runs, "MODELS", tmp_path)
+    for name in runs.FITTED:
+        write_file(tmp_path / name, "shipped")
     monkeypatch.setattr(folds, "left_out", folds.left_out.__wrapped__)
     for number, sources in enumerate((["ann/api"], ["bob/cli"])):
-        origin = hashlib.sha256(b"shipped").hexdigest()
-        texts = {"left-out.json": json.dumps(sources), "made-from": origin + "\n"}
+        texts = {"left-out.json": json.dumps(sources), "made-from": runs.shipped_checksum()}
         for name in folds.FILES:
             write_file(folds.FOLDS / str(number) / name, texts.get(name, ""))
     assert folds.are_current()
@@ -71,8 +72,9 @@ def test_a_source_gets_the_fold_that_left_it_out_or_none(made):
         folds.without("eve/cli")
 
 
-def test_folds_of_another_adapter_are_stale(made):
-    folds.ADAPTER.write_text("trained again")
+@pytest.mark.parametrize("name", ["adapter.npz", "fused.json"])
+def test_folds_are_stale_once_a_shipped_file_is_fitted_again(made, name):
+    (made.parent / name).write_text("trained again")
     assert not folds.are_current()
 
 

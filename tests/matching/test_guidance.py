@@ -1,9 +1,9 @@
 import json
 
 import pytest
-from waysd.learning.weights.sections import fit
 
 from tests.support.home import write_file
+from training.sections import fit
 from waysd.matching.guidance.cues import commands_of, cues_of
 from waysd.matching.guidance.repository import Repository
 
@@ -101,7 +101,7 @@ def test_what_the_repository_has_lost_is_told_from_what_was_never_a_path(tmp_pat
     assert (missing.paths, missing.commands) == ({"src/old.py"}, {"make docs"})
 
 
-def test_a_repository_that_is_left_out_has_no_say_in_the_weights(tmp_path, embedder):
+def test_the_weights_follow_the_labels_of_the_repositories_that_are_given(tmp_path, embedder):
     calls = [{"tool": "Bash", "command": "make migration"}, {"tool": "Edit", "path": "db/a.sql"}]
     spans = {"db": (3, 6), "text": (7, 9), "lint": (10, 11)}
     sections = [
@@ -115,5 +115,5 @@ def test_a_repository_that_is_left_out_has_no_say_in_the_weights(tmp_path, embed
         write_file(tmp_path / name / "sections.json", json.dumps(sections))
         write_file(tmp_path / name / "turns.jsonl", json.dumps(turn))
 
-    assert fit(tmp_path, embedder, leave_out="wrong").by_moment["command"]["command"] > 0
-    assert fit(tmp_path, embedder, leave_out="right").by_moment["command"]["command"] < 0
+    assert fit([tmp_path / "right"], embedder).by_moment["command"]["command"] > 0
+    assert fit([tmp_path / "wrong"], embedder).by_moment["command"]["command"] < 0
