@@ -18,6 +18,7 @@ from waysd.workspace.switches import Silence
 YES = "sí, hazlo"  # known without the fitted gate, so that a refit moves only the first test
 OFFER = "Shall I write the commit message and commit this?"
 REPLY = "I moved the helper and tidied what was round it.\n\n" * 80 + OFFER
+REFUSALS = ["no thanks", "No.", "no, leave it", "don't do it", "I will do it myself", "nein danke"]
 COMMITS, GUIDANCE = "delivery/commits", "COMMIT-GUIDANCE"
 
 
@@ -30,12 +31,14 @@ def past(session):
     return Transcript(session.project, session.id).prompt("tidy the helper")
 
 
-@pytest.mark.parametrize("prompt", ["yes", "yes, do it", "go ahead"])
+@pytest.mark.parametrize(
+    "prompt", ["yes", "yes, do it", "ok", "sounds good", "no problem, go ahead"]
+)
 def test_the_fitted_gate_knows_a_go_ahead(direct, prompt):
     assert GUIDANCE in answer(direct, prompt=prompt)
 
 
-@pytest.mark.parametrize("prompt", ["no thanks", "No.", "what time is it", "sí " * 13])
+@pytest.mark.parametrize("prompt", [*REFUSALS, "hmm", "thanks", "what time is it", "sí " * 13])
 def test_any_other_answer_brings_nothing(direct, prompt):
     assert answer(direct, prompt=prompt) == ""
 

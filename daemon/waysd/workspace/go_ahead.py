@@ -15,9 +15,12 @@ from waysd.matching.fused.cutting import is_short, reply_end
 
 GO_AHEAD = "go_ahead"  # among the signals: the factor by which the offer's probability was taken
 _PLAIN_ASSENT = 0.9
+# The gate takes most short answers for a yes. "No problem" and "no, go ahead" are one.
 _REFUSAL = re.compile(
-    r"\W*(?:no|n|nope|nah|not (?:now|yet)|don'?t|stop|cancel)"
-    r"(?:\W+(?:no|thanks|thank you|please|don'?t|not (?:now|yet)|stop))*\W*",
+    r"(?!.*\b(?:go ahead|go for it|proceed)\W*$)"
+    r"\W*(?:(?:no|n|nope|nah|stop|cancel)(?:\s*[,.!;]|\W*$|\s+(?:no|thanks?|please|not|stop)\b)"
+    r"|(?:no\s+)?(?:don['\u2019]?t|do not)\b(?! forget)|not (?:now|yet)\b"
+    r"|(?:hm+|thanks|thank you)\W*$|I(?:['\u2019]ll| will) .*\bmyself\b)",
     re.IGNORECASE,
 )
 # The gate was trained on English alone, and a model that the user names has none.
@@ -37,7 +40,7 @@ def with_offer(
     if frame.lane is not Lane.PROMPT or settings.matcher != "fused" or not is_short(frame.text):
         return own
     known = own.scores.go_ahead
-    if _REFUSAL.fullmatch(frame.text):
+    if _REFUSAL.match(frame.text):
         known = GoAhead()
     elif _ASSENT.fullmatch(frame.text):
         known = replace(known, chance=max(known.chance, _PLAIN_ASSENT))
