@@ -54,6 +54,20 @@ def test_a_correction_holds_for_near_twins_even_against_a_pattern(room, matcher)
     assert all(map(fires, twins))
 
 
+@pytest.mark.parametrize(
+    ("taught", "other"),
+    [
+        ("run the billing tests", "run the tests"),
+        ("commit and push this", "commit this"),
+        ("deploy to staging", "deploy to production"),
+    ],
+)
+def test_a_correction_does_not_spread_to_other_prompts_about_that_work(room, taught, other):
+    say(room, taught, MIGRATIONS, Need.MUST)
+    loaded = room.loaded()
+    assert [MIGRATIONS in fired(loaded.prompt(it)) for it in (taught, other)] == [True, False]
+
+
 def test_the_latest_word_on_a_prompt_or_its_twin_stands(room):
     say(room, "commit this", COMMITS, Need.NO)
     say(room, "Commit this!", COMMITS, Need.MUST)

@@ -14,8 +14,9 @@ from waysd.matching.fused.cutting import cut
 from waysd.record.labels import Label, Need
 
 # A twin is this close in meaning, or nearly so with much the same words.
-_TWIN_COSINE = 0.9
-_LOOSE_COSINE, _LOOSE_OVERLAP = 0.8, 2 / 3
+_COSINES, _LOOSE_OVERLAP = (0.9, 0.8), 2 / 3
+# The adapter draws prompts about the same work together. These find about as many twins with it.
+_ADAPTED_COSINES = 0.94, 0.87
 # Only a prompt with this share of its words in common is worth embedding, and only a few.
 _LEAST_OVERLAP = 0.4
 _MOST_COMPARED = 4
@@ -78,9 +79,10 @@ class Corrections:
                     twins += [(2.0, label) for label in own]
                 elif known.is_negated == prompt.is_negated:
                     alike.append((overlap, known, own))
+        strict, loose = _ADAPTED_COSINES if embedder and embedder.model.adapter else _COSINES
         for overlap, known, own in heapq.nlargest(_MOST_COMPARED, alike, key=lambda it: it[0]):
             cosine = float(prompt.vector(embedder) @ known.vector(embedder)) if embedder else 0.0
-            if cosine >= (_LOOSE_COSINE if overlap >= _LOOSE_OVERLAP else _TWIN_COSINE):
+            if cosine >= (loose if overlap >= _LOOSE_OVERLAP else strict):
                 twins += [(cosine, label) for label in own]
         twins.sort(key=lambda twin: (twin[0], twin[1].id))
         return {label.way: label.need is Need.MUST for _, label in twins}
