@@ -1,10 +1,10 @@
-"""An upgrade brings another adapter: what users taught is learnt again, unasked."""
+"""An upgrade brings another adapter, whole or not."""
 
 import json
 
 from tests.released import snapshot
 from tests.support.adapters import write_adapter
-from tests.support.home import Home, eventually
+from tests.support.home import Home, eventually, write_file, write_way
 
 
 def test_a_released_stores_fit_is_made_again(tmp_path):
@@ -28,3 +28,15 @@ def test_a_released_stores_fit_is_made_again(tmp_path):
         eventually(lambda: "fit 2 is" in (home.state / "daemon.log").read_text(), 120)
         assert states() == ["learnt", "learnt"]
         assert [(it["fit"], it["state"]) for it in ask()["fits"]] == [(2, "adopted"), (1, "remade")]
+
+
+def test_damaged_heads_are_reported_and_block_no_hook(tmp_path):
+    heads = write_file(tmp_path / "bundled.npz", "cut short")
+    with Home(tmp_path / "home", WAYS_FITTED_DIR=tmp_path) as home:
+        write_way(home.ways, "zork", commands="^zorkctl")
+        [reason] = home.start(expect=1)["reasons"]
+        assert (reason["part"], str(heads) in reason["reason"]) == ("model", True)
+        assert str(heads) in home.hookclient("doctor", "--json", expect=1)
+        session = home.session()
+        assert str(heads) in home.hook(session.payload("UserPromptSubmit", prompt="hello there"))
+        assert "BODY OF zork" in session.bash("zorkctl up")

@@ -3,6 +3,7 @@
 import shutil
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,8 +12,11 @@ from tests.support import workspaces
 from tests.support.adapters import MATRICES, write_adapter
 from tests.support.resources import MODEL_DIR
 from tests.support.workspaces import fired
+from waysd.base import data
 from waysd.matching.embedding.embedder import Embedder
 from waysd.matching.embedding.model_files import ModelUnavailableError, english_model, locate
+from waysd.matching.fused.matcher import FusedMatcher
+from waysd.matching.fused.weights import shipped_weights
 from waysd.workspace.indexer import Indexer
 
 TEXTS = ["commit this", "", "the the the naïve 数据库 migration", "a word " * 200]
@@ -75,8 +79,32 @@ def test_a_damaged_one_is_a_fault_until_it_is_mended(fitted, bench, sample_ways)
     with closing(Indexer(*locate("en", folder=MODEL_DIR))) as indexer:
         job = indexer.job_for(known.matcher, [])
         indexer.wait(job, 60)
-        assert f"the adapter {path} cannot be used" in indexer.fault.reason
+        assert f"the trained file {path} cannot be used" in indexer.fault.reason
         write_adapter(fitted)
+        indexer.wait(job, 60)
+        assert (indexer.fault, job.complete) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil", "why"),
+    [
+        ("adapter.npz", Path.unlink, "it is missing"),
+        ("adapter.npz", lambda path: write_adapter(path.parent), "not trained with"),
+        ("bundled.npz", Path.unlink, "it is missing"),
+        ("bundled.npz", lambda path: path.write_bytes(path.read_bytes()[:-100]), "cannot be used"),
+    ],
+)
+def test_the_shipped_files_are_used_together_or_not_at_all(tmp_path, monkeypatch, name, spoil, why):
+    shipped, matcher = data.MODELS, FusedMatcher(shipped_weights())
+    monkeypatch.setattr(data, "MODELS", shutil.copytree(shipped, tmp_path / "models"))
+    spoil(data.MODELS / name)
+    with closing(Indexer(*locate("en", folder=MODEL_DIR))) as indexer:
+        job = indexer.job_for(matcher, [])
+        indexer.wait(job, 60)
+        assert indexer.embedder is None
+        assert why in indexer.fault.reason
+        assert str(data.MODELS / name) in indexer.fault.reason
+        shutil.copy(shipped / name, data.MODELS)
         indexer.wait(job, 60)
         assert (indexer.fault, job.complete) == (None, True)
 

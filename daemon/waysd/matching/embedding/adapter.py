@@ -44,14 +44,14 @@ class Adapter:
                     for at, (name, offset) in enumerate(places)
                 }
         except Exception as error:  # zipfile, zlib and numpy each have errors of their own
-            raise _unusable(path, str(error)) from error
+            raise unusable(path, error) from error
         return cls(path, hashlib.sha256(content).hexdigest(), changes)
 
     def check(self, offsets: dict[str, int]) -> None:
         """`offsets` are those of the model's matrices."""
         for name, change in self.changes.items():
             if offsets.get(name) != change.offset:
-                raise _unusable(self.path, f"the model has no {name} at byte {change.offset}")
+                raise unusable(self.path, f"the model has no {name} at byte {change.offset}")
 
     def merge(self, name: str, matrix: NDArray[np.float32]) -> None:
         change = self.changes[name]
@@ -60,9 +60,11 @@ class Adapter:
         except ValueError:
             difference = np.empty(0, np.float32)
         if difference.shape != matrix.shape or not np.isfinite(difference).all():
-            raise _unusable(self.path, f"its numbers do not fit {name}")
+            raise unusable(self.path, f"its numbers do not fit {name}")
         matrix += difference
 
 
-def _unusable(path: Path, why: str) -> ModelUnavailableError:
-    return ModelUnavailableError(f"the adapter {path} cannot be used ({why})", _REMEDY)
+def unusable(path: Path, why: str | Exception) -> ModelUnavailableError:
+    """Of the adapter, or of a file that was trained with it."""
+    why = "it is missing" if isinstance(why, FileNotFoundError) else why
+    return ModelUnavailableError(f"the trained file {path} cannot be used ({why})", _REMEDY)

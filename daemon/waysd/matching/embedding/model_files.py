@@ -100,8 +100,8 @@ def locate(
     """
     if not named:
         model = _from_manifest(lane)
-        if lane == "en" and os.path.lexists(adapter := data.fitted(ADAPTER)):
-            model = replace(model, adapter=adapter)
+        if lane == "en":  # even if it is missing: the shipped weights are of no use without it
+            model = replace(model, adapter=data.fitted(ADAPTER))
         return model, folder_of(model, folder)
     is_hub_id = _HUB_ID.fullmatch(named) is not None
     model = Model(
