@@ -16,6 +16,7 @@ SHOWN = json.loads((snapshot.HERE / "0.2.0/shown.json").read_text())
 def upgraded(tmp_path_factory):
     with Home(tmp_path_factory.mktemp("upgraded")) as home:
         snapshot.restore("0.2.0", home.path)
+        home.run("ways", "learn", "refit")  # as the daemon does, if the matcher has changed since
         home.start(cwd=home.path / "shop")
         yield home
 
