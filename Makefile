@@ -2,8 +2,13 @@ UV := $(shell command -v uv 2>/dev/null)
 BIN := .venv/bin
 DATA := $(or $(WAYS_TEST_DATA),../shared/data)
 CLAUDE_CODE_VERSION := 2.1.358
-CLAUDE_DIR := .cache/claude-code-$(CLAUDE_CODE_VERSION)
-CLAUDE := $(CLAUDE_DIR)/node_modules/.bin/claude
+CLAUDE := .cache/claude-code-$(CLAUDE_CODE_VERSION)/node_modules/.bin/claude
+CODEX_VERSION := 0.177.3
+GEMINI_VERSION := 0.72.0
+COPILOT_VERSION := 1.0.102
+CODEX := .cache/agents-codex-$(CODEX_VERSION)/node_modules/.bin/codex
+GEMINI := .cache/agents-gemini-$(GEMINI_VERSION)/node_modules/.bin/gemini
+COPILOT := .cache/agents-copilot-$(COPILOT_VERSION)/node_modules/.bin/copilot
 
 TORCH_VERSION := 2.13.0
 TRAINING := .cache/training
@@ -25,7 +30,7 @@ VENV := $(or $(PYTHON),python3) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter refit lock claude-code
+.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter refit lock claude-code agents
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -139,6 +144,11 @@ $(BIN)/uv: | $(BIN)/python
 
 claude-code: $(CLAUDE)
 
-$(CLAUDE):
-	npm install --silent --no-audit --no-fund --prefix $(CLAUDE_DIR) \
-		@anthropic-ai/claude-code@$(CLAUDE_CODE_VERSION)
+agents: $(CODEX) $(GEMINI) $(COPILOT)
+
+$(CLAUDE): PACKAGE := @anthropic-ai/claude-code@$(CLAUDE_CODE_VERSION)
+$(CODEX): PACKAGE := @openai/codex@$(CODEX_VERSION)
+$(GEMINI): PACKAGE := @google/gemini-cli@$(GEMINI_VERSION)
+$(COPILOT): PACKAGE := @github/copilot@$(COPILOT_VERSION)
+$(CLAUDE) $(CODEX) $(GEMINI) $(COPILOT):
+	npm install --silent --no-audit --no-fund --prefix $(subst /node_modules/.bin,,$(@D)) $(PACKAGE)
