@@ -7,7 +7,8 @@ from pathlib import Path
 from waysd.history.replay.session import Session, is_showing
 from waysd.history.why.recorded import Reason
 from waysd.hosts.claude import history
-from waysd.hosts.claude.transcript import Row, blocks_in
+from waysd.hosts.claude.transcript import blocks_in
+from waysd.hosts.jsonl import Row, rows
 from waysd.record.log import Skipped, seconds
 from waysd.record.stored import Turn
 
@@ -26,7 +27,7 @@ def arrival(way: str, session: Session, turn: Turn, *, stopped: bool) -> Reason:
     for path in files:
         arrived = compacted = False
         cues = b"Guidance ", b"compact_boundary"
-        for row in history.rows(path, Skipped(), cues):
+        for row in rows(path, Skipped(), cues):
             compacted = compacted or (arrived and row.get("subtype") == "compact_boundary")
             arrived = arrived or _delivers(row, way, turn, until, stopped=stopped)
         if arrived:

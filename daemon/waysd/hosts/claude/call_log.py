@@ -2,14 +2,14 @@
 
 import contextlib
 import glob
-import os
 import re
 from collections.abc import Iterator
 
 from waysd.engine.rules.values import Result
 from waysd.hosts.claude.tool_calls import result_of, tool_call
-from waysd.hosts.claude.transcript import Row, blocks_in, json_object
+from waysd.hosts.claude.transcript import blocks_in
 from waysd.hosts.host import Logged, PayloadError
+from waysd.hosts.jsonl import Row, json_object, new_lines
 from waysd.record.log import seconds
 
 _CUES = (b'"tool_use"', b'"tool_result"', b"<bash-input>")
@@ -24,7 +24,7 @@ def logged_since(transcript: str, offsets: dict[str, int]) -> Iterator[Logged]:
     agents = {path: path.rpartition("/agent-")[2].removesuffix(".jsonl") for path in own}
     for path, agent in {main: "", **agents}.items():
         with contextlib.suppress(OSError):
-            for line in _new_lines(path, offsets):
+            for line in new_lines(path, offsets):
                 if any(cue in line for cue in _CUES):
                     with contextlib.suppress(PayloadError):
                         yield from _logged(json_object(line), agent)
@@ -33,20 +33,6 @@ def logged_since(transcript: str, offsets: dict[str, int]) -> Iterator[Logged]:
 def result_in(block: Row) -> Result:
     """Of a `tool_result` block."""
     return result_of(block.get("content"), is_error=bool(block.get("is_error")))
-
-
-def _new_lines(path: str, offsets: dict[str, int]) -> Iterator[bytes]:
-    if not os.path.isfile(path) or (size := os.path.getsize(path)) == offsets.get(path):
-        return
-    if offsets.setdefault(path, 0) > size:  # it has been written anew
-        offsets[path] = 0
-    with open(path, "rb") as file:
-        file.seek(offsets[path])
-        for line in file:
-            yield line
-            if not line.endswith(b"\n"):  # the rest is yet to come
-                return
-            offsets[path] += len(line)
 
 
 def _logged(row: Row, agent: str) -> Iterator[Logged]:

@@ -12,8 +12,9 @@ from waysd.engine.rules.values import Result
 from waysd.hosts.claude import payload, subagents
 from waysd.hosts.claude.call_log import result_in
 from waysd.hosts.claude.entries import HOOKED_TOOLS
-from waysd.hosts.claude.transcript import Row, blocks_in, json_object, usage_in
-from waysd.hosts.host import HookEvent, PayloadError, Usage
+from waysd.hosts.claude.transcript import blocks_in, usage_in
+from waysd.hosts.host import HookEvent, Usage
+from waysd.hosts.jsonl import Row, rows
 from waysd.matching.text import both_ends
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.log import Skipped, seconds
@@ -75,22 +76,6 @@ def subagent_files(transcript: Path, session: str) -> Iterator[Path]:
         beside = transcript.with_name(name)
         if beside != transcript and next(rows(beside, Skipped()), {}).get("sessionId") == session:
             yield beside
-
-
-def rows(path: Path, skipped: Skipped, containing: tuple[bytes, ...] = ()) -> Iterator[Row]:
-    with path.open("rb") as file:
-        for line in file:
-            if line.isspace() or (containing and not any(cue in line for cue in containing)):
-                continue
-            try:
-                row = json_object(line)
-            except PayloadError:
-                skipped.torn_lines += 1
-                continue
-            if isinstance(row.get("type"), str):
-                yield row
-            else:
-                skipped.unknown_events += 1
 
 
 def _read_file(

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from waysd.base.redaction import encodable
-from waysd.hosts.claude.transcript import Row
+from waysd.hosts.jsonl import Row
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _CHANGING = re.compile(

@@ -13,8 +13,8 @@ from waysd.engine.rules.values import ToolCall
 from waysd.engine.way import printable, skill_key
 from waysd.hosts.claude import mcp, subagents
 from waysd.hosts.claude.tool_calls import PATH_KEYS, SHELL_TOOLS, result_of, text_at, tool_call
-from waysd.hosts.claude.transcript import Row, json_object
 from waysd.hosts.host import Dispatch, HookEvent, Moment, PayloadError
+from waysd.hosts.jsonl import Row, json_object
 from waysd.matching.shell.changed_files import changed_files
 from waysd.matching.shell.heredocs import with_command
 from waysd.matching.shell.programs import commands_in

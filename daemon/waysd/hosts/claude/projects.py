@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from hookclient import paths
-from waysd.hosts.claude.history import rows
+from waysd.hosts.jsonl import rows
 from waysd.record.log import Skipped
 
 _OPENING_ROWS = 50

@@ -7,7 +7,7 @@ from waysd.base.project import normalised
 from waysd.base.redaction import encodable
 from waysd.engine.rules.values import Edit, Result, ToolCall
 from waysd.hosts.claude import mcp
-from waysd.hosts.claude.transcript import Row
+from waysd.hosts.jsonl import Row
 
 PATH_KEYS = {
     "Edit": "file_path",

@@ -1,21 +1,13 @@
 """Reading a transcript from its end, so that its length does not matter."""
 
-import json
-import os
-import stat
 from collections.abc import Iterator
 from itertools import takewhile
-from typing import Any
-
-import orjson
 
 from waysd.base.redaction import clean
-from waysd.hosts.host import PayloadError, Usage
+from waysd.hosts.host import Usage
+from waysd.hosts.jsonl import Row, count_at, rows_from_end
 from waysd.matching.text import both_ends
 
-Row = dict[str, Any]
-
-_FIRST_READ = 32 * 1024
 # Screenshots and tool results can put megabytes after the last reply.
 _USAGE_REACH = 16 * 1024 * 1024
 _RESULT_REACH = 2 * 1024 * 1024
@@ -47,7 +39,7 @@ def first_usage(transcript: str) -> int | None:
 
 
 def _usages(transcript: str) -> Iterator[Usage]:
-    return filter(None, map(usage_in, _rows_from_end(transcript, _USAGE_REACH, _USAGE_CUES)))
+    return filter(None, map(usage_in, rows_from_end(transcript, _USAGE_REACH, _USAGE_CUES)))
 
 
 def rewound(transcript: str, since: int) -> tuple[int, ...] | None:
@@ -56,7 +48,7 @@ def rewound(transcript: str, since: int) -> tuple[int, ...] | None:
     kept: set[object] = set()
     parent = None
     has_passed = left_a_prompt = has_thought = False
-    for row in _rows_from_end(transcript, _RESULT_REACH, (b'"parentUuid"', *_USAGE_CUES)):
+    for row in rows_from_end(transcript, _RESULT_REACH, (b'"parentUuid"', *_USAGE_CUES)):
         usage, kinds = usage_in(row), [block.get("type") for block in blocks_in(row)]
         if usage and usage.is_estimate:
             return ()
@@ -92,7 +84,7 @@ def guidance_heard(transcript: str) -> list[tuple[str, int]]:
     heard: list[tuple[str, int]] = []
     waiting: list[str] = []  # for the reply before them, which gives their position
     position = 0
-    for row in _rows_from_end(transcript, _USAGE_REACH, (_GUIDANCE_CUE, *_USAGE_CUES)):
+    for row in rows_from_end(transcript, _USAGE_REACH, (_GUIDANCE_CUE, *_USAGE_CUES)):
         if usage := usage_in(row):
             if usage.is_estimate:
                 break
@@ -112,7 +104,7 @@ def follows_result(transcript: str, call_id: str, earlier_id: str) -> bool | Non
     replies: dict[str, set[str]] = {}  # the calls of each, latest first
     earlier_reply = None
     is_kept = has_result = False
-    for number, row in enumerate(_rows_from_end(transcript, _RESULT_REACH, _MESSAGE_CUES)):
+    for number, row in enumerate(rows_from_end(transcript, _RESULT_REACH, _MESSAGE_CUES)):
         blocks, message = blocks_in(row), row.get("message")
         is_kept |= row.get("type") == "user"
         has_result |= any(block.get("tool_use_id") == earlier_id for block in blocks)
@@ -130,12 +122,12 @@ def follows_result(transcript: str, call_id: str, earlier_id: str) -> bool | Non
 
 def usage_in(row: Row) -> Usage | None:
     if row.get("subtype") == "compact_boundary":
-        return Usage(_count(row.get("compactMetadata"), "postTokens"), is_estimate=True)
+        return Usage(count_at(row.get("compactMetadata"), "postTokens"), is_estimate=True)
     message = row.get("message")
     if row.get("type") != "assistant" or not isinstance(message, dict):
         return None
     usage = _last_request(message.get("usage"))
-    tokens = sum(_count(usage, key) for key in _USAGE_KEYS)
+    tokens = sum(count_at(usage, key) for key in _USAGE_KEYS)
     if not tokens or message.get("model") == _SYNTHETIC:
         return None
     # Only the requested name keeps a suffix such as [1m].
@@ -148,7 +140,7 @@ def _last_request(usage: object) -> object:
     steps = usage.get("iterations") if isinstance(usage, dict) else None
     for step in reversed(steps) if isinstance(steps, list) else ():
         is_own = isinstance(step, dict) and step.get("type") in ("message", "fallback_message")
-        if is_own and any(_count(step, key) for key in _USAGE_KEYS):
+        if is_own and any(count_at(step, key) for key in _USAGE_KEYS):
             return step
     return usage
 
@@ -164,7 +156,7 @@ def blocks_in(row: Row) -> list[Row]:
 
 def prose_since_prompt(transcript: str) -> str:
     said: list[str] = []
-    for row in _rows_from_end(transcript, _PROSE_REACH, _MESSAGE_CUES):
+    for row in rows_from_end(transcript, _PROSE_REACH, _MESSAGE_CUES):
         blocks = blocks_in(row)
         if row.get("type") == "assistant":
             said += [str(b.get("text", "")) for b in reversed(blocks) if b.get("type") == "text"]
@@ -185,7 +177,7 @@ def last_reply(transcript: str, prompt: str, told: str) -> str:
 def _turns_from_end(transcript: str, prompt: str) -> Iterator[str]:
     """The last words of each of the main agent's turns; empty for one in which it had none."""
     has_spoken, may_be_written = False, True  # the prompt itself
-    for row in _rows_from_end(transcript, _REPLY_REACH, _MESSAGE_CUES):
+    for row in rows_from_end(transcript, _REPLY_REACH, _MESSAGE_CUES):
         texts = [str(b.get("text", "")).strip() for b in blocks_in(row) if b.get("type") == "text"]
         is_aside = any(map(row.get, ("isSidechain", "isMeta", "isCompactSummary")))
         if is_aside or not (text := "\n\n".join(filter(None, texts))):
@@ -201,52 +193,3 @@ def _turns_from_end(transcript: str, prompt: str) -> Iterator[str]:
             if not (has_spoken or (may_be_written and prompt in texts)):
                 yield ""
             has_spoken = may_be_written = False
-
-
-def json_object(content: bytes) -> Row:
-    try:
-        value = orjson.loads(content)
-    except orjson.JSONDecodeError:
-        try:  # orjson refuses a byte-order mark, and the half surrogate pairs of JavaScript
-            value = json.loads(content.decode("utf-8-sig", "replace"))
-        except (ValueError, RecursionError):
-            raise PayloadError("the payload is not valid JSON") from None
-    if not isinstance(value, dict):
-        raise PayloadError("the payload is not a JSON object")
-    return value
-
-
-def _count(source: object, key: str) -> int:
-    value = source.get(key) if isinstance(source, dict) else None
-    return value if type(value) is int and 0 < value < 1 << 40 else 0
-
-
-def _rows_from_end(path: str, reach: int, cues: tuple[bytes, ...]) -> Iterator[Row]:
-    """Only lines that hold a cue are parsed."""
-    for line in _lines_from_end(path, reach):
-        if any(cue in line for cue in cues):
-            try:
-                yield json_object(line)
-            except PayloadError:
-                continue
-
-
-def _lines_from_end(path: str, reach: int) -> Iterator[bytes]:
-    try:
-        descriptor = os.open(path, os.O_RDONLY | os.O_NONBLOCK)
-    except OSError:
-        return
-    try:
-        status = os.fstat(descriptor)
-        end = status.st_size if stat.S_ISREG(status.st_mode) else 0
-        limit, step, partial = max(end - reach, 0), _FIRST_READ, b""
-        while end > limit:
-            start = max(end - step, limit)
-            partial, *lines = (os.pread(descriptor, end - start, start) + partial).split(b"\n")
-            yield from reversed(lines)
-            end, step = start, step * 2
-        yield partial
-    except OSError:
-        return
-    finally:
-        os.close(descriptor)
