@@ -6,6 +6,7 @@ import os
 import pytest
 
 from waysd.hosts.claude import entries
+from waysd.setup import handlers
 from waysd.setup.installer import changes, skill
 
 THEIRS = """{
@@ -47,7 +48,7 @@ def test_only_our_entries_come_and_go(settings, mark, encoding, end, model):
     settings.write_bytes(original.encode(encoding))
     install(settings)
     installed = settings.read_bytes().decode(encoding)
-    expected = entries.put_in(json.loads(THEIRS), entries.our_hooks())
+    expected = handlers.put_in(json.loads(THEIRS), entries.our_hooks())
     assert json.loads(installed.removeprefix(mark)) == expected
     rest = iter(installed)
     assert all(character in rest for character in original), "more than insertions"

@@ -121,7 +121,7 @@ def test_a_projects_hooks_stay_out_of_git_and_uninstall_points_to_them(home, top
         ways_in(home, "install", "--project", top)
     assert git(top, "status", "--porcelain") == b""
     assert (top / ".git/info/exclude").read_text() == "*.log\n**/.claude/settings.local.json\n"
-    assert f"uninstall --project {top}" in home.hookclient("uninstall")
+    assert f"uninstall --project {top}" in home.hookclient("uninstall", "--host", "claude")
     git(top, "add", "-f", ".claude/settings.local.json")
     assert "do not commit" in ways_in(home, "install", "--project", top).stdout
     assert "still in" not in home.hookclient("uninstall", "--project", top)

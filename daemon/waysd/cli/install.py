@@ -3,7 +3,9 @@
 import os
 import shlex
 import sys
+from collections.abc import Callable
 from contextlib import nullcontext
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -11,17 +13,32 @@ import typer
 
 from hookclient import paths, process
 from waysd.base import files
+from waysd.base.errors import UserError
 from waysd.base.project import resolve
 from waysd.base.terminal import print_json, say
 from waysd.cli.options import DryRunOption, JsonOption, project_or_current
 from waysd.corpus import tool_folders
-from waysd.setup import control
+from waysd.setup import consent, control
+from waysd.setup.hook_files import CLAUDE, HOOK_FILES, HookFile
 from waysd.setup.installer import changes, ignoring, links, skill, team
 
+
+class HostChoice(StrEnum):
+    CLAUDE = "claude"
+    CODEX = "codex"
+    GEMINI = "gemini"
+    COPILOT = "copilot"
+    ALL = "all"
+
+
+_Host = Annotated[
+    HostChoice | None,
+    typer.Option(metavar="HOST", help="Which agent: claude, codex, gemini, copilot or all."),
+]
 _Project = Annotated[
     Path | None,
     typer.Option(
-        exists=True, file_okay=False, help="Only this project, in its .claude/settings.local.json."
+        exists=True, file_okay=False, help="Only this project, in a file that stays out of git."
     ),
 ]
 _Settings = Annotated[Path | None, typer.Option(dir_okay=False, help="This settings file.")]
@@ -29,10 +46,11 @@ _Team = Annotated[
     bool,
     typer.Option("--team", help="Only what a repository commits: the least version, and a notice."),
 ]
-_LOCAL = ".claude/settings.local.json"
+_Targets = dict[Path, HookFile]
 
 
 def install(
+    host: _Host = None,
     project: _Project = None,
     settings: _Settings = None,
     dry_run: DryRunOption = False,
@@ -52,38 +70,31 @@ def install(
         bool | None, typer.Option(help="Whether to use the bundled ways. Default: as it is.")
     ] = None,
 ) -> None:
-    """Add the hooks to Claude Code's settings, and our skills beside them."""
+    """Add the hooks and skills to Claude Code, or the hooks to the agent that --host names."""
     if for_team:
         if settings or link or {takeover, claude_md, bundled} != {None}:
             raise typer.BadParameter("--team takes only --project and --dry-run")
-        _roll_out(project, adding=True, dry_run=dry_run)
+        _roll_out(host, project, adding=True, dry_run=dry_run)
         return
-    path = _target(project, settings)
-    change = changes.plan_install(path, take_over=bool(takeover))
-    if count := change.upstream_handlers:
-        say(f"agent-ways is installed too, with {count} hooks in {path}.")
-        if takeover is None and not dry_run and sys.stdin.isatty():
-            takeover = typer.confirm("Take them over? `hookclient uninstall` puts them back")
-        if not takeover:
-            say("With both, ways arrive twice. `hookclient install --takeover` replaces its hooks.")
+    targets = _targets(host, project, settings)
+    if project:
+        _refuse_committed(targets)
+    rivals = [change for change in _plan(targets, takeover) if change.upstream_handlers]
+    for change in rivals:
+        count = change.upstream_handlers
+        say(f"agent-ways is installed too, with {count} hooks in {change.file.path}.")
+    if rivals and takeover is None and not dry_run and sys.stdin.isatty():
+        takeover = typer.confirm("Take them over? `hookclient uninstall` puts them back")
+    if rivals and not takeover:
+        command = _command("install", rivals[0].file.path, rivals[0].host)
+        say(f"With both, ways arrive twice. `{command} --takeover` replaces its hooks.")
     if dry_run:
-        _preview(change, skill.plan_install(path), _choose(claude_md, bundled, dry_run=True))
+        chosen = _choose(claude_md, bundled, dry_run=True)
+        _preview(_plan(targets, takeover), skill.plan_install, chosen)
         return
     with files.exclusive_edit():
-        change = changes.plan_install(path, take_over=bool(takeover))  # the question took time
-        backup = changes.apply(change)
-        about_skill = skill.apply(skill.plan_install(path))
-    say(f"The hooks are {'now' if change.alters_file else 'already'} in {path}.")
-    if path.match(_LOCAL) and (about_git := ignoring.keep_out_of_git(path)):
-        say(about_git)
-    if count and takeover:
-        say("Those of agent-ways are taken over; `hookclient uninstall` puts them back.")
-    if backup:
-        say(f"The file as it was is kept as {backup}.")
-    if about_skill:
-        say(about_skill)
-    if change.file.content.get("disableAllHooks"):
-        say(("warning: ", "yellow"), "that file sets disableAllHooks, so no hook will run.")
+        for change in _plan(targets, takeover):  # again, as the question took time
+            _add(change, is_taking_over=bool(takeover))
     here = project_or_current(project)
     kept = ["claude-md"] if _offer_sections(here, claude_md, bundled) else []
     found = tool_folders.count_files(here, paths.claude_dir())
@@ -92,6 +103,8 @@ def install(
         say(f"Other tools' guidance is here too: {counts}. To have it delivered, add")
         listed = ", ".join([*kept, *found])
         say(f"`imports: [{listed}]` to {paths.config_home()}/agent-ways/config.yaml.")
+    if not (host or settings):
+        _mention_other_agents(project)
     for note in links.link_commands() if link else ():
         say(note)
     if not link:  # `make install` takes these steps itself
@@ -101,32 +114,46 @@ def install(
 
 
 def uninstall(
+    host: _Host = None,
     project: _Project = None,
     settings: _Settings = None,
     dry_run: DryRunOption = False,
     for_team: _Team = False,
 ) -> None:
-    """Remove the hooks and the skills, and stop the daemon. Ways, settings and records stay."""
+    """Remove all our hooks and skills, and stop the daemon. Ways, settings and records stay."""
     if for_team:
         if settings:
             raise typer.BadParameter("--team takes only --project and --dry-run")
-        _roll_out(project, adding=False, dry_run=dry_run)
+        _roll_out(host, project, adding=False, dry_run=dry_run)
         return
-    path = _target(project, settings)
+    targets = _targets(host, project, settings)
+    if not (host or settings):
+        everywhere = _installed(project)
+        if project:
+            own = {project.absolute() / each.project_file for each in HOOK_FILES.values()}
+            own -= {each.user_path for each in HOOK_FILES.values()}
+            everywhere = {path: it for path, it in everywhere.items() if path in own}
+        targets |= everywhere
+    planned, faults = [], []
+    with nullcontext() if dry_run else files.exclusive_edit():
+        for path, each in targets.items():
+            try:  # one bad file must not keep the hooks in the others
+                planned.append(changes.plan_uninstall(path, each))
+                if not dry_run:
+                    _remove(planned[-1])
+            except (UserError, OSError) as error:
+                faults.append(str(error))
+    if dry_run and planned:
+        _preview(planned, skill.plan_uninstall)
+    if faults:
+        raise UserError("\n".join(faults))
+    removed = {path.resolve() for path in targets}
+    left = {path: it for path, it in _installed(project).items() if path.resolve() not in removed}
+    for path, each in left.items():
+        say(f"They are still in {path}: `{_command('uninstall', path, each)}` removes them.")
     if dry_run:
-        _preview(changes.plan_uninstall(path), skill.plan_uninstall(path))
-        _tell_of_others(path)
         return
-    with files.exclusive_edit():
-        change = changes.plan_uninstall(path)
-        changes.apply(change)
-        about_skill = skill.apply(skill.plan_uninstall(path))
-    say(f"The hooks are {'gone from' if change.alters_file else 'not in'} {path}.")
-    if about_skill:
-        say(about_skill)
-    if change.upstream_handlers:
-        say(f"The {change.upstream_handlers} hooks of agent-ways are back.")
-    if not (_tell_of_others(path) or project or settings):
+    if not (left or host or project or settings):
         links.unlink_commands()
     if control.stop():
         say("The daemon has stopped.")
@@ -197,7 +224,14 @@ def _choose(sections: bool | None, bundled: bool | None, *, dry_run: bool) -> st
     return f"Your choice is saved in {path}."
 
 
-def _roll_out(project: Path | None, *, adding: bool, dry_run: bool) -> None:
+def _roll_out(
+    host: HostChoice | None, project: Path | None, *, adding: bool, dry_run: bool
+) -> None:
+    if host not in (None, CLAUDE.name):
+        raise typer.BadParameter(
+            "--team takes no --host: its least version holds for every agent, and its notice is "
+            "Claude Code's alone. Each teammate runs `hookclient install --host` for their own"
+        )
     top = Path(resolve(os.path.abspath(project or ".")).top)
     if dry_run:
         diffs = (changes.diff(it.path, it.old, it.new) for it in team.plan(top, adding=adding))
@@ -217,29 +251,91 @@ def _roll_out(project: Path | None, *, adding: bool, dry_run: bool) -> None:
         say("Commit that. A teammate who lacks Ways, or is behind, is then told so.")
 
 
-def _tell_of_others(removed: Path) -> bool:
-    """Whether our hooks are in any other file."""
+def _targets(host: HostChoice | None, project: Path | None, settings: Path | None) -> _Targets:
+    if project and settings:
+        raise typer.BadParameter("give --project or --settings, not both")
+    hosts = [*HOOK_FILES.values()] if host == "all" else [HOOK_FILES[host or CLAUDE.name]]
+    if settings and len(hosts) > 1:
+        raise typer.BadParameter("--settings names one file, so it takes one host")
+    if project:
+        return {project.absolute() / each.project_file: each for each in hosts}
+    return {(settings or each.user_path).absolute(): each for each in hosts}
+
+
+def _refuse_committed(targets: _Targets) -> None:
+    """Only Claude Code has a project file that is meant to be one person's."""
+    for path, host in targets.items():
+        if host is CLAUDE or changes.holds_ours(path, host) or not ignoring.is_tracked(path):
+            continue
+        forced = shlex.join(["--settings", str(path)])
+        raise UserError(
+            f"nothing was changed: git tracks {path}, and the hooks hold this machine's paths. "
+            f"Leave out --project to install for all your projects, or insist with "
+            f"`--host {host.name} {forced}`"
+        )
+
+
+def _plan(targets: _Targets, takeover: bool | None) -> list[changes.SettingsChange]:
+    """Every file is worked out before any is written."""
+    return [changes.plan_install(*each, take_over=bool(takeover)) for each in targets.items()]
+
+
+def _add(change: changes.SettingsChange, *, is_taking_over: bool) -> None:
+    path, host = change.file.path, change.host
+    backup = changes.apply(change)
+    say(f"The hooks are {'now' if change.alters_file else 'already'} in {path}.")
+    is_projects = "--project" in host.options(path)
+    if is_projects and (about_git := ignoring.keep_out_of_git(path)):
+        say(about_git)
+    if change.upstream_handlers and is_taking_over:
+        say("Those of agent-ways are taken over; `hookclient uninstall` puts them back.")
+    if backup:
+        say(f"The file as it was is kept as {backup}.")
+    if host is CLAUDE and (about_skill := skill.apply(skill.plan_install(path))):
+        say(about_skill)
+    if switch := consent.off_switch(host, change.file.content):
+        say(("warning: ", "yellow"), f"that file sets {switch}, so no hook of ours will run.")
+    if step := host.project_trust if is_projects else host.user_trust:
+        say(step)
+
+
+def _remove(change: changes.SettingsChange) -> None:
+    path = change.file.path
+    changes.apply(change)
+    say(f"The hooks are {'gone from' if change.alters_file else 'not in'} {path}.")
+    if change.host is not CLAUDE:
+        ignoring.let_into_git(path, changes.still_installed())
+    elif about_skill := skill.apply(skill.plan_uninstall(path)):
+        say(about_skill)
+    if change.upstream_handlers:
+        say(f"The {change.upstream_handlers} hooks of agent-ways are back.")
+
+
+def _installed(project: Path | None) -> _Targets:
     here = resolve(os.getcwd())
-    near = (Path(folder, _LOCAL) for folder in (os.getcwd(), here.top, here.main))
-    others = [at for at in changes.still_installed(*near) if at.resolve() != removed.resolve()]
-    for path in others:
-        target = ("--project", path.parents[1]) if path.match(_LOCAL) else ("--settings", path)
-        command = shlex.join(["hookclient", "uninstall", *map(str, target)])
-        say(f"They are still in {path}: `{command}` removes them.")
-    return bool(others)
+    named = [str(project.absolute())] if project else []
+    return changes.still_installed(*named, os.getcwd(), here.top, here.main)
+
+
+def _mention_other_agents(project: Path | None) -> None:
+    for path, host in _targets(HostChoice.ALL, project, None).items():
+        is_served = any(changes.holds_ours(at, host) for at in (path, host.user_path))
+        if host is not CLAUDE and host.is_here() and not is_served:
+            say(f"{host.title} is here too: `{_command('install', path, host)}` adds it.")
+
+
+def _command(verb: str, path: Path, host: HookFile) -> str:
+    # With no option at all, `uninstall` would mean every file.
+    alone = ["--host", host.name] if verb == "uninstall" else []
+    return shlex.join(["hookclient", verb, *(host.options(path) or alone)])
 
 
 def _preview(
-    hooks: changes.SettingsChange, skills: list[skill.SkillChange], more: str = ""
+    planned: list[changes.SettingsChange],
+    plan_skills: Callable[[Path], list[skill.SkillChange]],
+    more: str = "",
 ) -> None:
-    verdict = "\n".join(filter(None, [hooks.diff(), more]))
+    skills = [it for each in planned if each.host is CLAUDE for it in plan_skills(each.file.path)]
+    verdict = "\n".join(filter(None, [*(each.diff() for each in planned), more]))
     verdict = verdict or ("" if any(each.file for each in skills) else "Nothing would change.")
     say("\n".join(filter(None, [verdict, *(each.preview for each in skills)])))
-
-
-def _target(project: Path | None, settings: Path | None) -> Path:
-    if project and settings:
-        raise typer.BadParameter("give --project or --settings, not both")
-    if project:  # the command holds this machine's paths, so it stays out of the shared file
-        return project.absolute() / _LOCAL
-    return (settings or Path(paths.claude_dir(), "settings.json")).absolute()

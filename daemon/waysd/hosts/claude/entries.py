@@ -1,6 +1,5 @@
-"""Our entries in the `hooks` object of Claude Code's settings."""
+"""The hook's command, and our entries in the `hooks` object of Claude Code's settings."""
 
-import copy
 import re
 import shlex
 import sys
@@ -37,8 +36,8 @@ _HOOKS = (
     ("InstructionsLoaded", None, 3, ""),
     ("Stop", None, 1, ""),
 )
-# Claude Code's own limit is only a backstop behind the hook's deadline.
-_TIMEOUT_MARGIN = int(MAX_EXTENSION) + 2
+# A host's own limit is only a backstop behind the hook's deadline.
+TIMEOUT_MARGIN = int(MAX_EXTENSION) + 2
 
 
 def hook_command(deadline: int, skip: str = "") -> str:
@@ -47,6 +46,17 @@ def hook_command(deadline: int, skip: str = "") -> str:
     test = f"skip={skip}; command . {script.replace(SCRIPT.name, 'skip.sh')} || " if skip else ""
     # Python exits 2 if the script has gone, and 2 tells Claude Code to discard the prompt.
     return f"{test}{python} -I -S {script} --deadline {deadline} || true"
+
+
+def quiet_command(arguments: str) -> str:
+    """For hosts that show a hook's stderr, and run it in whatever shell the user has."""
+    python, script = _program()
+    if sys.prefix != sys.base_prefix:  # the same under each of its names, as Codex compares text
+        python = shlex.quote(str(Path(sys.executable).with_name("python")))
+    command = f"{python} -I -S {script} {arguments}"
+    if script.endswith(IN_ANY_PYTHON):  # zsh and fish fail aloud on a glob that matches nothing
+        command = shlex.join(["/bin/sh", "-c", f"exec {command}"])
+    return f"{command} 2>/dev/null || true"
 
 
 def _program() -> tuple[str, str]:
@@ -74,65 +84,8 @@ def hooks_running(command_for: Callable[[str, int, str], str]) -> Json:
     """`command_for` takes the event, its deadline and its test for skipping."""
     hooks: Json = {}
     for event, matcher, deadline, skip in _HOOKS:
-        command, timeout = command_for(event, deadline, skip), deadline + _TIMEOUT_MARGIN
+        command, timeout = command_for(event, deadline, skip), deadline + TIMEOUT_MARGIN
         handler = {"type": "command", "command": command, "timeout": timeout}
         group = {**({"matcher": matcher} if matcher else {}), "hooks": [handler]}
         hooks.setdefault(event, []).append(group)
     return hooks
-
-
-def shape_error(settings: object) -> str | None:
-    if not isinstance(settings, dict):
-        return "it is not a JSON object"
-    hooks = settings.get("hooks", {})
-    if not isinstance(hooks, dict):
-        return "`hooks` is not an object"
-    for event, groups in hooks.items():
-        if not isinstance(groups, list):
-            return f"`hooks.{event}` is not a list"
-    return None
-
-
-def take_out(settings: Json, chosen: Callable[[str], bool]) -> tuple[Json, Json]:
-    """The settings less the handlers whose command is chosen, and those as a `hooks` object."""
-    kept: Json = {}
-    taken: Json = {}
-    for event, groups in settings.get("hooks", {}).items():
-        remaining = []
-        for group in groups:
-            handlers = _handlers(group)
-            out = [h for h in handlers if isinstance(h, dict) and chosen(str(h.get("command")))]
-            if not out:
-                remaining.append(group)
-                continue
-            taken.setdefault(event, []).append(group | {"hooks": out})
-            if rest := [handler for handler in handlers if handler not in out]:
-                remaining.append(group | {"hooks": rest})
-        if remaining or event not in taken:
-            kept[event] = remaining
-    if not taken:
-        return settings, {}
-    result = settings | {"hooks": kept}
-    if not kept:
-        del result["hooks"]
-    return result, taken
-
-
-def put_in(settings: Json, hooks: Json) -> Json:
-    """Add the handlers of a `hooks` object that are not there already."""
-    result = copy.deepcopy(settings)
-    for event, groups in hooks.items():
-        present = result.setdefault("hooks", {}).setdefault(event, [])
-        for group in groups:
-            alike = (
-                g for g in present if _handlers(g) and g.get("matcher") == group.get("matcher")
-            )
-            known = [handler for other in alike for handler in _handlers(other)]
-            if new := [handler for handler in group["hooks"] if handler not in known]:
-                present.append(group | {"hooks": new})
-    return result
-
-
-def _handlers(group: object) -> list[Any]:
-    handlers = group.get("hooks") if isinstance(group, dict) else None
-    return handlers if isinstance(handlers, list) else []

@@ -14,8 +14,9 @@ from waysd.base.errors import UserError
 from waysd.base.project import resolve
 from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
-from waysd.hosts.claude.settings_file import ClaudeSettings
 from waysd.setup.doctor import CheckResult, plugin
+from waysd.setup.handlers import take_out
+from waysd.setup.settings_file import SettingsFile
 
 _INSTALL = "run `hookclient install`; if you load the plugin with --plugin-dir, give that here too"
 _PLUGINS = "CLAUDE_CODE_PLUGIN_CACHE_DIR"
@@ -98,7 +99,7 @@ def sources(folder: str, settings: Path | None) -> list[HookSource]:
 
 def _content(path: Path) -> Json:
     with contextlib.suppress(UserError, OSError):  # `examine` reports it
-        return ClaudeSettings.read(path).content
+        return SettingsFile.read(path).content
     return {}
 
 
@@ -129,7 +130,7 @@ def reach(folder: str, handlers: list[Handler]) -> Iterator[CheckResult]:
     shared = Path(project.top, ".claude/settings.json")
     if any(h.source.is_users or h.source.path.resolve() != shared.resolve() for h in handlers):
         return
-    if entries.take_out(_content(shared), entries.is_ours)[1]:
+    if take_out(_content(shared), entries.is_ours)[1]:
         why = f"the hooks in {shared} do not run in a session that starts in a subfolder"
         remedy = f"run `hookclient install --project {shlex.quote(project.main)}`"
         yield CheckResult("hooks", "warning", why, remedy)
@@ -138,9 +139,9 @@ def reach(folder: str, handlers: list[Handler]) -> Iterator[CheckResult]:
 def rivals(files: list[Path]) -> Iterator[CheckResult]:
     """Subagents get their ways by a rewrite of the call, and only the last rewrite counts."""
     for path in files:
-        others, _ = entries.take_out(_content(path), entries.is_ours)
-        others, _ = entries.take_out(others, entries.is_upstream)
-        groups = entries.take_out(others, lambda _: True)[1].get("PreToolUse", [])
+        others, _ = take_out(_content(path), entries.is_ours)
+        others, _ = take_out(others, entries.is_upstream)
+        groups = take_out(others, lambda _: True)[1].get("PreToolUse", [])
         if any(
             _takes_agent(str(group.get("matcher") or "*")) and not handler.get("async")
             for group in groups
@@ -170,21 +171,21 @@ def examine(
     disabled_by = None
     for source in places:
         try:
-            content = ClaudeSettings.read(source.path).content
+            content = SettingsFile.read(source.path).content
         except (UserError, OSError) as error:
             why = f"{source.path} cannot be read: {error.__cause__ or error}"
             findings.append(CheckResult("hooks", "error", why, "mend that file"))
             continue
         if "disableAllHooks" in content:
             disabled_by = source.path if content["disableAllHooks"] else None
-        others, ours = entries.take_out(content, entries.is_ours)
+        others, ours = take_out(content, entries.is_ours)
         handlers += (
             Handler(source, event, str(handler["command"]), str(group.get("matcher") or ""))
             for event, groups in ours.items()
             for group in groups
             for handler in group["hooks"]
         )
-        if entries.take_out(others, entries.is_upstream)[1]:
+        if take_out(others, entries.is_upstream)[1]:
             why = f"agent-ways has hooks in {source.path}; beside ours, ways arrive twice"
             findings.append(
                 CheckResult("hooks", "warning", why, f"run `{source.install} --takeover`")

@@ -18,14 +18,17 @@ from waysd.base.errors import UserError
 from waysd.base.text import decode
 from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
-from waysd.hosts.claude.settings_file import ClaudeSettings
+from waysd.setup import handlers
+from waysd.setup.hook_files import CLAUDE, HOOK_FILES, HookFile
+from waysd.setup.settings_file import SettingsFile
 
 _RECEIPT_VERSION = 1
 
 
 @dataclass(frozen=True)
 class SettingsChange:
-    file: ClaudeSettings
+    host: HookFile
+    file: SettingsFile
     saved: bytes | None  # None: the file goes, as we made it
     receipt: Json | None
     upstream_handlers: int = 0  # found by an install, or put back by an uninstall
@@ -43,36 +46,44 @@ def diff(path: Path, before: bytes | None, after: bytes | None) -> str:
     return "\n".join(difflib.unified_diff(old, new, str(path), str(path), lineterm=""))
 
 
-def plan_install(path: Path, *, take_over: bool) -> SettingsChange:
-    file = ClaudeSettings.read(path)
+def plan_install(path: Path, host: HookFile = CLAUDE, *, take_over: bool) -> SettingsChange:
+    file, wanted = SettingsFile.read(path, host), host.our_hooks()
     earlier = _receipt(path)
-    others, ours = entries.take_out(file.content, entries.is_ours)
-    without_upstream, upstream = entries.take_out(others, entries.is_upstream)
+    others, ours = handlers.take_out(file.content, entries.is_ours)
+    without_upstream, upstream = handlers.take_out(others, entries.is_upstream)
     taken: Json = earlier.get("taken_over", {})
     if take_over and upstream:
-        others, taken = without_upstream, entries.put_in({"hooks": taken}, upstream)["hooks"]
-    elif ours == entries.our_hooks():
-        return SettingsChange(file, file.saved, earlier or None, _count(upstream))
+        others, taken = without_upstream, handlers.put_in({"hooks": taken}, upstream)["hooks"]
+    elif ours == wanted and host.preamble.items() <= file.content.items():
+        return SettingsChange(host, file, file.saved, earlier or None, _count(upstream))
 
-    saved = file.saved_with(entries.put_in(others, entries.our_hooks()))
-    receipt: Json = {"settings": str(path), "installed": packed(saved), "taken_over": taken}
+    # Ours are renewed in place, as Codex knows the hooks that the user has approved by position.
+    places = handlers.places(file.content, ours)
+    saved = file.saved_with(handlers.put_in({**host.preamble, **others}, wanted, places))
+    receipt: Json = {
+        "settings": str(path),
+        "host": host.name,
+        "installed": packed(saved),
+        "taken_over": taken,
+    }
     if _is_untouched(file, earlier):
         receipt["original"] = earlier["original"]
     elif not ours and not earlier.get("taken_over"):
         receipt["original"] = packed(file.saved)
-    return SettingsChange(file, saved, receipt, _count(upstream))
+    return SettingsChange(host, file, saved, receipt, _count(upstream))
 
 
-def plan_uninstall(path: Path) -> SettingsChange:
-    file = ClaudeSettings.read(path)
+def plan_uninstall(path: Path, host: HookFile = CLAUDE) -> SettingsChange:
+    file = SettingsFile.read(path, host)
     receipt = _receipt(path)
     taken = receipt.get("taken_over", {})
     if _is_untouched(file, receipt):
-        return SettingsChange(file, unpacked(receipt["original"]), None, _count(taken))
-    if file.saved is None:
-        return SettingsChange(file, None, None)
-    others, _ = entries.take_out(file.content, entries.is_ours)
-    return SettingsChange(file, file.saved_with(entries.put_in(others, taken)), None, _count(taken))
+        return SettingsChange(host, file, unpacked(receipt["original"]), None, _count(taken))
+    others, ours = handlers.take_out(file.content, entries.is_ours)
+    if file.saved is None or (ours and host.preamble and others == host.preamble):
+        return SettingsChange(host, file, None, None)
+    saved = file.saved_with(handlers.put_in(others, taken))
+    return SettingsChange(host, file, saved, None, _count(taken))
 
 
 def apply(change: SettingsChange) -> Path | None:
@@ -93,22 +104,31 @@ def apply(change: SettingsChange) -> Path | None:
     return backup
 
 
-def still_installed(*also: Path) -> list[Path]:
-    """The settings files that hold our hooks, of those that we wrote and these."""
-    known = {path.resolve(): path for path in also}
-    for receipt in sorted(_folder().glob("?" * 16 + ".json")):
+def still_installed(*projects: str) -> dict[Path, HookFile]:
+    """The files that hold our hooks, of the user's, these projects' and those that we wrote."""
+    known = [(host.user_path, host) for host in HOOK_FILES.values()]
+    known += [(Path(at, it.project_file), it) for at in projects for it in HOOK_FILES.values()]
+    for file in sorted(_folder().glob("?" * 16 + ".json")):
         with contextlib.suppress(UserError, OSError, KeyError):
-            path = Path(files.read_versioned(receipt, _RECEIPT_VERSION)["settings"])
-            known[path.resolve()] = path
-    found = []
-    for path in known.values():
-        with contextlib.suppress(UserError, OSError):
-            if entries.take_out(ClaudeSettings.read(path).content, entries.is_ours)[1]:
-                found.append(path)
-    return found
+            receipt = files.read_versioned(file, _RECEIPT_VERSION)
+            known.append((Path(receipt["settings"]), HOOK_FILES[receipt.get("host", CLAUDE.name)]))
+    found: dict[str, tuple[Path, HookFile]] = {}
+    for path, host in known:
+        if holds_ours(path, host):
+            found.setdefault(os.path.realpath(path), (path, host))
+    return dict(found.values())
 
 
-def _is_untouched(file: ClaudeSettings, receipt: Json) -> bool:
+def holds_ours(path: Path, host: HookFile) -> bool:
+    try:
+        return bool(handlers.take_out(SettingsFile.read(path, host).content, entries.is_ours)[1])
+    except UserError:
+        return entries.is_ours(decode(path.read_bytes()))
+    except OSError:
+        return False
+
+
+def _is_untouched(file: SettingsFile, receipt: Json) -> bool:
     return "original" in receipt and receipt.get("installed") == packed(file.saved)
 
 
@@ -122,7 +142,7 @@ def unpacked(packed: str | None) -> bytes | None:
 
 
 def _count(hooks: Json) -> int:
-    return sum(len(group["hooks"]) for groups in hooks.values() for group in groups)
+    return len([*handlers.each(hooks)])
 
 
 def _folder() -> Path:

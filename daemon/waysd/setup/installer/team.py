@@ -14,9 +14,9 @@ from pathlib import Path
 from hookclient import SERIES, paths
 from waysd.base import files, text, yaml_edit
 from waysd.base.errors import FormatError, UserError
-from waysd.hosts.claude import entries
-from waysd.hosts.claude.settings_file import ClaudeSettings
+from waysd.setup import handlers
 from waysd.setup.installer import changes
+from waysd.setup.settings_file import SettingsFile
 
 _MARK = ": ways-team-notice;"
 _TOLD = (
@@ -101,11 +101,11 @@ def _receipt_path(path: Path) -> Path:
 
 
 def _with_notice(path: Path, adding: bool) -> bytes | None:
-    file = ClaudeSettings.read(path)
-    others, notice = entries.take_out(file.content, lambda command: command.startswith(_MARK))
+    file = SettingsFile.read(path)
+    others, notice = handlers.take_out(file.content, lambda command: command.startswith(_MARK))
     if notice == (_HOOKS if adding else {}):
         return file.saved
-    content = entries.put_in(others, _HOOKS) if adding else others
+    content = handlers.put_in(others, _HOOKS) if adding else others
     return file.saved_with(content) if content else None
 
 
