@@ -30,6 +30,7 @@ class Usage:
     tokens: int
     model: str = ""
     is_estimate: bool = False  # a compaction's, which leaves out the system prompt
+    window: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -79,7 +80,7 @@ class HookEvent:
             new_context=self.moment in (Moment.START, Moment.COMPACTED),
             compacted=self.moment is Moment.COMPACTED,
             forked=self.moment is Moment.FORKED,
-            window=self.window,
+            window=self.window or (usage.window if usage else None),
             model=self.model or (usage.model if usage else ""),
             loaded=self.loaded,
             lacks_instructions=self.lacks_instructions,

@@ -1,5 +1,6 @@
 """Transcripts of one JSON object a line: read whole, from the end, or from a known place."""
 
+import contextlib
 import json
 import os
 import stat
@@ -9,12 +10,14 @@ from typing import Any
 
 import orjson
 
+from waysd.base.redaction import encodable
 from waysd.hosts.host import PayloadError
 from waysd.record.log import Skipped
 
 Row = dict[str, Any]
 
 _FIRST_READ = 32 * 1024
+_FIRST_ROWS = 4
 
 
 def json_object(content: bytes) -> Row:
@@ -86,11 +89,45 @@ def rows(path: Path, skipped: Skipped, containing: tuple[bytes, ...] = ()) -> It
             if line.isspace() or (containing and not any(cue in line for cue in containing)):
                 continue
             try:
-                row = json_object(line)
+                yield json_object(line)
             except PayloadError:
                 skipped.torn_lines += 1
-                continue
-            if isinstance(row.get("type"), str):
-                yield row
-            else:
-                skipped.unknown_events += 1
+
+
+def last_rows(path: str, reach: int, cues: tuple[bytes, ...]) -> Iterator[list[Row]]:
+    """Ever more of the file's end, each time in order, for a reader that cannot go backwards."""
+    found: list[Row] = []
+    wanted = _FIRST_ROWS
+    for row in rows_from_end(path, reach, cues):
+        found.append(row)
+        if len(found) == wanted:
+            yield found[::-1]
+            wanted *= 4
+    yield found[::-1]
+
+
+def row_at(source: Row, *keys: str) -> Row:
+    for key in keys:
+        source = value if isinstance(value := source.get(key), dict) else {}
+    return source
+
+
+def rows_at(source: Row, key: str) -> list[Row]:
+    listed = source.get(key)
+    return [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+
+
+def string_at(source: Row, key: str) -> str:
+    return encodable(value) if isinstance(value := source.get(key), str) else ""
+
+
+def prose_at(source: Row, key: str) -> str:
+    """Which is one string, or a list of parts."""
+    parts = (string_at(part, "text") for part in rows_at(source, key) if not part.get("thought"))
+    return string_at(source, key) or "\n".join(filter(None, parts))
+
+
+def new_rows(path: str, offsets: dict[str, int]) -> Iterator[Row]:
+    for line in new_lines(path, offsets):
+        with contextlib.suppress(PayloadError):
+            yield json_object(line)

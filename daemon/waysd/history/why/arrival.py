@@ -67,5 +67,5 @@ def _delivers(row: Row, way: str, turn: Turn, until: float, *, stopped: bool) ->
     else:
         # Not any tool result, which may be the output of `hookclient send`.
         kind = "tool_result" if stopped else "text"
-        carried = [b for b in blocks_in(row) if b.get("type") == kind and row["type"] == "user"]
+        carried = [b for b in blocks_in(row) if b.get("type") == kind and row.get("type") == "user"]
     return json.dumps(f'Guidance "{way}", from')[1:-1] in json.dumps(carried)

@@ -85,6 +85,9 @@ def _read_file(
     owners: dict[str, str] = {}  # row id to agent: once, subagents shared their parent's file
     time = 0.0
     for row in rows(path, history.skipped):
+        if not isinstance(row.get("type"), str):
+            history.skipped.unknown_events += 1
+            continue
         uuid = _text(row, "uuid")
         if uuid in owners:  # a resumed session repeats rows
             continue
