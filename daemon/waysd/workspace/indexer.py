@@ -4,7 +4,6 @@ import logging
 import threading
 import time
 import weakref
-import zipfile
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -14,7 +13,6 @@ from waysd.base import data
 from waysd.base.errors import Fault
 from waysd.base.reading import FileWatch
 from waysd.engine.way import Root, Way
-from waysd.matching.embedding.adapter import unusable
 from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.embedding.model_files import Model, ModelUnavailableError
 from waysd.matching.embedding.vector_cache import VectorCache
@@ -257,7 +255,7 @@ class Indexer:
         started = time.monotonic()
         try:
             embedder = Embedder(self.model, self.model_folder)
-            _check_heads(embedder.model)
+            trained.trained_with(embedder.model)  # the bundled ways would score worse without it
             self.embedder = embedder
             _log.info("loaded %s in %.1f s", self.model.name, time.monotonic() - started)
         except ModelUnavailableError as error:
@@ -287,21 +285,6 @@ class Indexer:
         job.takes_long |= sum(map(len, job.missing)) > small
         # Many new ways must not silence those whose vectors are there already.
         job.is_due = not job.missing or (job.takes_long and (is_first_step or stage_finished))
-
-
-def _check_heads(model: Model) -> None:
-    """Without its heads, an adapted model would score the bundled ways worse and say nothing."""
-    if not model.adapter:
-        return
-    path = data.fitted(trained.FILE)
-    try:
-        with zipfile.ZipFile(path):  # numpy leaves a file open that is no archive
-            heads = trained.Trained.read(path)
-    except Exception as error:  # zipfile, zlib and numpy each have errors of their own
-        raise unusable(path, error) from error
-    # An adapter that stands in by itself is being tried without heads.
-    if heads.adapter != model.adapter_sha256 and path.parent == model.adapter.parent:
-        raise unusable(path, f"it was not trained with {model.adapter}")
 
 
 def _build(job: IndexJob, embedder: Embedder) -> None:

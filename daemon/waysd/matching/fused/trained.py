@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from waysd.base import data
 from waysd.engine.way import Way, digest_of
+from waysd.matching.embedding.adapter import unusable
 from waysd.matching.embedding.embedder import Vectors
 from waysd.matching.embedding.model_files import Model
 from waysd.matching.fused.passages import Passage, vectors_of
@@ -77,20 +78,26 @@ class Trained:
 
     @classmethod
     def read(cls, path: Path) -> Self:
-        with np.load(path) as saved:
+        with path.open("rb") as file, np.load(file) as saved:
             if saved["version"] != _FORMAT_VERSION:
-                raise ValueError(f"{path} is of version {saved['version']}")
+                raise ValueError(f"its version is {saved['version']}")
             named = str(saved["adapter"]), tuple(saved["keys"].tolist()), saved["codes"]
             numbers = (saved[field.name].astype(np.float32) for field in fields(cls)[4:])
             return cls(*named, float(saved["share"]), *numbers)
 
 
-def trained_with(model: Model) -> Trained | None:
-    """None for any model but the one that was adapted along with it."""
-    trained = _shipped() if model.adapter_sha256 else None
-    return trained if trained and trained.adapter == model.adapter_sha256 else None
-
-
 @cache
-def _shipped() -> Trained:
-    return Trained.read(data.fitted(FILE))
+def trained_with(model: Model) -> Trained | None:
+    """None for a model with no adapter. Raises ModelUnavailableError."""
+    if not model.adapter:
+        return None
+    path = data.fitted(FILE)
+    try:
+        trained = Trained.read(path)
+    except Exception as error:  # zipfile, zlib and numpy each have errors of their own
+        raise unusable(path, error) from error
+    if trained.adapter == model.adapter_sha256:
+        return trained
+    if path.parent != model.adapter.parent:  # an adapter that is being tried without heads
+        return None
+    raise unusable(path, f"it was not trained with {model.adapter}")
