@@ -17,9 +17,11 @@ from waysd.matching.embedding.embedder import Embedder
 from waysd.matching.fused import trained
 
 # The shares of a bundled way's logit, and what is taken off it so that 0.5 is the bar for nine
-# right fires in ten. All four were chosen on the left-out folds.
-_MEANING, _WORDS, _SIGNALS = 0.5, 0.3, 0.2
-_BAR = 0.35
+# right fires in ten. These and the next were chosen on the left-out folds and the golden prompts.
+_MEANING, _WORDS, _SIGNALS = 0.5, 0.3, 0.23
+_BAR = 0.02
+# A way that few real prompts need learns to keep too quiet. So many of them halve its lift.
+_RARE_LIFT, _RARE_PROMPTS = 0.6, 10
 
 
 def write(sessions: Path, left_out: Collection[str], models: Path, folder: Path) -> None:
@@ -34,6 +36,8 @@ def write(sessions: Path, left_out: Collection[str], models: Path, folder: Path)
     adaptation.run(random.Random(0))
     meaning, meaning_bias, gate = (each.detach() for each in adaptation.heads())
     codes, by_stem, words_bias = words.fit(rows, ways)
+    needs = torch.tensor([sum(way.id in row.must for row in rows if row.source) for way in ways])
+    lift = _RARE_LIFT * _RARE_PROMPTS / (_RARE_PROMPTS + needs)
 
     encoder.write(adapter := folder / model_files.ADAPTER)
     trained.Trained(
@@ -43,6 +47,6 @@ def write(sessions: Path, left_out: Collection[str], models: Path, folder: Path)
         share=_SIGNALS,
         meaning=(_MEANING * meaning).numpy(),
         words=(_WORDS * by_stem).numpy(),
-        bias=(_MEANING * meaning_bias + _WORDS * words_bias - _BAR).numpy(),
+        bias=(_MEANING * meaning_bias + _WORDS * words_bias + lift - _BAR).numpy(),
         gate=gate.numpy(),
     ).write(folder / trained.FILE)

@@ -20,6 +20,7 @@ from waysd.matching.logistic import sigmoid
 
 FILE = "bundled.npz"
 _FORMAT_VERSION = 1
+_TRAILING = 0.3  # of a head's gap to the best one, taken off again: the second guess is often wrong
 
 
 def key_of(way: Way) -> str:
@@ -64,6 +65,7 @@ class Trained:
             nearest = self.codes.searchsorted(codes) % len(self.codes)
             known = nearest[self.codes[nearest] == codes]
             row += self.words[known].sum(axis=0) * stem_weight(len(known))
+        heads -= _TRAILING * (heads.max(axis=1, keepdims=True) - heads)
         shift = heads[:, places] + (self.share - 1) * logits
         return np.asarray(shift * (places >= 0), np.float32)
 
