@@ -78,6 +78,11 @@ def test_a_parent_lowers_its_descendants_bar():
     assert outcomes(scan({"a/e": 0.41}, state=compacted)) == {}
 
 
+def test_a_bundled_way_gets_no_boost():
+    child = replace(way("a/b"), root=Root("bundled", "/ways"))
+    assert outcomes(scan({"a": 0.6, "a/b": 0.41}, ways=[child])) == {"a": "fired"}
+
+
 def test_a_child_that_needed_its_parent_is_not_shown_without_it():
     big = [way("a", "x" * 6000), way("z", "x" * 6000)]
     verdict = scan({"z": 0.9, "a": 0.6, "a/b": 0.41, "a/c": 0.55}, ways=big)

@@ -42,7 +42,9 @@ def apply_fire_rule(evidence: Evidence, state: AgentState, settings: Settings) -
         if way.rule and way.id not in evidence.hits:
             continue
         own = settings.of(way)
-        plain, boosted = semantic_bar(own, boosted=False), semantic_bar(own, boosted=True)
+        # A bundled way's head already knows its family, and boosted fires were mostly wrong.
+        has_head = way.root.name == "bundled" and settings.matcher == "fused"
+        plain, boosted = semantic_bar(own, boosted=False), semantic_bar(own, boosted=not has_head)
         floor = own.keyword_floor_probability
         hit, chosen = evidence.hits.get(way.id), (scores.chosen or {}).get(way.id)
         if hit and hit.is_rough and way.id not in evidence.interrupting:

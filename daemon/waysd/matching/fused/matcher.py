@@ -37,6 +37,7 @@ TRAINED = "trained"  # only for a way that has a head
 LEARNT = "learnt"  # only while a fit is in force
 _COLUMNS = (*COLUMNS, TRAINED)
 _LOWEST_LOGIT = -30.0
+_PART_HANDICAP = 0.7  # on a part of a prompt, as the heads were trained on whole ones
 _SETTLING_TWIN = 0.2  # a `relevant_twin` at the cosine from which an irrelevant one vetoes
 
 
@@ -150,6 +151,7 @@ class FusedIndex:
             tokens += len(ids)
             prompts.append(Passage(self._embedder.embed_ids(ids), distinct_stems(words)))
         views = self._tables(prompts, mask)
+        views[1:, self._places >= 0, -1] -= _PART_HANDICAP
         columns, weights = _COLUMNS, self._weights
         if self._taught and on_prompt:
             keyword = np.array([way in keywords for way in self.ids])
