@@ -21,6 +21,8 @@ _RESERVE = 0.15
 # What follows a call waits for nothing. This ends it if the file system does.
 _LAST_RESORT = 1.0
 _ON = ("1", "true", "yes", "on")  # as Claude Code reads its switches
+# By which the daemon tells who is calling, and finds its transcript.
+_TELLTALES = ("COPILOT_CLI", "COPILOT_HOME", "GEMINI_SESSION_ID")
 
 
 class _Expired(BaseException):
@@ -47,16 +49,16 @@ def _run(arguments: list[str]) -> None:
             if not payload or paths.variable("WAYS_OFF") not in ("", "0"):
                 return
             latest = expires + MAX_EXTENSION
-            headers, reply = _ask(payload, expires, can_wait=True)
+            headers, reply = _ask(arguments, payload, expires, can_wait=True)
             if extra := headers.get(b"x-ways-wait"):
                 # A judge may be called. The daemon asks first, so that it matches only once.
                 expires = _set_timer(min(expires + float(extra), latest) - time.time())
-                headers, reply = _ask(payload, expires)
+                headers, reply = _ask(arguments, payload, expires)
             if extra := headers.get(b"x-ways-needs"):
                 # A script must run. Only now do the session's variables leave this process.
                 expires = _set_timer(min(expires + float(extra), latest) - time.time())
                 variables = b"\0".join(b"=".join(pair) for pair in posix.environ.items())
-                headers, reply = _ask(payload, expires, variables + b"\0")
+                headers, reply = _ask(arguments, payload, expires, variables + b"\0")
         finally:
             _set_timer(_LAST_RESORT)
             _signal.signal(_signal.SIGALRM, _exit)
@@ -100,10 +102,14 @@ def _expire_again(lost: "sys.UnraisableHookArgs") -> None:
         _set_timer(0.005)
 
 
+def _option(arguments: list[str], name: str) -> str:
+    return arguments[arguments.index(name) + 1] if name in arguments[:-1] else ""
+
+
 def _deadline(arguments: list[str]) -> float:
     try:
-        seconds = float(arguments[arguments.index("--deadline") + 1])
-    except (ValueError, IndexError):
+        seconds = float(_option(arguments, "--deadline"))
+    except ValueError:
         return DEFAULT_DEADLINE
     return seconds if 0 < seconds <= 600 else DEFAULT_DEADLINE
 
@@ -125,7 +131,12 @@ def _is_on(variable: str) -> bool:
 
 
 def _ask(
-    payload: bytes, expires: float, variables: bytes = b"", *, can_wait: bool = False
+    arguments: list[str],
+    payload: bytes,
+    expires: float,
+    variables: bytes = b"",
+    *,
+    can_wait: bool = False,
 ) -> tuple[dict[bytes, bytes], bytes]:
     short_window = "200000" if _is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT") else ""
     is_interactive = not paths.variable("CLAUDE_CODE_ENTRYPOINT").startswith("sdk")
@@ -139,6 +150,10 @@ def _ask(
         "X-Environment-Bytes": str(len(variables)),
         "X-Context-Window": paths.variable("CLAUDE_CONTEXT_WINDOW") or short_window,
         "X-Agent-Teams": "1" if has_teams else "",
+        "X-Ways-Host": _option(arguments, "--host"),
+        "X-Ways-Event": _option(arguments, "--event"),
+        "X-Hook-Process": str(posix.getpid()),
+        **{f"X-Variable-{name}": paths.variable(name) for name in _TELLTALES},
     }
     return wire.exchange(_connect(), "POST /v1/hook", headers, variables + payload)
 

@@ -43,7 +43,7 @@ def note(reason: str, payload: bytes) -> None:
     """Record why a call went unanswered. Nothing of the payload but its ids is written."""
     ids = (
         re.search(rb'"%s"\s*:\s*"([\w-]{1,64})"' % key, payload[:4096])
-        for key in (b"session_id", b"hook_event_name")
+        for key in (b"(?:session_id|sessionId)", b"hook_event_name")
     )
     session, event = (found[1].decode() if found else "-" for found in ids)
     stamp = time.strftime(TIME_FORMAT, time.gmtime())

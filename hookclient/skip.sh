@@ -54,4 +54,5 @@ EOF
   return 1
 }
 
-"skip_$skip"
+# Other agents run these hooks too, and the notes are not about their calls.
+[ -z "${COPILOT_CLI:-}${CURSOR_VERSION:-}" ] && "skip_$skip"

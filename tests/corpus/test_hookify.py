@@ -7,7 +7,7 @@ import pytest
 from tests.support.home import write_file
 from waysd.corpus.roots import merge, roots_for, scan_root
 from waysd.engine.rules.conditions import on_the_act
-from waysd.hosts.claude.tool_calls import tool_call
+from waysd.hosts.tool_calls import tool_call
 from waysd.matching.acts import act_of
 
 FILE = ".claude/hookify.mine.local.md"

@@ -11,7 +11,7 @@ from tests.support.home import write_file
 from waysd.corpus.way_file import parse_way
 from waysd.engine.rules.conditions import on_the_act
 from waysd.engine.way import Root
-from waysd.hosts.claude.tool_calls import result_of, tool_call
+from waysd.hosts.tool_calls import result_of, tool_call
 from waysd.matching.acts import act_of
 from waysd.workspace.live_world import LiveWorld
 

@@ -13,6 +13,7 @@ from waysd.engine.scores import RegexHit, Score, Scores
 from waysd.engine.settings import Settings
 from waysd.engine.state import AgentState
 from waysd.engine.way import Copy, Kind, Loading, Part, Root, Section, Way
+from waysd.workspace.gathering import touched_by
 
 PROMPT = Frame(Lane.PROMPT)
 
@@ -34,7 +35,7 @@ NESTED = section("api/CLAUDE.md", folder="api", loading=Loading.ON_TOUCH)
 def scan(ways, state, frame=PROMPT, idle=(), window=200_000):
     hits = {way.id: RegexHit("file", "x", 1) for way in ways}
     scores = Scores({way.id: Score(0.9, 0.9, {}) for way in ways})
-    evidence = Evidence(frame.lane, [*ways, *idle], hits, scores, frame=frame)
+    evidence = Evidence(frame.lane, [*ways, *idle], hits, scores, touched=touched_by(frame))
     return decide(evidence, state, window, Settings())
 
 

@@ -6,7 +6,7 @@ import pytest
 
 from tests.support.home import write_way
 from waysd.hosts.claude.entries import our_hooks
-from waysd.hosts.claude.mcp import changed_paths
+from waysd.hosts.mcp import changed_paths
 
 FILE = "src/api/a.ts"
 

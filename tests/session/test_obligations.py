@@ -14,7 +14,7 @@ from tests.support.direct import hookclient
 from tests.support.home import write_way
 from waysd.engine.rules.ledger import MAX_ENTRIES, Entry, Ledger, with_entries
 from waysd.engine.rules.values import Result
-from waysd.hosts.claude.tool_calls import tool_call
+from waysd.hosts.tool_calls import tool_call
 from waysd.workspace.rule_player import RulePlayer
 
 EDIT = ("Edit", {"file_path": "a.py", "old_string": "1", "new_string": "2"}, True, "")

@@ -52,6 +52,11 @@ def key_of(cwd: str, declared: str = "") -> str:
     return os.path.normpath(folder) if os.path.isabs(folder) else ""
 
 
+def is_subagents_worktree(path: str) -> bool:
+    """By its name, which ends in a slash. The disk is not asked."""
+    return "/.claude/worktrees/" in path
+
+
 def identity(key: str) -> str:
     """The same for every spelling of one folder."""
     return os.path.realpath(key)

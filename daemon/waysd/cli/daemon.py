@@ -40,9 +40,13 @@ def serve() -> None:
         raise UserError("a daemon is running already; `hookclient stop` ends it")
 
 
-def hook(deadline: Annotated[float, typer.Option(help="In seconds.")] = DEFAULT_DEADLINE) -> None:
+def hook(
+    deadline: Annotated[float, typer.Option(help="In seconds.")] = DEFAULT_DEADLINE,
+    host: Annotated[str, typer.Option(help="The agent that it is installed for.")] = "",
+    event: Annotated[str, typer.Option(help="For an agent whose payloads name none.")] = "",
+) -> None:
     """The hook itself: a payload on stdin, the reply on stdout. Quickest as `hookclient hook`."""
-    run_and_exit(["--deadline", str(deadline)])
+    run_and_exit(["--deadline", str(deadline), "--host", host, "--event", event])
 
 
 def status(

@@ -13,7 +13,7 @@ from waysd.base.project import upwards
 from waysd.corpus import host_switches, outline
 from waysd.corpus.outline import Piece
 from waysd.corpus.scan import Scan, Search, Yielded
-from waysd.corpus.tool_folders import INSTRUCTIONS
+from waysd.corpus.tool_folders import CLAUDES_OWN, INSTRUCTIONS
 from waysd.engine.way import Copy, Kind, Loading, Root, Section, Way, digest_of, printable
 
 IMPORTS = (Kind.SECTION.value,)
@@ -35,6 +35,7 @@ class _File:
     path: str
     folder: str
     loading: Loading
+    names: tuple[str, ...]  # as in `Section`
     hops: int = 0
 
 
@@ -45,24 +46,34 @@ def roots(search: Search) -> list[Root]:
 
 
 def read(scan: Scan) -> None:
-    top, seen = scan.root.project, set[str]()
     host_switches.note(scan)
-    for first in _files(scan) if top else ():
+    for file, text in filter(None, _reached(scan).values() if scan.root.project else ()):
+        _load(scan, file, text)
+
+
+def _reached(scan: Scan) -> dict[str, tuple[_File, str] | None]:
+    """By real path, each with its text and with all the names that lead to it."""
+    found: dict[str, tuple[_File, str] | None] = {}
+    for first in _files(scan):
         waiting = deque([first])
         while waiting:
             file = waiting.popleft()
-            if (real := os.path.realpath(file.path)) in seen:
+            if (real := os.path.realpath(file.path)) in found:
+                if (known := found[real]) and known[0].folder == file.folder:
+                    names = tuple(sorted({*known[0].names, *file.names}))
+                    found[real] = replace(known[0], names=names), known[1]
                 continue
-            if len(seen) == _MOST_FILES:
+            if len(found) == _MOST_FILES:
                 message = f"not read, nor any after it: {_MOST_FILES} instruction files at most"
                 scan.problems.append(Problem(file.path, 1, message))
-                return
-            seen.add(real)
-            if not _is_prose(real, top):
+                return found
+            found[real] = None
+            if not _is_prose(real, scan.root.project):
                 scan.problems.append(Problem(file.path, 1, "not read: it links to no Markdown"))
             elif text := scan.watch.read_or_report(file.path, scan.problems, _FILE_BYTES):
-                _load(scan, file, text)
+                found[real] = file, text
                 waiting += _imported(scan, file, text)
+    return found
 
 
 def notice(scan: Scan, places: Iterable[str]) -> bool:
@@ -99,7 +110,8 @@ def settled(ways: dict[str, Way]) -> dict[str, Way]:
             covers = not original.folder or f"{section.folder}/".startswith(original.folder + "/")
             if covers and first.path != way.path and texts <= held:
                 if texts == held and (known := kept[first.id].section):
-                    copies = (*known.copies, Copy(way.loaded_as, section.loading, section.folder))
+                    copy = Copy(way.loaded_as, section.loading, section.folder, section.names)
+                    copies = (*known.copies, copy)
                     kept[first.id] = replace(first, section=replace(known, copies=copies))
                 del kept[way.id]
                 break
@@ -115,15 +127,15 @@ def _files(scan: Scan) -> Iterator[_File]:
     top = scan.root.project
     known = (path for path in scan.watch.expected if os.path.isfile(path))
     nested = {os.path.dirname(path).removesuffix("/.claude") for path in known} | set(_walk(top))
-    has_own = any(os.path.isfile(f"{top}/{name}") for name in INSTRUCTIONS[:-1])
+    has_own = any(os.path.isfile(f"{top}/{name}") for name in CLAUDES_OWN)
     for folder in [top, *sorted(nested - {top})]:
         for name in INSTRUCTIONS:
             scan.watch.add(path := f"{folder}/{name}")
             loading = Loading.AT_START if folder == top else Loading.ON_TOUCH
-            if has_own and name == INSTRUCTIONS[-1]:
+            if name not in CLAUDES_OWN and (has_own or name != "AGENTS.md"):
                 loading = Loading.NEVER
             if os.path.isfile(path):
-                yield _File(path, printable(folder[len(top) + 1 :]), loading)
+                yield _File(path, printable(folder[len(top) + 1 :]), loading, (name,))
 
 
 def _walk(top: str) -> Iterator[str]:
@@ -159,7 +171,8 @@ def _imported(scan: Scan, file: _File, text: str) -> Iterator[_File]:
         else:
             scan.watch.add(path)
             if os.path.isfile(path):
-                yield replace(file, path=path, hops=file.hops + 1)
+                names = tuple(f"@{it.lstrip('@')}" for it in file.names)
+                yield replace(file, path=path, names=names, hops=file.hops + 1)
                 continue
             cause = "there is no such file"
         message = f"`@{name}` is not read: {cause}"
@@ -202,6 +215,7 @@ def _parse(text: str, file: _File, form: str, root: Root) -> Yielded:
             section=Section(
                 *(shown, piece.first_line, piece.last_line, piece.headings, piece.is_overview),
                 *(file.folder, file.loading, tuple(piece.parts)),
+                names=file.names,
             ),
         )
         for piece, name in zip(pieces, _names(pieces), strict=True)

@@ -11,7 +11,8 @@ KINDS = {
     "copilot": "**/*.instructions.md",
 }
 HOOKIFY = ".claude/hookify.*.local.md"
-INSTRUCTIONS = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md", "AGENTS.md")
+CLAUDES_OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
+INSTRUCTIONS = (*CLAUDES_OWN, "AGENTS.md", "GEMINI.md")
 OWN_SKILLS = ("ways-tests", "ways-rule")
 
 

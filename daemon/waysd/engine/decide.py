@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from waysd.engine import cooldown, fading, interrupts, rendering
+from waysd.engine import cooldown, fading, interrupts, rendering, waiting
 from waysd.engine.checks import due_checks
 from waysd.engine.decision import FEEDBACK, Decision, Outcome
 from waysd.engine.evidence import Evidence
 from waysd.engine.fire_rule import apply_fire_rule, matches_by_state
 from waysd.engine.lanes import Lane
 from waysd.engine.settings import Settings
-from waysd.engine.state import AgentState, Mark
+from waysd.engine.state import AgentState, Mark, Waiting
 from waysd.engine.team_first import TeamFirst
 from waysd.engine.way import CORE, Way, ancestors
 
@@ -56,7 +56,7 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
             if w.section or w.loaded_as not in state.loaded or w.id in guards
         ]
         evidence = replace(evidence, ways=unseen)
-    state = fading.with_touch(state, evidence.frame, evidence.ways)
+    state = fading.with_touch(state, evidence.touched, evidence.ways, evidence.habits)
     found = {
         d.way.id: d
         for d in apply_fire_rule(everyone, state, settings)
@@ -66,7 +66,9 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
     if everyone is not evidence:
         heard = set(evidence.ways)
         found = {way: d for way, d in found.items() if d.way in heard}
-    for match in (*matches_by_state(evidence, state, window), *team.stand_ins()):
+    overdue = list(waiting.due(evidence, state))
+    late_ways = (match for match in overdue if not match.check)
+    for match in (*matches_by_state(evidence, state, window), *team.stand_ins(), *late_ways):
         if match.way.id not in found or found[match.way.id].outcome is not Outcome.MATCHED:
             found[match.way.id] = match
     matches = _in_rank_order(d for d in found.values() if d.outcome is Outcome.MATCHED)
@@ -76,22 +78,30 @@ def decide(evidence: Evidence, state: AgentState, window: int, settings: Setting
         m.way: reply.reason(m.way)
         for m in matches
         if m.way.id in evidence.interrupting and m.hit and m.hit.on_the_act
+        if evidence.habits.can_stop
     }
     attempt, is_at_stop = evidence.attempt, evidence.lane is Lane.STOP
     if is_at_stop:
-        objecting = [w for w in offended if not interrupts.is_told(state, attempt, offended[w])]
+        objecting = [w for w in offended if reply.breach(w) not in state.stops]
     else:
         objecting = interrupts.objecting(offended, attempt, state, window, settings)
     stopping = {way.id for way in objecting}
     for match in sorted(matches, key=lambda match: match.way.id not in stopping):
         reply.take(reply.admit(replace(match, interrupts=match.way.id in stopping)))
-    for check in due_checks(evidence, reply.state, settings):
+    checks = [
+        *(match for match in overdue if match.check),
+        *due_checks(evidence, reply.state, settings),
+    ]
+    for check in {each.way.id: each for each in checks}.values():
         reply.add_check(check)
     pulled = {d.way for d in reply.decisions if d.in_place_of}
     misses = [d for d in found.values() if d.outcome is not Outcome.MATCHED and d.way not in pulled]
     after, shown = reply.state, [d for d in reply.decisions if d.shown]
     for way in (d.way for d in shown if d.fault):
-        after = interrupts.with_told(after, attempt, reply.reason(way))
+        after = interrupts.with_told(after, reply.breach(way))
+    if state.waiting or not evidence.carries_text:
+        breaches = {d.way.id: reply.breach(d.way) for d in reply.decisions if d.fault}
+        after = replace(after, waiting=waiting.left(evidence, state, reply.decisions, breaches))
     if offended and not is_at_stop:
         reasons = tuple(offended[d.way] for d in shown if d.interrupts)
         after = interrupts.with_attempt(after, attempt, reasons)
@@ -120,15 +130,26 @@ class _Reply:
             epoch=state.epoch + evidence.lane.rules.epoch,
             topic=state.topic if evidence.topic is None else evidence.topic,
         )
-        self._room = rendering.BUDGET + len(rendering.SEPARATOR)
+        self._room = evidence.habits.room
+        self._left = self._room.size + len(rendering.SEPARATOR)
         self.decisions: list[Decision] = []
 
     def reason(self, way: Way) -> str:
         return interrupts.reason(way, self._evidence.breaches.get(way.id, ""))
 
+    def breach(self, way: Way) -> str:
+        was = None if way.id in self._evidence.breaches else self._waited(way)
+        return (
+            was.breach if was else interrupts.breach_name(self._evidence.attempt, self.reason(way))
+        )
+
+    def _waited(self, way: Way) -> Waiting | None:
+        is_new = self._evidence.lane is Lane.PROMPT or not self.state.waiting
+        return None if is_new else self.state.waiting.get(waiting.key_of(way.kind, way.id))
+
     def _is_cooling(self, match: Decision, mark: Mark) -> bool:
         if match.fault:
-            return interrupts.is_told(self.state, self._evidence.attempt, self.reason(match.way))
+            return self.breach(match.way) in self.state.stops
         quiet = cooldown.quiet_tokens(match.way, mark.fires, self._window, self._settings)
         return mark.position is not None and self.state.position - mark.position <= quiet
 
@@ -145,12 +166,17 @@ class _Reply:
         if not match.interrupts and self._is_cooling(match, mark):
             held = replace(match, outcome=Outcome.HELD_REFIRE, is_repeat_hold=mark.has_held)
             return self._counted(held, mark.fires)
-        if way.section and (since := fading.fresh_since(way, state)) is not None:
+        if (
+            way.section
+            and (since := fading.fresh_since(way, state, self._evidence.habits)) is not None
+        ):
             held = replace(match, outcome=Outcome.HELD_FRESH, loaded_at=since)
             return replace(held, quiet_tokens=fading.FRESH_TOKENS)
         judgement = self._evidence.verdicts.get(way.id)
         if judgement and judgement.blocks and match.can_be_vetoed:
             return replace(match, outcome=Outcome.JUDGE_BLOCK)
+        if not (match.interrupts or self._evidence.carries_text):
+            return replace(match, outcome=Outcome.HELD_HOST)
         shown_ancestors = tuple(filter(state.in_context, ancestors(way.id)))
         if match.needs_parent and not shown_ancestors:
             blocked = {d.way.id for d in self.decisions if d.outcome is Outcome.JUDGE_BLOCK}
@@ -158,7 +184,8 @@ class _Reply:
                 return replace(match, outcome=Outcome.ANCESTOR_BLOCK, blocked_ancestor=cause)
             return replace(match, outcome=Outcome.HELD_PARENT)
         output = self._evidence.macro_output.get(way.id, "")
-        text = rendering.render(way, output, self._evidence.subject, match.fault)
+        subject = was.subject if (was := self._waited(way)) else self._evidence.subject
+        text = rendering.render(way, output, subject, match.fault, self._room)
         if not self._fits(text):
             return replace(match, outcome=Outcome.HELD_CONTEXT_CAP)
         showing = Outcome.FIRED if mark.position is None else Outcome.REDISCLOSED
@@ -184,7 +211,7 @@ class _Reply:
             mark = Mark(way.digest, decision.fires, state.position, state.epoch)
             self._marks[way.id] = cooldown.marked(way, mark, self._marks)
         if decision.shown:
-            self._room -= rendering.units(rendering.SEPARATOR + decision.text)
+            self._left -= self._room.units(rendering.SEPARATOR + decision.text)
 
     def add_check(self, check: Decision) -> None:
         """A way that has not been shown comes with its check. They fit together or not at all."""
@@ -194,9 +221,11 @@ class _Reply:
                 if all(match.way is not taken.way for taken in self.decisions):
                     self.take(self.admit(match))
             return
-        text = rendering.render_check(
-            check.way, anchored=bool(check.check and check.check.anchored)
-        )
+        if not self._evidence.carries_text:
+            self.take(replace(check, outcome=Outcome.HELD_HOST))
+            return
+        anchored = bool(check.check and check.check.anchored)
+        text = rendering.render_check(check.way, anchored=anchored, room=self._room)
         pulled = None
         if not self.state.in_context(check.way.id):
             way = next((way for way in self._evidence.ways if way.id == check.way.id), None)
@@ -211,7 +240,7 @@ class _Reply:
         self.take(replace(check, outcome=outcome, text=text if fits else ""))
 
     def _fits(self, text: str) -> bool:
-        return rendering.units(rendering.SEPARATOR + text) <= self._room
+        return self._room.units(rendering.SEPARATOR + text) <= self._left
 
     def _counted(self, decision: Decision, fires: int) -> Decision:
         quiet = cooldown.quiet_tokens(decision.way, fires, self._window, self._settings)

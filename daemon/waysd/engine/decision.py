@@ -19,6 +19,7 @@ class Outcome(StrEnum):
     HELD_FRESH = "held_fresh"  # a section, which the host loaded not long ago
     HELD_COVERED = "held_covered"  # a bundled way, whose work the team's guidance speaks of
     HELD_CONTEXT_CAP = "held_context_cap"
+    HELD_HOST = "held_host"  # the event carries no text, so it waits for one that does
     HELD_PARENT = "held_parent"
     JUDGE_BLOCK = "judge_block"
     ANCESTOR_BLOCK = "ancestor_block"  # it matched only on the boost of a way that was blocked

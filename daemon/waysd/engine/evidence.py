@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any, TypeVar, cast
 
 from waysd.engine.covers import Cover
-from waysd.engine.frame import Frame
+from waysd.engine.habits import USUAL, Habits
 from waysd.engine.interrupts import Attempt
 from waysd.engine.lanes import Lane
 from waysd.engine.scores import RegexHit, Scores
@@ -69,7 +69,9 @@ class Evidence:
     macro_output: Mapping[str, str] = field(default_factory=dict)
     verdicts: Mapping[str, Judgement] = field(default_factory=dict)  # no verdict, no veto
     corrected: Mapping[str, bool] = field(default_factory=dict)  # the user says if it must fire
-    frame: Frame | None = None  # of a session; the host may load guidance for what it touches
+    habits: Habits = USUAL
+    carries_text: bool = True
+    touched: str = ""  # a file for whose folder the host now loads the instructions
     topic: Topic | None = None  # of a prompt, for the calls that follow it
     subject: str = ""  # picks the section of an oversized file
     covers: Sequence[Cover] = ()  # less those of ways whose `when` does not hold

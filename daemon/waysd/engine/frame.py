@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from waysd.engine.habits import USUAL, Habits
 from waysd.engine.lanes import Lane
 
 __all__ = ["Frame", "Lane"]
@@ -14,7 +15,7 @@ class Frame:
     command: str = ""
     path: str = ""
     cwd: str = ""
-    context: str = ""  # what Claude said just before
+    context: str = ""  # what the agent said just before
     tool: str = ""
     event: str = ""  # the hook event, on tool lanes
     project: str = ""
@@ -22,3 +23,5 @@ class Frame:
     typed: str = field(default="", repr=False)
     other_paths: tuple[str, ...] = ()  # if a call changes more files than `path`
     fingerprint: str = ""  # of a tool call: its repeats have the same, and no other call has
+    carries_text: bool = True  # the host passes on what is added at this event
+    habits: Habits = field(default=USUAL, repr=False)  # of the host

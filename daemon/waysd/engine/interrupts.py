@@ -49,14 +49,13 @@ def with_attempt(state: AgentState, attempt: Attempt, reasons: tuple[str, ...]) 
     return _with_stop(state, attempt.key, stop)
 
 
-def is_told(state: AgentState, attempt: Attempt, reason: str) -> bool:
-    """Whether this very breach of a rule has been named in this context."""
-    return f"{attempt.key} {reason}" in state.stops
+def breach_name(attempt: Attempt, reason: str) -> str:
+    """Among the stops, it says that this very breach of a rule has been named in this context."""
+    return f"{attempt.key} {reason}"
 
 
-def with_told(state: AgentState, attempt: Attempt, reason: str) -> AgentState:
-    stop = Stop("", (), state.position, has_passed=True)
-    return _with_stop(state, f"{attempt.key} {reason}", stop)
+def with_told(state: AgentState, breach: str) -> AgentState:
+    return _with_stop(state, breach, Stop("", (), state.position, has_passed=True))
 
 
 def _with_stop(state: AgentState, key: str, stop: Stop) -> AgentState:

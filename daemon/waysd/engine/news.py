@@ -16,6 +16,7 @@ class News:
     is_first: bool = False  # nothing is known of the agent
     reading: int | None = None  # tokens of context, by the transcript
     is_estimate: bool = False  # no reply has come since the compaction that gave the reading
+    growth: int = 0  # in tokens, as guessed for want of a reading
     baseline: int | None = None  # the reading of this context's first reply
     # The readings at which a rewind has taken back what was shown. None: there is no telling.
     rewound: tuple[int, ...] | None = ()
@@ -50,6 +51,9 @@ def with_news(state: AgentState, news: News, briefed: AgentState | None = None) 
         state = replace(state, is_estimate=news.is_estimate)
     if news.new_context:
         state = with_new_context(state, news.reading, compacted=news.compacted)
+    if news.growth:
+        position = state.position + news.growth
+        state = replace(state, position=position, is_guessed=not state.is_measured)
     if news.loaded.startswith("/"):  # a file, and not a skill
         state = replace(state, loaded_at={news.loaded: state.position, **state.loaded_at})
     if news.reply is not None:

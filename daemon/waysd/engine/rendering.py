@@ -1,14 +1,15 @@
-"""Guidance as Claude reads it, and the room there is for it."""
+"""Guidance as the agent reads it, and the room there is for it."""
 
 import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from waysd.engine.way import Kind, Part, Section, Way, printable
 from waysd.engine.words import stems
 
-# Past this many UTF-16 units, Claude Code gives the model a preview and a path instead.
+# The most that one reply holds, in UTF-16 units. A host may have less room.
 BUDGET = 10_000
 SEPARATOR = "\n\n"
 RETRY_NOTE = (
@@ -44,8 +45,26 @@ what a capable newcomer would get wrong. The whole body is injected, comments in
 _FENCE_OR_HEADING = re.compile(r"^(?:(```|~~~)|#{1,3} )", re.MULTILINE)
 
 
-def units(text: str) -> int:
-    return len(text.encode("utf-16-le")) // 2
+@dataclass(frozen=True, slots=True)
+class Room:
+    """How much text a host passes on whole, in the code units of an encoding."""
+
+    size: int
+    encoding: str
+
+    def units(self, text: str) -> int:
+        return len(text.encode(self.encoding)) // self._width
+
+    def cut(self, text: str, units: int) -> str:
+        return text.encode(self.encoding)[: self._width * units].decode(self.encoding, "ignore")
+
+    @property
+    def _width(self) -> int:
+        return len(" ".encode(self.encoding))
+
+
+ROOM = Room(BUDGET, "utf-16-le")
+units = ROOM.units
 
 
 def estimated_tokens(text: str) -> int:
@@ -62,23 +81,26 @@ def without_placeholder(body: str) -> str:
     return "" if re.fullmatch(r"(?:# .*)?", rest.strip()) else rest
 
 
-def render(way: Way, macro_output: str = "", subject: str = "", fault: str = "") -> str:
-    """Never longer than the budget. Empty if the way has nothing to say."""
+def render(
+    way: Way, macro_output: str = "", subject: str = "", fault: str = "", room: Room = ROOM
+) -> str:
+    """Never longer than the room. Empty if the way has nothing to say."""
     if way.section:
-        return _reminder(way, way.section, subject)
+        return _reminder(way, way.section, subject, room)
     body = way.nudge or without_placeholder(way.body)
     if macro_output:
         body = f"{macro_output}\n\n{body}" if way.macro == "prepend" else f"{body}\n{macro_output}"
     if fault:
-        return _labelled("Rule", way, fault + SEPARATOR + body.strip("\n")).rstrip()
-    return _labelled("Guidance", way, body.strip("\n"), subject) if body.strip() else ""
+        return _labelled("Rule", way, fault + SEPARATOR + body.strip("\n"), room).rstrip()
+    return _labelled("Guidance", way, body.strip("\n"), room, subject) if body.strip() else ""
 
 
-def render_check(check: Way, *, anchored: bool) -> str:
-    return _labelled("Check", check, f"{check.anchor}\n\n{check.body}" if anchored else check.body)
+def render_check(check: Way, *, anchored: bool, room: Room = ROOM) -> str:
+    body = f"{check.anchor}\n\n{check.body}" if anchored else check.body
+    return _labelled("Check", check, body, room)
 
 
-def _reminder(way: Way, section: Section, subject: str) -> str:
+def _reminder(way: Way, section: Section, subject: str, room: Room) -> str:
     body, lines = way.body.strip("\n"), f"{section.first_line}-{section.last_line}"
     parts = _applying(section.parts, subject) if len(body) > _LONG_SECTION else section.parts
     if len(parts) < len(section.parts):
@@ -91,7 +113,7 @@ def _reminder(way: Way, section: Section, subject: str) -> str:
         cited = ", ".join(f"{run[0].first_line}-{run[-1].last_line}" for run in runs)
         body, lines = _joined(section.headings, parts), f"{cited} of {lines}"
     source = f"this project's own {printable(section.file)}, lines {lines}"
-    return _labelled("Guidance", way, body, subject, source)
+    return _labelled("Guidance", way, body, room, subject, source)
 
 
 def _applying(parts: Sequence[Part], subject: str) -> list[Part]:
@@ -118,17 +140,17 @@ def _joined(headings: Sequence[str], parts: Sequence[Part]) -> str:
     return text.lstrip("\n")
 
 
-def _labelled(noun: str, way: Way, body: str, subject: str = "", source: str = "") -> str:
+def _labelled(
+    noun: str, way: Way, body: str, room: Room, subject: str = "", source: str = ""
+) -> str:
     source = source or _SOURCES.get(way.root.name) or f"the ways in {printable(way.root.path)}"
     label = f'{noun} "{way.id}", from {source}:\n'
-    if units(label + body) <= BUDGET:
+    if room.units(label + body) <= room.size:
         return label + body
     # A way's author put first what matters most. Other tools' files are manuals.
     text = label + (body if way.kind in (Kind.WAY, Kind.CHECK) else _best_first(body, subject))
     note = f"\n\n[Excerpt: this way is too long to show whole. Read {printable(way.path)}]"
-    excerpt = text.encode("utf-16-le")[: 2 * (_EXCERPT_UNITS - units(note))].decode(
-        "utf-16-le", "ignore"
-    )
+    excerpt = room.cut(text, _EXCERPT_UNITS - room.units(note))
     line_end = excerpt.rfind("\n")
     cut_at_line = excerpt != text and line_end > len(excerpt) // 2
     return (excerpt[:line_end] if cut_at_line else excerpt).rstrip() + note

@@ -4,6 +4,9 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
+from waysd.engine.decision import CheckFigures
+from waysd.engine.scores import RegexHit
+
 _T = TypeVar("_T")
 
 # The count dips whenever thinking is dropped from the context. A fall below this share of a way's
@@ -41,11 +44,26 @@ class Stop:
 
 
 @dataclass(frozen=True, slots=True)
+class Waiting:
+    """A match that the host could not pass on, as its `Decision` had it."""
+
+    trigger: str
+    hit: RegexHit | None
+    score: float | None
+    needs_parent: bool
+    check: CheckFigures | None
+    fires: int
+    subject: str  # of its frame
+    breach: str  # of a rule: the name by which it counts as told
+
+
+@dataclass(frozen=True, slots=True)
 class AgentState:
     marks: Mapping[str, Mark] = field(default_factory=dict)
     stops: Mapping[str, Stop] = field(default_factory=dict)  # by a hash of the call
     check_fires: Mapping[str, int] = field(default_factory=dict)
-    loaded: tuple[str, ...] = ()  # skills and rules that Claude Code has loaded itself
+    waiting: Mapping[str, Waiting] = field(default_factory=dict)
+    loaded: tuple[str, ...] = ()  # skills and rules that the host has loaded itself
     loaded_at: Mapping[str, int] = field(default_factory=dict)  # where it loaded each file
     opening: int = 0  # the position of this context's first reply
     lacks_instructions: bool = False  # a subagent that was started without CLAUDE.md
@@ -55,9 +73,10 @@ class AgentState:
     compactions: int = 0
     position: int = 0  # tokens of context
     is_estimate: bool = False  # that count is of a summary, without the system prompt
+    is_guessed: bool = False  # it is only what the hooks have seen
     # What the transcript said at the last compaction. It goes on saying so for a moment.
     stale_position: int | None = None
-    window: int | None = None  # as Claude Code last reported it
+    window: int | None = None  # as the host last reported it
     model: str = ""
     reply: str = ""  # both ends of Claude's last reply, until a prompt answers it
     is_reply_private: bool = False  # it was given during a pause, so it is not looked up either
@@ -70,7 +89,7 @@ class AgentState:
     @property
     def is_measured(self) -> bool:
         """Whether a reply has told the size of this context."""
-        return self.position > 0 and not self.is_estimate
+        return self.position > 0 and not (self.is_estimate or self.is_guessed)
 
     def in_context(self, way_id: str) -> bool:
         mark = self.marks.get(way_id)
@@ -87,7 +106,7 @@ def with_position(
     if rewound is None and reading < state.position:
         beyond = min(beyond, reading + _DIP_TOKENS)
     state = _forgetting(state, lambda position: position > beyond or position in (rewound or ()))
-    return replace(state, position=reading, stale_position=None)
+    return replace(state, position=reading, stale_position=None, is_guessed=False)
 
 
 def with_baseline(state: AgentState, baseline: int) -> AgentState:
@@ -110,13 +129,14 @@ def with_new_context(state: AgentState, reading: int | None, *, compacted: bool)
     return replace(
         _forgetting(state, lambda _: True),
         check_fires={},
-        loaded=() if compacted else state.loaded,  # at a start, Claude Code may have been first
+        loaded=() if compacted else state.loaded,  # at a start, the host may have been first
         loaded_at={} if compacted else dict.fromkeys(state.loaded_at.keys() & state.loaded, 0),
         opening=0,
         epoch=0,
         compactions=state.compactions + compacted,
         position=0,
         is_estimate=False,
+        is_guessed=False,
         stale_position=reading if compacted else None,
         reply=state.reply if compacted else "",
     )
@@ -151,6 +171,7 @@ def with_showings_undone(now: AgentState, reserved: AgentState, earlier: AgentSt
         now,
         marks=undone(now.marks, reserved.marks, earlier.marks),
         stops=undone(now.stops, reserved.stops, earlier.stops),
+        waiting={**earlier.waiting, **now.waiting},
         check_fires=undone(now.check_fires, reserved.check_fires, earlier.check_fires),
     )
 

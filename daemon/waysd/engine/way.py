@@ -68,6 +68,7 @@ class Copy:
     path: str
     loading: Loading
     folder: str = ""
+    names: tuple[str, ...] = ()  # as in `Section`
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,6 +84,8 @@ class Section:
     loading: Loading = Loading.AT_START
     parts: tuple[Part, ...] = ()  # all of it but its headings, in order
     copies: tuple[Copy, ...] = ()  # it counts as loaded if any of them is
+    # The instruction files of its folder that are this file or, after `@`, that import it.
+    names: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, slots=True, eq=False)

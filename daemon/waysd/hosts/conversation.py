@@ -72,7 +72,9 @@ Entry = Opened | Typed | Replied | Called | Ended | Added | Usage | Compacted
 class Reader(Protocol):
     """The `transcript` module of a host."""
 
-    USAGE_CUES: tuple[bytes, ...]  # a line that bears on the size of the context holds one
+    @property
+    def USAGE_CUES(self) -> tuple[bytes, ...]:
+        """A line that bears on the size of the context holds one."""
 
     def folder(self) -> Path:
         """Beneath which the host keeps its transcripts."""

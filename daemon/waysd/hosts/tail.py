@@ -8,7 +8,7 @@ from pathlib import Path
 
 from waysd.base.project import normalised
 from waysd.base.redaction import clean
-from waysd.engine.rules.values import ToolCall
+from waysd.engine.rules.values import Result, ToolCall
 from waysd.hosts import conversation as said
 from waysd.hosts.host import Logged, Usage
 from waysd.hosts.jsonl import last_rows, new_rows, string_at
@@ -69,6 +69,13 @@ class Tail:
                 elif isinstance(entry, said.Called) and entry.call_id == earlier_id:
                     return has_result or (False if is_later else None)
         return True
+
+    def result_of(self, transcript: str, call_id: str) -> Result | None:
+        for entries in self._latest_first(transcript, _RESULT_REACH):
+            for entry in entries:
+                if isinstance(entry, said.Ended | said.Called) and entry.call_id == call_id:
+                    return entry.result if isinstance(entry, said.Ended) else None
+        return None
 
     def logged_since(self, transcript: str, offsets: dict[str, int]) -> Iterator[Logged]:
         cwd = ""

@@ -22,6 +22,8 @@ def act_of(call: ToolCall, project: str) -> Act:
     """`project` is the folder in which the session began."""
     act = Act(call.id, (), call.result, in_background=call.in_background)
     act = replace(act, tool=call.tool, arguments=call.arguments)
+    if call.changes:
+        return replace(act, steps=call.changes)
     if not call.command:
         paths = (normalised(path, project or call.cwd) for path in call.paths)
         return replace(act, steps=tuple(Change(path, call.edits) for path in paths))

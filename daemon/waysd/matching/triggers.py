@@ -172,7 +172,7 @@ class _Act:
                 if span := way.files.search(os.fsencode(path)):
                     return _hit(span, "file", on_the_act=True)
         # Claude Code loads its own rules for its file tools alone.
-        is_unseen = self._views or self._frame.tool.startswith("mcp__")
+        is_unseen = self._views or frame.tool.startswith("mcp__") or not frame.habits.loads_rules
         if way.paths and (is_unseen or way.kind is not Kind.CLAUDE_RULE):
             for path in in_project():
                 if (specificity := way.paths.specificity(path)) is not None:

@@ -9,7 +9,7 @@ from waysd.engine.decision import CheckFigures, Decision, Outcome
 from waysd.engine.rendering import estimated_tokens
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
-from waysd.record.formats import EVENT_VERSION, MAIN_AGENT
+from waysd.record.formats import DEFAULT_HOST, EVENT_VERSION, MAIN_AGENT
 
 Event = dict[str, str]
 _Fields = dict[str, object]
@@ -17,6 +17,7 @@ _Fields = dict[str, object]
 _REASONS = {
     Outcome.HELD_REFIRE: "refire",
     Outcome.HELD_CONTEXT_CAP: "context_cap",
+    Outcome.HELD_HOST: "host",
     Outcome.HELD_PARENT: "parent_withheld",
     Outcome.HELD_FEEDBACK: "feedback",
     Outcome.HELD_COVERED: "covered",
@@ -33,14 +34,20 @@ class Origin:
     session: str
     agent: str
     team: str = ""
+    host: str = DEFAULT_HOST
 
     @property
     def scope(self) -> str:
         return "agent" if self.agent == MAIN_AGENT else "teammate" if self.team else "subagent"
 
+    @property
+    def named_host(self) -> dict[str, str]:
+        return {} if self.host == DEFAULT_HOST else {"host": self.host}
+
     def event(self, name: str, fields: Mapping[str, object]) -> Event:
         """Every value is a string, and a field with no value is left out."""
         common = {"project": self.project, "session": self.session, "agent_id": self.agent}
+        common |= self.named_host
         every = {"ts": self.ts, "event": name, **fields, **common, "frame": self.frame}
         return {k: _as_text(v) for k, v in every.items() if v is not None} | {"v": EVENT_VERSION}
 

@@ -8,6 +8,7 @@ from hookclient.recovery import TIME_FORMAT
 from waysd.base.project import in_main_checkout
 
 EVENT_VERSION = "1"
+DEFAULT_HOST = "claude"  # of a frame or an event that names none
 MAIN_AGENT = "main"
 # With the id of an Agent call, this stands for the subagent that the call will start.
 DISPATCH_PREFIX = "dispatch-"

@@ -20,6 +20,8 @@ def frame_detail(frame: Frame, *, with_text: bool) -> dict[str, Any]:
     """The frame must have been redacted."""
     names = (*TEXT_FIELDS, *OTHER_FIELDS) if with_text else OTHER_FIELDS
     kept = {name: value for name in names if (value := getattr(frame, name))}
+    if not frame.carries_text:
+        kept["mute"] = True
     # The length helps to find a prompt again in the transcript.
     return kept if with_text else kept | {"no_text": True, "length": len(frame.text)}
 

@@ -11,7 +11,7 @@ from typing import Any
 import orjson
 
 from hookclient import paths
-from waysd.record.formats import MAIN_AGENT, PROBE_PREFIX
+from waysd.record.formats import DEFAULT_HOST, MAIN_AGENT, PROBE_PREFIX
 from waysd.record.log import Event, number
 from waysd.record.store_file import open_store
 
@@ -97,6 +97,13 @@ def loaded_by_claude(session: str, until: Turn) -> set[str]:
 def last_frames() -> list[tuple[str, str, str, str]]:
     """Each session's: its time, its id, the session and the project."""
     return _query("SELECT ts, max(id), session, project FROM frames GROUP BY session")
+
+
+def last_heard() -> dict[str, str]:
+    """The time of each host's last call, among the latest."""
+    latest = "SELECT ts, detail FROM frames ORDER BY id DESC LIMIT 20000"
+    host = "coalesce(json_extract(detail, '$.host'), ?)"
+    return dict(_query(f"SELECT {host}, max(ts) FROM ({latest}) GROUP BY 1", DEFAULT_HOST))
 
 
 def last_ways_roots() -> str:

@@ -9,6 +9,7 @@ from typing import Any
 from hookclient import __version__, paths
 from waysd.base.errors import Problem, shortened
 from waysd.judge import status as judge_status
+from waysd.record.formats import timestamp
 from waysd.server.service import Service
 from waysd.workspace.indexer import Indexer
 
@@ -78,6 +79,8 @@ def report(service: Service, project: str, *, alone: bool = False) -> dict[str, 
             "embedded_since_start": sum(indexer.texts_embedded for indexer in library.indexers),
         },
         "ignored_payloads": dict(counts.ignored),
+        "unknown_callers": dict(counts.unknown_callers),
+        "hosts": service.heard_earlier | {host: timestamp(at) for host, at in counts.heard.items()},
         "latency_ms": _percentiles(sorted(counts.latencies)),
     }
 

@@ -6,6 +6,7 @@ import os
 import threading
 import time
 import traceback
+from collections.abc import Hashable
 from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakValueDictionary
 
@@ -16,14 +17,16 @@ from starlette.requests import ClientDisconnect
 from hookclient import paths
 from hookclient.hook import MAX_PAYLOAD_BYTES
 from waysd.corpus.reader import patience
-from waysd.hosts.claude.adapter import ClaudeCode
-from waysd.hosts.host import Host, PayloadError
+from waysd.hosts.host import PayloadError, Signs
+from waysd.hosts.jsonl import json_object
+from waysd.hosts.known import UnknownCallerError, recognise
+from waysd.record.formats import PROBE_PREFIX
 from waysd.server.service import Service
 from waysd.session.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeError
 from waysd.workspace.recent import Recent
 
 _log = logging.getLogger(__name__)
-_HOSTS: dict[str, Host] = {"claude": ClaudeCode()}
+_VARIABLE = "x-variable-"
 # Enough that prompts waiting for an index leave threads free for tool calls.
 _THREADS_OF_A_PROJECT = 32
 THREADS = 8 * _THREADS_OF_A_PROJECT  # each is started only when all others are busy
@@ -37,20 +40,20 @@ _TWINS_REMEMBERED = 1024
 
 
 class Twins:
-    """With the plugin beside the installed hooks, every payload arrives twice. One is answered."""
+    """An event may run a plugin's hook, a project's and the user's. One is answered."""
 
     def __init__(self) -> None:
-        self._first: Recent[int, tuple[bool, float]] = Recent(_TWINS_REMEMBERED)
+        self._first: Recent[int, tuple[Hashable, float]] = Recent(_TWINS_REMEMBERED)
 
-    def is_second(self, payload: bytes, *, from_plugin: bool) -> bool:
-        """The side that sent a payload first may send it again: a call can take several rounds."""
+    def is_second(self, event: Hashable, side: Hashable) -> bool:
+        """The side that sent an event first may send it again: a call can take several rounds."""
         now = time.monotonic()
 
-        def claim(first: tuple[bool, float] | None) -> tuple[bool, float]:
-            is_taken = first and first[0] != from_plugin and now - first[1] < _TWIN_SECONDS
-            return first if first and is_taken else (from_plugin, now)
+        def claim(first: tuple[Hashable, float] | None) -> tuple[Hashable, float]:
+            is_taken = first and first[0] != side and now - first[1] < _TWIN_SECONDS
+            return first if first and is_taken else (side, now)
 
-        return self._first.refresh(hash(payload.rstrip()), claim)[0] != from_plugin
+        return self._first.refresh(hash(event), claim)[0] != side
 
 
 class HookRoute:
@@ -68,16 +71,14 @@ class HookRoute:
         self._service.touch()
         try:
             body, caller = _split(request, await read_body(request))
-            if self._twins.is_second(body, from_plugin="x-ways-plugin" in request.headers):
-                return Response(status_code=204)
-            answer = await self._answer(_host(request), body, caller)
+            answer = await self._answer(request, body, caller)
         except NeedsTimeError as need:
             return Response(status_code=428, headers={"X-Ways-Wait": str(need.seconds)})
         except NeedsEnvironmentError as need:
             return Response(status_code=428, headers={"X-Ways-Needs": str(need.seconds)})
         except Exception as error:
             cause = _cause(error)
-            self._service.tally.ignore(cause)
+            self._service.tally.ignore(cause, is_stranger=isinstance(error, UnknownCallerError))
             return Response(status_code=204, headers={"X-Ways-Ignored": cause})
         if answer is None:
             return Response(status_code=204)
@@ -92,7 +93,7 @@ class HookRoute:
             return Response(status_code=204, background=afterwards)
         return Response(answer.body, media_type="application/json", background=afterwards)
 
-    async def _answer(self, host: Host, body: bytes, caller: Caller) -> Answer | None:
+    async def _answer(self, request: Request, body: bytes, caller: Caller) -> Answer | None:
         """A slow project's calls queue here, where they hold no thread."""
         now, runs_scripts = time.time(), bool(caller.environment)
         give_up = now + (caller.deadline - now) * _SHARE_FOR_READING
@@ -100,7 +101,7 @@ class HookRoute:
         def work() -> Answer | None:
             token = patience.set(give_up if give_up - now < threading.TIMEOUT_MAX else None)
             try:
-                return self._service.hooks.answer(host, body, caller)
+                return self._from_its_host(request, body, caller)
             finally:
                 patience.reset(token)
 
@@ -108,6 +109,22 @@ class HookRoute:
         async with (turns := self._turns.setdefault((caller.project, runs_scripts), turns)):
             pool = self._script_pool if runs_scripts else None
             return await asyncio.get_running_loop().run_in_executor(pool, work)
+
+    def _from_its_host(self, request: Request, body: bytes, caller: Caller) -> Answer | None:
+        payload, signs = json_object(body), _signs(request)
+        host = recognise(payload, signs)
+        identity = host.identity(payload, signs)
+        side = (
+            request.headers.get("x-hook-process")
+            if identity
+            else "x-ways-plugin" in request.headers
+        )
+        if self._twins.is_second(identity or body.rstrip(), side):
+            return None
+        event = host.parse(payload, signs)
+        if not event.session.startswith(PROBE_PREFIX):
+            self._service.tally.heard[host.name] = time.time()
+        return self._service.hooks.answer(host, event, body, caller)
 
     async def _settle(self, answer: Answer, delivered: bool) -> None:
         self._service.tally.settled(answer, delivered=delivered)
@@ -123,11 +140,14 @@ async def read_body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _host(request: Request) -> Host:
-    """A request that names none is Claude Code's."""
-    if host := _HOSTS.get(request.headers.get("x-ways-host", "claude")):
-        return host
-    raise PayloadError("the request names a host that this version does not know")
+def _signs(request: Request) -> Signs:
+    headers = request.headers
+    variables = {
+        name.removeprefix(_VARIABLE).upper(): value.encode("latin-1").decode("utf-8", "replace")
+        for name, value in headers.items()
+        if name.startswith(_VARIABLE)
+    }
+    return Signs(headers.get("x-ways-host", ""), headers.get("x-ways-event", ""), variables)
 
 
 def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:

@@ -4,6 +4,7 @@ import logging
 import time
 import traceback
 from collections.abc import Callable, Iterable
+from functools import cached_property
 from pathlib import Path
 
 from hookclient import paths
@@ -12,7 +13,7 @@ from waysd.base.errors import Fault
 from waysd.engine.state import AgentState
 from waysd.judge.gate import Gate
 from waysd.learning.background import Background
-from waysd.record import purge
+from waysd.record import purge, stored
 from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
 from waysd.record.fits import Fits
@@ -62,6 +63,10 @@ class Service:
         self._examined = self._notes_pruned = float("-inf")
         self._failed_chores: dict[str, tuple[str, Fault]] = {}
         self.library.workspace("")  # sets the shared ways indexing
+
+    @cached_property
+    def heard_earlier(self) -> dict[str, str]:
+        return stored.last_heard()
 
     def touch(self) -> None:
         self._last_used = time.monotonic()

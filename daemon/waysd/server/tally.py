@@ -19,6 +19,8 @@ _LATENCY_SAMPLES = 1000
 class Tally:
     calls: Counter[str] = field(default_factory=Counter)  # by result
     ignored: Counter[str] = field(default_factory=Counter)  # by cause
+    unknown_callers: Counter[str] = field(default_factory=Counter)  # some of those
+    heard: dict[str, float] = field(default_factory=dict)  # when each host last called
     decisions: Counter[tuple[str, str]] = field(default_factory=Counter)  # by lane and outcome
     events: Counter[str] = field(default_factory=Counter)
     latency_buckets: Counter[int] = field(default_factory=Counter)  # by place among the bounds
@@ -32,10 +34,11 @@ class Tally:
             self.latency_buckets[bisect.bisect_left(LATENCY_BOUNDS, seconds)] += 1
             self.latency_sum += seconds
 
-    def ignore(self, cause: str) -> None:
+    def ignore(self, cause: str, *, is_stranger: bool = False) -> None:
         with self._lock:
             self.calls["ignored"] += 1
             self.ignored[cause] += 1
+            self.unknown_callers.update([cause] * is_stranger)
 
     def settled(self, answer: Answer, *, delivered: bool) -> None:
         result = "late" if not delivered else "replied" if answer.body else "silent"

@@ -11,7 +11,7 @@ from waysd.engine.news import News, marks_in
 from waysd.engine.rendering import SEPARATOR
 from waysd.engine.rules.obligations import is_due
 from waysd.engine.state import with_showings_undone
-from waysd.hosts.host import Guidance, HookEvent, Host, Moment, scopes
+from waysd.hosts.host import Guidance, HookEvent, Host, Moment, printed, scopes
 from waysd.judge.gate import Gate
 from waysd.lint import edit_lint
 from waysd.matching.acts import act_of
@@ -46,10 +46,10 @@ class HookHandler:
         self._last_frame = 0
         self._frame_lock = threading.Lock()
 
-    def answer(self, host: Host, body: bytes, caller: Caller) -> Answer | None:
-        """None for an event of no use. Raises PayloadError and CallAgainError."""
-        # The host parses the event, and the project is resolved.
-        call = self._call(host, body, caller)
+    def answer(self, host: Host, event: HookEvent, body: bytes, caller: Caller) -> Answer | None:
+        """None for an event of no use. Raises CallAgainError."""
+        # The project is resolved.
+        call = self._call(host, event, body, caller)
         if call is None:
             return None
         event, settings, book = call.event, call.workspace.settings, self.ledgers.open(call)
@@ -75,7 +75,8 @@ class HookHandler:
 
         # The engine decides.
         if own.news.new_context:
-            logged.append(own.origin.event("session_start", {"source": event.source or None}))
+            source = event.source or ("compact" if own.news.compacted else None)
+            logged.append(own.origin.event("session_start", {"source": source}))
         reservations = []
         for each in pending:
             reservation, lines = each.commit()
@@ -124,18 +125,24 @@ class HookHandler:
         if answer.keep_ledger:
             answer.keep_ledger(delivered)
 
-    def _call(self, host: Host, body: bytes, caller: Caller) -> Call | None:
-        event = host.parse(body)
+    def _call(self, host: Host, event: HookEvent, body: bytes, caller: Caller) -> Call | None:
         if not event.is_of_use:
             return None
+        if event.common:
+            body, caller = (
+                printed(event.common),
+                replace(caller, project=event.start or caller.project),
+            )
         start = key_of(event.cwd, caller.project)
         workspace = self._library.workspace(
             start, caller.claude_dir, cwd=event.cwd, frame=event.frame
         )
-        self._skips.hear(host, event, caller, workspace)
+        if host.may_skip_hooks:
+            self._skips.hear(host, event, caller, workspace)
         if not workspace.settings.imports:
             event = replace(event, loaded="")
-        faulty = edit_lint.lint_edits(event.written, workspace)
+        is_mute = event.frame and not event.frame.carries_text
+        faulty = edit_lint.lint_edits(() if is_mute else event.written, workspace)
         if event.frame and workspace.ignores(event.frame) and not faulty:
             event = event if _shows_a_breach_late(event, workspace) else replace(event, frame=None)
         if not (event.is_of_use or self.ledgers.wants(event, workspace)):
@@ -159,7 +166,8 @@ class HookHandler:
     def _origin(self, call: Call, agent: str, team: str = "") -> Origin:
         with self._frame_lock:
             self._last_frame = frame = max(time.time_ns() // 1000, self._last_frame + 1)
-        return Origin(timestamp(), f"{frame:014x}", call.start, call.event.session, agent, team)
+        session, host = call.event.session, call.host.name
+        return Origin(timestamp(), f"{frame:014x}", call.start, session, agent, team, host)
 
     def _receiver(self, call: Call) -> Receiver:
         """The agent that made the call."""
@@ -167,9 +175,12 @@ class HookHandler:
         usage, state = call.host.position(event.transcript), self.sessions.get(origin)
         is_off = call.silence.paused or not call.workspace.settings.enabled
         news, briefed = replace(event.news(usage), is_reply_private=is_off), None
+        has_moved = usage and state.is_measured and usage.tokens != state.position
+        if has_moved and call.host.has_compacted(event.transcript, state.position):
+            news = replace(news, new_context=True, compacted=True)
         if usage and not state.is_measured:
             news = replace(news, baseline=call.host.first_position(event.transcript))
-        if usage and state.marks and state.is_measured and usage.tokens != state.position:
+        if has_moved and state.marks:
             news = replace(news, rewound=call.host.rewound(event.transcript, state.position))
         if usage and (news.forked or state.is_fork) and not (state.position or state.compactions):
             heard = call.host.guidance_heard(event.transcript)

@@ -48,7 +48,7 @@ class NeedsEnvironmentError(CallAgainError):
 @dataclass
 class Call:
     host: Host
-    body: bytes
+    body: bytes  # for scripts, in the common form
     event: HookEvent
     caller: Caller
     workspace: Workspace

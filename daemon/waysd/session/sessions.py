@@ -46,4 +46,5 @@ class Sessions:
             return
         with self._saving:  # or an older state could be written last
             state = self.get(origin)
-            self._store.save(origin, state if with_text else replace(state, reply=""), kind, detail)
+            state = state if with_text else replace(state, reply="", waiting={})
+            self._store.save(origin, state, kind, {**detail, **origin.named_host})

@@ -15,6 +15,7 @@ from waysd.engine.globs import Globs
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
 from waysd.engine.way import Root, StateTrigger, Way
+from waysd.matching.shell.reads import lone_read
 from waysd.matching.text import is_machine_made
 from waysd.workspace.findings import with_breaches
 from waysd.workspace.live_world import any_under
@@ -67,7 +68,8 @@ def gather(
     evidence = workspace.examine(
         frame, scene.silence, scene.scopes, scene.facts, scores, state.topic
     )
-    evidence, rules = replace(evidence, frame=frame), frame.lane.rules
+    evidence, rules = replace(evidence, habits=frame.habits), frame.lane.rules
+    evidence = replace(evidence, carries_text=frame.carries_text, touched=touched_by(frame))
     if workspace.rules and frame.lane in _WITH_ACTS:
         if examine_act:
             examine_act([way for way in evidence.ways if way.rule])
@@ -94,6 +96,12 @@ def gather(
         due = (d.way for d in trial if d.way.macro and d.outcome in _WOULD_SPEAK)
         evidence = replace(evidence, macro_output=outside.macros(due))
     return evidence
+
+
+def touched_by(frame: Frame) -> str:
+    if frame.lane not in frame.habits.loads_on or frame.tool.startswith("mcp__"):
+        return ""
+    return frame.path or lone_read(frame.command, frame.cwd)
 
 
 def _interrupting(workspace: Workspace, evidence: Evidence, outside: Outside) -> list[str]:

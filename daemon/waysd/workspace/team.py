@@ -48,7 +48,7 @@ class Team:
 
 def left_to_host(covers: Sequence[Cover], frame: Frame, triggers: Triggers) -> set[str]:
     """Claude Code's own rules for this file. They do not fire, since it loads them."""
-    if frame.lane not in (Lane.FILE, Lane.READ):
+    if frame.lane not in (Lane.FILE, Lane.READ) or not frame.habits.loads_rules:
         return set()
     return set(triggers.hits(_as_ours(it.way) for it in covers if it.way.kind is Kind.CLAUDE_RULE))
 

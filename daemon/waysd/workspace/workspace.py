@@ -10,8 +10,9 @@ from waysd.base.errors import Fault, Problem, UserError
 from waysd.base.project import Project
 from waysd.corpus.roots import Corpus
 from waysd.corpus.scan import Scan
-from waysd.engine.evidence import Evidence, Facts, Topic
+from waysd.engine.evidence import ABOUT_TEXT, Evidence, Facts, Topic
 from waysd.engine.frame import Frame
+from waysd.engine.habits import USUAL
 from waysd.engine.lanes import Lane, Meaning
 from waysd.engine.rules.values import Rule
 from waysd.engine.scores import RegexHit, Scores
@@ -20,6 +21,7 @@ from waysd.engine.way import Kind, Root, Way
 from waysd.matching.guidance.matcher import SectionIndex, SectionMatcher
 from waysd.matching.identifiers import vouched
 from waysd.matching.language import is_foreign
+from waysd.matching.shell.reads import files_shown
 from waysd.matching.text import is_machine_made
 from waysd.matching.triggers import Triggers
 from waysd.workspace.eligibility import Eligibility, Roster
@@ -197,9 +199,19 @@ class Workspace:
             if not (way.rule or way.interrupt or way.id in self.settings.interrupt)
         )
 
+    def _on_reading(self, frame: Frame) -> frozenset[str]:
+        return self.read_ways if frame.habits.loads_rules else self._read_ways_and_rules
+
+    @cached_property
+    def _read_ways_and_rules(self) -> frozenset[str]:
+        rules = (way for way in self.corpus.ways.values() if way.kind is Kind.CLAUDE_RULE)
+        return self.read_ways | {way.id for way in rules if way.id not in self.settings.interrupt}
+
     def ignores(self, frame: Frame) -> bool:
+        if frame.lane is Lane.POST_TOOL and frame.habits.has_mute_events:
+            return False
         if frame.lane is Lane.READ:
-            return not self.read_ways
+            return not self._on_reading(frame)
         if frame.lane is Lane.STOP:
             return not any(rule.before_stop for rule in self.rules)
         if frame.lane is Lane.POST_TOOL and (not frame.tool or not self.listens_to_tools):
@@ -229,12 +241,14 @@ class Workspace:
         """
         lane, rules, facts = frame.lane, frame.lane.rules, facts or Facts()
         ways = self._ways.eligible(silence, scopes, facts, frame.project)
+        if frame.habits is not USUAL:
+            ways = list(filter(frame.habits.has_use_for, ways))
         if self.only_interrupts:
             hits = Triggers(frame, facts=facts).hits(ways) if rules.interrupts else {}
             hits = {way: hit for way, hit in hits.items() if hit.on_the_act}
             return Evidence(lane, [way for way in ways if way.id in hits or way.rule], hits)
         if lane is Lane.READ:
-            ways = [way for way in ways if way.section or way.id in self.read_ways]
+            ways = [way for way in ways if way.section or way.id in self._on_reading(frame)]
         if lane.is_prose and "trigger" not in rules.triggers:
             ways = [way for way in ways if not way.state_trigger]
         is_blank = lane.is_prose and not frame.text.strip()
@@ -244,17 +258,19 @@ class Workspace:
         covers = self._team.covers(facts, frame.project) if ways else []
         unheard = self._team.unheard(covers, ways, silence) if ways else []
         if lane is Lane.READ:
-            unheard = [way for way in unheard if way.section or way.id in self.read_ways]
+            unheard = [way for way in unheard if way.section or way.id in self._on_reading(frame)]
         matched = [*ways, *unheard] if unheard else ways
         hits = triggers.hits(matched)
-        checks = (
-            self._checks.eligible(silence, scopes, facts, frame.project) if rules.checks else ()
-        )
+        if lane is Lane.COMMAND and frame.habits.reads_by_shell:
+            hits = self._hits_by_reading(frame, matched, facts) | hits
+        has_checks = rules.checks or (lane is Lane.POST_TOOL and frame.habits.has_mute_events)
+        checks = self._checks.eligible(silence, scopes, facts, frame.project) if has_checks else ()
         are_given = scores is not None
         if scores is None:
             scores = self._score(frame, matched, hits) if self.uses_index(frame) else Scores()
         subject = " ".join([frame.text, frame.command, frame.path.removeprefix(frame.project)])
-        found = Evidence(lane, ways, hits, scores, checks, triggers.hits(checks), subject=subject)
+        check_hits = triggers.hits(checks) if rules.checks else {}
+        found = Evidence(lane, ways, hits, scores, checks, check_hits, subject=subject)
         if covers or unheard:
             hosted = left_to_host(covers, frame, triggers)
             found = replace(found, covers=covers, unheard=unheard, left_to_host=hosted)
@@ -271,6 +287,19 @@ class Workspace:
             return self.examine(offer, silence, scopes, its_facts, Scores() if are_given else None)
 
         return with_offer(found, frame, self.settings, as_typed)
+
+    def _hits_by_reading(
+        self, frame: Frame, ways: Sequence[Way], facts: Facts
+    ) -> dict[str, RegexHit]:
+        """As if the files that a command shows were read with a tool."""
+        wanted = [way for way in ways if way.paths and way.id in self._on_reading(frame)]
+        find = partial(files_shown, frame.command, frame.cwd, frame.project)
+        if not (wanted and (paths := facts.ask(f"{ABOUT_TEXT}shown", find))):
+            return {}
+        read = replace(
+            frame, lane=Lane.READ, text="", typed="", path=paths[0], other_paths=(*paths[1:],)
+        )
+        return Triggers(read, facts=Facts(facts.ask(f"{ABOUT_TEXT}reading", dict))).hits(wanted)
 
     def _corrections(self, prompt: str) -> dict[str, bool]:
         with self.job.indexer.noting_damage():

@@ -98,9 +98,9 @@ def test_beside_the_installed_hooks_a_call_is_handled_once(warm, call, plugin_fi
 def test_a_side_may_repeat_itself_and_the_other_takes_over_later(monkeypatch):
     seen = hook_route.Twins()
     sides = [True, False, True, False]
-    assert [seen.is_second(b"{}", from_plugin=side) for side in sides] == [False, True] * 2
+    assert [seen.is_second(b"{}", side) for side in sides] == [False, True] * 2
     monkeypatch.setattr(hook_route, "_TWIN_SECONDS", 0)
-    assert not seen.is_second(b"{}", from_plugin=False)
+    assert not seen.is_second(b"{}", False)
 
 
 def test_doctor_takes_the_plugin_for_the_hooks_and_names_its_faults(folder, tmp_path, monkeypatch):

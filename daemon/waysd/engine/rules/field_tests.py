@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from waysd.base.redaction import clean
@@ -53,11 +53,19 @@ def on_the_fields(way: "Way", act: Act) -> Occasion | None:
     rule = way.rule
     if not rule or act.result or not (rule.before_stop if act.is_stop else act.tool in rule.tools):
         return None
+    files = act.arguments.get("files") if act.tool in ("Edit", "Write") else None  # of a patch
+    listed = files if isinstance(files, list) else ()
+    each = [replace(act, arguments=it) for it in listed if isinstance(it, dict)]
+    found = [_on_one(way, rule.tests, one) for one in each or [act]]
+    return next((occasion for occasion in found if occasion.fault), found[0])
+
+
+def _on_one(way: "Way", tests: Sequence[FieldTest], act: Act) -> Occasion:
     # The transcript is the dearest to read.
-    for test in sorted(rule.tests, key=lambda test: test.field == "transcript"):
+    for test in sorted(tests, key=lambda test: test.field == "transcript"):
         if (text := _text(act, test.field)) is None or not test.holds(text):
             return Occasion(way, note=f"not so: {test}", unmet="conditions", unknown=text is None)
-    return Occasion(way, _fault(act, rule.tests))
+    return Occasion(way, _fault(act, tests))
 
 
 def _text(act: Act, field: str) -> str | None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
+from waysd.base.project import is_subagents_worktree
 from waysd.engine.globs import Globs
 from waysd.engine.patterns import Pattern
 from waysd.engine.rules.conditions import change_counts, excuse, file_name, quoted
@@ -86,7 +87,7 @@ def _at_a_stop(way: Way, rule: Rule, act: Act, ledger: Ledger, world: World) -> 
         for change in (step.what for step in entry.steps if isinstance(step.what, Change)):
             top = _top(change.path, way, world)
             # A subagent's own worktree is not the main agent's to check.
-            if top and not (entry.agent and "/.claude/worktrees/" in top):
+            if top and not (entry.agent and is_subagents_worktree(top)):
                 tops[top] = None
     yield Occasion(way, note="nothing is owed", unmet="paths")
     for top in tops:
@@ -149,7 +150,7 @@ class _Account:
     def _is_here(self, run: Run) -> bool:
         """Or it may be. A package's rule is also met from the repository's top."""
         if not run.folder or self.top.startswith(f"{run.folder}/"):
-            return not run.folder or "/.claude/worktrees/" not in self.top[len(run.folder) :]
+            return not run.folder or not is_subagents_worktree(self.top[len(run.folder) :])
         return _top(f"{run.folder}/_", self.way, self.world) == self.top
 
     def _counts(self, change: Change | Run) -> bool:

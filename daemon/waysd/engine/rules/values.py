@@ -70,6 +70,7 @@ class ToolCall:
     command: str = field(default="", repr=False)  # in the shell's own syntax
     paths: tuple[str, ...] = ()  # that a file tool changes
     edits: tuple[Edit, ...] = ()  # none if the text is not known
+    changes: tuple["Change", ...] = ()  # of a patch, which has its own for each path
     in_background: bool = False
     result: Result | None = None
     arguments: Mapping[str, object] = field(default_factory=dict, repr=False, compare=False)

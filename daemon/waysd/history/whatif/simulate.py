@@ -15,7 +15,7 @@ from waysd.engine.way import Root, Way
 from waysd.history.whatif.steps import Step
 from waysd.record import events
 from waysd.record.events import Origin
-from waysd.record.formats import MAIN_AGENT
+from waysd.record.formats import DEFAULT_HOST, MAIN_AGENT
 from waysd.record.inputs import ATTEMPT, MACROS, POSTCHECKS, TRUSTED, filled
 from waysd.record.stored import Turn
 from waysd.workspace.frames import recorded_detail
@@ -53,7 +53,8 @@ def scene_of(step: Step, origin: Origin, *, subagents: bool = True) -> Scene:
 
 def origin_of(step: Step, session: str, project: str) -> Origin:
     turn = step.turn
-    return Origin(turn.ts, turn.frame, project, session, turn.agent, step.inputs.news.team)
+    team, host = step.inputs.news.team, turn.detail.get("host", DEFAULT_HOST)
+    return Origin(turn.ts, turn.frame, project, session, turn.agent, team, host)
 
 
 def simulate(

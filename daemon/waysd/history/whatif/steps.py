@@ -12,6 +12,7 @@ from waysd.engine.news import News
 from waysd.hosts.claude import subagents
 from waysd.hosts.claude.history import History
 from waysd.hosts.host import scopes
+from waysd.hosts.known import as_recorded
 from waysd.matching.fused.cutting import is_short
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT, timestamp
 from waysd.record.frames import OTHER_FIELDS, TEXT_FIELDS
@@ -51,7 +52,7 @@ def recorded_step(turn: Turn, project: str) -> Step:
     detail = turn.detail
     lane = BY_KIND.get(turn.kind)
     fields = {name: detail[name] for name in (*TEXT_FIELDS, *OTHER_FIELDS) if name in detail}
-    frame = Frame(lane, **{"project": project, **fields}) if lane else None
+    frame = as_recorded(Frame(lane, **{"project": project, **fields}), detail) if lane else None
     if "inputs" in detail:
         return Step(turn, frame, INPUTS.validate_python(detail["inputs"]))
     # The first release kept only these.

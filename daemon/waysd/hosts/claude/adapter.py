@@ -4,14 +4,19 @@ import contextlib
 import json
 
 from waysd.base.reading import FileWatch
-from waysd.hosts.claude import call_log, payload, subagents, transcript
-from waysd.hosts.host import Guidance, HookEvent, Moment
+from waysd.hosts.claude import call_log, subagents, transcript
+from waysd.hosts.claude.payload import from_object
+from waysd.hosts.host import Guidance, HookEvent, Host, Moment, Signs, nested, printed
+from waysd.hosts.jsonl import Row, string_at
+from waysd.record.formats import DEFAULT_HOST
 
 _BRIEF_HEADING = "\n\n---\nGuidance that applies to this task:\n\n"
 
 
-class ClaudeCode:
-    parse = staticmethod(payload.parse)
+class ClaudeCode(Host):
+    name, title = DEFAULT_HOST, "Claude Code"
+    may_skip_hooks = True
+
     position = staticmethod(transcript.last_usage)
     first_position = staticmethod(transcript.first_usage)
     rewound = staticmethod(transcript.rewound)
@@ -22,6 +27,17 @@ class ClaudeCode:
     logged_since = staticmethod(call_log.logged_since)
     dispatching_call = staticmethod(subagents.dispatching_call)
     has_own_instructions = staticmethod(subagents.has_own_instructions)
+
+    def is_caller(self, payload: Row, signs: Signs) -> bool:
+        """Those that copy its hooks stamp their payloads with the time, or rename the events."""
+        if signs.host or string_at(payload, "hook_event_name")[:1].islower():
+            return False
+        own = f"/{string_at(payload, 'session_id')}.jsonl"
+        path = string_at(payload, "transcript_path")
+        return "timestamp" not in payload or ("claude" in path and path.endswith(own))
+
+    def parse(self, payload: Row, signs: Signs) -> HookEvent:
+        return from_object(payload)
 
     def reply(self, event: HookEvent, said: Guidance) -> bytes:
         output: dict[str, object] = {"additionalContext": said.context} if said.context else {}
@@ -34,14 +50,8 @@ class ClaudeCode:
             arguments = event.dispatch.arguments
             brief = arguments["prompt"] + _BRIEF_HEADING + said.brief
             output["updatedInput"] = {**arguments, "prompt": brief}
-        reply: dict[str, object] = {}
-        if output:
-            reply["hookSpecificOutput"] = {"hookEventName": event.name, **output}
-        if said.notice:
-            reply["systemMessage"] = said.notice
-        # Not orjson: a brief must go back as it came, even with half a surrogate pair in it.
-        text = json.dumps(reply, ensure_ascii=False) if reply else ""
-        return text.encode("utf-8", "backslashreplace")
+        reply = nested(event.name, output) if output else {}
+        return printed(reply | {"systemMessage": said.notice} if said.notice else reply)
 
     def enabled_plugins(self, project: str, host_dir: str) -> list[str]:
         own = f"{project}/.claude/settings"

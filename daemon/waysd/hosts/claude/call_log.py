@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator
 
 from waysd.engine.rules.values import Result
-from waysd.hosts.claude.tool_calls import result_of, tool_call
 from waysd.hosts.claude.transcript import blocks_in
 from waysd.hosts.host import Logged, PayloadError
 from waysd.hosts.jsonl import Row, json_object, new_lines
+from waysd.hosts.tool_calls import result_of, tool_call
 from waysd.record.log import seconds
 
 _CUES = (b'"tool_use"', b'"tool_result"', b"<bash-input>")

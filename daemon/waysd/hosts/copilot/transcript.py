@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hookclient import paths
+from waysd.engine.rules.values import Result
 from waysd.hosts import conversation as said
 from waysd.hosts.host import Usage
 from waysd.hosts.jsonl import Row, count_at, row_at, rows_at, string_at
@@ -22,8 +23,8 @@ def transcripts() -> Iterable[Path]:
     return folder().glob("session-state/*/events.jsonl")
 
 
-def path_of(session: str) -> str:
-    return f"{folder()}/session-state/{session.replace('/', '')}/events.jsonl"
+def path_of(session: str, home: str | None = None) -> str:
+    return f"{home or folder()}/session-state/{session.replace('/', '')}/events.jsonl"
 
 
 def recognises(row: Row) -> bool:
@@ -78,9 +79,14 @@ def _ended(call_id: str, data: Row) -> Iterable[said.Entry]:
     if not data.get("success"):
         return said.refused(call_id, string_at(row_at(data, "error"), "message"))
     output = _GUIDANCE.split(string_at(row_at(data, "result"), "content"))[0]
-    if code := _EXIT_CODE.search(output[-200:]):
-        return [said.ended(call_id, code[1] == "0", output.removesuffix(code[0]))]
     kinds = {string_at(edit, "kind") for edit in rows_at(data, "fileEdits")}
     created = "create" in kinds if len(kinds) == 1 else None
-    runs_on = "shellExecution" in data or "shellId" in output[-400:]
-    return [said.ended(call_id, None if runs_on else True, output, created)]
+    return [said.Ended(call_id, result_in(output, created, is_shell="shellExecution" in data))]
+
+
+def result_in(output: str, created: bool | None = None, *, is_shell: bool = False) -> Result:
+    """Of a call that ran. A command with no exit code runs on."""
+    if code := _EXIT_CODE.search(output[-200:]):
+        return said.ended("", code[1] == "0", output.removesuffix(code[0])).result
+    runs_on = is_shell or "shellId" in output[-400:]
+    return said.ended("", None if runs_on else True, output, created).result

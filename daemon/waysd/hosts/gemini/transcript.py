@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from hookclient import paths
+from waysd.engine.rules.values import Result
 from waysd.hosts import conversation as said
 from waysd.hosts.host import Usage
 from waysd.hosts.jsonl import Row, count_at, prose_at, row_at, rows_at, string_at
@@ -91,9 +92,13 @@ def _ended(call_id: str, call: Row) -> Iterator[said.Entry]:
         yield from said.refused(call_id, string_at(response, "error"))
         return
     told = string_at(response, "output")
+    yield said.Ended(call_id, result_in(told, row_at(call, "resultDisplay")))
+    yield from (said.Added(text, call_id) for text in _ADDED.findall(told))
+
+
+def result_in(told: str, display: Row) -> Result:
+    """From what the model and the user were shown of a call that ran."""
     output = _WRAPPING.sub("", _ADDED.sub("", told))
     trailer = found[0] if (found := _TRAILER.search(output[-1000:])) else ""
     succeeded = None if _UNFINISHED.match(output) else not _FAILURE.search(trailer)
-    created = row_at(call, "resultDisplay").get("isNewFile")
-    yield said.ended(call_id, succeeded, output.removesuffix(trailer), created)
-    yield from (said.Added(text, call_id) for text in _ADDED.findall(told))
+    return said.ended("", succeeded, output.removesuffix(trailer), display.get("isNewFile")).result

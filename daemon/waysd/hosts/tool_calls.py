@@ -5,9 +5,9 @@ from functools import partial
 
 from waysd.base.project import normalised
 from waysd.base.redaction import encodable
-from waysd.engine.rules.values import Edit, Result, ToolCall
-from waysd.hosts.claude import mcp
-from waysd.hosts.jsonl import Row
+from waysd.engine.rules.values import Change, Edit, Result, ToolCall
+from waysd.hosts import mcp
+from waysd.hosts.jsonl import Row, rows_at
 
 PATH_KEYS = {
     "Edit": "file_path",
@@ -34,11 +34,23 @@ def tool_call(
     if tool in SHELL_TOOLS and (command := text_at(arguments, "command")):
         is_apart = tool == "Monitor" or arguments.get("run_in_background") is True
         return call(encodable(command), in_background=is_apart)
-    if tool in PATH_KEYS and (path := text_at(arguments, PATH_KEYS[tool])):
-        paths = (normalised(encodable(path[:_MAX_PATH_CHARACTERS]), cwd),)
+    if paths := edited_paths(tool, arguments, cwd):
+        changes = (
+            Change(path, _edits("Write" if "content" in it else "MultiEdit", it), "removes" in it)
+            for path, it in zip(paths, rows_at(arguments, "files"), strict=False)
+        )
+        if "files" in arguments:
+            return call(paths=paths, changes=tuple(changes))
         return call(paths=paths, edits=_edits(tool, arguments))
     changed = mcp.changed_paths(tool, arguments)
     return call(paths=changed) if changed else None
+
+
+def edited_paths(tool: str, arguments: Row, cwd: str) -> tuple[str, ...]:
+    """Of a file tool. A patch has the arguments for each of its files under `files`."""
+    files = (rows_at(arguments, "files") or [arguments]) if tool in PATH_KEYS else ()
+    named = filter(None, (text_at(file, PATH_KEYS[tool]) for file in files))
+    return tuple(normalised(encodable(path[:_MAX_PATH_CHARACTERS]), cwd) for path in named)
 
 
 def result_of(response: object, *, is_error: bool | None) -> Result:
