@@ -38,7 +38,7 @@ def run_and_exit(arguments: list[str]) -> None:
 
 def _run(arguments: list[str]) -> None:
     allowed = max(_deadline(arguments) - _RESERVE, 0.05)
-    payload = b""
+    payload, event = b"", _option(arguments, "--event")
     try:
         # One timer bounds the whole call, so a daemon that drips bytes cannot stretch it.
         _signal.signal(_signal.SIGALRM, _expire)
@@ -74,13 +74,14 @@ def _run(arguments: list[str]) -> None:
     except _Expired:
         from hookclient import recovery
 
-        recovery.note("no answer before the deadline" if payload else "stdin never closed", payload)
+        reason = "no answer before the deadline" if payload else "stdin never closed"
+        recovery.note(reason, payload, event)
         if payload:
             recovery.rescue_silent_daemon()
     except Exception as error:
         from hookclient import recovery
 
-        recovery.note(f"{type(error).__name__}: {error}", payload)
+        recovery.note(f"{type(error).__name__}: {error}", payload, event)
 
 
 def _set_timer(seconds: float) -> float:

@@ -39,7 +39,7 @@ def replace_outdated_daemon() -> None:
         process.spawn_daemon()
 
 
-def note(reason: str, payload: bytes) -> None:
+def note(reason: str, payload: bytes, named_event: str = "") -> None:
     """Record why a call went unanswered. Nothing of the payload but its ids is written."""
     ids = (
         re.search(rb'"%s"\s*:\s*"([\w-]{1,64})"' % key, payload[:4096])
@@ -48,7 +48,7 @@ def note(reason: str, payload: bytes) -> None:
     session, event = (found[1].decode() if found else "-" for found in ids)
     stamp = time.strftime(TIME_FORMAT, time.gmtime())
     with contextlib.suppress(OSError), process.open_log(paths.hook_log()) as log:
-        log.write(f"{stamp} {session} {event} {reason}\n".encode("utf-8", "replace"))
+        log.write(f"{stamp} {session} {named_event or event} {reason}\n".encode("utf-8", "replace"))
 
 
 def _claim(path: str, interval: float, *, grows: bool = False) -> bool:

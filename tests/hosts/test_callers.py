@@ -83,6 +83,7 @@ def test_a_section_is_held_back_only_from_a_host_that_has_loaded_it(
     for name, text in files.items():
         path = direct.project / name
         write_file(path, text.format("SECTION-TEXT")) if text else path.symlink_to("CLAUDE.md")
+    direct.configure("imports: [claude-md]\n")
     direct.indexed()
     for host in (Codex, Gemini, Copilot):
         agent = host(warm, api, direct.project)
@@ -99,6 +100,7 @@ def test_a_section_is_held_back_only_from_a_host_that_has_loaded_it(
 )
 def test_another_tools_file_is_sent_unless_the_host_loads_it(warm, api, session, host, sent):
     top = session.project
+    session.configure("imports: [claude-rules, copilot, skills]\n")
     write_file(top / ".claude/rules/go.md", "---\npaths: '**/*.go'\n---\nRULE")
     write_file(top / ".github/instructions/go.instructions.md", "---\napplyTo: '*.go'\n---\nNOTE")
     skill = "---\ndescription: Go\npaths: '*.go'\n---\nSKILL"

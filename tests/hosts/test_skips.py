@@ -81,6 +81,7 @@ def test_a_read_runs_the_hook_only_where_a_way_may_match(client):
     assert not client.is_skipped(edit, "read")
     assert not client.is_skipped(client.reading("idle.c"), "read", CLAUDE_CONFIG_DIR="/other")
     assert not client.is_skipped(client.reading("idle.c"), "read", CLAUDE_PROJECT_DIR="")
+    assert not client.is_skipped(client.reading("idle.c"), "read", COPILOT_CLI="1")
     assert "BODY OF api" in client.send(client.reading("src/api/a.py"), "read")
     assert "BODY OF inner" in client.send(client.reading("pkg/a.c"), "read")
 

@@ -1,11 +1,10 @@
 """The same ways on every host, through the shared daemon."""
 
-import json
 import re
+from contextlib import closing
 
 import pytest
 
-from tests.support.direct import hookclient
 from tests.support.home import eventually, write_file, write_way
 from tests.support.other_hosts import (
     Codex,
@@ -16,6 +15,9 @@ from tests.support.other_hosts import (
     Gemini,
     VSCode,
 )
+from waysd.history.whatif.rerun import rerun
+from waysd.record import stored
+from waysd.workspace.library import Library
 
 RUNNABLE = [Codex, Gemini, Copilot, CopilotWithClaudesHooks, CopilotWithBoth]
 on_each = pytest.mark.parametrize("host", RUNNABLE)
@@ -55,6 +57,7 @@ def shop(warm):
     write_file(project / "site.css", "a {}\n")
     write_file(project / "app.rb", "puts 1\nx = 1\n")
     write_file(project / ".claude/hookify.no-eval.local.md", HOOKIFY)
+    session.configure("imports: [hookify]\n")
     session.trust()
     scripted = warm.session()
     write_way(scripted.ways, "posted", pattern="never typed")
@@ -216,9 +219,29 @@ def test_what_if_decides_as_the_session_did(agent, in_warm):
     for command in ("kubectl apply", "git push --force", "git push --force", "cat site.css"):
         agent.run(command)
 
-    def decided(*options):
-        lines = hookclient("replay", agent.id, "--json", *options)
-        return json.loads(lines)
+    def outcomes(events):
+        return [(it["frame"], it["event"], it.get("way"), it.get("reason")) for it in events]
 
-    print(decided("--what-if"))
-    assert 0
+    last = agent.events()[-1]["frame"]
+    eventually(lambda: any(turn.frame == last for turn in stored.frames(agent.id)[0]))
+    with closing(Library()) as library:
+        _, again = rerun(library, agent.id, None, agent.project / ".claude/ways", None)
+    assert {"invoices", "deploy", "force"} <= set(agent.fired())
+    assert outcomes(again.events) == outcomes(agent.events())
+    assert {event["host"] for event in again.events} == {agent.name}
+
+
+@pytest.mark.parametrize("host", [Gemini, Copilot])
+def test_a_call_that_went_unanswered_may_have_met_the_obligation(agent, tmp_path):
+    agent.write("a.rs", "fn a() {}")
+    elsewhere = tmp_path / "agent-ways"  # a state folder in which no daemon can start
+    write_file(elsewhere / "run", "")
+    agent.variables["XDG_STATE_HOME"] = str(tmp_path)
+    agent.through_the_hook().run("cargo test")
+    del agent.post, agent.variables["XDG_STATE_HOME"]
+    (log := agent.home.state / "hook.log.1").write_text((elsewhere / "hook.log").read_text())
+    try:
+        agent.run("ls")
+        assert agent.stop() == ""
+    finally:
+        log.unlink()

@@ -146,6 +146,9 @@ class Host(ABC):
         """The same for all the hooks that one event runs. Empty if the host runs a command once."""
         return ""
 
+    def common_name(self, event: str) -> str:
+        return event
+
     def position(self, transcript: str) -> Usage | None:
         """The size of the context, or None if the transcript does not say."""
         return None

@@ -46,6 +46,9 @@ class Translated(Host):
     def identity(self, payload: Row, signs: Signs) -> str:
         return fingerprint(payload, payload)
 
+    def common_name(self, event: str) -> str:
+        return self.EVENTS.get(event, event)
+
     def translate(self, tool: str, arguments: object) -> tuple[str, Row]:
         if tool == "apply_patch":
             texts = arguments.values() if isinstance(arguments, dict) else [arguments]
@@ -58,7 +61,7 @@ class Translated(Host):
     def event(self, row: Row, result: Result | None = None, *, is_mute: bool = False) -> HookEvent:
         """`row` has the common keys, with the host's own names for the event and the tool."""
         own_name, session = name_at(row, "hook_event_name"), name_at(row, "session_id")
-        name, memo = self.EVENTS.get(own_name, own_name), memo_of(session)
+        name, memo = self.common_name(own_name), memo_of(session)
         tool, arguments = self.translate(name_at(row, "tool_name"), row.get("tool_input"))
         if name == "PostToolUse" and result and result.succeeded is False:
             name = "PostToolUseFailure"

@@ -140,7 +140,7 @@ class Book:
                 found = findings(rules, act, self._ledger, self._world(call))
         if any(each.fault and each.way.id in due for each in found):
             with self._lock:
-                if not self._reading.latest and self._admit_unanswered():
+                if not self._reading.latest and self._admit_unanswered(call):
                     found = findings(rules, act, self._ledger, self._world(call))
                 if not self._reading.is_done:
                     note = "the transcript is still being read"
@@ -271,12 +271,13 @@ class Book:
         is_awaited = own and own[-1].state == "announced" and self._reading.is_worth_awaiting
         return bool(is_awaited) and os.path.isfile(call.event.transcript)
 
-    def _admit_unanswered(self) -> bool:
+    def _admit_unanswered(self, call: Call) -> bool:
         """With no transcript, only the hook's own log knows of calls that never reached us."""
         missed = {
             f"missed {turn.ts}": seconds(turn.ts) + 1  # its times are rounded down
             for session, turn in stored.unanswered()
-            if session == self._session and turn.detail["event"] == "PreToolUse"
+            if session == self._session
+            and call.host.common_name(turn.detail["event"]) == "PreToolUse"
         }
         last = next(reversed(self._ledger.entries.values()), None)
         new = [

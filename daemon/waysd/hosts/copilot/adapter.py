@@ -109,6 +109,6 @@ class Copilot(Transcribed):
         name = name_at(row, "hook_event_name") or signs.event
         path = transcript.path_of(name_at(row, "session_id"), signs.variables.get("COPILOT_HOME"))
         return row | {
-            "hook_event_name": self.EVENTS.get(name, name),
+            "hook_event_name": self.common_name(name),
             "transcript_path": name_at(row, "transcript_path") or path,
         }
