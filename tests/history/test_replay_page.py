@@ -91,7 +91,7 @@ def test_a_what_if_says_so_and_marks_what_is_gained_and_lost(direct, opened, tmp
     printed = hookclient("replay", *options, "--html", tmp_path / "page.html")
     page = opened(tmp_path / "page.html")
     assert page.title() == page.inner_text("#title") == f"What if: session {direct.id}"
-    assert "Claude was given none of this" in page.inner_text("#remarks")
+    assert "The agent was given none of this" in page.inner_text("#remarks")
     assert printed.splitlines()[-1].startswith("1 gained, 1 lost, 0 changed. Fires: 1 → 1.")
     assert printed.splitlines()[-1] in page.inner_text("#remarks")
     assert "lostnotes" in page.text_content("#detail")

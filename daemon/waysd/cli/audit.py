@@ -10,6 +10,7 @@ from waysd.base.errors import UserError
 from waysd.base.terminal import Parts, indexing_bar, print_json, say, say_lines
 from waysd.base.wording import one_line, some, tokens
 from waysd.cli.options import JsonOption, ProjectOption, project_or_current, way_ids
+from waysd.record.formats import DEFAULT_HOST
 
 if TYPE_CHECKING:
     from waysd.history.audit.reminders import Reminders
@@ -80,8 +81,12 @@ def audit(
 
 
 def _lines(report: "Report") -> Iterator[Parts]:
+    from waysd.hosts.known import title_of
+
     calls = "command or edit" if report.calls == 1 else "commands and edits"
-    yield [f"{some(report.sessions, 'session')}, {report.calls:,} {calls}"]
+    hosts = ", ".join(f"{title_of(host)} {count:,}" for host, count in sorted(report.hosts.items()))
+    whose = "" if report.hosts.keys() == {DEFAULT_HOST} else f" ({hosts})"
+    yield [f"{some(report.sessions, 'session')}{whose}, {report.calls:,} {calls}"]
     met = [tally for tally in report.rules if tally.occasions or tally.after_speaking["spoke"]]
     for tally in sorted(met, key=lambda tally: -tally.breaches):
         yield []

@@ -41,7 +41,7 @@ def replay(
     ] = None,
     transcript: Annotated[
         Path | None,
-        typer.Option(exists=True, dir_okay=False, help="Decide a Claude Code transcript instead."),
+        typer.Option(exists=True, dir_okay=False, help="Decide an agent's transcript instead."),
     ] = None,
     html: Annotated[
         Path | None, typer.Option(dir_okay=False, help="Write a page to this file.")
@@ -77,7 +77,7 @@ def replay(
         print_json(compared.as_json()) if as_json else say_lines([*difference.lines(compared)])
     elif as_json:
         ours: dict[str, object] = {"turns": told, "skipped": found.skipped, "notes": found.notes}
-        ours |= {"simulated": bool(simulation)}
+        ours |= {"simulated": bool(simulation), "host": found.host}
         print_json(upstream_json.build(found, matched=matched, way=way) | ours)
     elif not html:
         for remark in filter(None, (simulation, story.filter_remark(way))):
@@ -93,7 +93,7 @@ def _simulation(against: Path | None, transcript: Path | None) -> str:
         return ""
     what = f"the transcript {transcript.name}" if transcript else "the session"
     ways = f"the ways of {against}" if against else "today's ways"
-    return f"What if: {what}, decided again with {ways}. Claude was given none of this."
+    return f"What if: {what}, decided again with {ways}. The agent was given none of this."
 
 
 def _decide_again(

@@ -57,13 +57,13 @@ class Added:
     """Text that a hook may have given the model."""
 
     text: str
-    call_id: str = ""
+    call_id: str = ""  # as the hook knew it
     is_refusal: bool = False  # it came in place of the call's result
 
 
 @dataclass(frozen=True, slots=True)
 class Compacted:
-    pass
+    keeps_the_end: bool = False  # of the conversation, as it was
 
 
 Entry = Opened | Typed | Replied | Called | Ended | Added | Usage | Compacted
@@ -105,7 +105,7 @@ def ended(call_id: str, succeeded: bool | None, output: str, created: bool | Non
 
 
 def refused(call_id: str, reason: str) -> tuple[Added, Ended]:
-    return Added(reason, call_id, is_refusal=True), Ended(call_id, Result(False, has_run=False))
+    return Added(reason, is_refusal=True), Ended(call_id, Result(False, has_run=False))
 
 
 def reading(entry: Entry) -> Usage | None:

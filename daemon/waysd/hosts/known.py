@@ -34,6 +34,10 @@ def recognise(payload: Row, signs: Signs) -> Host:
     raise UnknownCallerError("the hook was run by an agent that Ways does not know")
 
 
+def title_of(host: str) -> str:
+    return HOSTS[host].title if host in HOSTS else host
+
+
 def as_recorded(frame: Frame, detail: Mapping[str, Any]) -> Frame:
     """A stored frame, as its host sent it."""
     host = HOSTS.get(detail.get("host", ""), HOSTS[DEFAULT_HOST])

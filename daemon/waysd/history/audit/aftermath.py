@@ -1,8 +1,9 @@
-"""What Claude did after a rule had spoken. That the text was delivered counts for nothing."""
+"""What the agent did after a rule had spoken. That the text was delivered counts for nothing."""
 
 from collections.abc import Iterator, Sequence
 from enum import StrEnum
 
+from waysd.engine.lanes import Lane
 from waysd.engine.rules.values import Change
 from waysd.engine.way import Way
 from waysd.history.audit.findings import Played
@@ -29,7 +30,7 @@ def moment_of(turn: Turn, played: Sequence[Played]) -> int | None:
     """Where a recorded turn is in the transcript, which has only the last end of each turn."""
     if call := turn.detail.get("call"):
         return next((at for at, each in enumerate(played) if each.call_id == call), None)
-    if turn.detail.get("event") != "Stop":
+    if turn.kind != Lane.STOP:
         return None
     ends = (at for at, each in enumerate(played) if each.is_stop)
     return next((at for at in ends if played[at].call.time >= seconds(turn.ts) - 2), None)

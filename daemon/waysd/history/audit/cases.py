@@ -17,7 +17,7 @@ from waysd.history.audit import report, sources
 from waysd.history.audit.findings import Played, play
 from waysd.history.audit.sources import Rules
 from waysd.history.replay import sessions
-from waysd.hosts.claude.history import History
+from waysd.hosts.past import History
 
 Step = dict[str, object]
 

@@ -7,7 +7,7 @@ from waysd.base.project import resolve
 from waysd.engine.lanes import Lane
 from waysd.engine.rules.values import Change, Occasion, Result, Run, ToolCall
 from waysd.engine.way import Way
-from waysd.hosts.claude.history import History, PastCall
+from waysd.hosts.past import History, PastCall
 from waysd.matching.acts import act_of
 from waysd.record.formats import MAIN_AGENT
 from waysd.workspace.rule_player import RulePlayer

@@ -17,7 +17,8 @@ from waysd.engine.way import Kind
 from waysd.history.replay.session import is_showing
 from waysd.history.whatif.simulate import simulate
 from waysd.history.whatif.steps import transcript_steps
-from waysd.hosts.claude.history import History, read_history
+from waysd.hosts.archives import read_history
+from waysd.hosts.past import History
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.stored import Turn
 from waysd.workspace.library import Library

@@ -22,8 +22,9 @@ from waysd.history.audit.findings import Played, play
 from waysd.history.audit.sources import Rules
 from waysd.history.replay import sessions
 from waysd.history.replay.session import Session
-from waysd.hosts.claude import projects
-from waysd.hosts.claude.history import History, read_history
+from waysd.history.transcripts import link, path_of
+from waysd.hosts import archives
+from waysd.hosts.past import History
 from waysd.record.formats import MAIN_AGENT, timestamp
 from waysd.record.log import Skipped, seconds
 from waysd.record.stored import Turn
@@ -37,6 +38,7 @@ _ACTS = (Lane.COMMAND, Lane.FILE, Lane.POST_TOOL, Lane.STOP)
 @dataclass(frozen=True)
 class Example:
     session: str  # as `--session` takes it: an id, or else the transcript
+    host: str
     turn: int
     time: str
     transcript: str
@@ -65,6 +67,7 @@ class Report:
     project: str
     rules: list[Tally]
     sessions: int = 0
+    hosts: dict[str, int] = field(default_factory=dict)  # the sessions of each
     recorded_sessions: int = 0
     calls: int = 0
     skipped: Skipped = field(default_factory=Skipped)
@@ -85,8 +88,8 @@ class Audited:
         history, turns = self.history, self.recorded.turns if self.recorded else []
         own = {t.detail["at"]: t.number for t in sessions.of_transcript(history, self.path).turns}
         by_call = {turn.detail.get("call"): turn.number for turn in reversed(turns)}
-        ends = [turn for turn in turns if turn.detail.get("event") == "Stop"]
-        is_found = not self.recorded and projects.with_id(history.session) == [self.path]
+        ends = [turn for turn in turns if turn.kind == Lane.STOP]
+        is_found = not self.recorded and archives.with_id(history.session) == [self.path]
 
         def place(each: Played) -> tuple[str, int]:
             number = by_call.get(each.call_id)
@@ -102,9 +105,10 @@ class Audited:
 
 
 def audited(rules: Rules, path: Path, recorded_ids: set[str]) -> Audited:
-    history = read_history(path, with_context=False)
+    history = archives.read_history(path, with_context=False)
     played = play(history, sources.for_session(rules, history.project))
     recorded = sessions.load(history.session) if history.session in recorded_ids else None
+    link(recorded.turns if recorded else (), history)
     return Audited(path, history, played, recorded)
 
 
@@ -112,6 +116,7 @@ def audited(rules: Rules, path: Path, recorded_ids: set[str]) -> Audited:
 class _Counted:
     """One session's share of the report. Each act has a key, by which a fork's copy is known."""
 
+    host: str
     is_recorded: bool
     skipped: Skipped
     acts: list[tuple[object, bool]]  # with whether it is a call
@@ -133,6 +138,7 @@ def run(
             report.unread.append(counted)
             continue
         report.sessions += 1
+        report.hosts[counted.host] = report.hosts.get(counted.host, 0) + 1
         report.recorded_sessions += counted.is_recorded
         report.calls += sum(is_call for key, is_call in counted.acts if key not in seen)
         skipped.update(vars(counted.skipped))
@@ -174,7 +180,8 @@ def _count(rules: Rules, recorded_ids: set[str], examples: int, path: Path) -> _
         return str(error)
     keyed, place = list(_keyed(session)), session.places()
     acts = [(key, not each.is_stop) for key, each in keyed]
-    counted = _Counted(bool(session.recorded), session.history.skipped, acts, [], [], [])
+    history = session.history
+    counted = _Counted(history.host, bool(session.recorded), history.skipped, acts, [], [], [])
     for way in rules.ways:
         outcomes = [] if rules.is_draft else list(_outcomes(way, session))
         after = dict(outcomes)
@@ -236,10 +243,11 @@ def _example(
             "feedback": ["feedback", "wrong", way.id, *where],
         }
     )
-    source = [] if projects.folder() in session.path.parents or "/" in name else [str(session.path)]
+    source = [] if archives.is_at_home(session.path) or "/" in name else [str(session.path)]
     commands["case"] = ["audit", *source, *which, "--case", f"{name}:{turn}"]
     return Example(
         session=name,
+        host=session.history.host,
         turn=turn,
         time=timestamp(each.call.time),
         transcript=str(session.path),
@@ -253,8 +261,7 @@ def _example(
 
 def broken_at(session: Session, turn: Turn, way: str | None) -> str:
     """The id of the rule that an audit finds broken on that turn; empty if there is not one."""
-    named = (t.detail.get("transcript", "") for t in session.turns if t.agent == MAIN_AGENT)
-    if not (path := next((Path(at) for at in named if Path(at).is_file()), None)):
+    if not (path := path_of(session.turns, session.id)):
         return ""
     rules = sources.in_force(session.project if Path(session.project).is_dir() else str(Path.cwd()))
     found = audited(rules, path, set() if "at" in turn.detail else {session.id})

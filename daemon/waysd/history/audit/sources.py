@@ -17,7 +17,7 @@ from waysd.engine.evidence import Facts
 from waysd.engine.rules.values import Rule
 from waysd.engine.way import Root, Way
 from waysd.history.replay.sessions import covers
-from waysd.hosts.claude import projects
+from waysd.hosts import archives
 from waysd.workspace.eligibility import Eligibility
 from waysd.workspace.library import Library
 from waysd.workspace.switches import Silence
@@ -98,19 +98,19 @@ def transcripts(project: str, places: Sequence[Path], session: str | None) -> li
             raise UserError(f"there is no transcript {session}")
         return [Path(session)]
     if places:
-        listed = (projects.transcripts_in(at) if at.is_dir() else [at] for at in places)
+        listed = (archives.transcripts_in(at) if at.is_dir() else [at] for at in places)
         found = [Path(os.path.abspath(path)) for each in listed for path in each]
         where = f"in {', '.join(map(str, places))}"
     else:
         main, is_own = resolve(project).main, cache(covers)
-        every = projects.transcripts_in(projects.folder())
-        found = [path for path in every if is_own(main, projects.began_in(path))]
-        where = f"of {main} in {projects.folder()}; name a file or a folder of them"
+        found = [path for path, opened in archives.every() if is_own(main, opened.cwd)]
+        folders = ", ".join(str(archive.folder()) for archive in archives.ARCHIVES.values())
+        where = f"of {main} in {folders}; name a file or a folder of them"
     found = sorted(set(found), key=lambda path: (path.stat().st_mtime, path))
     if not found:
         raise UserError(f"there is no transcript {where}")
     if session == "last":
         return found[-1:]
-    if not (found := [path for path in found if path.name.startswith(session or "")]):
-        raise UserError(f"no transcript's name starts with {session}")
+    if session and not (found := [p for p in found if archives.session_of(p).startswith(session)]):
+        raise UserError(f"no transcript's session starts with {session}")
     return found

@@ -25,6 +25,7 @@ _WORDS = {
     "held_covered": "left to your own",
     "held_context_cap": "no room",
     "held_feedback": "called wrong",
+    "held_host": "not deliverable",
     "held_parent": "no parent",
     "keyword_gated": "vetoed",
     "judge_block": "blocked",

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from waysd.base.errors import UserError
+from waysd.record.formats import DEFAULT_HOST
 from waysd.record.log import Event, Skipped
 from waysd.record.stored import Turn
 
@@ -37,6 +38,11 @@ class Session:
     def events(self) -> list[Event]:
         return [event for turn in self.turns for event in turn.events]
 
+    @property
+    def host(self) -> str:
+        told = (each for turn in self.turns for each in (turn.detail, *turn.events))
+        return next((str(each["host"]) for each in told if each.get("host")), DEFAULT_HOST)
+
     def turn(self, wanted: int) -> Turn:
         """By the number that replay shows; -1 is the last."""
         if not 0 < abs(wanted) <= len(self.turns):
@@ -54,8 +60,8 @@ class Session:
     def meant(self, is_sought: Callable[[Event], bool] | None, *, far: bool = True) -> list[Turn]:
         """The exchange that a remark on guidance is about. Empty if there is only the remark.
 
-        That is the last, unless the remark was made in it, to Claude. Then it is the one before
-        or, if `far`, the latest with a showing that `is_sought`.
+        That is the last, unless the remark was made in it, to the agent. Then it is the one
+        before or, if `far`, the latest with a showing that `is_sought`.
         """
         last, *earlier = self.exchanges()
         if not (is_remark(last) or _asks_ways(last)):
@@ -65,7 +71,7 @@ class Session:
             events = (event for turn in turns for event in turn.events)
             return bool(is_sought and any(map(is_sought, filter(is_showing, events))))
 
-        # Claude may also ask unbidden, of a fire in the midst of its work.
+        # The agent may also ask unbidden, of a fire in the midst of its work.
         work = [e for e in earlier if not is_remark(e) and (has_it(e) or not _asks_ways(e))]
         own = [] if is_remark(last) else [last]
         likeliest = [*work[:1], *own, *(work[1:] if far else [])]

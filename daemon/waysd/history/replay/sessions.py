@@ -1,4 +1,4 @@
-"""Finding sessions, in the record or else among Claude Code's transcripts, and loading one."""
+"""Finding sessions, in the record or else among the hosts' transcripts, and loading one."""
 
 import os
 import time
@@ -20,9 +20,10 @@ from waysd.record.formats import MAIN_AGENT, TRIAL_PREFIX, is_within, real_path,
 from waysd.record.stored import Turn
 
 if TYPE_CHECKING:
-    from waysd.hosts.claude.history import History
+    from waysd.hosts.past import History
 
 _NUMBERED = (Lane.PROMPT, Lane.COMMAND, Lane.FILE, Lane.STOP)  # in a transcript
+_COUNTED = ("ts", "event", "way", "frame", "agent_id", "reason", "kind", "discarded", "host")
 _LIVE_SECONDS = 120
 _AT_WORK_SECONDS = 3600  # a session this recent is meant, and not a trial prompt sent since
 
@@ -34,6 +35,7 @@ class NoSessionError(UserError):
 @dataclass(frozen=True)
 class Listed:
     session: str
+    host: str
     project: str
     started: str
     last_active: str
@@ -54,18 +56,19 @@ def find_own(prefix: str | None, project: str | None) -> Session:
     try:
         return load(choose_own(prefix, project))
     except NoSessionError:
-        from waysd.hosts.claude import projects
+        from waysd.hosts import archives
 
-        if not (found := projects.with_id(prefix) if prefix else []):
+        if not (found := archives.with_id(prefix) if prefix else []):
             raise
-    if len(found) > 1 and not (found := [at for at in found if at.stem == prefix]):
+    exact = [path for path in found if archives.session_of(path) == prefix]
+    if len(found) > 1 and not (found := exact):
         raise UserError(f"several transcripts start with {prefix}; give more of the id")
     return _read(found[0], project)
 
 
 def _read(transcript: Path, project: str | None) -> Session:
     """As in an audit, one from elsewhere is taken to be of this project."""
-    from waysd.hosts.claude.history import read_history
+    from waysd.hosts.archives import read_history
 
     session = of_transcript(read_history(transcript, with_context=False), transcript)
     if os.path.isdir(session.project) and (not project or covers(project, session.project)):
@@ -85,6 +88,7 @@ def of_transcript(history: "History", transcript: Path) -> Session:
             "command": frame.command,
             "path": frame.path,
             "tool": frame.tool,
+            "host": history.host,
         }
         detail = {"call": event.call_id, "transcript": path, "event": event.name, "cwd": event.cwd}
         detail = {key: value for key, value in (detail | said).items() if value}
@@ -184,8 +188,7 @@ def list_sessions(project: str | None, limit: int | None = None) -> list[Listed]
     wanted = [path for path, held in known.items() if any(t.session in events for t in held)]
     for event in log.read_events(among=wanted):
         if event["session"] in events:
-            kept = ("ts", "event", "way", "frame", "agent_id", "reason", "kind", "discarded")
-            events[event["session"]].append({key: event[key] for key in kept if key in event})
+            events[event["session"]].append({key: event[key] for key in _COUNTED if key in event})
     missed = list(stored.unanswered())
     return [_listed(t, _joined(t.session, events[t.session], missed)) for t in traces[:limit]]
 
@@ -224,6 +227,7 @@ def _listed(trace: Trace, session: Session) -> Listed:
     prompts = (turn.detail.get("text", "") for turn in session.turns if turn.kind == "prompt")
     return Listed(
         session=trace.session,
+        host=session.host,
         project=trace.project,
         started=session.turns[0].ts if session.turns else trace.ts,
         last_active=trace.ts,

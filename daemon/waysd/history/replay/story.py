@@ -17,6 +17,7 @@ _HELD = {
     "context_cap": "no room left in the reply",
     "deadline": "the hook had stopped waiting; no cooldown starts",
     "feedback": "you called it wrong on such a prompt",
+    "host": "the agent takes no text at this point; no cooldown starts",
     "parent_withheld": "it needed its parent, which was not shown",
 }
 _LARGEST_WINDOW = 1_000_000
@@ -118,7 +119,7 @@ def _heading(turn: Turn, start: str | None, project: str) -> tuple[str, str, str
     if turn.detail.get("paused"):
         return label, "", "paused"
     if lane is Lane.STOP:
-        return label, "", "the end of Claude's turn"
+        return label, "", "the end of the agent's turn"
     if turn.detail.get("no_text") and key != "tool":
         return label, "", "its text was not stored"
     text = turn.detail.get(key, "")
@@ -154,7 +155,7 @@ def _lines(
 
 
 def _fresh(way: str, turn: Turn, decision: dict[str, Any]) -> Line:
-    why, since = "still fresh: Claude Code loaded its file itself", decision.get("shown_at")
+    why, since = "still fresh: the agent loaded its file itself", decision.get("shown_at")
     if since and turn.position is not None:
         why += f" at {tokens(since)}; {tokens(since + decision['cooldown'] - turn.position)} to go"
     return Line("held", way, why, decision["trigger"])
@@ -162,7 +163,7 @@ def _fresh(way: str, turn: Turn, decision: dict[str, Any]) -> Line:
 
 def _cooling(way: str, turn: Turn, decision: dict[str, Any], event: Event, fire: Event) -> Line:
     if (trigger := decision.get("trigger", event.get("trigger"))) == RULE:
-        return Line("held", way, "the same breach again, of which Claude had been told", trigger)
+        return Line("held", way, "the same breach again, of which the agent had been told", trigger)
     logged = number(event, "refire_threshold") or number(fire, "refire_threshold")
     quiet = decision.get("cooldown", logged and logged - 1)
     since = decision.get("shown_at", number(fire, "token_position"))
@@ -219,7 +220,7 @@ def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
         case "way_linted":
             return Line("linted", way, f"lint findings shown: {event.get('findings', '?')}")
         case "way_pulled":
-            return Line("pulled", way, "Claude read it of its own accord")
+            return Line("pulled", way, "the agent read it of its own accord")
     return None
 
 
@@ -233,7 +234,7 @@ def _showing(event: Event, span: str, decision: dict[str, Any]) -> Line:
     why = f"{event.get('trigger', '')}{span}" + ("" if score is None else f" {score:.2f}")
     why += f", in place of {bundled}" if (bundled := event.get("in_place_of")) else ""
     if event.get("from_reply"):
-        why += ", on a go-ahead to Claude's last reply"
+        why += ", on a go-ahead to the agent's last reply"
     if event.get("trigger") == RULE:  # each breach is new, so it is no refresher
         verb, why, quiet = "fired", event.get("matched_span", "the rule was broken"), None
     return Line(

@@ -35,6 +35,7 @@ def title(session: Session, told: list[Told]) -> Iterator[Parts]:
     if session.turns:
         counts.insert(0, f"{local_time(session.turns[0].ts):%Y-%m-%d %H:%M}")
     where = f" in {one_line(session.project, 400)}" if session.project else ""
+    where += f", with {one_line(session.host, 40)}"
     yield [("Session ", "dim"), (one_line(session.id, 400), "bold"), (where, "dim")]
     yield [(", ".join(counts), "dim")]
     yield []
@@ -86,6 +87,7 @@ def show_list(sessions: list[Listed]) -> None:
     def lines(row: Listed) -> Iterator[Parts]:
         counts = f"{some(row.turns, 'turn'):>12} {some(row.fires, 'fire'):>10}"
         when = f"  {local_time(row.last_active):%Y-%m-%d %H:%M} {counts}  "
+        when += f"{one_line(row.host, 16):<8} "
         live = ("  live" if row.live else "", "green")
         yield [(one_line(row.session, 64), "bold"), (when, "dim"), one_line(row.project, 200), live]
         if row.first_prompt:

@@ -16,7 +16,7 @@ from waysd.record.log import Skipped
 # A fire is taken back within moments of being logged, so this many events of delay suffice.
 _HINDSIGHT = 500
 _SHOWINGS = {"way_fired": "way", "way_redisclosed": "way", "check_fired": "check"}
-# Neither is in the log: they are what becomes of a showing that Claude never saw.
+# Neither is in the log: they are what becomes of a showing that the agent never saw.
 DISCARDED, TAKEN_BACK = "discarded", "taken_back"
 
 
@@ -50,7 +50,7 @@ class Selection:
         return itertools.chain.from_iterable(self.batches())
 
     def batches(self) -> Iterator[list[LogLine]]:
-        """Showings that never reached Claude come as DISCARDED or TAKEN_BACK.
+        """Showings that never reached the agent come as DISCARDED or TAKEN_BACK.
 
         Trial prompts are left out.
         """

@@ -32,7 +32,7 @@ def show(stats: Json) -> None:
         passed = f"The judge passed {judge['passed']:,} of {judge['judged']:,}"
         say(f"\n{passed}, and gave no answer {some(judge['fallbacks'], 'time')}.")
     if late := stats["taken_back"]:
-        say(f"\nNot counted: {some(late, 'fire')} that came too late to reach Claude.")
+        say(f"\nNot counted: {some(late, 'fire')} that came too late to reach the agent.")
 
 
 def _bars(

@@ -15,13 +15,13 @@ from waysd.engine.frame import Frame
 from waysd.engine.way import Root
 from waysd.history.replay import sessions
 from waysd.history.replay.session import Session, numbered
+from waysd.history.transcripts import history_of, link
 from waysd.history.whatif.rules import is_as_recorded, with_findings
 from waysd.history.whatif.simulate import simulate
 from waysd.history.whatif.steps import Step, recorded_step, transcript_steps, with_text
-from waysd.hosts.claude.history import History, read_history
+from waysd.hosts.archives import read_history
+from waysd.hosts.past import History
 from waysd.record import stored
-from waysd.record.formats import MAIN_AGENT
-from waysd.record.stored import Turn
 from waysd.workspace.frames import project_of
 from waysd.workspace.library import Library
 from waysd.workspace.variant import IN_FORCE, Variant
@@ -124,10 +124,11 @@ def _from_record(session: str, history: History | None) -> Past:
     steps = [recorded_step(shown.get(turn.frame, turn), project) for turn in frames]
     notes = []
     if any(step.lacks_text for step in steps):
-        if not (history := history or _own_transcript(frames)):
+        if not (history := history or history_of(frames, session)):
             raise UserError(
                 "this session was stored without its text (store_text: false); give --transcript"
             )
+        link((step.turn for step in steps), history)
         steps = with_text(steps, transcript_steps(history, project))
         if lacking := sum(step.lacks_text for step in steps):
             notes.append(f"{some(lacking, 'turn')} could not be found in the transcript")
@@ -144,12 +145,6 @@ def _from_record(session: str, history: History | None) -> Past:
     )
 
 
-def _own_transcript(frames: list[Turn]) -> History | None:
-    named = (turn.detail.get("transcript", "") for turn in frames if turn.agent == MAIN_AGENT)
-    path = next(filter(os.path.isfile, named), None)
-    return read_history(Path(path)) if path else None
-
-
 def _with_new_rules(library: Library, past: Past, variant: Variant, notes: list[str]) -> list[Step]:
     """The record has no edit's text and no output, so only the transcript can decide these."""
     in_force = past.workspace(library).corpus.ways
@@ -158,7 +153,8 @@ def _with_new_rules(library: Library, past: Past, variant: Variant, notes: list[
     if not new:
         return past.steps
     names = ", ".join(rule.id for rule in new)
-    if not (history := past.history or _own_transcript([step.turn for step in past.steps])):
+    turns = (step.turn for step in past.steps)
+    if not (history := past.history or history_of(turns, past.session.id)):
         notes.append(
             f"a new or edited rule cannot be decided without --transcript, "
             f"so what was recorded of it stands: {names}"

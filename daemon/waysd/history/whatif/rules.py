@@ -10,8 +10,9 @@ from waysd.engine.frame import Frame, Lane
 from waysd.engine.rules.values import Occasion
 from waysd.engine.way import Way
 from waysd.history.audit.findings import play
+from waysd.history.transcripts import link
 from waysd.history.whatif.steps import Step
-from waysd.hosts.claude.history import History, PastCall
+from waysd.hosts.past import History, PastCall
 from waysd.record.formats import timestamp
 from waysd.record.inputs import Inputs
 from waysd.record.log import seconds
@@ -42,6 +43,7 @@ def with_findings(
     A moment that nothing listened to then was not recorded, and is added.
     """
     ids = {rule.id for rule in rules}
+    link((step.turn for step in steps), history)
     steps = [_without(step, ids) for step in steps]
     unmatched: defaultdict[tuple[Lane, str], list[Step]] = defaultdict(list)
     for each in steps:

@@ -9,10 +9,9 @@ from hookclient import paths
 from waysd.engine.frame import Frame
 from waysd.engine.lanes import BY_KIND, Lane
 from waysd.engine.news import News
-from waysd.hosts.claude import subagents
-from waysd.hosts.claude.history import History
 from waysd.hosts.host import scopes
-from waysd.hosts.known import as_recorded
+from waysd.hosts.known import HOSTS, as_recorded
+from waysd.hosts.past import History
 from waysd.matching.fused.cutting import is_short
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT, timestamp
 from waysd.record.frames import OTHER_FIELDS, TEXT_FIELDS
@@ -72,13 +71,17 @@ def recorded_step(turn: Turn, project: str) -> Step:
 
 def transcript_steps(history: History, project: str) -> list[Step]:
     largest = max((call.usage.tokens for call in history.calls if call.usage), default=0)
-    window = _LARGE_WINDOW if largest > _SMALL_WINDOW else None
+    stated = next(filter(None, (call.usage and call.usage.window for call in history.calls)), None)
+    window = stated or (_LARGE_WINDOW if largest > _SMALL_WINDOW else None)
     steps = []
     for order, (moment, agent, call_id, frame, news) in enumerate(_moments(history, project)):
         ts = timestamp(moment)
-        turn = Turn(ts, agent, detail={"call": call_id}, frame=f"{order:014x}")
+        turn = Turn(
+            ts, agent, detail={"call": call_id, "host": history.host}, frame=f"{order:014x}"
+        )
         reached = scopes(news.team, in_brief=agent.startswith(DISPATCH_PREFIX))
-        steps.append(Step(turn, frame, Inputs(order, replace(news, window=window), tuple(reached))))
+        news = replace(news, window=news.window or window)
+        steps.append(Step(turn, frame, Inputs(order, news, tuple(reached))))
     return steps
 
 
@@ -97,7 +100,7 @@ def _moments(
         reply = reply if event.reply is None else event.reply
         yield call.time, event.agent, event.call_id, frame, news
         dispatch = event.dispatch
-        if dispatch and not subagents.has_own_instructions(
+        if dispatch and not HOSTS[history.host].has_own_instructions(
             dispatch.agent_type, project, paths.claude_dir(), event.cwd
         ):
             teams[dispatch.call_id] = dispatch.team

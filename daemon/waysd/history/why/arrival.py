@@ -1,37 +1,45 @@
-"""Whether guidance that was sent is really in Claude's transcript."""
+"""Whether guidance that was sent is really in the agent's transcript."""
 
-import json
 import math
+import re
 from pathlib import Path
 
+from waysd.history import transcripts
 from waysd.history.replay.session import Session, is_showing
 from waysd.history.why.recorded import Reason
-from waysd.hosts.claude import history
-from waysd.hosts.claude.transcript import blocks_in
-from waysd.hosts.jsonl import Row, rows
-from waysd.record.log import Skipped, seconds
+from waysd.hosts.archives import ARCHIVES
+from waysd.hosts.conversation import Added, Compacted
+from waysd.hosts.known import title_of
+from waysd.record.formats import MAIN_AGENT
 from waysd.record.stored import Turn
 
-# The two clocks are one, but our times are cut to the second.
-_SLACK_SECONDS = 1
+_SLACK_SECONDS = 0.01  # the two clocks are one, but a transcript's times are cut short
 
 
 def arrival(way: str, session: Session, turn: Turn, *, stopped: bool) -> Reason:
-    named = Path(turn.detail.get("transcript", ""))
-    if not named.is_file():
-        explanation = "Whether the text arrived cannot be checked: the transcript is not there."
-        return Reason("arrival_unknown", explanation, figures={"arrived": None})
+    if not (archive := ARCHIVES.get(session.host)):
+        return _unknown(f"Ways reads no transcript of {title_of(session.host)}")
+    if not stopped and turn.detail.get("event") in archive.unwritten:
+        return _unknown(f"{title_of(session.host)} does not write down text that is added there")
+    named: Path | None = Path(turn.detail.get("transcript", ""))
+    if turn.agent == MAIN_AGENT:
+        named = transcripts.path_of([turn, *session.turns], session.id)
+    if not (named and named.is_file()):
+        return _unknown("the transcript is not there")
     # A brief arrives in the transcript of the subagent that it starts.
-    files = history.subagent_files(named, session.id) if turn.kind == "task" else [named]
+    files = archive.briefed(named, session.id) if turn.kind == "task" else [named]
+    label = re.compile(rf'(?:Guidance|Rule) "{re.escape(way)}", from')
     until = _next_showing(way, session, turn)
     for path in files:
-        arrived = compacted = False
-        cues = b"Guidance ", b"compact_boundary"
-        for row in rows(path, Skipped(), cues):
-            compacted = compacted or (arrived and row.get("subtype") == "compact_boundary")
-            arrived = arrived or _delivers(row, way, turn, until, stopped=stopped)
+        arrived, since = False, ""
+        for time, entry in archive.added(path):
+            if isinstance(entry, Compacted):
+                has = "may have" if entry.keeps_the_end else "has"
+                since = f" A compaction {has} dropped it from the context since." * arrived
+            # Not any tool result, which may be the output of `hookclient send`.
+            elif entry.is_refusal == stopped and label.search(entry.text):
+                arrived = arrived or _is_of(turn, entry, time, until)
         if arrived:
-            since = " A compaction has dropped it from the context since." * compacted
             explanation = f"The text arrived: it is in the transcript.{since}"
             return Reason(
                 "arrived", explanation, figures={"arrived": True, "transcript": str(path)}
@@ -45,27 +53,23 @@ def arrival(way: str, session: Session, turn: Turn, *, stopped: bool) -> Reason:
     )
 
 
+def _unknown(why: str) -> Reason:
+    explanation = f"Whether the text arrived cannot be checked: {why}."
+    return Reason("arrival_unknown", explanation, figures={"arrived": None})
+
+
 def _next_showing(way: str, session: Session, turn: Turn) -> float:
     """What is written from then on is that showing's text, not this one's."""
+    called = transcripts.time_span(turn)[0]
     for later in session.turns[turn.number :]:
         is_shown = any(is_showing(event) and event["way"] == way for event in later.events)
-        if is_shown and later.agent == turn.agent and later.ts > turn.ts:
-            return seconds(later.ts)
+        if is_shown and later.agent == turn.agent and transcripts.time_span(later)[0] > called:
+            return transcripts.time_span(later)[0]
     return math.inf
 
 
-def _delivers(row: Row, way: str, turn: Turn, until: float, *, stopped: bool) -> bool:
-    written = seconds(str(row.get("timestamp", "")))
-    if written and written < seconds(turn.ts) - _SLACK_SECONDS:
+def _is_of(turn: Turn, added: Added, written: float, until: float) -> bool:
+    if written and written < transcripts.time_span(turn)[0] - _SLACK_SECONDS:
         return False
-    attachment = row.get("attachment")
-    if isinstance(attachment, dict):
-        call = turn.detail.get("call")
-        is_ours = attachment.get("toolUseID", call) == call if call else written < until
-        is_context = attachment.get("type") == "hook_additional_context"
-        carried = attachment.get("content") if is_ours and is_context else None
-    else:
-        # Not any tool result, which may be the output of `hookclient send`.
-        kind = "tool_result" if stopped else "text"
-        carried = [b for b in blocks_in(row) if b.get("type") == kind and row.get("type") == "user"]
-    return json.dumps(f'Guidance "{way}", from')[1:-1] in json.dumps(carried)
+    call = turn.detail.get("call")
+    return added.call_id == call if call and added.call_id else written < until

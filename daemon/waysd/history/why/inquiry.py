@@ -17,6 +17,7 @@ from waysd.history.whatif.steps import Step, recorded_step
 from waysd.history.why import files, rules, silence
 from waysd.history.why.arrival import arrival
 from waysd.history.why.recorded import SHOWN_CAUSES, Reason, from_record
+from waysd.hosts.known import title_of
 from waysd.record import stored
 from waysd.record.stored import UNANSWERED, Turn
 from waysd.workspace.gathering import Scene
@@ -83,6 +84,7 @@ def inquire(
         "way": way_id,
         "file": known.path if known else None,
         "session": found.id,
+        "host": found.host if found.turns else None,
         "fired": bool(fired),
         "cause": main.cause if main else "not_recorded",
         "findings": [replace(f, remedy=f.remedy.replace("{way}", way_id)) for f in findings],
@@ -90,7 +92,7 @@ def inquire(
 
 
 def _meant(session: Session, way: str) -> list[Turn]:
-    """A question put to Claude is about what came before it."""
+    """A question put to the agent is about what came before it."""
     last = session.exchanges()[0]
     name = full_id(way, {event["way"] for event in session.events if is_showing(event)})
     is_of_silence = bool(last and _WHY_NOT.search(last[0].detail.get("text", "")))
@@ -156,7 +158,7 @@ def _likeliest(way: Way, turns: list[Turn], project: str, workspace: Workspace) 
         for step in steps
         if step.frame
         and silence.could_fire_on(way, step.frame.lane, workspace)
-        and not ASKS_WAYS.search(step.frame.command)  # Claude may be the one asking
+        and not ASKS_WAYS.search(step.frame.command)  # the agent may be the one asking
     }
     return list(capable.values()) or steps[:1]
 
@@ -172,7 +174,7 @@ def _of_silence(way: Way, step: Step, session: Session, workspace: Workspace) ->
     if way.section:
         return silence.of_section(way, step, step.frame)
     if way.loaded_as and way.loaded_as in stored.loaded_by_claude(session.id, step.turn):
-        return Reason("loaded_already", "Claude Code had loaded this file itself.")
+        return Reason("loaded_already", f"{title_of(session.host)} had loaded this file itself.")
     return silence.unmatched(way, step, step.frame, scene, workspace)
 
 

@@ -10,6 +10,8 @@ from waysd.engine.rendering import BUDGET
 from waysd.engine.rules.values import TRIGGER as RULE
 from waysd.history.replay.session import is_showing
 from waysd.history.replay.story import ABOUT_CHECK, Line, Told
+from waysd.hosts.known import title_of
+from waysd.record.formats import DEFAULT_HOST
 from waysd.record.log import Event, number
 from waysd.record.stored import UNANSWERED, Turn
 
@@ -107,7 +109,7 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
         by = "by its meaning and what it names" if trigger == SECTION else "by meaning"
         reason = f"it scored {score:.2f} {by}" + (f", and needed {bar:.2f}" if bar else "")
     if event.get("from_reply"):
-        reason += ", on the end of Claude's last reply"
+        reason += ", on the end of the agent's last reply"
     if bundled := event.get("in_place_of"):
         reason = f"it covers the same work as the bundled {bundled}, for which {reason}"
     if event.get("from_reply"):
@@ -130,6 +132,14 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
             "It matched, but the reply came after the hook's deadline. No cooldown started.",
             "it fires on the next match; if this recurs, run `hookclient doctor`",
         )
+    if "host" in reasons:
+        host = title_of(turn.detail.get("host", DEFAULT_HOST))
+        return Reason(
+            "host",
+            f"It matched, but {host} passes no text to the model at this point. "
+            f"No cooldown started.",
+            "it comes with the next event of this turn that can carry it, or at its next match",
+        )
     if "covered" in reasons:
         return Reason(
             "covered",
@@ -140,7 +150,7 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
         return Reason(
             "still_fresh",
             f"It matched, but was {line.why}.",
-            f"Claude has it already; it can come back {FRESH_TOKENS:,} tokens after the loading",
+            f"the agent has it already; it can come back {FRESH_TOKENS:,} tokens after the loading",
             {"position": turn.position, "shown_at": decision.get("shown_at")},
         )
     if "feedback" in reasons:
@@ -163,7 +173,7 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
         explanation = "It scored enough only beside its parent, and the parent was not shown."
         return Reason("parent_withheld", explanation, TEACH)
     if line.trigger == RULE:
-        explanation = "It was broken in a way that Claude had been told of, and it says that once."
+        explanation = "It was broken in a way that the agent had been told of, and it says so once."
         return Reason("rule_repeated", explanation, "`interrupt: firm` stops a repeated call too")
     since = decision.get("shown_at")
     figures = {"cooldown": line.cooldown, "position": turn.position, "shown_at": since}
@@ -175,7 +185,7 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
             f"quiet for {line.cooldown:,} more; the context held {turn.position:,}, so "
             f"{since + line.cooldown - turn.position:,} were still to go."
         )
-    remedy = "Claude has it already"
+    remedy = "the agent has it already"
     if line.trigger != SECTION:
         remedy += "; for more reminders, lower its `refire`"
     return Reason("cooldown", explanation, remedy, figures)

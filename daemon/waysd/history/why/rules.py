@@ -1,21 +1,18 @@
 """Why a rule said nothing: it was kept, a condition did not hold, or that could not be told."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
-from pathlib import Path
 
 from waysd.engine.lanes import Lane
 from waysd.engine.way import Way
 from waysd.history.replay.session import Session
+from waysd.history.transcripts import history_of
 from waysd.history.whatif.rules import is_as_recorded, with_findings
 from waysd.history.whatif.simulate import origin_of, scene_of
 from waysd.history.whatif.steps import Step, recorded_step
 from waysd.history.why import silence
 from waysd.history.why.recorded import Reason
-from waysd.hosts.claude.history import read_history
 from waysd.record import stored
-from waysd.record.formats import MAIN_AGENT
 from waysd.record.stored import Turn
 from waysd.workspace.findings import RULE_WORDS, RULES
 from waysd.workspace.workspace import Workspace
@@ -60,10 +57,9 @@ def _held_to(
     """With whether the transcript had to be played; None if it is not there."""
     if is_as_recorded(rule, steps, rule):
         return steps, False
-    named = (t.detail.get("transcript", "") for t in session.turns if t.agent == MAIN_AGENT)
-    if not (path := next(filter(os.path.isfile, named), None)):
+    if not (history := history_of(session.turns, session.id)):
         return steps, None
-    return with_findings(steps, [rule], read_history(Path(path)), session.project), True
+    return with_findings(steps, [rule], history, session.project), True
 
 
 def _within(steps: list[Step], asked: list[Turn]) -> Iterator[Step]:
@@ -94,7 +90,7 @@ def _of_step(rule: Way, step: Step, session: Session, workspace: Workspace) -> R
         if is_stop and not workspace.trusts(rule.root):
             explanation = f"It was broken, but needs trust to continue a turn{detail}."
             return Reason("rule_broken", explanation, "if you trust this project, run `ways trust`")
-        explanation = f"{it} was broken{detail}. Claude was not told."
+        explanation = f"{it} was broken{detail}. The agent was not told."
         remedy = "if that is no breach, narrow the rule with `except` or `unless`"
         return Reason("rule_broken", explanation, remedy)
     if not (key := found.get("unmet")):

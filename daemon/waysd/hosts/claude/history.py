@@ -3,18 +3,16 @@
 import glob
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 
-from waysd.base.errors import UserError
 from waysd.base.redaction import clean
-from waysd.engine.rules.values import Result
 from waysd.hosts.claude import payload, subagents
-from waysd.hosts.claude.call_log import result_in
 from waysd.hosts.claude.entries import HOOKED_TOOLS
 from waysd.hosts.claude.transcript import blocks_in, usage_in
-from waysd.hosts.host import HookEvent, Usage
+from waysd.hosts.host import Usage
 from waysd.hosts.jsonl import Row, rows
+from waysd.hosts.past import History, PastCall
 from waysd.matching.text import both_ends
 from waysd.record.formats import MAIN_AGENT
 from waysd.record.log import Skipped, seconds
@@ -34,32 +32,12 @@ _NOT_TYPED = (
 )
 
 
-@dataclass(frozen=True, slots=True)
-class PastCall:
-    time: float  # 0 if the transcript has no times
-    event: HookEvent
-    usage: Usage | None
-    context: str = ""  # what Claude had just said
-    branch: str | None = None  # that was checked out
-
-
-@dataclass
-class History:
-    session: str = ""
-    project: str = ""
-    calls: list[PastCall] = field(default_factory=list)
-    dispatched_by: dict[str, str] = field(default_factory=dict)  # subagent to its Agent call
-    results: dict[str, Result] = field(default_factory=dict)  # by call
-    skipped: Skipped = field(default_factory=Skipped)
-
-
-def read_history(path: Path, *, with_context: bool = True) -> History:
+def read_history(transcript: Path, *, with_context: bool = True) -> History:
     history, briefs = History(), dict[str, str]()
-    _read_file(path, history, briefs, with_context)
+    _read_file(transcript, history, briefs, with_context)
     if not history.calls:
-        passed = f" (skipped: {history.skipped})" if str(history.skipped) else ""
-        raise UserError(f"{path} has no prompt or tool call of a Claude Code transcript{passed}")
-    for own in subagent_files(path, history.session):
+        return history
+    for own in subagent_files(transcript, history.session):
         agent = own.stem.removeprefix("agent-")
         if call_id := subagents.dispatching_call(str(own)):
             history.dispatched_by[agent] = call_id
@@ -101,17 +79,15 @@ def _read_file(
             history.session = _text(row, "sessionId") or history.session or path.stem
             history.project = history.project or _text(row, "cwd")
         if owner not in readers:
-            readers[owner] = _AgentReader(owner, briefs, history.results, with_context)
+            readers[owner] = _AgentReader(owner, briefs, with_context)
         history.calls += readers[owner].calls(row, time, history.project)
     if main := readers.get(MAIN_AGENT):
         history.calls += main.last_stop()
 
 
 class _AgentReader:
-    def __init__(
-        self, agent: str, briefs: dict[str, str], results: dict[str, Result], with_context: bool
-    ) -> None:
-        self._agent, self._briefs, self._results = agent, briefs, results
+    def __init__(self, agent: str, briefs: dict[str, str], with_context: bool) -> None:
+        self._agent, self._briefs = agent, briefs
         self._with_context = with_context
         self._ending: tuple[Row, float] | None = None  # the reply with which the turn may end
         self._usage: Usage | None = None
@@ -180,7 +156,6 @@ class _AgentReader:
         for result in results:
             call = self._running.pop(_text(result, "tool_use_id"), None)
             if call and call["tool_name"] != "Read":
-                self._results[call["tool_use_id"]] = result_in(result)
                 name = "PostToolUseFailure" if result.get("is_error") else "PostToolUse"
                 told = dict.fromkeys(("error", "tool_response"), result.get("content"))
                 yield {"hook_event_name": name, **call, **told}

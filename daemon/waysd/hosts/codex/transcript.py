@@ -1,6 +1,7 @@
 """Codex's transcripts, which it calls rollouts."""
 
 import contextlib
+import html
 import re
 import shlex
 from collections.abc import Iterable, Iterator
@@ -53,7 +54,7 @@ def _entries(row: Row, body: Row, window: int | None) -> Iterator[said.Entry]:
         case "message":
             text = prose_at(body, "content")
             if body.get("role") == "developer" or text.startswith("<hook_prompt"):
-                yield said.Added(text)
+                yield said.Added(html.unescape(text))
         case "function_call" | "custom_tool_call":
             yield _called(call_id, body)
         case "function_call_output" | "custom_tool_call_output":

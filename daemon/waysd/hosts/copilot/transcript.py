@@ -71,7 +71,7 @@ def _entries(kind: str, data: Row) -> Iterator[said.Entry]:
                 window = count_at(usage, "maxPromptTokens") or None
                 yield Usage(tokens, string_at(usage, "model"), window=window)
         case "session.compaction_complete" if data.get("success"):
-            yield said.Compacted()
+            yield said.Compacted(keeps_the_end=True)
             yield Usage(count_at(data, "postCompactionTokens"), is_estimate=True)
 
 

@@ -14,7 +14,6 @@ from waysd.hosts.host import HookEvent, Signs
 from waysd.hosts.jsonl import Row, prose_at, row_at, string_at
 from waysd.hosts.translated import Transcribed
 
-_WINDOW = 1_048_576  # of all its models; no payload or transcript says so
 _ADDED_AT_START = re.compile(r"\A(?:\s*<hook_context>[^<]*</hook_context>)+\s*")
 # It cuts a result and its added text at 40,000 together, and our text grows when it is escaped.
 _LONGEST_RESULT = 28_000
@@ -69,7 +68,7 @@ class Gemini(Transcribed):
         if payload.get("tool_name") == "run_shell_command":
             row["cwd"] = normalised(name_at(row_at(payload, "tool_input"), "dir_path") or cwd, cwd)
         is_mute = bool(response.get("error")) or len(told) > _LONGEST_RESULT
-        return replace(self.event(row, result, is_mute=is_mute), window=_WINDOW)
+        return replace(self.event(row, result, is_mute=is_mute), window=transcript.WINDOW)
 
     def denying(self, reason: str) -> Row:
         return {"decision": "deny", "reason": reason}

@@ -10,6 +10,7 @@ from waysd.hosts import conversation as said
 from waysd.hosts.host import Usage
 from waysd.hosts.jsonl import Row, count_at, prose_at, row_at, rows_at, string_at
 
+WINDOW = 1_048_576  # of all its models; no payload or transcript says so
 USAGE_CUES = (b'"gemini"', b'"removeIds"')
 _ADDED = re.compile(r"\s*<hook_context>([^<]*)</hook_context>\s*")
 _WORKSPACE = re.compile(r"Workspace Directories:\W*\n\s*- (.+)")
@@ -43,18 +44,15 @@ def entries(rows: Iterable[Row]) -> Iterator[tuple[Row, said.Entry]]:
             heard.append(row)
         else:
             if is_copying and row_at(row, "$patch").get("removeIds"):
-                yield heard[-1] if heard else row, said.Compacted()
+                yield heard[-1] if heard else row, said.Compacted(keeps_the_end=True)
             elif not is_copying:
                 yield from ((each, entry) for each in heard for entry in _heard(each))
             heard, is_copying = [], False
-            yield from ((row, entry) for key, entry in _told(row) if _is_new(key, told))
+            for key, source, entry in _told(row):
+                if key not in told:
+                    told.add(key)
+                    yield source, entry
     yield from ((each, entry) for each in heard if not is_copying for entry in _heard(each))
-
-
-def _is_new(key: object, told: set[object]) -> bool:
-    is_new = key not in told
-    told.add(key)
-    return is_new
 
 
 def _heard(row: Row) -> Iterator[said.Entry]:
@@ -67,21 +65,24 @@ def _heard(row: Row) -> Iterator[said.Entry]:
     yield from map(said.Added, _ADDED.findall(text))
 
 
-def _told(row: Row) -> Iterator[tuple[object, said.Entry]]:
+def _told(row: Row) -> Iterator[tuple[object, Row, said.Entry]]:
+    """Each with a key, by which it is known again, and the part that has its time."""
     if "projectHash" in row:
-        yield "session", said.Opened(string_at(row, "sessionId"))
+        yield "session", row, said.Opened(string_at(row, "sessionId"))
     if row.get("type") != "gemini":
         return
     message, usage = string_at(row, "id"), row_at(row, "tokens")
     if tokens := count_at(usage, "input"):
-        yield (message, "usage"), Usage(tokens + count_at(usage, "output"), string_at(row, "model"))
+        tokens += count_at(usage, "output")
+        yield (message, "usage"), row, Usage(tokens, string_at(row, "model"), window=WINDOW)
     if text := prose_at(row, "content"):
-        yield (message, "text"), said.Replied(text)
+        yield (message, "text"), row, said.Replied(text)
     for call in rows_at(row, "toolCalls"):
-        call_id = string_at(call, "id")
-        yield (message, call_id), said.Called(call_id, string_at(call, "name"), call.get("args"))
+        call_id, tool = string_at(call, "id"), string_at(call, "name")
+        cwd = string_at(row_at(call, "args"), "dir_path") if tool == "run_shell_command" else ""
+        yield (message, call_id), row, said.Called(call_id, tool, call.get("args"), cwd)
         for at, entry in enumerate(_ended(call_id, call)):
-            yield (message, call_id, at), entry
+            yield (message, call_id, at), call, entry
 
 
 def _ended(call_id: str, call: Row) -> Iterator[said.Entry]:
@@ -93,7 +94,7 @@ def _ended(call_id: str, call: Row) -> Iterator[said.Entry]:
         return
     told = string_at(response, "output")
     yield said.Ended(call_id, result_in(told, row_at(call, "resultDisplay")))
-    yield from (said.Added(text, call_id) for text in _ADDED.findall(told))
+    yield from map(said.Added, _ADDED.findall(told))
 
 
 def result_in(told: str, display: Row) -> Result:

@@ -39,7 +39,7 @@ def render(session: Session, way: str, simulation: str, difference: Difference |
         "title": title,
         "remarks": list(filter(None, remarks)),
         "filtered": bool(way),
-        "project": session.project,
+        "project": f"{session.project}, with {session.host}".removeprefix(", "),
         "notes": notes,
         "turns": [_turn(turn) for turn in told],
     }
