@@ -7,9 +7,8 @@ import time
 import pytest
 
 from tests.history.test_audit import Shop, counts
-from tests.support.commands import ways_in
 from tests.support.direct import hookclient
-from tests.support.home import Home, eventually, write_way
+from tests.support.home import Home, eventually, write_file, write_way
 from tests.support.host_transcripts import WRITERS, Copilot, Gemini
 from waysd.history.why.inquiry import inquire
 
@@ -212,3 +211,16 @@ def test_copilot_keeps_no_record_of_text_before_a_tool(live, why):
     assert "building" in host.before("make")
     host.stored("command")
     assert "does not write down" in why("building")["arrival_unknown"]
+
+
+def test_why_knows_what_a_host_loads_by_itself_and_how_much_it_takes(live, why):
+    host = live(Copilot)
+    write_file(host.made.project / ".claude/rules/sql.md", "---\npaths: '*.sql'\n---\nNo stars.\n")
+    host.direct.configure("imports: [claude-rules]\n")
+    for name in "abc":
+        write_way(host.direct.ways, name, "x" * 4_000, commands="^make")
+    host.direct.trust()
+    host.before("make > a.sql")
+    host.stored("command")
+    assert "Copilot CLI loads such files itself" in why("sql")["host"]
+    assert "9,500" in why("c")["budget"]

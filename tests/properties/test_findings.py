@@ -39,5 +39,6 @@ def test_half_a_surrogate_pair_in_the_name_of_a_model(tmp_path):
     assert orjson.loads(orjson.dumps(history.calls[-1].usage)) == {
         "tokens": 5,
         "model": "m?",
-        "is_estimate": False, "window": None,
+        "is_estimate": False,
+        "window": None,
     }

@@ -199,7 +199,7 @@ class Workspace:
             if not (way.rule or way.interrupt or way.id in self.settings.interrupt)
         )
 
-    def _on_reading(self, frame: Frame) -> frozenset[str]:
+    def on_reading(self, frame: Frame) -> frozenset[str]:
         return self.read_ways if frame.habits.loads_rules else self._read_ways_and_rules
 
     @cached_property
@@ -211,7 +211,7 @@ class Workspace:
         if frame.lane is Lane.POST_TOOL and frame.habits.has_mute_events:
             return False
         if frame.lane is Lane.READ:
-            return not self._on_reading(frame)
+            return not self.on_reading(frame)
         if frame.lane is Lane.STOP:
             return not any(rule.before_stop for rule in self.rules)
         if frame.lane is Lane.POST_TOOL and (not frame.tool or not self.listens_to_tools):
@@ -248,7 +248,7 @@ class Workspace:
             hits = {way: hit for way, hit in hits.items() if hit.on_the_act}
             return Evidence(lane, [way for way in ways if way.id in hits or way.rule], hits)
         if lane is Lane.READ:
-            ways = [way for way in ways if way.section or way.id in self._on_reading(frame)]
+            ways = [way for way in ways if way.section or way.id in self.on_reading(frame)]
         if lane.is_prose and "trigger" not in rules.triggers:
             ways = [way for way in ways if not way.state_trigger]
         is_blank = lane.is_prose and not frame.text.strip()
@@ -258,7 +258,7 @@ class Workspace:
         covers = self._team.covers(facts, frame.project) if ways else []
         unheard = self._team.unheard(covers, ways, silence) if ways else []
         if lane is Lane.READ:
-            unheard = [way for way in unheard if way.section or way.id in self._on_reading(frame)]
+            unheard = [way for way in unheard if way.section or way.id in self.on_reading(frame)]
         matched = [*ways, *unheard] if unheard else ways
         hits = triggers.hits(matched)
         if lane is Lane.COMMAND and frame.habits.reads_by_shell:
@@ -292,7 +292,7 @@ class Workspace:
         self, frame: Frame, ways: Sequence[Way], facts: Facts
     ) -> dict[str, RegexHit]:
         """As if the files that a command shows were read with a tool."""
-        wanted = [way for way in ways if way.paths and way.id in self._on_reading(frame)]
+        wanted = [way for way in ways if way.paths and way.id in self.on_reading(frame)]
         find = partial(files_shown, frame.command, frame.cwd, frame.project)
         if not (wanted and (paths := facts.ask(f"{ABOUT_TEXT}shown", find))):
             return {}

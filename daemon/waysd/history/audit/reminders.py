@@ -11,7 +11,7 @@ from waysd.base.redaction import clean
 from waysd.base.terminal import indexing_bar
 from waysd.base.wording import one_line
 from waysd.corpus.roots import roots_for, scan_root
-from waysd.engine.frame import Frame
+from waysd.engine.frame import Frame, Lane
 from waysd.engine.rendering import estimated_tokens
 from waysd.engine.way import Kind
 from waysd.history.replay.session import is_showing
@@ -111,9 +111,12 @@ def _given(history: History, workspace: Workspace) -> Iterator[tuple[object, str
     """Each showing's key, its section, and when it came."""
     steps = transcript_steps(history, workspace.place.project)
     by_id = {step.turn.frame: step for step in steps}
+    # Some hosts take the text only once the call has ended.
+    begun = {step.turn.detail["call"]: step for step in reversed(steps)}
     for turn in simulate(history.session, steps, lambda step, frame: workspace):
+        step = begun[turn.detail["call"]] if turn.kind == Lane.POST_TOOL else by_id[turn.frame]
         for event in filter(is_showing, turn.events):
-            if (frame := by_id[turn.frame].frame) and workspace.corpus.ways[event["way"]].section:
+            if (frame := step.frame) and workspace.corpus.ways[event["way"]].section:
                 it = _reminder(history, turn, frame, event)
                 yield (turn.ts, turn.detail["call"], it.act, event["way"]), event["way"], it
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 from waysd.base import daemon_client
 from waysd.base.wording import full_id
 from waysd.engine.lanes import Lane
-from waysd.engine.way import Way
+from waysd.engine.way import Kind, Way
 from waysd.history.replay import sessions
 from waysd.history.replay.session import ASKS_WAYS, Session, is_showing
 from waysd.history.replay.story import SHOWINGS, Told, tell
@@ -157,7 +157,7 @@ def _likeliest(way: Way, turns: list[Turn], project: str, workspace: Workspace) 
         step.frame.lane: step
         for step in steps
         if step.frame
-        and silence.could_fire_on(way, step.frame.lane, workspace)
+        and silence.could_fire_on(way, step.frame, workspace)
         and not ASKS_WAYS.search(step.frame.command)  # the agent may be the one asking
     }
     return list(capable.values()) or steps[:1]
@@ -171,6 +171,9 @@ def _of_silence(way: Way, step: Step, session: Session, workspace: Workspace) ->
     settings = silence.settings_then(step, workspace)
     if finding := silence.kept_out(way, scene, settings, session.project):
         return finding
+    if not step.frame.habits.has_use_for(way):
+        why = "is told of no skills" if way.kind is Kind.SKILL else "loads such files itself"
+        return Reason("host", f"It was not tried, as {title_of(session.host)} {why}.")
     if way.section:
         return silence.of_section(way, step, step.frame)
     if way.loaded_as and way.loaded_as in stored.loaded_by_claude(session.id, step.turn):

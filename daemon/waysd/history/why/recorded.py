@@ -6,11 +6,10 @@ from typing import Any
 
 from waysd.engine.fading import FRESH_TOKENS
 from waysd.engine.fire_rule import SECTION
-from waysd.engine.rendering import BUDGET
 from waysd.engine.rules.values import TRIGGER as RULE
 from waysd.history.replay.session import is_showing
 from waysd.history.replay.story import ABOUT_CHECK, Line, Told
-from waysd.hosts.known import title_of
+from waysd.hosts.known import HOSTS, title_of
 from waysd.record.formats import DEFAULT_HOST
 from waysd.record.log import Event, number
 from waysd.record.stored import UNANSWERED, Turn
@@ -126,6 +125,7 @@ def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
 
 
 def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | None]) -> Reason:
+    host = turn.detail.get("host", DEFAULT_HOST)
     if "deadline" in reasons:
         return Reason(
             "too_late",
@@ -133,10 +133,9 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
             "it fires on the next match; if this recurs, run `hookclient doctor`",
         )
     if "host" in reasons:
-        host = title_of(turn.detail.get("host", DEFAULT_HOST))
         return Reason(
             "host",
-            f"It matched, but {host} passes no text to the model at this point. "
+            f"It matched, but {title_of(host)} passes no text to the model at this point. "
             f"No cooldown started.",
             "it comes with the next event of this turn that can carry it, or at its next match",
         )
@@ -161,13 +160,14 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
         )
     if "context_cap" in reasons:
         ahead = sum(d["characters"] for d in turn.detail.get("decisions", ()))
+        budget = HOSTS.get(host, HOSTS[DEFAULT_HOST]).habits.room.size
         taken = f", and higher-ranked ways had taken {ahead:,}" if ahead else ""
         return Reason(
             "budget",
             f"It matched, but had no room: the budget of one reply is "
-            f"{BUDGET:,} characters{taken}.",
+            f"{budget:,} characters{taken}.",
             "it fires on the next match; shorten these ways to have them fit together",
-            {"budget": BUDGET, "used": ahead},
+            {"budget": budget, "used": ahead},
         )
     if "parent_withheld" in reasons:
         explanation = "It scored enough only beside its parent, and the parent was not shown."

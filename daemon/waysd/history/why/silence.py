@@ -28,20 +28,19 @@ from waysd.workspace.workspace import (
 
 _TRY_AGAIN = "`hookclient replay --against DIR` tries an edit on this session"
 
-_NOT_TYPED = Reason(
-    "not_typed", "This was a notification of Claude Code's own, and none is matched."
-)
+_NOT_TYPED = Reason("not_typed", "This was a notification of the agent's own, and none is matched.")
 
 
-def could_fire_on(way: Way, lane: Lane, workspace: Workspace) -> bool:
+def could_fire_on(way: Way, frame: Frame, workspace: Workspace) -> bool:
     if way.section:
-        return lane in SECTION_LANES
-    return bool(_heeded(way, lane, workspace)) or _by_meaning(way, lane, workspace)
+        return frame.lane in SECTION_LANES
+    return bool(_heeded(way, frame, workspace)) or _by_meaning(way, frame.lane, workspace)
 
 
-def _heeded(way: Way, lane: Lane, workspace: Workspace) -> dict[str, str]:
-    """Those of its triggers that are tried on this lane."""
-    if lane is Lane.READ and way.id not in workspace.read_ways:
+def _heeded(way: Way, frame: Frame, workspace: Workspace) -> dict[str, str]:
+    """Those of its triggers that are tried on such a call."""
+    lane = frame.lane
+    if lane is Lane.READ and way.id not in workspace.on_reading(frame):
         return {}
     own = _triggers(way, workspace)
     heeded = {key: own[key] for key in lane.rules.triggers if key in own}
@@ -103,10 +102,10 @@ def kept_out(way: Way, scene: Scene, settings: Settings, project: str) -> Reason
 
 def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Workspace) -> Reason:
     detail, lane = step.turn.detail, frame.lane
-    own, heeded = _triggers(way, workspace), _heeded(way, lane, workspace)
+    own, heeded = _triggers(way, workspace), _heeded(way, frame, workspace)
     if way.path in detail.get("broken", ()) and way.path not in workspace.broken_files:
         return Reason("parse_error", "Its file had an error then, which has been mended since.")
-    if not could_fire_on(way, lane, workspace):
+    if not could_fire_on(way, frame, workspace):
         fires_on = ", or ".join(own.values()) or "nothing"
         explanation = f"It has no trigger for such a call. It fires on {fires_on}.{_unheard(way)}"
         return Reason("no_trigger", explanation, _remedy_for(lane))
@@ -136,7 +135,7 @@ def unmatched(way: Way, step: Step, frame: Frame, scene: Scene, workspace: Works
         bar = settings_then(step, workspace).semantic_fire_probability
         return _low_score(way, detail.get("top", []), recorded, probability, bar)
     is_file_tool = lane is Lane.FILE and not frame.tool.startswith("mcp__")
-    if way.kind is Kind.CLAUDE_RULE and is_file_tool:
+    if way.kind is Kind.CLAUDE_RULE and is_file_tool and frame.habits.loads_rules:
         return Reason("no_trigger", "For its file tools, Claude Code loads its own rules itself.")
     if "postcheck" in heeded:
         remedy = "run its postcheck.sh by hand; a project's scripts need `ways trust`"
