@@ -6,6 +6,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -148,14 +149,14 @@ def test_a_hook_does_not_wait_for_a_slow_project(root, top, monkeypatch):
 def test_a_stuck_project_leaves_threads_for_the_others():
     may_end = threading.Event()
 
-    def answer(host, body, caller):
-        return caller.project == "/other" or may_end.wait(30)
+    def answer(project):
+        return project == "/other" or may_end.wait(30)
 
     async def calls():
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(THREADS))
-        route = HookRoute(SimpleNamespace(hooks=SimpleNamespace(answer=answer)))
+        route = HookRoute(SimpleNamespace())
         *stuck, other = (
-            asyncio.create_task(route._answer(None, b"", Caller(project)))
+            asyncio.create_task(route._in_turn(partial(answer, project), Caller(project)))
             for project in [*["/stuck"] * THREADS, "/other"]
         )
         await other

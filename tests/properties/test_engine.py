@@ -65,6 +65,7 @@ def some_evidence(chance, ways, checks):
         checks=() if is_prompt else checks,
         check_hits={way_id: hit() for way_id in some(0.3)},
         on_session_start=is_prompt,
+        carries_text=chance.random() < 0.85,
         interrupting=() if is_prompt else some(0.15),
         attempt=Attempt(chance.choice("xyz"), is_informed=True),
         verdicts={w: Judgement(chance.random(), 0.5) for w in some(0.6) if is_prompt},

@@ -6,8 +6,9 @@ import os
 import threading
 import time
 import traceback
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from weakref import WeakValueDictionary
 
 from fastapi import Request, Response
@@ -71,7 +72,7 @@ class HookRoute:
         self._service.touch()
         try:
             body, caller = _split(request, await read_body(request))
-            answer = await self._answer(request, body, caller)
+            answer = await self._in_turn(partial(self._answer, request, body, caller), caller)
         except NeedsTimeError as need:
             return Response(status_code=428, headers={"X-Ways-Wait": str(need.seconds)})
         except NeedsEnvironmentError as need:
@@ -93,7 +94,7 @@ class HookRoute:
             return Response(status_code=204, background=afterwards)
         return Response(answer.body, media_type="application/json", background=afterwards)
 
-    async def _answer(self, request: Request, body: bytes, caller: Caller) -> Answer | None:
+    async def _in_turn(self, answer: Callable[[], Answer | None], caller: Caller) -> Answer | None:
         """A slow project's calls queue here, where they hold no thread."""
         now, runs_scripts = time.time(), bool(caller.environment)
         give_up = now + (caller.deadline - now) * _SHARE_FOR_READING
@@ -101,7 +102,7 @@ class HookRoute:
         def work() -> Answer | None:
             token = patience.set(give_up if give_up - now < threading.TIMEOUT_MAX else None)
             try:
-                return self._from_its_host(request, body, caller)
+                return answer()
             finally:
                 patience.reset(token)
 
@@ -110,7 +111,7 @@ class HookRoute:
             pool = self._script_pool if runs_scripts else None
             return await asyncio.get_running_loop().run_in_executor(pool, work)
 
-    def _from_its_host(self, request: Request, body: bytes, caller: Caller) -> Answer | None:
+    def _answer(self, request: Request, body: bytes, caller: Caller) -> Answer | None:
         payload, signs = json_object(body), _signs(request)
         host = recognise(payload, signs)
         identity = host.identity(payload, signs)

@@ -63,7 +63,7 @@ class Scorer(ExitStack):
         """Each frame as the first of a session. It is embedded once, whatever the `thresholds`."""
         scored = []
         for start in range(0, len(frames), _BATCH):
-            batch = [asdict(frame) for frame in frames[start : start + _BATCH]]
+            batch = [_as_fields(frame) for frame in frames[start : start + _BATCH]]
             for one in self._ask(target, "rank", frames=batch, explain=explain, bars=thresholds):
                 rows = [Row(*row) for row in one["rows"]]
                 fired_at = dict(zip(thresholds, one["fired_at"], strict=True))
@@ -142,3 +142,8 @@ class Scorer(ExitStack):
         library = Library()
         self.callback(library.close)
         return Answerer(library)
+
+
+def _as_fields(frame: Frame) -> dict[str, Any]:
+    """No host sent it, so it has the usual habits."""
+    return {name: value for name, value in asdict(frame).items() if name != "habits"}
