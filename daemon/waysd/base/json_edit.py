@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 _SPACE = re.compile(r"\s*")
 _COLON = re.compile(r"\s*:\s*")
-_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|(\s*+)(//[^\n]*|/\*.*?\*/)?', re.DOTALL)
+_STRING_OR_COMMENT = re.compile(r'"(?:[^"\\]|\\.)*+"|\s*+(//[^\n]*|/\*.*?\*/)|\s++', re.DOTALL)
 
 
 def uncommented(source: str) -> str:
     """With spaces for comments, so that every position, line and column stays."""
-    return _STRING_OR_COMMENT.sub(lambda it: re.sub(r"\S", " ", it[0]) if it[2] else it[0], source)
+    return _STRING_OR_COMMENT.sub(lambda it: re.sub(r"\S", " ", it[0]) if it[1] else it[0], source)
 
 
 def rewritten(source: str, new: Any) -> str:
@@ -54,7 +54,7 @@ def _members(source: str, plain: str) -> Iterator[_Member]:
 
 def _comments(source: str) -> str:
     """Each with the space before it."""
-    return "".join(it[0] for it in _STRING_OR_COMMENT.finditer(source) if it[2])
+    return "".join(it[0] for it in _STRING_OR_COMMENT.finditer(source) if it[1])
 
 
 def _joined(*pieces: str, margin: str) -> str:
@@ -76,7 +76,7 @@ def _rewritten(source: str, new: Any, indent: str, margin: str) -> str:
         return source
     is_alike = type(old) is type(new) and isinstance(new, dict | list)
     if not is_alike or not ((old and new) or plain != source):
-        return fresh(new, margin)
+        return _joined(_comments(source), fresh(new, margin), margin=inner)
     left = list(_members(source, plain)) if old else []
     tail = source[len(plain[:-1].rstrip()) :]
     note = _comments(tail)  # it stays beside the member that it follows

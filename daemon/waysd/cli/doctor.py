@@ -8,6 +8,7 @@ import typer
 
 from waysd.base import daemon_client
 from waysd.base.terminal import print_json, say
+from waysd.cli.host_option import HostOption, chosen
 from waysd.cli.options import JsonOption, ProjectOption, project_or_current
 from waysd.record.formats import TRIAL_PREFIX
 from waysd.workspace import switches
@@ -17,6 +18,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "error": "bold red", "skipped": 
 
 
 def doctor(
+    host: HostOption = None,
     project: ProjectOption = None,
     settings: Annotated[
         Path | None,
@@ -35,7 +37,8 @@ def doctor(
 
     settings = settings.absolute() if settings else None
     folder = os.path.abspath(project or ".")
-    findings = checkup.run(project_or_current(project), folder, settings, plugin_dir)
+    hosts = chosen(host, settings)
+    findings = checkup.run(project_or_current(project), folder, settings, plugin_dir, hosts)
     errors = sum(finding.level == "error" for finding in findings)
     warnings = sum(finding.level == "warning" for finding in findings)
     if as_json:

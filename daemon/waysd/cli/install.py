@@ -5,7 +5,6 @@ import shlex
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -16,25 +15,14 @@ from waysd.base import files
 from waysd.base.errors import UserError
 from waysd.base.project import resolve
 from waysd.base.terminal import print_json, say
+from waysd.cli.host_option import HostChoice, HostOption, chosen
 from waysd.cli.options import DryRunOption, JsonOption, project_or_current
 from waysd.corpus import tool_folders
 from waysd.setup import consent, control
 from waysd.setup.hook_files import CLAUDE, HOOK_FILES, HookFile
 from waysd.setup.installer import changes, ignoring, links, skill, team
+from waysd.setup.settings_file import SettingsFile, holds_ours
 
-
-class HostChoice(StrEnum):
-    CLAUDE = "claude"
-    CODEX = "codex"
-    GEMINI = "gemini"
-    COPILOT = "copilot"
-    ALL = "all"
-
-
-_Host = Annotated[
-    HostChoice | None,
-    typer.Option(metavar="HOST", help="Which agent: claude, codex, gemini, copilot or all."),
-]
 _Project = Annotated[
     Path | None,
     typer.Option(
@@ -50,7 +38,7 @@ _Targets = dict[Path, HookFile]
 
 
 def install(
-    host: _Host = None,
+    host: HostOption = None,
     project: _Project = None,
     settings: _Settings = None,
     dry_run: DryRunOption = False,
@@ -89,8 +77,8 @@ def install(
         command = _command("install", rivals[0].file.path, rivals[0].host)
         say(f"With both, ways arrive twice. `{command} --takeover` replaces its hooks.")
     if dry_run:
-        chosen = _choose(claude_md, bundled, dry_run=True)
-        _preview(_plan(targets, takeover), skill.plan_install, chosen)
+        choice = _choose(claude_md, bundled, dry_run=True)
+        _preview(_plan(targets, takeover), skill.plan_install, choice)
         return
     with files.exclusive_edit():
         for change in _plan(targets, takeover):  # again, as the question took time
@@ -114,7 +102,7 @@ def install(
 
 
 def uninstall(
-    host: _Host = None,
+    host: HostOption = None,
     project: _Project = None,
     settings: _Settings = None,
     dry_run: DryRunOption = False,
@@ -254,9 +242,7 @@ def _roll_out(
 def _targets(host: HostChoice | None, project: Path | None, settings: Path | None) -> _Targets:
     if project and settings:
         raise typer.BadParameter("give --project or --settings, not both")
-    hosts = [*HOOK_FILES.values()] if host == "all" else [HOOK_FILES[host or CLAUDE.name]]
-    if settings and len(hosts) > 1:
-        raise typer.BadParameter("--settings names one file, so it takes one host")
+    hosts = chosen(host, settings) or [CLAUDE]
     if project:
         return {project.absolute() / each.project_file: each for each in hosts}
     return {(settings or each.user_path).absolute(): each for each in hosts}
@@ -265,7 +251,7 @@ def _targets(host: HostChoice | None, project: Path | None, settings: Path | Non
 def _refuse_committed(targets: _Targets) -> None:
     """Only Claude Code has a project file that is meant to be one person's."""
     for path, host in targets.items():
-        if host is CLAUDE or changes.holds_ours(path, host) or not ignoring.is_tracked(path):
+        if host is CLAUDE or holds_ours(path, host) or not ignoring.is_tracked(path):
             continue
         forced = shlex.join(["--settings", str(path)])
         raise UserError(
@@ -284,8 +270,7 @@ def _add(change: changes.SettingsChange, *, is_taking_over: bool) -> None:
     path, host = change.file.path, change.host
     backup = changes.apply(change)
     say(f"The hooks are {'now' if change.alters_file else 'already'} in {path}.")
-    is_projects = "--project" in host.options(path)
-    if is_projects and (about_git := ignoring.keep_out_of_git(path)):
+    if host.project_of(path) and (about_git := ignoring.keep_out_of_git(path)):
         say(about_git)
     if change.upstream_handlers and is_taking_over:
         say("Those of agent-ways are taken over; `hookclient uninstall` puts them back.")
@@ -293,10 +278,15 @@ def _add(change: changes.SettingsChange, *, is_taking_over: bool) -> None:
         say(f"The file as it was is kept as {backup}.")
     if host is CLAUDE and (about_skill := skill.apply(skill.plan_install(path))):
         say(about_skill)
-    if switch := consent.off_switch(host, change.file.content):
-        say(("warning: ", "yellow"), f"that file sets {switch}, so no hook of ours will run.")
-    if step := host.project_trust if is_projects else host.user_trust:
+    file = SettingsFile.read(path, host)
+    for why, remedy in consent.obstacles(host, file):
+        say(("warning: ", "yellow"), f"{why}; {remedy}.")
+    is_due = change.alters_file or consent.awaits_trust(host, file, host.project_of(path))
+    if is_due and (step := host.trust_step(path)):
         say(step)
+    runs_both = host is not CLAUDE and not host.merges_files
+    if runs_both and host.project_of(path) and holds_ours(host.user_path, host):
+        say(f"They are in {host.user_path} too, so each call here starts two. One place is enough.")
 
 
 def _remove(change: changes.SettingsChange) -> None:
@@ -319,7 +309,7 @@ def _installed(project: Path | None) -> _Targets:
 
 def _mention_other_agents(project: Path | None) -> None:
     for path, host in _targets(HostChoice.ALL, project, None).items():
-        is_served = any(changes.holds_ours(at, host) for at in (path, host.user_path))
+        is_served = any(holds_ours(at, host) for at in (path, host.user_path))
         if host is not CLAUDE and host.is_here() and not is_served:
             say(f"{host.title} is here too: `{_command('install', path, host)}` adds it.")
 

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -39,7 +41,15 @@ class HookFile:
     switches: tuple[str, ...] = ()  # keys of `hooks` that are not events
     allows_comments: bool = False
     variable_is_home: bool = False  # it names the folder above
+    # The user's settings and the starting folder's become one, in which equal hooks run once.
+    merges_files: bool = False
     names_events: bool = True  # in its payloads
+    takes_flat_reply: bool = False  # with no `hookSpecificOutput`
+    # Its payload for a prompt, less `cwd` and `prompt`, given the session's id.
+    prompt_payload: Callable[[str], Json] = lambda session: {
+        "hook_event_name": "UserPromptSubmit",
+        "session_id": session,
+    }
     user_trust: str = ""  # what the host asks before it runs a user's hooks
     project_trust: str = ""
 
@@ -59,6 +69,10 @@ class HookFile:
         names = os.listdir(self.folder) if os.access(f"{self.folder}/", os.R_OK) else []
         return bool(shutil.which(self.name) or set(names) - {Path(self.user_file).parts[0]})
 
+    @property
+    def prompt_event(self) -> str:
+        return self.events.prompt if self.events else "UserPromptSubmit"
+
     def our_hooks(self) -> Json:
         """With no matchers, so that they need not change as we learn of more tools."""
         if not self.events:
@@ -77,11 +91,19 @@ class HookFile:
     def options(self, path: Path) -> list[str]:
         """What `install` and `uninstall` take to mean this file."""
         host = ["--host", self.name] if self is not CLAUDE else []
-        if path.resolve() == self.user_path.resolve():
-            return host
-        if path.match(self.project_file):
-            return [*host, "--project", str(path.parents[self.project_file.count("/")])]
-        return [*host, "--settings", str(path)]
+        if project := self.project_of(path):
+            return [*host, "--project", str(project)]
+        return host if self._is_users(path) else [*host, "--settings", str(path)]
+
+    def project_of(self, path: Path) -> Path | None:
+        is_projects = path.match(self.project_file) and not self._is_users(path)
+        return path.parents[self.project_file.count("/")] if is_projects else None
+
+    def trust_step(self, path: Path) -> str:
+        return self.project_trust if self.project_of(path) else self.user_trust
+
+    def _is_users(self, path: Path) -> bool:
+        return os.path.realpath(path) == os.path.realpath(self.user_path)
 
 
 CLAUDE = HookFile(
@@ -98,6 +120,11 @@ CODEX = HookFile(
     "hooks.json",
     ".codex/hooks.json",
     Events("SessionStart", "UserPromptSubmit", ("PreToolUse", "PostToolUse", "Stop")),
+    prompt_payload=lambda session: {
+        "hook_event_name": "UserPromptSubmit",
+        "session_id": session,
+        "turn_id": session,
+    },
     user_trust="Codex skips hooks, silently, until you approve them: start it and type /hooks.",
     project_trust="Codex skips them, silently, until you trust the project and approve them in"
     " its /hooks.",
@@ -115,8 +142,15 @@ GEMINI = HookFile(
     switches=("enabled", "notifications"),
     allows_comments=True,
     variable_is_home=True,
+    merges_files=True,
+    prompt_payload=lambda session: {
+        "hook_event_name": "BeforeAgent",
+        "session_id": session,
+        "timestamp": datetime.now(UTC).isoformat(),
+    },
     user_trust="Gemini CLI runs hooks only in folders that you have told it to trust.",
-    project_trust="Gemini CLI runs them once you trust the folder, and warns of them at first.",
+    project_trust="Gemini CLI runs them in sessions that start in that very folder, once you"
+    " trust it.",
 )
 COPILOT = HookFile(
     "copilot",
@@ -132,6 +166,8 @@ COPILOT = HookFile(
     entry=lambda command, seconds: {"type": "command", "bash": command, "timeoutSec": seconds},
     preamble={"version": 1},
     names_events=False,
+    takes_flat_reply=True,
+    prompt_payload=lambda session: {"sessionId": session, "timestamp": time.time_ns() // 10**6},
     project_trust="Copilot CLI runs them once you trust the folder, which it asks as it starts.",
 )
 HOOK_FILES = {each.name: each for each in (CLAUDE, CODEX, GEMINI, COPILOT)}

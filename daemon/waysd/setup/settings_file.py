@@ -8,7 +8,9 @@ from typing import Any
 
 from waysd.base import json_edit, text
 from waysd.base.errors import UserError
+from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
+from waysd.setup import handlers
 from waysd.setup.hook_files import CLAUDE, HookFile
 
 
@@ -40,6 +42,16 @@ class SettingsFile:
             return text.edited(self.saved, new) if self.saved else new.encode()
         except ValueError as error:
             raise UserError(f"{self.path} was left as it is: {error}") from error
+
+
+def holds_ours(path: Path, host: HookFile) -> bool:
+    """Even if the file does not parse."""
+    try:
+        return bool(handlers.take_out(SettingsFile.read(path, host).content, entries.is_ours)[1])
+    except UserError:
+        return entries.is_ours(text.decode(path.read_bytes()))
+    except OSError:
+        return False
 
 
 def _source(saved: bytes | None) -> str:

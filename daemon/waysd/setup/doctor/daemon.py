@@ -44,7 +44,9 @@ def examine(report: Health) -> Iterator[CheckResult]:
     if (judge := report.get("judge")) and judge["state"] != "off":
         yield _judge(judge)
     for cause, count in report["ignored_payloads"].items():
-        remedy = "if Claude Code sent them, upgrade; `hookclient stop` clears the count"
+        remedy = (
+            "if an agent that Ways supports sent them, upgrade; `hookclient stop` clears the count"
+        )
         yield CheckResult("daemon", "warning", f"{some(count, 'call')} ignored: {cause}", remedy)
 
 

@@ -15,10 +15,12 @@ from waysd.base.project import resolve
 from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
 from waysd.setup.doctor import CheckResult, plugin
-from waysd.setup.handlers import take_out
+from waysd.setup.handlers import command_of, each, take_out
+from waysd.setup.hook_files import CLAUDE, HookFile
 from waysd.setup.settings_file import SettingsFile
 
-_INSTALL = "run `hookclient install`; if you load the plugin with --plugin-dir, give that here too"
+_IF_PLUGIN = "; if you load the plugin with --plugin-dir, give that here too"
+_ENDING = re.compile(r"--deadline \S+( --host \w+( --event \w+)? 2>/dev/null)? \|\| true")
 _PLUGINS = "CLAUDE_CODE_PLUGIN_CACHE_DIR"
 _REBUILD = "in a checkout that has moved, delete .venv and run `make install`"
 
@@ -30,6 +32,7 @@ class HookSource:
     path: Path
     install: str  # the command that writes our hooks there
     is_users: bool  # a project's file may have come with a clone
+    host: HookFile = CLAUDE
 
 
 @dataclass(frozen=True)
@@ -44,20 +47,18 @@ class Handler:
         """The interpreter and the script; empty if the command is not as we write it."""
         try:
             words = shlex.split(self.command)
+            if words[:2] == ["/bin/sh", "-c"] and words[3:]:  # the shell that expands the glob
+                words = [*shlex.split(words[2])[1:], *words[3:]]
         except ValueError:
             return ()
         if words[1:3] == ["command", "."] and words[4:5] == ["||"]:  # the test for skipping
             words = words[5:]
-        is_whole = words[1:3] == ["-I", "-S"] and words[6:] == ["||", "true"]
+        is_whole = words[1:3] == ["-I", "-S"] and _ENDING.fullmatch(" ".join(words[4:]))
         return (words[0], _expanded(words[3])) if is_whole else ()
 
     @property
     def is_this_installation(self) -> bool:
-        return any(
-            self.command == group["hooks"][0]["command"]
-            for groups in entries.our_hooks().values()
-            for group in groups
-        )
+        return any(self.command == command_of(it) for *_, it in each(self.source.host.our_hooks()))
 
 
 @dataclass(frozen=True)
@@ -141,11 +142,10 @@ def rivals(files: list[Path]) -> Iterator[CheckResult]:
     for path in files:
         others, _ = take_out(_content(path), entries.is_ours)
         others, _ = take_out(others, entries.is_upstream)
-        groups = take_out(others, lambda _: True)[1].get("PreToolUse", [])
         if any(
             _takes_agent(str(group.get("matcher") or "*")) and not handler.get("async")
-            for group in groups
-            for handler in group["hooks"]
+            for event, group, handler in each(take_out(others, lambda _: True)[1])
+            if event == "PreToolUse"
         ):
             why = (
                 f"{path} has another PreToolUse hook on Agent; if it rewrites the input, "
@@ -164,7 +164,7 @@ def _takes_agent(matcher: str) -> bool:
 
 
 def examine(
-    places: list[HookSource], plugin_folder: Path | None = None
+    places: list[HookSource], plugin_folder: Path | None = None, *, is_required: bool = True
 ) -> tuple[list[CheckResult], list[Handler]]:
     findings: list[CheckResult] = []
     handlers: list[Handler] = []
@@ -173,17 +173,14 @@ def examine(
         try:
             content = SettingsFile.read(source.path).content
         except (UserError, OSError) as error:
-            why = f"{source.path} cannot be read: {error.__cause__ or error}"
-            findings.append(CheckResult("hooks", "error", why, "mend that file"))
+            findings.append(unreadable(source, error))
             continue
         if "disableAllHooks" in content:
             disabled_by = source.path if content["disableAllHooks"] else None
         others, ours = take_out(content, entries.is_ours)
         handlers += (
-            Handler(source, event, str(handler["command"]), str(group.get("matcher") or ""))
-            for event, groups in ours.items()
-            for group in groups
-            for handler in group["hooks"]
+            Handler(source, event, command_of(handler), str(group.get("matcher") or ""))
+            for event, group, handler in each(ours)
         )
         if take_out(others, entries.is_upstream)[1]:
             why = f"agent-ways has hooks in {source.path}; beside ours, ways arrive twice"
@@ -199,10 +196,24 @@ def examine(
         installs = dict.fromkeys(handler.source.install for handler in handlers)
         uninstalls = [command.replace(" install", " uninstall", 1) for command in installs]
         findings += plugin.examine(plugin_folder, uninstalls)
+    elif not (handlers or is_required):
+        return [absence(CLAUDE, places, is_required=False)] if CLAUDE.is_here() else [], []
     elif not handlers:
-        why = "ours are not in " + " or ".join(str(source.path) for source in places)
-        findings.append(CheckResult("hooks", "error", why, _INSTALL))
-    return [*findings, *_duplicates(handlers), *_programs(handlers)], handlers
+        findings.append(absence(CLAUDE, places, is_required=True))
+    return [*findings, *_duplicates(handlers), *programs(handlers)], handlers
+
+
+def unreadable(source: HookSource, error: Exception) -> CheckResult:
+    why = f"{source.path} cannot be read: {error.__cause__ or error}"
+    return CheckResult("hooks", "error", why, "mend that file")
+
+
+def absence(host: HookFile, places: list[HookSource], *, is_required: bool) -> CheckResult:
+    remedy = f"run `{places[0].install}`"
+    if not is_required:
+        return CheckResult("hooks", "skipped", f"{host.title} is here, and is not set up", remedy)
+    why = "ours are not in " + " or ".join(str(source.path) for source in places)
+    return CheckResult("hooks", "error", why, remedy + (_IF_PLUGIN if host is CLAUDE else ""))
 
 
 def _completeness(source: HookSource, ours: Json) -> Iterator[CheckResult]:
@@ -211,7 +222,9 @@ def _completeness(source: HookSource, ours: Json) -> Iterator[CheckResult]:
         yield CheckResult(
             "hooks", "error", f"{source.path} lacks ours for {', '.join(missing)}", remedy
         )
-    elif not any("/skip.sh" in h["command"] for g in ours["PostToolUse"] for h in g["hooks"]):
+    elif not any(
+        "/skip.sh" in command_of(it) for event, _, it in each(ours) if event == "PostToolUse"
+    ):
         why = f"the hooks in {source.path} need renewing: they miss reads, and wait after each call"
         yield CheckResult("hooks", "warning", why, remedy)
     elif changed := [
@@ -244,7 +257,7 @@ def _duplicates(handlers: list[Handler]) -> Iterator[CheckResult]:
         yield CheckResult("hooks", "error", why, f"run {remedy}")
 
 
-def _programs(handlers: list[Handler]) -> Iterator[CheckResult]:
+def programs(handlers: list[Handler]) -> Iterator[CheckResult]:
     for handler in {(h.source, h.program): h for h in handlers}.values():
         where, remedy = handler.source.path, f"run `{handler.source.install}`"
         if not handler.program:

@@ -13,6 +13,7 @@ from hookclient import paths
 from waysd.record.formats import PROBE_PREFIX
 from waysd.setup.doctor import CheckResult
 from waysd.setup.doctor.hooks import Handler
+from waysd.setup.hook_files import CLAUDE, HookFile
 
 _WORD = "doctorprobe"
 _ANSWER = "The probe has arrived."
@@ -25,11 +26,12 @@ _PATIENCE_SECONDS = 20
 
 def command_to_try(handlers: list[Handler]) -> str | None:
     """Never one that only a project's file names, as a clone could have put anything there."""
-    prompts = (h for h in handlers if h.event == "UserPromptSubmit")
+    prompts = (h for h in handlers if h.event == h.source.host.prompt_event)
     return next((h.command for h in prompts if h.source.is_users or h.is_this_installation), None)
 
 
-def send(command: str) -> CheckResult:
+def send(command: str, host: HookFile = CLAUDE) -> CheckResult:
+    prompt = "a prompt" if host is CLAUDE else f"a prompt as from {host.title}"
     with tempfile.TemporaryDirectory(prefix="ways-doctor-") as project:
         way = Path(project, ".claude/ways", _WORD, f"{_WORD}.md")
         way.parent.mkdir(parents=True)
@@ -38,29 +40,31 @@ def send(command: str) -> CheckResult:
         for _ in range(_ATTEMPTS):
             session, started = PROBE_PREFIX + uuid.uuid4().hex[:8], time.monotonic()
             try:
-                guidance, said = send_prompt(command, _WORD, session, project, _PATIENCE_SECONDS)
+                guidance, said = send_prompt(
+                    command, _WORD, session, project, _PATIENCE_SECONDS, host
+                )
             except (subprocess.TimeoutExpired, json.JSONDecodeError) as error:
                 guidance, said = "", f"{type(error).__name__} from the command"
             if _ANSWER in guidance:
                 elapsed = 1000 * (time.monotonic() - started)
                 return CheckResult(
-                    "frame", "ok", f"a prompt brought its guidance in {elapsed:.0f} ms"
+                    "frame", "ok", f"{prompt} brought its guidance in {elapsed:.0f} ms"
                 )
     why = said.strip().rpartition("\n")[2] or _hooks_note(session) or "no reason was given"
     remedy = f"mend the other errors first; else see {paths.daemon_log()}"
-    return CheckResult("frame", "error", f"a prompt brought no guidance: {why}", remedy)
+    return CheckResult("frame", "error", f"{prompt} brought no guidance: {why}", remedy)
 
 
 def send_prompt(
-    command: str, prompt: str, session: str, project: str, timeout: float | None = None
+    command: str,
+    prompt: str,
+    session: str,
+    project: str,
+    timeout: float | None = None,
+    host: HookFile = CLAUDE,
 ) -> tuple[str, str]:
-    """Run the hook as Claude Code does. Gives Claude's guidance, and what the user is told."""
-    payload = {
-        "hook_event_name": "UserPromptSubmit",
-        "session_id": session,
-        "cwd": project,
-        "prompt": prompt,
-    }
+    """Run the hook as the host does. Gives the agent's guidance, and what the user is told."""
+    payload = host.prompt_payload(session) | {"cwd": project, "prompt": prompt}
     done = subprocess.run(
         command,
         shell=True,
@@ -71,12 +75,13 @@ def send_prompt(
     )
     reply = json.loads(done.stdout or "{}")
     said = done.stderr.decode("utf-8", "replace") or reply.get("systemMessage", "")
-    return reply.get("hookSpecificOutput", {}).get("additionalContext", ""), said
+    holder = reply if host.takes_flat_reply else reply.get("hookSpecificOutput", {})
+    return holder.get("additionalContext", ""), said
 
 
 def _hooks_note(session: str) -> str:
     with contextlib.suppress(OSError):
         notes = Path(paths.hook_log()).read_text("utf-8", "replace")
-        _, found, rest = notes.rpartition(f" {session} UserPromptSubmit ")
-        return rest.partition("\n")[0] if found else ""
+        _, found, rest = notes.rpartition(f" {session} ")
+        return rest.partition("\n")[0].partition(" ")[2] if found else ""
     return ""

@@ -20,7 +20,7 @@ from waysd.hosts.claude import entries
 from waysd.hosts.claude.entries import Json
 from waysd.setup import handlers
 from waysd.setup.hook_files import CLAUDE, HOOK_FILES, HookFile
-from waysd.setup.settings_file import SettingsFile
+from waysd.setup.settings_file import SettingsFile, holds_ours
 
 _RECEIPT_VERSION = 1
 
@@ -117,15 +117,6 @@ def still_installed(*projects: str) -> dict[Path, HookFile]:
         if holds_ours(path, host):
             found.setdefault(os.path.realpath(path), (path, host))
     return dict(found.values())
-
-
-def holds_ours(path: Path, host: HookFile) -> bool:
-    try:
-        return bool(handlers.take_out(SettingsFile.read(path, host).content, entries.is_ours)[1])
-    except UserError:
-        return entries.is_ours(decode(path.read_bytes()))
-    except OSError:
-        return False
 
 
 def _is_untouched(file: SettingsFile, receipt: Json) -> bool:
