@@ -127,7 +127,7 @@ def test_the_command_outlives_an_upgrade_and_is_silent_once_removed(
     assert command("3.12") == before
     assert entries.is_ours(before)
     handler = other_hosts.Handler(None, "Stop", before)
-    assert all(map(os.path.isfile, handler.program)) and len(handler.program) == 2
+    assert [*map(os.path.isfile, handler.program)] == [True, True]
     if gone:
         (environment / gone).rename(tmp_path / "gone")
     done = subprocess.run(
@@ -248,7 +248,7 @@ def test_a_receipt_from_before_hosts_is_claude_codes(run, user):
 
 def test_one_bad_file_stops_an_install_whole_and_no_other_uninstall(run, user):
     write_file(GEMINI.user_path, '{"a": 1,}')
-    with pytest.raises(UserError, match=r"\.gemini/settings.json was left as it is.*line 1"):
+    with pytest.raises(UserError, match=r"\.gemini/settings.json was left as it is.*comma"):
         run("install", "all")
     assert hooked(user) == set()
     run("uninstall")  # it holds none of ours, so it is no concern of ours
@@ -311,7 +311,7 @@ def test_options_that_do_not_go_together(run, user, project):
     [
         (CODEX, '"Stop"', '"Other"', "error", "lacks Stop"),
         (CODEX, '{\n  "hooks"', '\ufeff{"hooks"', "error", "byte-order mark"),
-        (CODEX, '{\n  "hooks"', '// mine\n{"hooks"', "error", "line 1"),
+        (CODEX, '{\n  "hooks"', '// mine\n{"hooks"', "error", "line 1 has a comment"),
         (GEMINI, '"timeout": 10000', '"timeout": 10', "warning", "not as this installation"),
         (GEMINI, '{\n  "hooks"', '{"hooksConfig": {"enabled": false}, "hooks"', "error", "enabled"),
         (
@@ -391,4 +391,9 @@ def test_doctor_sends_each_hosts_prompt_and_needs_no_claude_code(home):
     frames = [found for found in findings if found["check"] == "frame"]
     assert [found["level"] for found in frames] == ["ok"] * 3
     assert home.events() == []
-    assert "ours are not in" in home.hookclient("doctor", "--host", "claude", expect=1)
+
+    payload = GEMINI.prompt_payload("real") | {"cwd": str(home.path), "prompt": "hello"}
+    home.hook(payload, GEMINI.command("BeforeAgent", 20))
+    printed = home.hookclient("doctor", "--host", "claude", expect=1)
+    assert "ours are not in" in printed
+    assert printed.count("last called") == printed.count("Gemini CLI last called") == 1

@@ -124,6 +124,7 @@ CODEX = HookFile(
         "hook_event_name": "UserPromptSubmit",
         "session_id": session,
         "turn_id": session,
+        "model": "",
     },
     user_trust="Codex skips hooks, silently, until you approve them: start it and type /hooks.",
     project_trust="Codex skips them, silently, until you trust the project and approve them in"

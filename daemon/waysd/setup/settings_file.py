@@ -1,6 +1,7 @@
 """A host's file of settings or hooks, in which we are a guest."""
 
 import json
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +31,8 @@ class SettingsFile:
         except FileNotFoundError:
             return cls(path, None, {})
         except (ValueError, RecursionError) as error:
-            raise UserError(f"{path} was left as it is, as it cannot be read: {error}") from error
+            cause = _named(error, host)
+            raise UserError(f"{path} was left as it is, as it cannot be read: {cause}") from cause
         return cls(path, saved, content)
 
     def saved_with(self, content: Json) -> bytes:
@@ -59,6 +61,18 @@ def _source(saved: bytes | None) -> str:
     return decoded if decoded.strip() else "{}\n"
 
 
+def _named(error: Exception, host: HookFile) -> Exception:
+    """The two usual slips, of which the parser says only what it expected."""
+    if isinstance(error, json.JSONDecodeError):
+        if error.doc.startswith(("//", "/*"), error.pos) and not host.allows_comments:
+            return ValueError(
+                f"line {error.lineno} has a comment, which {host.title} does not take"
+            )
+        if re.search(r",\s*[]}]\Z", error.doc[: error.pos + 1]):
+            return ValueError(f"the bracket on line {error.lineno} comes after a comma")
+    return error
+
+
 def _refuse_repeats(pairs: list[tuple[str, Any]]) -> Json:
     """Which of them counts is not ours to guess."""
     for key, count in Counter(key for key, _ in pairs).items():
@@ -77,4 +91,4 @@ def _check_shape(content: object, host: HookFile) -> None:
             raise ValueError(f"`hooks.{event}` is not a list")
     for key, value in host.preamble.items():
         if content.get(key, value) != value:
-            raise ValueError(f"its `{key}` is not {value}")
+            raise ValueError(f"its `{key}` is not the number {value}")

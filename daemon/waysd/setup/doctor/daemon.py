@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hookclient import __version__, paths, wire
 from waysd.base.daemon_client import Health
 from waysd.base.wording import some
+from waysd.hosts.known import HOSTS
 from waysd.setup.doctor import CheckResult, Level
 
 _MAX_WARNINGS = 8
@@ -36,6 +37,9 @@ def examine(report: Health) -> Iterator[CheckResult]:
         yield CheckResult("daemon", "warning", why, "upgrade this installation")
     else:
         yield CheckResult("daemon", "ok", running)
+    for name, when in report.get("hosts", {}).items():
+        title = HOSTS[name].title if name in HOSTS else name
+        yield CheckResult("hooks", "ok", f"{title} last called at {when}")
     if port := report.get("monitor_port"):
         yield CheckResult("port", "ok", f"http://127.0.0.1:{port}/health and /metrics")
     if all(reason.get("part") != "model" for reason in report["reasons"]):
@@ -44,9 +48,7 @@ def examine(report: Health) -> Iterator[CheckResult]:
     if (judge := report.get("judge")) and judge["state"] != "off":
         yield _judge(judge)
     for cause, count in report["ignored_payloads"].items():
-        remedy = (
-            "if an agent that Ways supports sent them, upgrade; `hookclient stop` clears the count"
-        )
+        remedy = "if a supported agent sent them, upgrade; `hookclient stop` clears the count"
         yield CheckResult("daemon", "warning", f"{some(count, 'call')} ignored: {cause}", remedy)
 
 
