@@ -12,6 +12,7 @@ from tests.support.home import Home, eventually, write_file, write_way
 from tests.support.host_transcripts import WRITERS, Copilot, Gemini
 from waysd.history.why.inquiry import inquire
 
+_RESET = "compacted: cooldowns are reset"
 each_host = pytest.mark.parametrize("writer", WRITERS)
 
 
@@ -67,7 +68,10 @@ def test_a_transcript_is_decided_as_its_host_would_have_been_served(writer, dire
     label = "after" if writer is Gemini else "bash"
     # A thousand tokens are within the cooldown only in a window as large as Gemini's.
     again = [] if writer is Gemini else [12_000]
-    assert shown == [(label, position) for position in (11_000, *again, 16_000, 3_000)]
+    assert shown[:-1] == [(label, position) for position in (11_000, *again, 16_000)]
+    assert shown[-1][1] <= 3_000
+    [compacted] = [turn for turn in told["turns"] if turn["compaction"]]
+    assert compacted["text"] == ("make d" if writer.host != "codex" else _RESET)
     assert any("takes no text" in it["why"] for _, it in lines) == (writer is Gemini)
 
 

@@ -42,10 +42,12 @@ def test_a_session_becomes_the_hook_calls_that_it_would_have_made(writer, tmp_pa
         (f"{tmp_path}/a.py", 11_000),
         ("make", 13_000),
         ("Yes.", 14_000),
-        ("compact", False),
+        *[("compact", False)] * (writer is Codex),
         ("thanks", False),
         ("deploy", 3_000),
     ]
+    unannounced = [told(past)[0] for past in history.calls if past.has_compacted]
+    assert unannounced == ([] if writer is Codex else ["thanks"])
 
 
 @each_host

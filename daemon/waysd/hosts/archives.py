@@ -22,9 +22,9 @@ from waysd.record.log import Skipped
 _TELLING_ROWS = 20
 ARCHIVES: dict[str, Archive] = {
     "claude": projects,
-    "codex": ReadArchive(Codex(), codex),
+    "codex": ReadArchive(Codex(), codex, starts_anew=True),
     "gemini": ReadArchive(Gemini(), gemini),
-    "copilot": ReadArchive(Copilot(), copilot, ("PreToolUse",)),
+    "copilot": ReadArchive(Copilot(), copilot, unwritten=("PreToolUse",)),
 }
 
 

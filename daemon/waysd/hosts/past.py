@@ -21,6 +21,7 @@ class PastCall:
     usage: Usage | None
     context: str = ""  # what the agent had just said
     branch: str | None = None  # that was checked out
+    has_compacted: bool = False  # just before, and no hook was called for that
 
 
 @dataclass

@@ -23,6 +23,7 @@ class ReadArchive:
     host: Transcribed
     reader: said.Reader
     unwritten: tuple[str, ...] = ()
+    starts_anew: bool = False  # it calls the start hook after a compaction
 
     def folder(self) -> Path:
         return self.reader.folder()
@@ -43,7 +44,7 @@ class ReadArchive:
     def read(self, transcript: Path, *, with_context: bool) -> History:
         opened = self.opening(transcript)
         history = History(opened.session or transcript.stem, opened.cwd, host=self.host.name)
-        builder = _Builder(history, self.host, with_context)
+        builder = _Builder(history, self, with_context)
         for time, entry in self._entries(transcript, history.skipped):
             builder.take(time, entry)
         builder.finish()
@@ -67,8 +68,9 @@ class ReadArchive:
 
 
 class _Builder:
-    def __init__(self, history: History, host: Transcribed, with_context: bool) -> None:
-        self._history, self._host, self._with_context = history, host, with_context
+    def __init__(self, history: History, archive: ReadArchive, with_context: bool) -> None:
+        self._history, self._host, self._with_context = history, archive.host, with_context
+        self._starts_anew, self._has_compacted = archive.starts_anew, False
         self._cwd, self._branch = history.project, ""
         self._usage: Usage | None = None
         self._said: list[str] = []  # in this turn
@@ -111,7 +113,9 @@ class _Builder:
     def _compact(self, time: float, entry: said.Compacted) -> None:
         self.finish()  # if it came between two turns
         self._usage = said.reading(entry)
-        self._add(time, {"hook_event_name": "SessionStart", "source": "compact"})
+        if self._starts_anew:
+            self._add(time, {"hook_event_name": "SessionStart", "source": "compact"})
+        self._has_compacted = not self._starts_anew
 
     def _measure(self, usage: Usage) -> None:
         calls = self._history.calls
@@ -157,4 +161,6 @@ class _Builder:
             common = {"session_id": history.session, "cwd": self._cwd}
             is_mute = bool(result and not result.has_run)
             event = self._host.event(common | each, result, is_mute=is_mute)
-            history.calls.append(PastCall(time, event, self._usage, context, self._branch or None))
+            about = self._usage, context, self._branch or None, self._has_compacted
+            history.calls.append(PastCall(time, event, *about))
+            self._has_compacted = False

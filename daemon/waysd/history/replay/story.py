@@ -69,7 +69,11 @@ def tell(session: Session) -> list[Told]:
         events = without_undelivered(turn.events)
         lines = list(_lines(turn, events, last_fires))
         last_fires |= {(turn.agent, e["way"]): e for e in events if is_showing(e)}
-        label, text, note = _heading(turn, start, session.project)
+        # Some hosts call no hook at a compaction, so it is found at the next call.
+        is_found_late = start == "compact" and turn.kind not in ("", Lane.STATE.kind)
+        if is_found_late:
+            lines.insert(0, Line("note", "", f"the session had been {_STARTS['compact']}"))
+        label, text, note = _heading(turn, None if is_found_late else start, session.project)
         about = turn.number, turn.ts, turn.agent, label, text, note, turn.position
         top, fit = turn.detail.get("top", []), turn.detail.get("fit")
         silence = "" if lines else _silence(turn)

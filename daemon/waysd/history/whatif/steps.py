@@ -91,6 +91,8 @@ def _moments(
     teams, reply = dict[str, str](), ""
     for call in history.calls:
         event, news = call.event, call.event.news(call.usage)
+        if call.has_compacted:
+            news = replace(news, new_context=True, compacted=True)
         if event.agent != MAIN_AGENT and (by := history.dispatched_by.get(event.agent)):
             news = replace(news, briefed_as=DISPATCH_PREFIX + by, team=teams.get(by, ""))
         prose = partial(str, call.context)
