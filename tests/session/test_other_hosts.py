@@ -156,6 +156,7 @@ def test_a_way_returns_after_its_cooldown_and_after_a_compaction(agent):
     assert [fires_at(20_000 + gap) for gap in (0, quiet, quiet + 1)] == [True, False, True]
     agent.compact()
     assert [fires_at(tokens) for tokens in (30_000, 30_001)] == [True, False]
+    assert agent.fired().count("opening") == 2
 
 
 @pytest.mark.parametrize("host", [Gemini, Copilot])

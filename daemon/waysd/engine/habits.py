@@ -14,6 +14,7 @@ class Habits:
     room: Room = ROOM
     can_stop: bool = True  # a call, or the end of a turn
     has_mute_events: bool = False  # so a way may be waiting when a call ends
+    starts_after_compaction: bool = True  # with an event; or else the next call stands for it
     reads_by_shell: bool = False  # it has no tool for that
     # The instruction files that it loads; `@NAME` is what that one imports. None: as each says.
     instructions: tuple[str, ...] | None = None

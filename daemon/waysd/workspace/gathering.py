@@ -86,6 +86,8 @@ def gather(
             evidence = replace(evidence, requested={**evidence.requested, **entered})
     if "trigger" in rules.triggers and scene.scope != "subagent":
         evidence = _with_state_triggers(evidence, frame, workspace.place.project, scene.facts)
+    if state.compactions and not (state.epoch or frame.habits.starts_after_compaction):
+        evidence = replace(evidence, on_session_start=True)
     if judge and rules.submitted and (given := judge(evidence)):
         scene.facts.answers[_VERDICTS] = {way: [j.p_yes, j.threshold] for way, j in given.items()}
     if kept := scene.facts.answers.get(_VERDICTS):

@@ -29,6 +29,7 @@ class Copilot(Transcribed):
     name, title = "copilot", "Copilot CLI"
     habits = Habits(
         room=Room(9_500, "utf-8"),  # after a tool it cuts at about 10,000
+        starts_after_compaction=False,
         instructions=("AGENTS.md", "CLAUDE.md", "GEMINI.md"),
         loads_on=(Lane.READ,),
         loads_rules=False,  # the user's

@@ -23,6 +23,7 @@ class Gemini(Transcribed):
     name, title = "gemini", "Gemini CLI"
     habits = Habits(
         has_mute_events=True,
+        starts_after_compaction=False,
         instructions=("GEMINI.md", "@GEMINI.md"),
         loads_on=(Lane.READ,),
         loads_rules=False,
