@@ -18,6 +18,15 @@ _OPENING = 100  # characters, by which a prompt is known in two sets that cut it
 
 def write(data: Path, left_out: Collection[str], folder: Path) -> None:
     model, models = model_files.chosen("en", read_settings())
+    pairs = gather(data, left_out)
+    fitting.fit(pairs).fitted_with(model).write(folder / FUSED.name)
+
+    teams = sorted(file.parent for file in data.glob("own-guidance/*/turns.jsonl"))
+    kept = [team for team in teams if team.name not in {Path(it).name for it in left_out}]
+    sections.fit(kept, Embedder(model, models)).write(folder / SECTIONS.name)
+
+
+def gather(data: Path, left_out: Collection[str] = ()) -> training_set.TrainingSet:
     # The encoder knows the prompts that it was trained on too well, and would be trusted too much.
     known = {row["prompt"][:_OPENING] for row in material.read(data / material.SESSIONS)}
     rows = [
@@ -28,9 +37,4 @@ def write(data: Path, left_out: Collection[str], folder: Path) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         prompts = Path(scratch, "prompts.jsonl")
         prompts.write_text("\n".join(map(json.dumps, rows)))
-        pairs = training_set.gather(data / "peer-ways", prompts, data / "peer-ways-examples.jsonl")
-    fitting.fit(pairs).fitted_with(model).write(folder / FUSED.name)
-
-    teams = sorted(file.parent for file in data.glob("own-guidance/*/turns.jsonl"))
-    kept = [team for team in teams if team.name not in {Path(it).name for it in left_out}]
-    sections.fit(kept, Embedder(model, models)).write(folder / SECTIONS.name)
+        return training_set.gather(data / "peer-ways", prompts, data / "peer-ways-examples.jsonl")

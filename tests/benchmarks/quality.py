@@ -8,7 +8,9 @@ from tests.benchmarks import folds
 from tests.benchmarks.metrics import summarise
 from tests.benchmarks.report import FAULTS, SHARE, SIZE
 from tests.support import workspaces
+from tests.support.resources import DATA, PEER_WAYS
 from tests.support.workspaces import REFERENCE, fired
+from training import weights as shipped_recipe
 from waysd.learning.weights import training_set
 from waysd.learning.weights.fitting import fit
 from waysd.learning.weights.labelled import Labelled, read_examples, read_labelled
@@ -65,7 +67,11 @@ class Run:
     @functools.cached_property
     def pairs(self):
         options = self._options
-        return None if options.unseen else gather(self.folder, options.prompts, options.examples)
+        if options.unseen:
+            return None
+        if (self.folder, options.prompts) == (PEER_WAYS, DATA / "traffic/prompts.jsonl"):
+            return shipped_recipe.gather(DATA)
+        return gather(self.folder, options.prompts, options.examples)
 
     def weights(self, **held_out):
         return fit(self.pairs, **held_out) if self.pairs else shipped_weights()

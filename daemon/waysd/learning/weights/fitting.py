@@ -12,6 +12,7 @@ from waysd.matching.logistic import Floats, sigmoid
 
 _RANKING_WEIGHT = 22
 _PENALTY = 3.0
+_CAUTION = 0.2  # taken off every logit, as people forgive a miss sooner than a wrong fire
 _FLOOR = Settings().keyword_floor_probability
 # A keyword already lowers the bar to the floor. Were it a signal too, it would count twice.
 _KEYWORD_WORTH = math.log((1 - _FLOOR) / _FLOOR)
@@ -21,7 +22,7 @@ def fit(
     pairs: TrainingSet, *, without_source: str | None = None, without_ways: Collection[int] = ()
 ) -> Weights:
     """`without_ways` are positions in the list of ways that the set was built from."""
-    held_out = -1 if without_source is None else pairs.sources.index(without_source)
+    held_out = pairs.sources.index(without_source) if without_source in pairs.sources else -1
     kept = (pairs.source != held_out) & ~np.isin(pairs.way, list(without_ways))
     scale = 1 / (pairs.signals[kept].std(axis=0, dtype=np.float64) + 1e-6)
     design = np.column_stack([pairs.signals[kept] * scale, np.ones(kept.sum())])
@@ -56,4 +57,4 @@ def fit(
         beta -= step
         if before - after < 0.1:
             break
-    return Weights(tuple((beta[:-1] * scale).tolist()), float(beta[-1]))
+    return Weights(tuple((beta[:-1] * scale).tolist()), float(beta[-1]) - _CAUTION)
