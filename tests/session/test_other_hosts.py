@@ -159,16 +159,6 @@ def test_a_way_returns_after_its_cooldown_and_after_a_compaction(agent):
     assert agent.fired().count("opening") == 2
 
 
-@pytest.mark.parametrize("host", [Gemini, Copilot])
-def test_a_steep_fall_in_tokens_is_a_compaction(agent):
-    said = []
-    for tokens in (6_000, 60_000, 58_000, 6_000):
-        agent.reach(tokens)
-        said.append(bool(agent.run("kubectl apply" if tokens == 6_000 else "ls")))
-    assert said == [True, False, False, True]
-    assert [it["source"] for it in agent.events(event="session_start")][1:] == ["compact"]
-
-
 @pytest.mark.parametrize("host", [Gemini, Copilot, Cursor, VSCode])
 def test_with_no_token_count_a_way_returns_by_an_estimate(agent):
     agent.run("kubectl apply")

@@ -44,10 +44,8 @@ class Tail:
         return this_context[-1].tokens if this_context else None
 
     def has_compacted(self, transcript: str, since: int) -> bool:
-        """After the reply whose reading was `since`. A steep fall counts, recorded or not."""
+        """After the reply whose reading was `since`."""
         for readings in self._readings(transcript, _RESULT_REACH):
-            if readings and readings[0].tokens < since / 2:
-                return True
             for usage in readings:
                 if usage.tokens == since or usage.is_estimate:
                     return usage.tokens != since
