@@ -30,7 +30,7 @@ VENV := $(or $(PYTHON),python3) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter refit lock claude-code agents
+.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-hosts test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter refit lock claude-code agents
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -62,6 +62,11 @@ test: .venv/.dev ## Run the tests
 
 test-claude: .venv/.dev $(CLAUDE) ## Test with the real Claude Code and a mock API (Linux, npm)
 	WAYS_TEST_CLAUDE="$(CURDIR)/$(CLAUDE)" $(BIN)/python -m tests.claude
+
+test-hosts: .venv/.dev agents ## Test with the real Codex, Gemini CLI and Copilot CLI (Linux, npm)
+	WAYS_TEST_CODEX="$(CURDIR)/$(CODEX)" WAYS_TEST_GEMINI="$(CURDIR)/$(GEMINI)" \
+		WAYS_TEST_COPILOT="$(CURDIR)/$(COPILOT)" \
+		$(BIN)/python -m tests.agents -n 2 --dist loadgroup $(ARGS)
 
 test-faults: .venv/.dev ## Test the failure modes, which start and break many daemons
 	$(BIN)/pytest -q -n 2 tests/failure_modes

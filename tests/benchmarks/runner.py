@@ -15,6 +15,7 @@ from pathlib import Path
 
 from tests.benchmarks.report import TIME
 from tests.claude import rig
+from tests.support import offline
 from tests.support.plugins import write_matrix, write_plugin
 from tests.support.resources import CHECKOUT
 from tests.support.sample_ways import sample_home
@@ -87,7 +88,7 @@ def measure(claude, folder, count, rounds):
 
 
 if __name__ == "__main__":
-    rig.isolate()
+    offline.isolate()
     with tempfile.TemporaryDirectory() as scratch:
         program = os.path.abspath(sys.argv[1])
         print(json.dumps(measure(program, Path(scratch), *map(int, sys.argv[2:]))))

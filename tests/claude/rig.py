@@ -21,23 +21,19 @@ turn from the request, in whatever order they arrive.
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import json
 import os
-import signal
-import socket
-import struct
 import subprocess
-import sys
 import tempfile
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
+
+from tests.support.offline import MockHandler, MockServer, kill_group, require_isolation
 
 Json = dict[str, Any]
 # Takes a hook payload; returns a JSON reply, or (status, raw body).
@@ -51,27 +47,6 @@ DEFAULT_USAGE = {
     "cache_read_input_tokens": 3000,
     "output_tokens": 40,
 }
-SIOCGIFFLAGS, SIOCSIFFLAGS, IFF_UP = 0x8913, 0x8914, 0x1
-
-
-def is_isolated() -> bool:
-    """True when loopback is the only network interface."""
-    return [name for _, name in socket.if_nameindex()] == ["lo"]
-
-
-def isolate() -> None:
-    """Re-execute this program in a new network namespace and bring loopback up."""
-    if not is_isolated():
-        if os.environ.get("CLAUDE_RIG_UNSHARED"):
-            raise RuntimeError("the new network namespace has interfaces besides loopback")
-        flags = "-n" if os.geteuid() == 0 else "-rn"
-        argv = ["unshare", flags, sys.executable, *sys.orig_argv[1:]]
-        os.execvpe("unshare", argv, {**os.environ, "CLAUDE_RIG_UNSHARED": "1"})
-    with socket.socket() as sock:
-        reply = fcntl.ioctl(sock, SIOCGIFFLAGS, struct.pack("16sH22x", b"lo", 0))
-        state = struct.unpack("16sH22x", reply)[1]
-        if not state & IFF_UP:
-            fcntl.ioctl(sock, SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", state | IFF_UP))
 
 
 def build_message(turn: Json, model: str) -> Json:
@@ -125,35 +100,20 @@ def stream_events(message: Json) -> Iterator[Json]:
     yield {"type": "message_stop"}
 
 
-class Mock(ThreadingHTTPServer):
+class Mock(MockServer):
     """The scripted API and the /hook recorder. Serves while used as a context manager."""
-
-    request_queue_size = 64
 
     def __init__(
         self, script: Sequence[Json], on_hook: HookReply | None = None, answer: Answer | None = None
     ) -> None:
-        super().__init__(("127.0.0.1", 0), _Handler)
+        super().__init__(_Handler)
         self.answer: Answer = answer or (lambda body: {})
-        self.url = f"http://127.0.0.1:{self.server_port}"
         self.requests: list[Json] = []
         self.hook_posts: list[Json] = []
         self.unused_turns = list(script)
         self.on_hook: HookReply = on_hook or (lambda payload: {})
         self._lanes = {turn["lane"] for turn in script if "lane" in turn}
         self._lock = threading.Lock()
-
-    def __enter__(self) -> Mock:
-        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
-        return self
-
-    def __exit__(self, *exc: object) -> None:
-        self.shutdown()
-        self.server_close()
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exc_info()[1], ConnectionError):  # the client may hang up
-            super().handle_error(request, client_address)
 
     def next_turn(self, body: Json) -> Json:
         """Take the next turn for this conversation, or else the one that `answer` gives."""
@@ -169,16 +129,11 @@ class Mock(ThreadingHTTPServer):
             return self.answer(body)
 
 
-class _Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
+class _Handler(MockHandler):
     server: Mock
 
-    def log_message(self, format: str, *args: Any) -> None:
-        pass
-
     def do_POST(self) -> None:
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        body = self.read_json()
         record = {
             "time": time.time(),
             "path": self.path,
@@ -186,29 +141,29 @@ class _Handler(BaseHTTPRequestHandler):
             "headers": dict(self.headers),
             "body": body,
         }
-        route = self.path.partition("?")[0]
+        route = self.route
         if route.startswith("/hook"):
             self.server.hook_posts.append(record)
             reply = self.server.on_hook(body)
-            self._send(*(reply if isinstance(reply, tuple) else (200, json.dumps(reply))))
+            self.send(*(reply if isinstance(reply, tuple) else (200, json.dumps(reply))))
             return
         self.server.requests.append(record)
         if route == "/v1/messages":
             self._answer(body, self.server.next_turn(body))
         elif route == "/v1/messages/count_tokens":
-            self._send(200, json.dumps({"input_tokens": len(json.dumps(body)) // 4}))
+            self.send(200, json.dumps({"input_tokens": len(json.dumps(body)) // 4}))
         else:
-            self._send(404, "{}")
+            self.send(404, "{}")
 
     def _answer(self, body: Json, turn: Json) -> None:
         time.sleep(turn.get("delay", 0))
         if "status" in turn:
             error = {"type": "invalid_request_error", "message": turn.get("text", "scripted")}
-            self._send(turn["status"], json.dumps({"type": "error", "error": error}))
+            self.send(turn["status"], json.dumps({"type": "error", "error": error}))
             return
         message = build_message(turn, body["model"])
         if not body.get("stream"):
-            self._send(200, json.dumps(message))
+            self.send(200, json.dumps(message))
             return
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
@@ -219,14 +174,6 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode())
             if event["type"] == "content_block_stop":
                 time.sleep(turn.get("block_delay", 0))
-
-    def _send(self, status: int, text: str) -> None:
-        data = text.encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.send_header("Content-Length", str(len(data)))
-        self.end_headers()
-        self.wfile.write(data)
 
 
 @dataclass
@@ -269,8 +216,7 @@ class Hosted:
 @contextlib.contextmanager
 def hosted(claude: str | Path, home: Path, answer: Answer) -> Iterator[Hosted]:
     """A mock, and the environment in which `claude` on PATH is the real client that talks to it."""
-    if not is_isolated():
-        raise RuntimeError("call isolate() first: the client must have loopback only")
+    require_isolation()
     (home / ".claude").mkdir(parents=True, exist_ok=True)
     with (
         tempfile.TemporaryDirectory(prefix="claude-rig-") as folder,
@@ -286,11 +232,6 @@ def fill(value: Any, **names: object) -> Any:
     for name, replacement in names.items():
         text = text.replace("{{" + name + "}}", json.dumps(str(replacement))[1:-1])
     return json.loads(text)
-
-
-def _kill_group(process: subprocess.Popen[Any]) -> None:
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(process.pid, signal.SIGKILL)
 
 
 def _converse(client: subprocess.Popen[str], prompts: Sequence[str]) -> list[Json]:
@@ -334,8 +275,7 @@ def run(
     timeout: float = 120,
 ) -> Result:
     """Run one `claude -p` session. Pass a scratch `home` to keep transcripts or to resume."""
-    if not is_isolated():
-        raise RuntimeError("call isolate() first: the client must have loopback only")
+    require_isolation()
     project = Path(project).resolve()
     with contextlib.ExitStack() as stack:
         scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="claude-rig-")))
@@ -362,7 +302,7 @@ def run(
 
         def expire() -> None:
             timed_out.set()
-            _kill_group(client)
+            kill_group(client)
 
         watchdog = threading.Timer(timeout, expire)
         watchdog.start()
@@ -372,7 +312,7 @@ def run(
         finally:
             watchdog.cancel()
             if client.poll() is None:
-                _kill_group(client)
+                kill_group(client)
                 client.wait()
         stderr.seek(0)
         return Result(

@@ -8,9 +8,10 @@ import os
 import sys
 
 from tests.claude import rig
+from tests.support import offline
 
 if __name__ == "__main__":
-    rig.isolate()
+    offline.isolate()
     home, prompt = sys.argv[1:]
     result = rig.run(os.environ["WAYS_TEST_CLAUDE"], {}, home, [prompt], [{}], home=home)
     print(json.dumps([request["body"].get("messages") for request in result.requests]))
