@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 import typer
@@ -185,7 +188,7 @@ def test_geminis_comments_stay_where_they_are(run):
     assert hooks == {"enabled": True} | GEMINI.our_hooks()
 
     GEMINI.user_path.write_text(installed.replace('"name"', '// why\n"name"', 1))
-    run("uninstall")
+    run("uninstall", GEMINI)
     left = GEMINI.user_path.read_text()
     assert json.loads(json_edit.uncommented(left))["hooks"] == {"enabled": True}
     for comment in (
@@ -221,11 +224,31 @@ def test_the_hosts_variables_are_followed_and_remembered(run, user, monkeypatch)
         "gemini/.gemini/settings.json",
         "copilot/hooks/ways.json",
     }
-    run("uninstall")
+    follow(run("uninstall"), run)
     assert hooked(user) == set()
 
 
-def test_a_plain_uninstall_leaves_none_and_a_narrow_one_points_to_the_rest(run, user, project):
+def follow(printed, run):
+    """Run each command that `uninstall` printed."""
+    for command in re.findall(r"`hookclient uninstall(.*?)`", printed):
+        words = shlex.split(command)
+        options = dict(zip(words[::2], words[1::2], strict=True))
+        host = options.pop("--host", None)
+        run("uninstall", host, **{key[2:]: Path(value) for key, value in options.items()})
+
+
+@pytest.mark.parametrize("host", [None, "all"])
+def test_uninstall_leaves_a_projects_files_unless_they_are_named(run, user, project, host):
+    run("install")
+    run("install", settings=project / ".claude/settings.json")
+    git(project, "add", ".")
+    run("install", project=project)
+    run("uninstall", host)
+    assert hooked(user) == {"project/.claude/settings.json", "project/.claude/settings.local.json"}
+    assert not git(project, "diff")
+
+
+def test_uninstall_undoes_the_same_install_and_points_to_the_rest(run, user, project):
     run("install", "all")
     run("install", "all", project=project)
     assert len(hooked(user)) == 8
@@ -233,7 +256,9 @@ def test_a_plain_uninstall_leaves_none_and_a_narrow_one_points_to_the_rest(run, 
     assert f"uninstall --host codex --project {project}`" in run("uninstall", CODEX)
     assert len(hooked(user)) == 7
     write_file(COPILOT.user_path, COPILOT.user_path.read_text() + "\n")
-    run("uninstall")
+    printed = run("uninstall")
+    assert len(hooked(user)) == 6
+    follow(printed, run)
     assert hooked(user) == set()
     assert not [*user.rglob("ways.json"), *user.rglob("SKILL.md")]
 
@@ -242,7 +267,7 @@ def test_a_receipt_from_before_hosts_is_claude_codes(run, user):
     file = write_file(user / "own.json", json.dumps({"hooks": CLAUDE.our_hooks()}))
     receipt = {"settings": str(file), "installed": file.read_text(), "original": "{ }"}
     write_file(changes.receipt_path(file), json.dumps({"version": 1, "taken_over": {}} | receipt))
-    run("uninstall")
+    follow(run("uninstall"), run)
     assert file.read_text() == "{ }"
 
 
@@ -251,13 +276,13 @@ def test_one_bad_file_stops_an_install_whole_and_no_other_uninstall(run, user):
     with pytest.raises(UserError, match=r"\.gemini/settings.json was left as it is.*comma"):
         run("install", "all")
     assert hooked(user) == set()
-    run("uninstall")  # it holds none of ours, so it is no concern of ours
+    run("uninstall", "all")  # it holds none of ours, so it is no concern of ours
 
     GEMINI.user_path.unlink()
     run("install", "all")
     write_file(GEMINI.user_path, GEMINI.user_path.read_text() + "}")
     with pytest.raises(UserError, match=r"\.gemini/settings.json"):
-        run("uninstall")
+        run("uninstall", "all")
     assert hooked(user) == {".gemini/settings.json"}
 
 
@@ -268,7 +293,7 @@ def test_a_projects_hooks_stay_out_of_git_until_they_are_removed(run, user, proj
     assert all(host.project_trust in printed for host in HOOK_FILES.values())
     assert printed.count("starts two") == 1
     assert (len(hooked(folder)), git(project, "status", "--porcelain")) == (4, "")
-    run("uninstall", project=folder)
+    run("uninstall", "all", project=folder)
     assert hooked(user) == {".copilot/hooks/ways.json"}
     write_file(folder / GEMINI.project_file, "{}")
     assert ".gemini/settings.json" in git(project, "status", "--porcelain", "-uall")

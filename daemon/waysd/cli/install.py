@@ -108,20 +108,13 @@ def uninstall(
     dry_run: DryRunOption = False,
     for_team: _Team = False,
 ) -> None:
-    """Remove all our hooks and skills, and stop the daemon. Ways, settings and records stay."""
+    """Undo `install` with the same options, and stop the daemon. Ways and records stay."""
     if for_team:
         if settings:
             raise typer.BadParameter("--team takes only --project and --dry-run")
         _roll_out(host, project, adding=False, dry_run=dry_run)
         return
     targets = _targets(host, project, settings)
-    if not (host or settings):
-        everywhere = _installed(project)
-        if project:
-            own = {project.absolute() / each.project_file for each in HOOK_FILES.values()}
-            own -= {each.user_path for each in HOOK_FILES.values()}
-            everywhere = {path: it for path, it in everywhere.items() if path in own}
-        targets |= everywhere
     planned, faults = [], []
     with nullcontext() if dry_run else files.exclusive_edit():
         for path, each in targets.items():
@@ -130,7 +123,8 @@ def uninstall(
                 if not dry_run:
                     _remove(planned[-1])
             except (UserError, OSError) as error:
-                faults.append(str(error))
+                if len(targets) == 1 or holds_ours(path, each):
+                    faults.append(str(error))
     if dry_run and planned:
         _preview(planned, skill.plan_uninstall)
     if faults:
@@ -141,7 +135,7 @@ def uninstall(
         say(f"They are still in {path}: `{_command('uninstall', path, each)}` removes them.")
     if dry_run:
         return
-    if not (left or host or project or settings):
+    if not (left or project or settings):
         links.unlink_commands()
     if control.stop():
         say("The daemon has stopped.")
@@ -315,9 +309,7 @@ def _mention_other_agents(project: Path | None) -> None:
 
 
 def _command(verb: str, path: Path, host: HookFile) -> str:
-    # With no option at all, `uninstall` would mean every file.
-    alone = ["--host", host.name] if verb == "uninstall" else []
-    return shlex.join(["hookclient", verb, *(host.options(path) or alone)])
+    return shlex.join(["hookclient", verb, *host.options(path)])
 
 
 def _preview(
