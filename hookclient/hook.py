@@ -139,7 +139,8 @@ def _ask(
     *,
     can_wait: bool = False,
 ) -> tuple[dict[bytes, bytes], bytes]:
-    short_window = "200000" if _is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT") else ""
+    host = _option(arguments, "--host")
+    short_window = "200000" if not host and _is_on("CLAUDE_CODE_DISABLE_1M_CONTEXT") else ""
     is_interactive = not paths.variable("CLAUDE_CODE_ENTRYPOINT").startswith("sdk")
     has_teams = is_interactive and _is_on("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS")
     headers = {
@@ -151,7 +152,7 @@ def _ask(
         "X-Environment-Bytes": str(len(variables)),
         "X-Context-Window": paths.variable("CLAUDE_CONTEXT_WINDOW") or short_window,
         "X-Agent-Teams": "1" if has_teams else "",
-        "X-Ways-Host": _option(arguments, "--host"),
+        "X-Ways-Host": host,
         "X-Ways-Event": _option(arguments, "--event"),
         "X-Hook-Process": str(posix.getpid()),
         **{f"X-Variable-{name}": paths.variable(name) for name in _TELLTALES},

@@ -37,6 +37,16 @@ def test_variables_that_are_only_inherited_change_nothing(warm, api, session):
         assert agent.events()[0]["host"] == agent.name
 
 
+def test_claude_codes_short_window_is_not_another_hosts(warm, api, session):
+    write_file(session.ways / "a/a.md", "---\ncommands: ^make\nrefire: 0.1\n---\nMAKE-TEXT")
+    session.trust()
+    agent = Gemini(warm, api, session.project).through_the_hook()
+    agent.variables["CLAUDE_CODE_DISABLE_1M_CONTEXT"] = "1"
+    for tokens, is_due in ((10_000, True), (60_000, False), (120_000, True)):
+        agent.reach(tokens)
+        assert ("MAKE-TEXT" in agent.run("make")) == is_due
+
+
 def test_codex_is_known_in_a_hook_that_was_written_for_claude_code(warm, api, session):
     agent = Codex(warm, api, session.project)
     agent.installed_for = ""
@@ -109,6 +119,17 @@ def test_another_tools_file_is_sent_unless_the_host_loads_it(warm, api, session,
     agent = host(warm, api, top)
     said = agent.read("a.go") + agent.write("b.go", "package a")
     assert [word for word in ("RULE", "NOTE", "Skill tool") if word in said] == sent.split()
+
+
+def test_a_rule_without_paths_opens_a_session_unless_the_host_loads_it(warm, api, direct):
+    direct.configure("imports: [claude-rules]\n")
+    write_file(direct.project / ".claude/rules/always.md", "ALWAYS-TEXT")
+    for host, times in ((Codex, 1), (Gemini, 1), (Copilot, 0)):
+        agent = host(warm, api, direct.project)
+        said = agent.begin() + agent.prompt(PROMPT) + agent.run("ls")
+        assert said.count("ALWAYS-TEXT") == agent.fired().count("claude-rules/always") == times
+    said = direct.post(direct.payload("SessionStart", source="startup")) + direct.prompt(PROMPT)
+    assert ("COMMIT-GUIDANCE" in said, "ALWAYS-TEXT" in said) == (True, False)
 
 
 @pytest.mark.parametrize("host", [Codex, Gemini, Copilot, Cursor, VSCode])

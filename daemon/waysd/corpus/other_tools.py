@@ -147,11 +147,11 @@ def _skill(fields: Fields, way: Way) -> Way | None:
 
 
 def _claude_rule(fields: Fields, way: Way) -> Way | None:
-    """Claude Code always loads a rule that has no `paths`, or only `**`."""
+    """Claude Code always loads a rule that has no `paths`, or only `**`. Others are sent it."""
     if all(glob in ("**", "**/**") for glob in fields.glob_list("paths")):
         if fields.is_set("globs"):
             fields.report("globs", "Claude Code ignores `globs` and always loads this; use `paths`")
-        return None
+        return replace(way, state_trigger=StateTrigger.SESSION_START)
     paths = _globs(fields, "paths", ClaudeGlobs)
     return replace(way, paths=paths) if paths else None
 

@@ -20,7 +20,7 @@ class Habits:
     instructions: tuple[str, ...] | None = None
     # The calls that make it load those of the folder that they touch.
     loads_on: tuple[Lane, ...] = (Lane.READ, Lane.FILE, Lane.COMMAND)
-    loads_rules: bool = True  # those with `paths`, when its own tools touch such a file
+    loads_rules: bool = True  # at the start; those with `paths`, when its tools touch such a file
     own_kinds: tuple[Kind, ...] = ()  # of a project's files, which it brings up by itself
     has_skills: bool = True
 
@@ -34,6 +34,8 @@ class Habits:
     def has_use_for(self, way: Way) -> bool:
         if way.kind is Kind.SKILL:
             return self.has_skills
+        if way.kind is Kind.CLAUDE_RULE and way.state_trigger and self.loads_rules:
+            return False
         return not (way.root.project and way.kind in self.own_kinds)
 
 

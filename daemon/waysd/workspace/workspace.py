@@ -203,8 +203,12 @@ class Workspace:
         return self.read_ways if frame.habits.loads_rules else self._read_ways_and_rules
 
     @cached_property
+    def _claude_rules(self) -> list[Way]:
+        return [way for way in self.corpus.ways.values() if way.kind is Kind.CLAUDE_RULE]
+
+    @cached_property
     def _read_ways_and_rules(self) -> frozenset[str]:
-        rules = (way for way in self.corpus.ways.values() if way.kind is Kind.CLAUDE_RULE)
+        rules = (way for way in self._claude_rules if way.paths)
         return self.read_ways | {way.id for way in rules if way.id not in self.settings.interrupt}
 
     def ignores(self, frame: Frame) -> bool:
@@ -241,7 +245,7 @@ class Workspace:
         """
         lane, rules, facts = frame.lane, frame.lane.rules, facts or Facts()
         ways = self._ways.eligible(silence, scopes, facts, frame.project)
-        if frame.habits is not USUAL:
+        if frame.habits is not USUAL or self._claude_rules:
             ways = list(filter(frame.habits.has_use_for, ways))
         if self.only_interrupts:
             hits = Triggers(frame, facts=facts).hits(ways) if rules.interrupts else {}
