@@ -19,7 +19,7 @@ from waysd.cli.host_option import HostChoice, HostOption, chosen
 from waysd.cli.options import DryRunOption, JsonOption, project_or_current
 from waysd.corpus import tool_folders
 from waysd.setup import consent, control
-from waysd.setup.hook_files import CLAUDE, HOOK_FILES, HookFile
+from waysd.setup.hook_files import CLAUDE, HookFile
 from waysd.setup.installer import changes, ignoring, links, skill, team
 from waysd.setup.settings_file import SettingsFile, holds_ours
 
