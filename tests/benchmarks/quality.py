@@ -11,6 +11,7 @@ from tests.support import workspaces
 from tests.support.resources import DATA, PEER_WAYS
 from tests.support.workspaces import REFERENCE, fired
 from training import weights as shipped_recipe
+from waysd.engine.scores import GoAhead
 from waysd.learning.weights import training_set
 from waysd.learning.weights.fitting import fit
 from waysd.learning.weights.labelled import Labelled, read_examples, read_labelled
@@ -92,7 +93,8 @@ class Run:
                 for found, row in zip(pooled, self.scored, strict=True):
                     found += loaded.prompt(row.prompt).rows
         for found, row in zip(pooled, self.scored, strict=True):
-            yield row, Ranking(sorted(found, key=lambda ranked: -ranked.probability), "", 0)
+            found.sort(key=lambda ranked: -ranked.probability)
+            yield row, Ranking(found, "", 0, GoAhead())
 
     def cross_validated(self, recipe):
         """Neither the weights nor the examples have seen the source that is being scored."""
