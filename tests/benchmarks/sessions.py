@@ -40,7 +40,7 @@ def add_options(parser):
         metavar="FILE",
         help="sessions: rows of source, session, turn, prompt, previous, tokens, must, ok",
     )
-    parser.add_argument("--limit", type=int, metavar="N", help="sessions: only the first N")
+    parser.add_argument("--limit", type=int, metavar="N", help="sessions, waiting: only N sessions")
     parser.add_argument(
         "--per-way", action="store_true", help="sessions: list each way's wrong and missed fires"
     )
