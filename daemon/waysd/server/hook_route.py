@@ -157,12 +157,12 @@ def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
     def path(header: str) -> str:
         return request.headers.get(header, "").encode("latin-1").decode("utf-8", "replace")
 
-    def number(header: str) -> float | None:
+    def number(header: str, least: float = 1) -> float | None:
         try:
             value = float(request.headers.get(header, ""))
         except ValueError:
             return None
-        return value if 1 <= value < 1 << 40 else None
+        return value if least <= value < 1 << 40 else None
 
     environment: dict[str, str] | None = None
     if size := int(number("x-environment-bytes") or 0):
@@ -171,6 +171,8 @@ def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
     elif "x-environment-bytes" not in request.headers:  # not our hook, so it cannot be asked
         environment = {"HOME": paths.home(), "PATH": os.defpath}
     window, deadline = int(number("x-context-window") or 0), number("x-deadline") or float("inf")
+    if left := number("x-seconds-left", 0):  # from front.pl, whose clock has whole seconds only
+        deadline = min(deadline, time.time() + left)
     return body, Caller(
         path("x-project-dir"),
         path("x-claude-dir"),
