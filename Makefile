@@ -30,7 +30,7 @@ VENV := $(or $(PYTHON),python3) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-hosts test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter refit lock claude-code agents
+.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-hosts test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter vectors refit lock claude-code agents
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -97,6 +97,10 @@ bench: .venv/.dev ## Measure speed, memory and matching quality; ARGS=name runs 
 
 adapter: setup $(TRAINING)/torch ## Train the encoder's adapter again, on the data in WAYS_TEST_DATA
 	$(TRAINING)/bin/python -m training "$(DATA)" $(ARGS)
+	$(if $(findstring --folds,$(ARGS)),,$(MAKE) vectors)
+
+vectors: setup ## Embed the bundled ways again, into models/, after any edit to them
+	$(BIN)/python -m training "$(DATA)" --vectors
 
 refit: setup ## Fit the weights in models/ again, for the adapter as it is
 	$(BIN)/python -m training "$(DATA)" --weights

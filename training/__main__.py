@@ -3,7 +3,7 @@
 import argparse
 from pathlib import Path
 
-from training import weights
+from training import vectors, weights
 from training.runs import FOLDS, train, train_folds
 from waysd.base.data import MODELS
 from waysd.workspace.settings.layers import read_settings
@@ -14,11 +14,14 @@ if __name__ == "__main__":
     only = parser.add_mutually_exclusive_group()
     only.add_argument("--folds", action="store_true", help=f"for `make bench`, into {FOLDS}")
     only.add_argument("--weights", action="store_true", help="keep the adapter and its heads")
+    only.add_argument("--vectors", action="store_true", help="only embed the bundled ways again")
     given = parser.parse_args()
     if named := read_settings().embedding_model:
         parser.error(f"your settings name the model {named}, and models/ is for the stock one")
     if given.folds:
         train_folds(given.data)
+    elif given.vectors:
+        vectors.write(MODELS)
     elif given.weights:
         weights.write(given.data, (), MODELS)
     else:

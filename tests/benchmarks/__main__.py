@@ -8,6 +8,7 @@ from tests.benchmarks import (
     audit,
     authoring,
     bundled,
+    first_minute,
     languages,
     learning,
     long_log,
@@ -28,6 +29,7 @@ from waysd.base.errors import UserError
 
 PARTS = {
     "speed": speed.run,
+    "first-minute": first_minute.run,
     "release": release.run,
     "waiting": waiting.run,
     "scale": scale.run,
@@ -82,7 +84,7 @@ if options.sessions != sessions.PUBLISHED and not options.sessions.is_file():
     parser.error(f"--sessions: there is no file {options.sessions}")
 if options.limit is not None and options.limit < 1:
     parser.error("--limit must be 1 or more")
-if set(chosen) - {"runner", "projects", "audit", "sessions"} and not (
+if set(chosen) - {"first-minute", "runner", "projects", "audit", "sessions"} and not (
     options.ways.is_dir() and options.prompts.is_file()
 ):
     print(f"Skipped: this {resources.NO_DATA}, or give --ways and --prompts.")

@@ -29,6 +29,7 @@ _SMALL_SECTIONS_CHARACTERS = 64_000  # sections are scored all together or not a
 _FEW_EXAMPLES = 1_000
 # An index is amended while it differs by no more than this, and then built afresh.
 _AMENDED_WAYS, _AMENDED_EXAMPLES = 32, 1_000
+_RETRY_SECONDS = 1.0
 _THREADS = 3  # one is kept from large builds, so that an edit never waits for one
 
 _Versions = Mapping[Hashable, Way]  # by all that an index is made from
@@ -211,7 +212,9 @@ class Indexer:
             if self._closing:
                 return False
             if job is None and (self.embedder or self.fault or self._has_model):
-                self._progress.wait()
+                # A model that arrives is loaded then, and not when a prompt already needs it.
+                if not self._progress.wait(_RETRY_SECONDS if self.fault else None):
+                    self.retry_if_model_changed()
                 return True
             takes_model = job is None or not (job.stages is None or job.must_build)
             self._has_model |= takes_model

@@ -10,7 +10,8 @@ from pathlib import Path
 import numpy as np
 
 from hookclient import paths
-from waysd.base import journal
+from waysd.base import data, journal
+from waysd.matching.embedding import shipped_vectors
 from waysd.matching.embedding.embedder import Embedder, Vectors
 from waysd.matching.embedding.model_files import Model
 
@@ -19,12 +20,17 @@ _FILE_NAME = "vectors-v1.sqlite3"
 _MAX_VECTORS = 100_000  # about 200 MB; the oldest go first
 
 
+def key_of(model: Model, text: str) -> bytes:
+    return hashlib.blake2b(f"{model.fingerprint}\n{text}".encode(), digest_size=16).digest()
+
+
 class VectorCache:
     """For one thread. Only a cache: whatever goes wrong with it costs time and nothing else."""
 
     def __init__(self, model: Model) -> None:
         """`model` is an Embedder's: only a loaded model's fingerprint is complete."""
         self._model = model
+        self._has_shipped = bool(model.adapter)
         folder = Path(paths.cache_home(), "waysd")
         path = folder / _FILE_NAME
         try:
@@ -40,21 +46,28 @@ class VectorCache:
             _log.warning("keeping vectors in memory, as %s cannot be used: %s", path, error)
             self._db = _open(":memory:")
 
-    def _key(self, text: str) -> bytes:
-        return hashlib.blake2b(
-            f"{self._model.fingerprint}\n{text}".encode(), digest_size=16
-        ).digest()
-
     def get(self, texts: Iterable[str]) -> dict[str, Vectors]:
-        found = {}
+        """Shipped vectors come first, so that a way scores the same on every machine."""
+        wanted = {key_of(self._model, text): text for text in texts}
+        found = self._shipped(wanted)
         with contextlib.suppress(sqlite3.Error):
-            for text in texts:
-                query = self._db.execute(
-                    "SELECT vector FROM vectors WHERE key = ?", [self._key(text)]
-                )
+            for key, text in wanted.items():
+                if text in found:
+                    continue
+                query = self._db.execute("SELECT vector FROM vectors WHERE key = ?", [key])
                 if (row := query.fetchone()) and len(row[0]) == 4 * self._model.dimensions:
                     found[text] = np.frombuffer(row[0], np.float32)
         return found
+
+    def _shipped(self, wanted: Mapping[bytes, str]) -> dict[str, Vectors]:
+        """Read each time: that takes a millisecond, and holds no memory."""
+        if self._has_shipped:
+            try:
+                return shipped_vectors.read(data.fitted(shipped_vectors.FILE), wanted)
+            except ValueError as error:
+                _log.warning("the bundled ways are embedded here, as %s", error)
+                self._has_shipped = False
+        return {}
 
     def get_or_embed(
         self, texts: Sequence[str], embedder: Embedder
@@ -67,7 +80,7 @@ class VectorCache:
         return found | embedded, len(new)
 
     def _put(self, vectors: Mapping[str, Vectors]) -> None:
-        rows = [(self._key(text), vector.tobytes()) for text, vector in vectors.items()]
+        rows = [(key_of(self._model, text), it.tobytes()) for text, it in vectors.items()]
         with contextlib.suppress(sqlite3.Error), self._db:
             self._db.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
             self._db.execute(
