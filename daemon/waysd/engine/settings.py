@@ -81,6 +81,7 @@ class Settings(BaseModel):
 
     enabled: bool = Field(default=True, description="`false` injects nothing and stores no text")
     subagents: bool = Field(default=True, description="`false` keeps all ways from subagents")
+    notify: bool = Field(default=False, description="`true` shows you one line for each fire")
     bundled: bool = Field(default=True, description="Whether the bundled ways are loaded")
     imports: Annotated[frozenset[_Import], _Listed] = Field(
         default=frozenset(),

@@ -10,7 +10,7 @@ from itertools import islice
 from waysd.base.redaction import redact
 from waysd.engine.rules import ledger as ledgers
 from waysd.engine.rules.ledger import Entry, Ledger, Step, entry_of
-from waysd.engine.rules.obligations import is_due
+from waysd.engine.rules.obligations import is_due, is_owed
 from waysd.engine.rules.occasions import findings
 from waysd.engine.rules.outcomes import Outcome
 from waysd.engine.rules.values import Act, Change, Occasion, ToolCall
@@ -149,6 +149,12 @@ class Book:
                     ]
                     return [each for each in found if each.way.id not in due] + unread
         return found
+
+    def owed(self, call: Call, rules: Sequence[Way]) -> list[str]:
+        """The ids of the obligations that are open, by what is known already."""
+        with self._lock:
+            ledger, world = self._ledger, self._world(call)
+        return [way.id for way in rules if is_owed(way, ledger, world)]
 
     def save(self) -> None:
         """What cannot be written now is tried again with the next call."""

@@ -13,7 +13,7 @@ from waysd.engine.patterns import Pattern
 from waysd.engine.rules.conditions import change_counts, excuse, file_name, quoted
 from waysd.engine.rules.ledger import Entry, Ledger, Step, ended, entry_of
 from waysd.engine.rules.outcomes import does_work, end_of_pipeline, foreseen
-from waysd.engine.rules.values import Act, Change, Occasion, Rule, Run, World
+from waysd.engine.rules.values import STOP, Act, Change, Occasion, Rule, Run, World
 from waysd.engine.way import Way
 
 _ONLY_TELLING = frozenset({"--dry-run", "--help", "--version"})
@@ -54,6 +54,13 @@ def on_what_is_owed(way: Way, act: Act, ledger: Ledger, world: World) -> Occasio
     return min(found, key=lambda o: (not o.fault, not o.unknown, bool(o.unmet)), default=None)
 
 
+def is_owed(way: Way, ledger: Ledger, world: World) -> bool:
+    """Whether its deadline, if that came now, would find the obligation unmet."""
+    if not (way.rule and way.rule.is_obligation):
+        return False
+    return any(each.fault for each in _at_a_stop(way, way.rule, STOP, ledger, world))
+
+
 def _at_a_command(
     way: Way, rule: Rule, act: Act, ledger: Ledger, world: World
 ) -> Iterator[Occasion]:
@@ -82,7 +89,7 @@ def _at_a_stop(way: Way, rule: Rule, act: Act, ledger: Ledger, world: World) -> 
         return
     entries, tops = list(ledger.entries.values()), dict[str, None]()
     for entry in reversed(entries):
-        if entry.ends_a_turn:
+        if entry.ends_a_turn and rule.before_stop:
             break
         for change in (step.what for step in entry.steps if isinstance(step.what, Change)):
             top = _top(change.path, way, world)
