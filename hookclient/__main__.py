@@ -16,6 +16,10 @@ def main() -> None:
 
             remember(sys.argv[-1])
         run_and_exit(sys.argv[2:])
+    elif sys.argv[1:] == ["statusline"] or sys.argv[1:-1] == ["statusline", "--after"]:
+        from hookclient.statusline import run
+
+        run(*sys.argv[3:])
     else:
         from waysd.cli import app
 

@@ -48,7 +48,7 @@ def test_it_goes_beside_the_settings_that_claude_code_finds_by_itself(
 ):
     hookclient("install", "--settings", tmp_path / "profile/settings.json")
     assert "left out" in hookclient("install", "--settings", tmp_path / "other/hooks.json")
-    names = ("ways-tests", "ways-rule")
+    names = ("ways-tests", "ways-rule", "ways")
     expected = {tmp_path / f"profile/skills/{name}/SKILL.md" for name in names}
     assert {*tmp_path.rglob("SKILL.md")} == expected
 

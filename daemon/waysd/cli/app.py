@@ -28,6 +28,7 @@ PANELS = {
     },
     "Control": {
         "sections": "sections.sections",
+        "statusline": "chat.statusline",
         "unmute": "silence.unmute",
         "pause": "silence.pause",
         "resume": "silence.resume",

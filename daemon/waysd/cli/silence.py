@@ -29,7 +29,12 @@ _Way = Annotated[
 
 def mute(way: _Way, project: _Project = None) -> None:
     """Silence one way."""
-    known = daemon_client.health(project_or_current(project)).get("corpus", {}).get("ids", [])
+    mute_among(way, project, project_or_current(project))
+
+
+def mute_among(way: str, project: Path | None, here: str) -> None:
+    """The id is looked up among the ways of `here`."""
+    known = daemon_client.health(here).get("corpus", {}).get("ids", [])
     way = full_id(way, known)
     if not known and "/" not in way:
         message = f"no daemon is running to look it up, so {way} is taken as a whole id."

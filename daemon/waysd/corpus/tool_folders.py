@@ -13,7 +13,7 @@ KINDS = {
 HOOKIFY = ".claude/hookify.*.local.md"
 CLAUDES_OWN = ("CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md")
 INSTRUCTIONS = (*CLAUDES_OWN, "AGENTS.md", "GEMINI.md")
-OWN_SKILLS = ("ways-tests", "ways-rule")
+OWN_SKILLS = ("ways-tests", "ways-rule", "ways")
 
 
 def folders(project: str, claude_dir: str) -> list[tuple[str, str]]:

@@ -74,6 +74,7 @@ class HookEvent:
     is_continued: bool = False  # a hook has already kept this turn from ending
     is_waiting: bool = False  # the turn ends while a subagent is still at work
     lacks_instructions: bool = False  # as in `Dispatch`
+    typed: str | None = None  # what follows `/ways`, in a prompt that starts so
 
     @property
     def is_of_use(self) -> bool:
@@ -112,6 +113,8 @@ class Guidance:
     brief: str = ""  # for the subagent that it starts
     interruption: str = ""  # why the call is stopped
     notice: str = ""  # for the user's eyes
+    answer: str = ""  # to a typed command, which then never reaches the model
+    repeats_prompt: bool = False  # beside the answer
 
 
 @dataclass(frozen=True, slots=True)
@@ -130,6 +133,7 @@ class Host(ABC):
     title: str
     habits = USUAL
     may_skip_hooks = False  # by `hookclient/skip.sh`
+    has_status_line = False
 
     @abstractmethod
     def is_caller(self, payload: dict[str, Any], signs: Signs) -> bool: ...

@@ -20,12 +20,14 @@ from waysd.record.event_log import EventLog
 from waysd.record.events import Event, Origin
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT, timestamp
 from waysd.record.store import Store
+from waysd.session import chat
 from waysd.session.call import Answer, Call, Caller, NeedsTimeError, Reservation
 from waysd.session.deciding import Pending, Receiver, take_news
 from waysd.session.ledgers import Book, Ledgers
 from waysd.session.notices import Notices
 from waysd.session.sessions import Sessions
 from waysd.session.skips import Skips
+from waysd.session.status import StatusLines
 from waysd.workspace.eligibility import USERS_WAYS_ONLY
 from waysd.workspace.library import Library
 from waysd.workspace.switches import Silence
@@ -43,6 +45,7 @@ class HookHandler:
         self.sessions = Sessions(store)
         self.ledgers = Ledgers(store)
         self._notices = Notices()
+        self._status = StatusLines(store, event_log)
         self._last_frame = 0
         self._frame_lock = threading.Lock()
 
@@ -52,9 +55,14 @@ class HookHandler:
         call = self._call(host, event, body, caller)
         if call is None:
             return None
+        if event.typed is not None:
+            if response := chat.respond(call, event.typed):
+                return self._to_the_user(call, response)
+            call.notices[object()] = chat.PASSED_ON
         event, settings, book = call.event, call.workspace.settings, self.ledgers.open(call)
         if book and not event.is_of_use:
             book.save()
+            self._status.follow_obligations(call, book)
             return None
         if call.is_heard_prompt and caller.can_wait and (seconds := self._gate.seconds_on_path()):
             raise NeedsTimeError(seconds)
@@ -95,10 +103,20 @@ class HookHandler:
         if not settings.store_text:
             logged = list(map(events.without_text, logged))
         self._log.append(logged, settings.event_log_max_bytes)
-        told, notice = self._notices.tell(call)
+        shown = [each for it in reservations if it.verdict for each in it.verdict.shown]
+        told, notice = self._notices.tell(call, shown)
         reply = host.reply(event, replace(said, notice=notice))
         keep = partial(_keep, book, call) if book else None
-        return Answer(settings, reservations, reply, told, keep)
+        show = partial(self._status.update, call, book, shown)
+        return Answer(settings, reservations, reply, told, keep, show)
+
+    def _to_the_user(self, call: Call, response: chat.Response) -> Answer:
+        """A command is no turn: nothing is matched or recorded, and no state moves."""
+        said = Guidance(answer=response.text, repeats_prompt=response.is_refusal)
+        now = replace(call, silence=self._silence(call.workspace, call.start, call.event.cwd))
+        show = partial(self._status.update, now, self.ledgers.open(call))
+        reply = call.host.reply(call.event, said)
+        return Answer(call.workspace.settings, [], reply, [], once_delivered=show)
 
     def settle(self, answer: Answer, *, delivered: bool) -> None:
         """Cooldowns reach the disk only now, so a crash can cause a repeat but not a loss."""
@@ -124,6 +142,8 @@ class HookHandler:
                 reserved.follow_up()
         if answer.keep_ledger:
             answer.keep_ledger(delivered)
+        if delivered and answer.once_delivered:
+            answer.once_delivered()
 
     def _call(self, host: Host, event: HookEvent, body: bytes, caller: Caller) -> Call | None:
         if not event.is_of_use:

@@ -88,3 +88,4 @@ class Answer:
     body: bytes
     notices: list[Hashable]
     keep_ledger: Callable[[bool], None] | None = None  # it is told whether the answer arrived
+    once_delivered: Callable[[], None] | None = None

@@ -2,6 +2,8 @@
 
 import contextlib
 import json
+import re
+from dataclasses import replace
 
 from waysd.base.reading import FileWatch
 from waysd.hosts.claude import call_log, subagents, transcript
@@ -12,10 +14,12 @@ from waysd.record.formats import DEFAULT_HOST
 
 _BRIEF_HEADING = "\n\n---\nGuidance that applies to this task:\n\n"
 
+_COMMAND = re.compile(r"\s*/ways(?::ways)?(?:\s|$)")
+
 
 class ClaudeCode(Host):
     name, title = DEFAULT_HOST, "Claude Code"
-    may_skip_hooks = True
+    may_skip_hooks = has_status_line = True
 
     position = staticmethod(transcript.last_usage)
     first_position = staticmethod(transcript.first_usage)
@@ -37,9 +41,15 @@ class ClaudeCode(Host):
         return "timestamp" not in payload or ("claude" in path and path.endswith(own))
 
     def parse(self, payload: Row, signs: Signs) -> HookEvent:
-        return from_object(payload)
+        event = from_object(payload)
+        prompt = event.frame.text if event.frame and event.moment is Moment.PROMPT else ""
+        found = _COMMAND.match(prompt)
+        return replace(event, typed=prompt[found.end() :]) if found else event
 
     def reply(self, event: HookEvent, said: Guidance) -> bytes:
+        if said.answer:
+            echo = nested(event.name, {"suppressOriginalPrompt": not said.repeats_prompt})
+            return printed({"decision": "block", "reason": said.answer} | echo)
         output: dict[str, object] = {"additionalContext": said.context} if said.context else {}
         if said.interruption and event.moment is Moment.STOP:
             output = {"additionalContext": said.interruption}  # this alone continues the turn

@@ -1,0 +1,177 @@
+"""`statusline`, and the answers to `/ways`, for which the daemon runs this module."""
+
+import gc
+import json
+import sys
+from contextlib import closing
+from pathlib import Path
+from typing import Annotated, Any, Literal, cast
+
+import typer
+
+from hookclient import paths
+from hookclient.statusline import run
+from waysd.base.errors import UserError
+from waysd.base.project import resolve
+from waysd.base.terminal import say
+from waysd.base.wording import full_id, one_line, some
+from waysd.cli import feedback, silence, why
+from waysd.history.replay import sessions
+from waysd.history.replay.session import Session, is_remark, is_showing, without_undelivered
+from waysd.history.replay.story import SHOWINGS, tell
+from waysd.record.stored import Turn
+from waysd.workspace import switches
+
+_TURNS_LISTED = 8
+_MOST_EXPLAINED = 3
+
+
+def statusline(
+    after: Annotated[
+        str, typer.Option(metavar="COMMAND", help="Your own status line, which is printed first.")
+    ] = "",
+) -> None:
+    """One line for Claude Code's `statusLine` setting, which gives it the session on stdin."""
+    run(after)
+
+
+def _answer(
+    session_id: str, folder: str, verb: str, way: str | None, turn: int | None, project: bool
+) -> None:
+    top = Path(resolve(folder).top) if project else None
+    match verb:
+        case "":
+            _lately(sessions.load(session_id), folder)
+        case "pause":
+            silence.pause(top)
+        case "resume":
+            silence.resume(top)
+        case "mute":
+            silence.mute_among(way or _last_fired(sessions.load(session_id)), top, folder)
+        case "unmute":
+            silence.unmute(way or _only_muted(folder), top)
+        case "undo":
+            _undo(session_id)
+        case "why":
+            _why(session_id, way, turn)
+        case _:
+            verdict = cast("Literal['wrong', 'right', 'missed']", verb)
+            _judge(sessions.load(session_id), verdict, way, turn)
+
+
+def _lately(session: Session, folder: str) -> None:
+    told = [(turn, [x for x in turn.lines if x.verb in SHOWINGS]) for turn in tell(session)]
+    giving = [(turn, lines) for turn, lines in told if lines]
+    for turn, lines in giving[-_TURNS_LISTED:]:
+        say(f"Turn {turn.number}, {turn.label}: {one_line(turn.text or turn.note, 70)}")
+        for line in lines:
+            say(f"  {line.verb} {line.way}: {line.why}")
+    costs = [line.tokens or 0 for _, lines in giving for line in lines]
+    total = f"{some(len(costs), 'fire')} in this session, about {some(sum(costs), 'token')}."
+    say(total if costs else "Nothing has fired in this session.")
+    now = switches.load().in_force(folder)
+    if now.paused:
+        say("All ways are paused. /ways resume ends that.")
+    if now.muted:
+        say(f"Muted: {', '.join(sorted(now.muted))}.")
+    say("/ways why explains, /ways wrong corrects, and /ways help lists the rest.")
+
+
+def _work(session: Session) -> list[list[Turn]]:
+    """The exchanges, latest first, less complaints. What precedes the first prompt comes last."""
+    if not (exchanges := [each for each in session.exchanges() if each]):
+        return []
+    opening = session.turns[: exchanges[-1][0].number - 1]
+    return [each for each in (*exchanges, opening) if each and not _is_complaint(each)]
+
+
+def _is_complaint(exchange: list[Turn]) -> bool:
+    first_word = exchange[0].detail.get("text", "").split(maxsplit=1)[:1]
+    return is_remark(exchange) or first_word in (["/ways"], ["/ways:ways"])
+
+
+def _fires(turns: list[Turn]) -> dict[str, Turn]:
+    """Each way with its first turn."""
+    return {
+        event["way"]: turn
+        for turn in reversed(turns)
+        for event in filter(is_showing, without_undelivered(turn.events))
+    }
+
+
+def _last_fires(session: Session) -> dict[str, Turn]:
+    return next(filter(None, map(_fires, _work(session))), {})
+
+
+def _last_fired(session: Session) -> str:
+    return _only(sorted(_last_fires(session)), "nothing has fired in this session")
+
+
+def _only_muted(folder: str) -> str:
+    return _only(sorted(switches.load().in_force(folder).muted), "no way is muted here")
+
+
+def _only(ways: list[str], if_none: str) -> str:
+    if len(ways) == 1:
+        return ways[0]
+    raise UserError(f"say which of these is meant: {', '.join(ways)}" if ways else if_none)
+
+
+def _judge(
+    session: Session,
+    verdict: Literal["wrong", "right", "missed"],
+    way: str | None,
+    turn: int | None,
+) -> None:
+    """Unlike the command line, it looks back past the prompts on which nothing fired."""
+    work = _work(session)
+    if turn is None and verdict == "missed":
+        prompts = (each[0].number for each in work if each[0].is_typed_prompt)
+        if (turn := next(prompts, None)) is None:
+            raise UserError("this session has had no prompt yet")
+    elif turn is None:
+        way = full_id(way, _fires(session.turns)) if way else _last_fired(session)
+        turn = next((found[way].number for found in map(_fires, work) if way in found), None)
+    feedback.feedback(verdict, way, session.id, turn)
+
+
+def _why(session_id: str, way: str | None, turn: int | None) -> None:
+    if way:
+        why.why(way, turn, session_id)
+        return
+    session = sessions.load(session_id)
+    fires = _last_fires(session) if turn is None else _fires([session.turn(turn)])
+    if not fires:
+        where = "in this session" if turn is None else f"on turn {turn}"
+        say(f"Nothing has fired {where}. /ways why WAY says why that one did not.")
+    for name, at in list(fires.items())[:_MOST_EXPLAINED]:
+        why.why(name, at.number, session_id)
+    if others := list(fires)[_MOST_EXPLAINED:]:
+        say(f"Also fired: {', '.join(others)}.")
+
+
+def _undo(session_id: str) -> None:
+    from waysd.record.labels import Labeller, Labels
+    from waysd.record.store import Store
+
+    with closing(Store(Path(paths.store()), patience=3)) as store:
+        labels = Labels(store)
+        own = [label for label in labels.read(Labeller.USER) if label.session == session_id]
+        if not own:
+            raise UserError("nothing has been learnt from your feedback in this session")
+        last = own[-1]
+        labels.forget([last.id])
+    say(f'Forgot what you said of {last.way} on "{one_line(last.prompt, 80)}".')
+
+
+def _main(question: dict[str, Any]) -> None:
+    try:
+        _answer(question["session"], question["folder"], **question["command"])
+    except (UserError, OSError, typer.BadParameter) as error:
+        sys.exit(f"error: {error}")
+    finally:
+        gc.freeze()
+
+
+if __name__ == "__main__":
+    _main(json.load(sys.stdin))
