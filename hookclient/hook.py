@@ -1,8 +1,9 @@
 """The hook: forward stdin to the daemon, print its reply, and never fail.
 
-This runs on every prompt and tool call, and importing `json` and `socket` would more than double
-its cost. So it uses built-in modules only and parses neither the payload nor the reply. Whatever
-else it needs is imported on the slow path, once the daemon has let it down.
+`front.pl` serves the usual call, and hands over the others at the stage that they have reached.
+Without Perl this runs on every call, and importing `json` and `socket` would more than double its
+cost. So it uses built-in modules only and parses neither the payload nor the reply. Whatever else
+it needs is imported on the slow path, once the daemon has let it down.
 """
 
 import _signal  # type: ignore[import-not-found]
@@ -37,19 +38,35 @@ def run_and_exit(arguments: list[str]) -> None:
 
 
 def _run(arguments: list[str]) -> None:
-    allowed = max(_deadline(arguments) - _RESERVE, 0.05)
+    # The front's timer is still running. Its stages: reading, unsent, waiting and answered.
+    stage = _option(arguments, "--stage")
+    left = _signal.getitimer(_signal.ITIMER_REAL)[0] if stage else _deadline(arguments)
+    allowed = max(left - _RESERVE, 0.05)
     payload, event = b"", _option(arguments, "--event")
     try:
         # One timer bounds the whole call, so a daemon that drips bytes cannot stretch it.
+        _set_timer(_LAST_RESORT)  # in place of the front's, which may be about to ring
         _signal.signal(_signal.SIGALRM, _expire)
         sys.unraisablehook = _expire_again
         expires = _set_timer(allowed)
         try:
+            if stage == "reading":
+                raise _Expired
+            if stage:
+                _set_timer(_LAST_RESORT)  # a reply in hand is printed, however late
+            heard = _read_exactly(int(_option(arguments, "--reply-bytes") or 0))
             payload = _read_payload()
             if not payload or paths.variable("WAYS_OFF") not in ("", "0"):
                 return
             latest = expires + MAX_EXTENSION
-            headers, reply = _ask(arguments, payload, expires, can_wait=True)
+            if stage == "waiting":
+                raise _Expired
+            if stage == "answered":
+                status, headers, reply = wire.read_reply(heard)
+                reply = reply if status == b"200" else b""
+            else:
+                _set_timer(expires - time.time())
+                headers, reply = _ask(arguments, payload, expires, can_wait=True)
             if extra := headers.get(b"x-ways-wait"):
                 # A judge may be called. The daemon asks first, so that it matches only once.
                 expires = _set_timer(min(expires + float(extra), latest) - time.time())
@@ -113,6 +130,13 @@ def _deadline(arguments: list[str]) -> float:
     except ValueError:
         return DEFAULT_DEADLINE
     return seconds if 0 < seconds <= 600 else DEFAULT_DEADLINE
+
+
+def _read_exactly(size: int) -> bytes:
+    found = b""
+    while len(found) < size and (chunk := posix.read(0, size - len(found))):
+        found += chunk
+    return found
 
 
 def _read_payload() -> bytes:

@@ -37,21 +37,26 @@ def request(
     head = f"{request_line} HTTP/1.1\r\nHost: waysd\r\n{fields}Content-Length: {len(body)}\r\n\r\n"
     try:
         connection.sendall(head.encode("utf-8", "surrogateescape") + body)
-        received = b""
-        while b"\r\n\r\n" not in received:
-            received += _receive(connection)
-        reply_head, _, reply = received.partition(b"\r\n\r\n")
-        status, *lines = reply_head.lower().split(b"\r\n")
-        found = {name: value.strip() for name, _, value in (x.partition(b":") for x in lines)}
-        while len(reply) < int(found.get(b"content-length", 0)):
-            reply += _receive(connection)
+        return read_reply(b"", connection)
     finally:
         connection.close()
+
+
+def read_reply(
+    received: bytes, connection: _socket.socket | None = None
+) -> tuple[bytes, dict[bytes, bytes], bytes]:
+    while b"\r\n\r\n" not in received:
+        received += _receive(connection)
+    head, _, reply = received.partition(b"\r\n\r\n")
+    status, *lines = head.lower().split(b"\r\n")
+    found = {name: value.strip() for name, _, value in (x.partition(b":") for x in lines)}
+    while len(reply) < int(found.get(b"content-length", 0)):
+        reply += _receive(connection)
     return status[9:12], found, reply
 
 
-def _receive(connection: _socket.socket) -> bytes:
-    if data := connection.recv(65536):
+def _receive(connection: _socket.socket | None) -> bytes:
+    if connection and (data := connection.recv(65536)):
         return data
     raise ConnectionResetError("the daemon closed the connection")
 

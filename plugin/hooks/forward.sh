@@ -8,7 +8,11 @@ export WAYS_PLUGIN=1
 from_memo() {
   [ -f "$memo" ] && { IFS= read -r python && IFS= read -r script; } <"$memo" &&
     [ -x "$python" ] && [ -f "$script" ] &&
-    { is_skipped || "$python" -I -S "$script" --deadline "$deadline"; }
+    { is_skipped || from_front || "$python" -I -S "$script" --deadline "$deadline"; }
+}
+
+from_front() {
+  /usr/bin/perl -ft "${script%/*}/front.pl" --python "$python" --deadline "$deadline" 2>/dev/null
 }
 
 # An older package has no such file.

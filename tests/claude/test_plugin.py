@@ -18,8 +18,8 @@ CLAUDE = os.environ["WAYS_TEST_CLAUDE"]
 
 
 @pytest.fixture
-def home(tmp_path):
-    with sample_home(tmp_path / "home") as scratch:
+def home(tmp_path_factory):
+    with sample_home(tmp_path_factory.mktemp("home")) as scratch:
         yield scratch
 
 

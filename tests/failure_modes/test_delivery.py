@@ -6,6 +6,8 @@ import signal
 import socket
 import time
 
+import pytest
+
 from tests.support.home import eventually, write_way
 
 
@@ -45,11 +47,12 @@ def test_each_way_is_labelled_with_its_id_and_root(session):
     assert 'Guidance "python", from the user\'s own ways:\nPYTHON-GUIDANCE' in found
 
 
-def test_after_a_client_timeout_the_way_fires_again(home):
+@pytest.mark.parametrize("deadline", [1, 0.5])  # Perl takes whole seconds, and Python the rest
+def test_after_a_client_timeout_the_way_fires_again(home, deadline):
     pid, session = home.start()["pid"], home.session()
     (home.state / "run/rescue").touch()
     os.kill(pid, signal.SIGSTOP)
-    assert home.hook(session.edit_payload("a.py"), deadline=0.5) == ""
+    assert home.hook(session.edit_payload("a.py"), deadline=deadline) == ""
     os.kill(pid, signal.SIGCONT)
     eventually(lambda: session.events(reason="deadline") or home.status()["ignored_payloads"])
     assert "PYTHON-GUIDANCE" in session.edit("a.py")

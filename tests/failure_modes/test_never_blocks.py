@@ -8,7 +8,7 @@ import pytest
 
 from hookclient.hook import MAX_PAYLOAD_BYTES
 from tests.support.resources import CHECKOUT
-from waysd.hosts.claude.entries import hook_command
+from waysd.hosts.claude.entries import FRONT, PERL, hook_command
 
 BAD_PAYLOADS = {
     "empty": b"",
@@ -49,7 +49,10 @@ def test_the_installed_commands_exit_zero_in_every_case(home):
         removed = command.replace("run_hook.py", "gone/run_hook.py")
         no_python = command.replace(sys.executable, "/no/such/python")
         unknown_flag = command.replace("--deadline", "--what --deadline nonsense")
-        for variant in (command, removed, no_python, unknown_flag):  # the first finds no daemon
+        no_perl = command.replace(PERL, "/no/such/perl")
+        no_front = command.replace(FRONT, f"gone/{FRONT}")
+        # The first finds no daemon.
+        for variant in (command, removed, no_python, unknown_flag, no_perl, no_front):
             for stdin in (payload, b"", b"{", BAD_PAYLOADS["unknown event"]):
                 assert home.hook(stdin, variant) == ""
 
@@ -83,7 +86,9 @@ def test_the_hook_imports_only_built_in_modules(warm, session):
         )
         return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
 
-    extra = imported(hook_command(20)) - imported(f"{sys.executable} -I -S -c pass")
+    extra = imported(hook_command(20).replace(PERL, "false")) - imported(
+        f"{sys.executable} -I -S -c pass"
+    )
     assert extra - {"time"} == {
         "_socket",
         *(f"hookclient{module}" for module in ("", ".hook", ".paths", ".wire")),

@@ -104,7 +104,10 @@ def test_each_fault_in_the_settings_is_named(examine, user, project, level, word
 
 
 def test_an_install_from_before_reads_is_told_to_renew(examine):
-    old = entries.hooks_running(lambda _, deadline, skip: entries.hook_command(deadline))
+    def released(deadline):
+        return f"{sys.executable} -I -S {entries.SCRIPT} --deadline {deadline} || true"
+
+    old = entries.hooks_running(lambda _, deadline, skip: released(deadline))
     del old["PreToolUse"][1]
     (fault,) = [found for found in examine({"hooks": old})[0] if found.level != "ok"]
     assert (fault.level, fault.remedy) == ("warning", "run `hookclient install`")

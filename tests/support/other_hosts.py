@@ -41,7 +41,7 @@ class Agent:
         def post(payload, event=""):
             options = f" --host {self.installed_for}" * bool(self.installed_for)
             options += f" --event {event}" * bool(event)
-            command = hook_command(20).replace(" || true", options)
+            command = hook_command(20).replace("--deadline 20", f"--deadline 20{options}")
             return json.loads(self.home.hook(payload, command, **self.variables) or "{}")
 
         self.post = post

@@ -4,6 +4,7 @@ import shutil
 import sys
 
 from tests.support.resources import CHECKOUT
+from waysd.hosts.claude import entries
 
 
 def other_release(folder, version):
@@ -17,4 +18,4 @@ def other_release(folder, version):
     packages.mkdir(parents=True)
     ours = [path for path in sys.path if path.endswith("site-packages")]
     (packages / "paths.pth").write_text("\n".join([f"{folder}/lib", f"{CHECKOUT}/daemon", *ours]))
-    return f"{folder}/bin/python -I -S {folder}/lib/hookclient/run_hook.py --deadline 20"
+    return entries._clients(f"{folder}/bin/python", f"{folder}/lib/hookclient", "--deadline 20")

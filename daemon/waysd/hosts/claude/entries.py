@@ -14,6 +14,9 @@ Json = dict[str, Any]
 
 SCRIPT = Path(hookclient.__file__).resolve().with_name("run_hook.py")
 IN_ANY_PYTHON = "/lib/python3.*/site-packages/hookclient/run_hook.py"
+# Not from the PATH, which a project may have changed. Where it is missing, Python serves alone.
+PERL = "/usr/bin/perl"
+FRONT = "front.pl"
 _OURS = re.compile(r"/hookclient/run_hook\.py'? --deadline ")
 _UPSTREAM = re.compile(
     r"""/hooks/ways/|(?:^|[\s/"'])ways["']?\s+(?:hook|scan|show|corpus|init)\b"""
@@ -41,31 +44,38 @@ TIMEOUT_MARGIN = int(MAX_EXTENSION) + 2
 
 
 def hook_command(deadline: int, skip: str = "") -> str:
-    python, script = _program()
+    python, folder = _program()
     # A bare `.` would make the shell exit 2 if the file has gone.
-    test = f"skip={skip}; command . {script.replace(SCRIPT.name, 'skip.sh')} || " if skip else ""
+    test = f"skip={skip}; command . {folder}/skip.sh || " if skip else ""
     # Python exits 2 if the script has gone, and 2 tells Claude Code to discard the prompt.
-    return f"{test}{python} -I -S {script} --deadline {deadline} || true"
+    return f"{test}{_clients(python, folder, f'--deadline {deadline}')} || true"
 
 
 def quiet_command(arguments: str) -> str:
     """For hosts that show a hook's stderr, and run it in whatever shell the user has."""
-    python, script = _program()
+    python, folder = _program()
     if sys.prefix != sys.base_prefix:  # the same under each of its names, as Codex compares text
         python = shlex.quote(str(Path(sys.executable).with_name("python")))
-    command = f"{python} -I -S {script} {arguments}"
-    if script.endswith(IN_ANY_PYTHON):  # zsh and fish fail aloud on a glob that matches nothing
-        command = shlex.join(["/bin/sh", "-c", f"exec {command}"])
+    # zsh and fish fail aloud on a glob that matches nothing, and fish on a missing program.
+    command = shlex.join(["/bin/sh", "-c", _clients(python, folder, arguments)])
     return f"{command} 2>/dev/null || true"
 
 
+def _clients(python: str, folder: str, arguments: str) -> str:
+    """If Perl fails after it has read the payload, Python finds none, and so sends nothing."""
+    # Perl complains of a broken locale before it runs a line.
+    front = f"{PERL} -ft {folder}/{FRONT} --python {python} {arguments} 2>/dev/null"
+    return f"{front} || {python} -I -S {folder}/{SCRIPT.name} {arguments}"
+
+
 def _program() -> tuple[str, str]:
-    """In a virtual environment it names no version of Python, which an upgrade may change."""
-    python, script = Path(sys.executable), shlex.quote(str(SCRIPT))
+    """Python and our folder. In a virtual environment neither names a version, which may change."""
+    python, above = Path(sys.executable), shlex.quote(str(SCRIPT.parents[1]))
+    script = f"{above}/{SCRIPT.parent.name}/{SCRIPT.name}"
     environment = Path(sys.prefix).resolve()
     if sys.prefix != sys.base_prefix and [*environment.glob(IN_ANY_PYTHON[1:])] == [SCRIPT]:
         python, script = python.with_name("python"), shlex.quote(str(environment)) + IN_ANY_PYTHON
-    return shlex.quote(str(python)), script
+    return shlex.quote(str(python)), script.rpartition("/")[0]
 
 
 def is_ours(command: str) -> bool:

@@ -48,11 +48,13 @@ class Handler:
         try:
             words = shlex.split(self.command)
             if words[:2] == ["/bin/sh", "-c"] and words[3:]:  # the shell that expands the glob
-                words = [*shlex.split(words[2])[1:], *words[3:]]
+                words = [*shlex.split(words[2].removeprefix("exec ")), *words[3:]]
         except ValueError:
             return ()
         if words[1:3] == ["command", "."] and words[4:5] == ["||"]:  # the test for skipping
             words = words[5:]
+        if words[:2] == [entries.PERL, "-ft"] and "||" in words:
+            words = words[words.index("||") + 1 :]
         is_whole = words[1:3] == ["-I", "-S"] and _ENDING.fullmatch(" ".join(words[4:]))
         return (words[0], _expanded(words[3])) if is_whole else ()
 
@@ -222,10 +224,8 @@ def _completeness(source: HookSource, ours: Json) -> Iterator[CheckResult]:
         yield CheckResult(
             "hooks", "error", f"{source.path} lacks ours for {', '.join(missing)}", remedy
         )
-    elif not any(
-        "/skip.sh" in command_of(it) for event, _, it in each(ours) if event == "PostToolUse"
-    ):
-        why = f"the hooks in {source.path} need renewing: they miss reads, and wait after each call"
+    elif not any(entries.FRONT in command_of(it) for *_, it in each(ours)):
+        why = f"the hooks in {source.path} need renewing: they miss reads, and are slow"
         yield CheckResult("hooks", "warning", why, remedy)
     elif changed := [
         event

@@ -36,7 +36,9 @@ class ScratchDaemon:
     def hooks(self) -> dict[str, Any]:
         """The session has WAYS_OFF set, which silences the installed hooks; these unset it."""
         variables = self._variables | {"CLAUDE_PROJECT_DIR": self._project}
-        command = f"env {shlex.join(map('='.join, variables.items()))} {hook_command(_DEADLINE)}"
+        command = (
+            f"export {shlex.join(map('='.join, variables.items()))}; {hook_command(_DEADLINE)}"
+        )
         handler = {"type": "command", "command": command, "timeout": 2 * _DEADLINE}
         return {event: [{"hooks": [handler]}] for event in ("SessionStart", "UserPromptSubmit")}
 
