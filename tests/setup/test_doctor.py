@@ -121,7 +121,7 @@ def test_identical_copies_and_an_overridden_switch_are_no_fault(examine):
 
 def test_a_command_that_came_with_a_project_is_not_run(examine):
     assert probe.command_to_try(examine({}, ours(sys.executable, "./theirs"))[1]) is None
-    assert probe.command_to_try(examine({}, ours())[1]).startswith(sys.executable)
+    assert probe.command_to_try(examine({}, ours())[1]) == entries.hook_command(3)
 
 
 def test_a_command_that_fails_is_quoted():

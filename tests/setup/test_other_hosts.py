@@ -80,10 +80,14 @@ def faults(host, folder):
 
 def test_each_host_gets_its_own_form():
     """Any change here makes every user of Codex approve the hooks again."""
-    start = f"{sys.prefix}/bin/python -I -S {entries.SCRIPT} --deadline"
+    python, folder = f"{sys.prefix}/bin/python", entries.SCRIPT.parent
 
     def command(rest):
-        return f"{start} {rest} 2>/dev/null || true"
+        return (
+            f"/bin/sh -c '/usr/bin/perl -ft {folder}/front.pl --python {python} --deadline {rest}"
+            f" 2>/dev/null || {python} -I -S {folder}/run_hook.py --deadline {rest}'"
+            " 2>/dev/null || true"
+        )
 
     def group(deadline, timeout):
         handler = {"type": "command", "command": command(f"{deadline} --host codex")}
