@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from hookclient import paths
+from waysd.base.once import once_a_call
 
 _LONGEST_PATH = 4096
 _MOST_PLACES = 64  # of the folders that one command writes in
@@ -57,6 +58,7 @@ def is_subagents_worktree(path: str) -> bool:
     return "/.claude/worktrees/" in path
 
 
+@once_a_call
 def identity(key: str) -> str:
     """The same for every spelling of one folder."""
     return os.path.realpath(key)
@@ -242,6 +244,7 @@ def _is_under(path: str, folder: str) -> bool:
     return f"{path}/".startswith(folder.rstrip("/") + "/")
 
 
+@once_a_call
 def _has_guidance(folder: str) -> bool:
     for name, beginnings in _GUIDANCE.items():
         with suppress(OSError):
@@ -252,6 +255,7 @@ def _has_guidance(folder: str) -> bool:
     return False
 
 
+@once_a_call
 def _is_everyones(folder: str) -> bool:
     """A home kept in git is not the project of all beneath it, and anyone can write in /tmp."""
     return folder == identity(paths.home()) or bool(os.stat(folder).st_mode & stat.S_ISVTX)
@@ -262,6 +266,7 @@ def _top_without_git(start: str) -> str:
     return next((folder for folder in with_ways if not _is_everyones(folder)), start)
 
 
+@once_a_call
 def _checkout(folder: str) -> Folder | None:
     """The one that holds a folder. A submodule is part of the repository around it."""
     found = None
@@ -288,6 +293,7 @@ def _main_checkout(top: str) -> str:
     return main if is_registered and named == top + "/.git" else top
 
 
+@once_a_call
 def _claimed_main(top: str) -> str:
     """A linked worktree's `.git` names a folder whose `commondir` names the main `.git`."""
     own = _git_folder(top)

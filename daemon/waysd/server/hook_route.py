@@ -17,6 +17,7 @@ from starlette.requests import ClientDisconnect
 
 from hookclient import paths
 from hookclient.hook import MAX_PAYLOAD_BYTES
+from waysd.base.once import one_call
 from waysd.corpus.reader import patience
 from waysd.hosts.host import PayloadError, Signs
 from waysd.hosts.jsonl import json_object
@@ -102,7 +103,8 @@ class HookRoute:
         def work() -> Answer | None:
             token = patience.set(give_up if give_up - now < threading.TIMEOUT_MAX else None)
             try:
-                return answer()
+                with one_call():
+                    return answer()
             finally:
                 patience.reset(token)
 

@@ -20,6 +20,7 @@ from waysd.record.fits import Fits
 from waysd.record.formats import PROBE_PREFIX, timestamp
 from waysd.record.labels import Labels
 from waysd.record.store import Store, StoreError
+from waysd.server import memory
 from waysd.server.monitor_port import MonitorPort
 from waysd.server.tally import Tally
 from waysd.session.answer import HookHandler
@@ -111,6 +112,7 @@ class Service:
             ("store", "reading what was learnt", self._follow_learning),
             ("model", "checking which hooks may be skipped", self.skips.tidy),
             ("model", "dropping idle projects", self.library.drop_idle),
+            ("model", "returning freed memory", memory.give_back),
         ]
         for part, name, chore in chores:
             try:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from waysd.base.once import once_a_call
 from waysd.matching.embedding import stock
 from waysd.matching.embedding.adapter import Adapter
 from waysd.matching.embedding.graph import Graph
@@ -69,9 +70,13 @@ class Embedder:
         return np.array(rows, np.float32).reshape(len(texts), self.model.dimensions)
 
     def embed_ids(self, token_ids: list[int]) -> Vectors:
+        return self._vector(tuple(token_ids))
+
+    @once_a_call  # ways and sections are matched on the same prompt
+    def _vector(self, token_ids: tuple[int, ...]) -> Vectors:
         if not token_ids:  # not every tokenizer frames a text
             return np.zeros(self.model.dimensions, np.float32)
-        vector = self._graph.run(token_ids)
+        vector = self._graph.run(list(token_ids))
         return np.asarray(vector / (np.linalg.norm(vector) or 1), np.float32)
 
     def _measure(self, model: Model) -> int:

@@ -6,6 +6,7 @@ Tokens embedded are the hook's latency, and one vector of a long text says littl
 import re
 from dataclasses import dataclass
 
+from waysd.base.once import once_a_call
 from waysd.engine.words import URL
 from waysd.matching.text import collapse
 
@@ -50,6 +51,7 @@ class Cut:
     requests: tuple[str, ...] = ()
 
 
+@once_a_call
 def cut(message: str) -> Cut:
     """Prose from both ends inwards, then a little of the paste, which may be the whole point."""
     if len(message) > 2 * _EDGE_CHARACTERS:

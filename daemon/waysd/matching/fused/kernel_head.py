@@ -36,9 +36,13 @@ class WeightedPassage:
 class KernelHead:
     def __init__(self, rows: Sequence[WeightedPassage], ways: Sequence[int]) -> None:
         """It predicts the targets of these `ways`, in their order."""
-        self._rows, self._ways = rows, ways
+        self._ways = ways
         self._frequency = Counter(stem for row in rows for stem in row.passage.stems)
         self._vectors = vectors_of([row.passage for row in rows])
+        self._rows = [
+            WeightedPassage(Passage(vector, row.passage.stems), row.weight, row.targets)
+            for row, vector in zip(rows, self._vectors, strict=True)
+        ]
         bags = [self._bag(row.passage) for row in rows]
         self._postings = postings(bags)
         self._weights = _targets(rows, ways)
@@ -47,6 +51,10 @@ class KernelHead:
             kernel = _kernel(np.ascontiguousarray(self._vectors[part]), bags[part])
             kernel[np.diag_indices_from(kernel)] += [_RIDGE / r.weight / parts for r in rows[part]]
             self._weights[part] = _solve(kernel, self._weights[part]) / parts
+
+    def first(self, count: int) -> tuple[list[WeightedPassage], Vectors]:
+        """Those rows and their matrix, in the head's own memory."""
+        return self._rows[:count], self._vectors[:count]
 
     def predict(self, prompts: Sequence[Passage]) -> Vectors:
         return self._likeness(prompts, self._vectors, self._postings) @ self._weights

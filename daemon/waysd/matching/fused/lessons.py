@@ -64,6 +64,10 @@ class Examples:
         self.pairs = {kind: np.array(it, np.intp).reshape(-1, 2) for kind, it in pairs.items()}
         self._centres = unit(centres)
 
+    def share_memory(self, head: KernelHead) -> None:
+        """With a head whose rows begin with these."""
+        self.rows, self._vectors = head.first(len(self.rows))
+
     def signals(self, prompts: Sequence[Passage]) -> dict[str, Vectors]:
         vectors = vectors_of(prompts)
         cosines = vectors @ self._vectors.T

@@ -67,6 +67,7 @@ class Whole(Signals):
         self.head = None
         if taught := np.flatnonzero(examples.count).tolist():
             self.head = KernelHead(rows + text_rows(own, everyone, joined=True), taught)
+            examples.share_memory(self.head)
         self.lessons = Lessons(ways, examples, examples.count, self.head, vectors_of(own.ordinary))
 
     def rows(self) -> list[WeightedPassage]:
