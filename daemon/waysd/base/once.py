@@ -4,6 +4,7 @@ Nothing outlasts the call, so an edit holds for the next one, and no text is lef
 """
 
 from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import wraps
@@ -12,6 +13,7 @@ from typing import Any, TypeVar, TypeVarTuple
 _Arguments = TypeVarTuple("_Arguments")
 _Answer = TypeVar("_Answer")
 _answers: ContextVar[dict[Hashable, Any] | None] = ContextVar("answers", default=None)
+_beside = ThreadPoolExecutor(2, "beside")
 
 
 @contextmanager
@@ -30,9 +32,16 @@ def once_a_call(ask: Callable[[*_Arguments], _Answer]) -> Callable[[*_Arguments]
     def remembering(*arguments: *_Arguments) -> _Answer:
         if (answers := _answers.get()) is None:
             return ask(*arguments)
-        if (key := (ask, arguments)) not in answers:
+        if (key := (remembering, arguments)) not in answers:
             answers[key] = ask(*arguments)
-        answer: _Answer = answers[key]
+        known = answers[key]
+        answer: _Answer = known.result() if isinstance(known, Future) else known
         return answer
 
     return remembering
+
+
+def begin(ask: Callable[[*_Arguments], object], *arguments: *_Arguments) -> None:
+    """Have another thread work out what this call will ask of a `once_a_call` function."""
+    if (answers := _answers.get()) is not None and (ask, arguments) not in answers:
+        answers[ask, arguments] = _beside.submit(ask, *arguments)

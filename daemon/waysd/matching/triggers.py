@@ -44,7 +44,16 @@ class Triggers:
             worded = (way for way in ways if way.pattern or way.prompt_tests)
             return {way.id: hit for way in worded if (hit := self._in_prose(way))}
         # Most ways have no trigger for tool calls, and this spares them the call.
-        armed = (w for w in ways if w.commands or w.files or w.paths or w.tool_name or w.pattern)
+        is_whole = bool(self._typed or _AS_TYPED in self._facts.answers)
+        runs, touches = is_whole or self._act.runs, is_whole or self._act.touches
+        armed = (
+            w
+            for w in ways
+            if (runs and w.commands)
+            or (touches and (w.files or w.paths))
+            or w.tool_name
+            or (w.pattern and (is_whole or self._on_descriptions or w.pattern_strict))
+        )
         return {way.id: hit for way in armed if not way.rule and (hit := self._in_tool_call(way))}
 
     @cached_property
@@ -113,6 +122,7 @@ class _Act:
             if not reading.is_whole:
                 self.skim = Skim(command)
                 self._rough_paths = self._written("skimmed", self.skim.writing_commands())
+        self.runs, self.touches = bool(self._views), bool(self._paths or self._rough_paths)
 
     def hit(self, way: Way) -> RegexHit | None:
         views, commands = self._views, way.commands

@@ -10,6 +10,7 @@ from contextlib import asynccontextmanager
 
 from fastapi import FastAPI, HTTPException, Request, Response
 from pydantic import BaseModel, ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from hookclient import __version__
 from waysd.base.errors import MisuseError, UserError
@@ -27,6 +28,7 @@ from waysd.workspace.ranking.answers import Answerer, target_of
 from waysd.workspace.ranking.fresh import rank
 from waysd.workspace.ranking.values import ROUTE, surroundings
 
+_HOOK = "/v1/hook"
 _MATCH_WAIT_SECONDS = 30
 _PROOF_OF_LIFE_SECONDS = 2
 _RANKING_FIELDS = ("way", "probability", "fired", "outcome", "trigger")
@@ -38,7 +40,7 @@ class MatchRequest(BaseModel):
     reply: str = ""  # the agent's last
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service) -> ASGIApp:
     answerer = Answerer(service.library)
 
     @asynccontextmanager
@@ -49,8 +51,8 @@ def create_app(service: Service) -> FastAPI:
 
     app = FastAPI(title="waysd", version=__version__, lifespan=lifespan, openapi_url=None)
 
-    # A plain route: the body is passed on unparsed, and this one's speed is felt.
-    app.add_route("/v1/hook", HookRoute(service).serve, methods=["POST"])
+    hooks = HookRoute(service)
+    app.add_route(_HOOK, hooks.serve, methods=["POST"])  # so that other methods get their 405
 
     def ranking(query: MatchRequest) -> Response:
         library, project = service.library, _project(query.project)
@@ -154,7 +156,13 @@ def create_app(service: Service) -> FastAPI:
     def forget(selection: PurgeSelection) -> bool:
         return service.forget(selection)
 
-    return app
+    async def hooks_first(scope: Scope, receive: Receive, send: Send) -> None:
+        """A hook's speed is felt, and it has no use for the middleware."""
+        is_hook = (scope.get("method"), scope.get("path")) == ("POST", _HOOK)
+        respond = await hooks.serve(Request(scope, receive)) if is_hook else app
+        await respond(scope, receive, send)
+
+    return hooks_first
 
 
 def _project(path: str | None) -> str:

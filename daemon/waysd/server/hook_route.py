@@ -28,6 +28,7 @@ from waysd.session.call import Answer, Caller, NeedsEnvironmentError, NeedsTimeE
 from waysd.workspace.recent import Recent
 
 _log = logging.getLogger(__name__)
+_Headers = dict[str, str]
 _VARIABLE = "x-variable-"
 # Enough that prompts waiting for an index leave threads free for tool calls.
 _THREADS_OF_A_PROJECT = 32
@@ -71,9 +72,10 @@ class HookRoute:
         """Always 200 or 204: the reply is what the hook prints, and a fault prints nothing."""
         started = time.monotonic()
         self._service.touch()
+        headers = dict(reversed(request.headers.items()))  # the first of a name counts
         try:
-            body, caller = _split(request, await read_body(request))
-            answer = await self._in_turn(partial(self._answer, request, body, caller), caller)
+            body, caller = _split(headers, await read_body(request))
+            answer = await self._in_turn(partial(self._answer, headers, body, caller), caller)
         except NeedsTimeError as need:
             return Response(status_code=428, headers={"X-Ways-Wait": str(need.seconds)})
         except NeedsEnvironmentError as need:
@@ -113,15 +115,11 @@ class HookRoute:
             pool = self._script_pool if runs_scripts else None
             return await asyncio.get_running_loop().run_in_executor(pool, work)
 
-    def _answer(self, request: Request, body: bytes, caller: Caller) -> Answer | None:
-        payload, signs = json_object(body), _signs(request)
+    def _answer(self, headers: _Headers, body: bytes, caller: Caller) -> Answer | None:
+        payload, signs = json_object(body), _signs(headers)
         host = recognise(payload, signs)
         identity = host.identity(payload, signs)
-        side = (
-            request.headers.get("x-hook-process")
-            if identity
-            else "x-ways-plugin" in request.headers
-        )
+        side = headers.get("x-hook-process") if identity else "x-ways-plugin" in headers
         if self._twins.is_second(identity or body.rstrip(), side):
             return None
         event = host.parse(payload, signs)
@@ -143,8 +141,7 @@ async def read_body(request: Request) -> bytes:
     return bytes(body)
 
 
-def _signs(request: Request) -> Signs:
-    headers = request.headers
+def _signs(headers: _Headers) -> Signs:
     variables = {
         name.removeprefix(_VARIABLE).upper(): value.encode("latin-1").decode("utf-8", "replace")
         for name, value in headers.items()
@@ -153,15 +150,15 @@ def _signs(request: Request) -> Signs:
     return Signs(headers.get("x-ways-host", ""), headers.get("x-ways-event", ""), variables)
 
 
-def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
+def _split(headers: _Headers, body: bytes) -> tuple[bytes, Caller]:
     """The payload, and what else the request says of its session."""
 
     def path(header: str) -> str:
-        return request.headers.get(header, "").encode("latin-1").decode("utf-8", "replace")
+        return headers.get(header, "").encode("latin-1").decode("utf-8", "replace")
 
     def number(header: str, least: float = 1) -> float | None:
         try:
-            value = float(request.headers.get(header, ""))
+            value = float(headers.get(header, ""))
         except ValueError:
             return None
         return value if least <= value < 1 << 40 else None
@@ -170,7 +167,7 @@ def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
     if size := int(number("x-environment-bytes") or 0):
         pairs = (os.fsdecode(pair).partition("=") for pair in body[:size].split(b"\0"))
         environment, body = {name: value for name, _, value in pairs if name}, body[size:]
-    elif "x-environment-bytes" not in request.headers:  # not our hook, so it cannot be asked
+    elif "x-environment-bytes" not in headers:  # not our hook, so it cannot be asked
         environment = {"HOME": paths.home(), "PATH": os.defpath}
     window, deadline = int(number("x-context-window") or 0), number("x-deadline") or float("inf")
     if left := number("x-seconds-left", 0):  # from front.pl, whose clock has whole seconds only
@@ -181,8 +178,8 @@ def _split(request: Request, body: bytes) -> tuple[bytes, Caller]:
         window or None,
         deadline,
         environment,
-        can_wait="x-can-wait" in request.headers,
-        has_teams="x-agent-teams" in request.headers,
+        can_wait="x-can-wait" in headers,
+        has_teams="x-agent-teams" in headers,
     )
 
 

@@ -11,43 +11,53 @@ _K = TypeVar("_K")
 _V = TypeVar("_V")
 
 
+class _Slot(Generic[_V]):
+    __slots__ = ("__weakref__", "lock", "used", "value")
+
+    def __init__(self) -> None:
+        self.lock, self.used = threading.Lock(), 0.0
+        self.value: _V | None = None
+
+
 class Recent(Generic[_K, _V]):
     """A thread-safe mapping that forgets what was used least recently."""
 
     def __init__(self, capacity: int) -> None:
         self._capacity = capacity
-        self._items: OrderedDict[_K, _V] = OrderedDict()
-        self._used: dict[_K, float] = {}
+        self._kept: OrderedDict[_K, _Slot[_V]] = OrderedDict()
         self._lock = threading.Lock()
-        self._key_locks: WeakValueDictionary[_K, threading.Lock] = WeakValueDictionary()
+        # With those that are being filled, or were forgotten while in use.
+        self._slots: WeakValueDictionary[_K, _Slot[_V]] = WeakValueDictionary()
 
     def refresh(self, key: _K, renew: Callable[[_V | None], _V]) -> _V:
         """Replace a value with what `renew` makes of it. Only callers of the same key wait."""
         with self._lock:
-            key_lock = self._key_locks.setdefault(key, threading.Lock())
-        with key_lock:
-            value = renew(self._items.get(key))
+            slot = self._kept.get(key) or self._slots.setdefault(key, _Slot())
+        with slot.lock:
+            value = renew(slot.value)
             with self._lock:
-                self._items[key], self._used[key] = value, time.monotonic()
-                self._items.move_to_end(key)
-                if len(self._items) > self._capacity:
-                    del self._used[self._items.popitem(last=False)[0]]
+                if slot.value is None:
+                    self._kept[key] = slot
+                slot.value, slot.used = value, time.monotonic()
+                self._kept.move_to_end(key)
+                if len(self._kept) > self._capacity:
+                    self._kept.popitem(last=False)[1].value = None
         return value
 
     def discard(self, key: _K) -> None:
         with self._lock:
-            self._items.pop(key, None)
-            self._used.pop(key, None)
+            if slot := self._kept.pop(key, None):
+                slot.value = None
 
     def forget(self, *, unused_since: float) -> None:
         with self._lock:
-            for key in [key for key, at in self._used.items() if at <= unused_since]:
-                del self._items[key], self._used[key]
+            for key in [key for key, slot in self._kept.items() if slot.used <= unused_since]:
+                self._kept.pop(key).value = None
 
     def known_values(self) -> list[_V]:
         with self._lock:
-            return list(self._items.values())
+            return [slot.value for slot in self._kept.values() if slot.value is not None]
 
     def known_keys(self) -> list[_K]:
         with self._lock:
-            return list(self._items)
+            return list(self._kept)

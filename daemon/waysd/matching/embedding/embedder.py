@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from waysd.base.once import once_a_call
+from waysd.base.once import begin, once_a_call
 from waysd.matching.embedding import stock
 from waysd.matching.embedding.adapter import Adapter
 from waysd.matching.embedding.graph import Graph
@@ -68,6 +68,10 @@ class Embedder:
         # Padding costs as much as text, and a batch would make a vector depend on its company.
         rows = [self.embed_ids(self.token_ids(text)) for text in texts]
         return np.array(rows, np.float32).reshape(len(texts), self.model.dimensions)
+
+    def begin(self, text: str) -> None:
+        """Start on a text that this hook call will ask for."""
+        begin(Embedder._vector, self, tuple(self.token_ids(text)))
 
     def embed_ids(self, token_ids: list[int]) -> Vectors:
         return self._vector(tuple(token_ids))

@@ -68,6 +68,10 @@ def _headings(ways: Sequence[Way]) -> list[str]:
     return [" > ".join(((at, it[:1]) in titles and it[1:]) or it) for at, it in trails]
 
 
+def _opening(prompt: str) -> str:
+    return collapse(prompt[:_OPENING_CHARACTERS])
+
+
 def _without_headings(way: Way) -> str:
     return re.sub(r"(?m)^#+ .*", "", way.body)
 
@@ -196,10 +200,12 @@ class Signals:
     def _likeness(self, text: str) -> Floats:
         return self._words.total(self._unit(Counter(stems(text))))
 
+    def begin_topic(self, prompt: str) -> None:
+        self._embedder.begin(_opening(prompt))
+
     def topic(self, prompt: str) -> Topic:
         # A plan says at its start what it is for. After a paste, the request comes last.
-        opening = collapse(prompt[:_OPENING_CHARACTERS])
-        is_long = len(prompt) > _OPENING_CHARACTERS
+        opening, is_long = _opening(prompt), len(prompt) > _OPENING_CHARACTERS
         asked = self._embedder.embed([opening, cut(prompt).embedded] if is_long else [opening])
         meaning = np.maximum.reduceat((self._vectors @ asked.T).max(axis=1), self._starts)
         pairs = zip(self.ids, meaning, self._likeness(prompt[:_PROMPT_CHARACTERS]), strict=True)
