@@ -50,7 +50,9 @@ def test_feedback_lands_on_the_turn_that_fired_in_this_session(direct, session):
     spent = sum(int(event["tokens"]) for event in direct.events(event="way_fired"))
     assert f"Turn 1, prompt: {ASK}\n  fired {COMMITS}" in listing
     assert f"2 fires in this session, about {spent} tokens." in listing
-    assert typed(direct, "/ways why").startswith(f"{COMMITS} fired")
+    explained = typed(direct, "/ways why")
+    assert explained.startswith(f"{COMMITS} fired")
+    assert f"`/ways wrong {COMMITS}" in explained
     assert "no longer fires" in typed(direct, "/ways:ways wrong")
     assert "now fires" in typed(direct, "/ways missed python")
     assert labels(direct) == [(ASK, COMMITS, "no"), (IDLE, "python", "must")]

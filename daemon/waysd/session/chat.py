@@ -24,6 +24,7 @@ _TAKES = {
 }
 _SYNONYMS = {"-h": "help", "--help": "help", "?": "help", "unpause": "resume"}
 _TURN, _PROJECT = re.compile(r" --turn[ =](-?\d{1,9})(?= |$)"), re.compile(r" --project(?= |$)")
+_SHELL_COMMAND = re.compile(r"`hookclient (?:feedback )?([^`\n]+)`")
 _HANDOVER_SECONDS, _LONGEST_SECONDS = 0.3, 30.0
 HELP = """\
 /ways                what was given lately, and what it cost
@@ -79,7 +80,13 @@ def respond(call: Call, typed: str) -> Response | None:
     except OSError as error:
         return Response(f"Ways could not run the command: {error}", True)
     text = (done.stderr + done.stdout).strip() or f"Ways gave no answer (exit {done.returncode})."
-    return Response(text, bool(done.returncode or done.stderr))
+    return Response(_SHELL_COMMAND.sub(_as_typed, text), bool(done.returncode or done.stderr))
+
+
+def _as_typed(remedy: re.Match[str]) -> str:
+    """A command that an answer suggests, in its `/ways` form if it has one."""
+    command = _parse(remedy[1])
+    return f"`/ways {remedy[1]}`" if command and command.verb and not command.project else remedy[0]
 
 
 def _parse(typed: str) -> Command | None:
