@@ -53,6 +53,7 @@ def test_feedback_lands_on_the_turn_that_fired_in_this_session(direct, session):
     explained = typed(direct, "/ways why")
     assert explained.startswith(f"{COMMITS} fired")
     assert f"`/ways wrong {COMMITS}" in explained
+    assert typed(direct, "/ways why python").startswith("python did not fire")
     assert "no longer fires" in typed(direct, "/ways:ways wrong")
     assert "now fires" in typed(direct, "/ways missed python")
     assert labels(direct) == [(ASK, COMMITS, "no"), (IDLE, "python", "must")]

@@ -4,6 +4,7 @@ import gc
 import json
 import sys
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any, Literal, cast
 
@@ -23,7 +24,6 @@ from waysd.record.stored import Turn
 from waysd.workspace import switches
 
 _TURNS_LISTED = 8
-_MOST_EXPLAINED = 3
 
 
 def statusline(
@@ -53,7 +53,7 @@ def _answer(
         case "undo":
             _undo(session_id)
         case "why":
-            _why(session_id, way, turn)
+            _why(sessions.load(session_id), way, turn)
         case _:
             verdict = cast("Literal['wrong', 'right', 'missed']", verb)
             _judge(sessions.load(session_id), verdict, way, turn)
@@ -135,19 +135,35 @@ def _judge(
     feedback.feedback(verdict, way, session.id, turn)
 
 
-def _why(session_id: str, way: str | None, turn: int | None) -> None:
-    if way:
-        why.why(way, turn, session_id)
-        return
-    session = sessions.load(session_id)
-    fires = _last_fires(session) if turn is None else _fires([session.turn(turn)])
-    if not fires:
+def _why(session: Session, way: str | None, turn: int | None) -> None:
+    """A fire is explained from the record alone. Only a silence needs the ways and the model."""
+    if turn is not None:
+        fires = _fires([session.turn(turn)])
+    else:
+        fires = _fires(next(iter(_work(session)), [])) if way else _last_fires(session)
+    if way and (name := full_id(way, fires)) in fires:
+        _explain(session, {name: fires[name]})
+    elif way:
+        why.why(way, turn, session.id)
+    elif fires:
+        _explain(session, fires)
+    else:
         where = "in this session" if turn is None else f"on turn {turn}"
         say(f"Nothing has fired {where}. /ways why WAY says why that one did not.")
-    for name, at in list(fires.items())[:_MOST_EXPLAINED]:
-        why.why(name, at.number, session_id)
-    if others := list(fires)[_MOST_EXPLAINED:]:
-        say(f"Also fired: {', '.join(others)}.")
+
+
+def _explain(session: Session, fires: dict[str, Turn]) -> None:
+    from waysd.history.why.recorded import from_record
+
+    story = tell(session)
+    for way, turn in fires.items():
+        told = story[turn.number - 1]
+        at = f"{told.label}: {told.text or told.note}"
+        findings = [
+            replace(each, turn=turn.number, moment=at, remedy=each.remedy.replace("{way}", way))
+            for each in from_record(way, turn, told)
+        ]
+        why.show({"way": way, "fired": True, "session": "", "file": "", "findings": findings})
 
 
 def _undo(session_id: str) -> None:

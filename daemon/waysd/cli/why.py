@@ -40,7 +40,11 @@ def why(
         )
     if as_json:
         print_json(found)
-        return
+    else:
+        show(found)
+
+
+def show(found: dict[str, Any]) -> None:
     verdict = ("fired", "bold green") if found["fired"] else ("did not fire", "bold yellow")
     where = f" in session {found['session']}" if found["session"] else ""
     lines: list[Parts] = [[(found["way"], "bold"), " ", verdict, (where, "dim")]]
