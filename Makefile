@@ -30,7 +30,7 @@ VENV := $(or $(PYTHON),python3) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test test-docs test-faults test-claude test-hosts test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter vectors refit lock claude-code agents
+.PHONY: help install setup demo check docs test test-docs test-page test-faults test-claude test-hosts test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter vectors refit lock claude-code agents
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -73,6 +73,9 @@ test-faults: .venv/.dev ## Test the failure modes, which start and break many da
 
 test-docs: .venv/.dev ## Run the commands that the docs show
 	$(BIN)/pytest -q -n 2 tests/docs
+
+test-page: .venv/.dev ## Test the replay page in Chromium
+	$(BIN)/pytest -q tests/page
 
 test-multilingual: .venv/.multilingual ## Test the multilingual lane (downloads 480 MB once)
 	$(BIN)/pytest -q tests/multilingual

@@ -58,13 +58,13 @@ def test_the_timeline(warm, played):
         f"Session {played.id}",
         "session started",
         "2k  edit   a.py",
-        'fired     python  file ".py"',
+        """fired     python  the file's path matched (".py"); """,
         "held      python  cooling down, for 30k tokens",
         "friday \ufffd[31m[bold]",
         'vetoed    delivery/commits  keyword "commit"',
         "refreshed python",
         "session compacted",
-        "fired     data/migrations  semantic:",
+        "fired     data/migrations  it scored ",
         "near miss delivery/commits",
     ]
     places = [text.index(part) for part in expected]

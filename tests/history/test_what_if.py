@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from tests.support.direct import DirectSession, hookclient
 from tests.support.home import write_file, write_way
+from tests.support.long_session import write_transcript
 from waysd.base import daemon_client
 from waysd.base.errors import UserError
 from waysd.cli import silence as silencing
@@ -291,3 +292,10 @@ def test_without_stored_text_the_transcript_is_needed(home, library, monkeypatch
     assert changes(library, session, home.ways, transcript) == []
     write_way(tmp_path / "new", "animals", files="zebra.sql")
     assert changes(library, session, tmp_path / "new", transcript) == [(3, "animals", "gained")]
+
+
+def test_a_decided_transcript_never_passes_for_the_record(direct, tmp_path):
+    past, calls = tmp_path / "past.jsonl", [("Bash", {"command": "ls"})]
+    write_transcript(past, direct.project, ["go on"], calls, hours=1, turns=3)
+    assert hookclient("replay", "--transcript", past).startswith("What if: ")
+    assert json.loads(hookclient("replay", "--transcript", past, "--json"))["simulated"]

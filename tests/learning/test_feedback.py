@@ -186,7 +186,7 @@ def test_a_background_fit_outlives_the_daemon_and_is_replayed_until_purged(home,
     monkeypatch.chdir(session.project)
     assert "COMMIT-GUIDANCE" in session.prompt(UNSEEN)
     monkeypatch.setenv("HOME", str(home.path))
-    eventually(lambda: "[fit 1]" in hookclient("replay"))
+    eventually(lambda: "learnt: fit 1]" in hookclient("replay"))
     hookclient("stop")
 
     assert feedback("missed", "migrations")["way"] == MIGRATIONS

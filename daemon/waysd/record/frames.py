@@ -9,6 +9,8 @@ from waysd.engine.decision import Decision, Outcome
 from waysd.engine.frame import Frame
 from waysd.engine.scores import Scores
 from waysd.engine.state import AgentState
+from waysd.engine.way import printable
+from waysd.record.texts import as_sent
 
 _TOP_SCORES = 5
 _LARGEST_NUMBER = 1 << 53  # that JSON can carry; a backed-off cooldown can be larger
@@ -37,8 +39,18 @@ def verdict_detail(scores: Scores, before: AgentState, verdict: Decided) -> dict
             | {name: round(value, 4) for name, value in score.signals.items() if value}
             for way, score in best
         ],
-        "decisions": [_decision(each, scores, before) for each in verdict.decisions],
+        "decisions": [
+            _decision(each, scores, before) | (_showing(each, verdict) if each.shown else {})
+            for each in verdict.decisions
+        ],
     }
+
+
+def _showing(decision: Decision, verdict: Decided) -> dict[str, str]:
+    """The store sets the text apart."""
+    way = decision.way
+    found = {"file": printable(way.path), "text": as_sent(decision, verdict)}
+    return found | ({"state": way.state_trigger} if way.state_trigger else {})
 
 
 def _decision(decision: Decision, scores: Scores, before: AgentState) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from waysd.record import store_file
 from waysd.record.events import Origin
 from waysd.record.formats import timestamp
 from waysd.record.store_file import DAMAGED_STORES, DROP_STALE_HEADS, Mode, open_store
+from waysd.record.texts import set_apart
 
 _log = logging.getLogger(__name__)
 # Takes the default for a field that an older version lacked, and drops one that a newer added.
@@ -58,6 +59,7 @@ class StoreError(UserError):
 class _Turn(NamedTuple):
     agent: tuple[str, str, str, float]
     frame: tuple[str, ...] | None
+    texts: dict[str, str]
     size: int
 
 
@@ -196,11 +198,12 @@ class Store:
         """Keep an agent's state and, if `kind` is not empty, the frame that led to it."""
         who = origin.session, origin.agent
         agent, frame = (*who, orjson.dumps(state).decode(), time.time()), None
+        detail, texts = set_apart(detail if kind else {})
         if kind:
             text = orjson.dumps(detail).decode()
             frame = origin.frame, origin.ts, *who, origin.project, kind, text
         # Measuring it also refuses text that SQLite would, which must not hold up later turns.
-        turn = _Turn(agent, frame, len(orjson.dumps((agent, frame))))
+        turn = _Turn(agent, frame, texts, len(orjson.dumps((agent, frame, texts))))
         with self._unsaved_lock:
             is_behind = bool(self._unsaved)
             if self._unsaved_bytes > _MAX_UNSAVED_BYTES:
@@ -266,6 +269,10 @@ class Store:
                 agents, frames = [t.agent for t in turns], [t.frame for t in turns if t.frame]
                 db.executemany("INSERT OR REPLACE INTO agents VALUES (?, ?, ?, ?)", agents)
                 db.executemany("INSERT OR REPLACE INTO frames VALUES (?, ?, ?, ?, ?, ?, ?)", frames)
+                for frame, texts in ((t.frame[0], t.texts) for t in turns if t.frame and t.texts):
+                    db.executemany("INSERT OR IGNORE INTO texts VALUES (?, ?)", texts.items())
+                    uses = [(frame, text) for text in texts]
+                    db.executemany("INSERT OR IGNORE INTO sent VALUES (?, ?)", uses)
             with self._unsaved_lock:
                 for _ in turns:
                     self._unsaved_bytes -= self._unsaved.popleft().size

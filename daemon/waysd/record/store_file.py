@@ -73,6 +73,16 @@ _MIGRATIONS = (
         entry TEXT NOT NULL, PRIMARY KEY (session, call)
     );
     CREATE INDEX ledger_by_age ON ledger (ts);
+    CREATE TABLE texts (id TEXT PRIMARY KEY, content TEXT NOT NULL);
+    CREATE TABLE sent (frame TEXT NOT NULL, text TEXT NOT NULL, PRIMARY KEY (frame, text));
+    CREATE INDEX sent_by_text ON sent (text);
+    CREATE TRIGGER forget_sent AFTER DELETE ON frames BEGIN
+        DELETE FROM sent WHERE frame = old.id;
+    END;
+    CREATE TRIGGER forget_text AFTER DELETE ON sent BEGIN
+        DELETE FROM texts
+        WHERE id = old.text AND NOT EXISTS (SELECT 1 FROM sent WHERE text = old.text);
+    END;
     """,
 )
 STORE_VERSION = len(_MIGRATIONS)
@@ -85,7 +95,7 @@ DAMAGED_STORES = "store.sqlite3.damaged-*"  # set aside, beside the store
 # The counters first, or a lost row's id could be given again. Then by how much a loss would hurt.
 _SALVAGED = (
     *("sqlite_sequence", "labels", "rosters", "fits", "heads"),
-    *("agents", "frames", "label_vectors"),
+    *("agents", "frames", "sent", "texts", "label_vectors"),
 )
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 
@@ -222,6 +232,9 @@ def salvage(damaged: Path, db: sqlite3.Connection) -> None:
                     db.execute(f"INSERT OR IGNORE INTO {table} ({names}) VALUES ({marks})", row[1:])
     with db:
         db.execute(DROP_STALE_HEADS)
+        # Or retention and purge, which go by turns, would never reach these.
+        db.execute("DELETE FROM sent WHERE frame NOT IN (SELECT id FROM frames)")
+        db.execute("DELETE FROM texts WHERE id NOT IN (SELECT text FROM sent)")
 
 
 def _readable_rows(db: sqlite3.Connection, table: str) -> Iterator[sqlite3.Row]:

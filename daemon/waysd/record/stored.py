@@ -75,6 +75,12 @@ def frames(session: str) -> tuple[list[Turn], str]:
     return turns, next((row[-1] for row in rows if row[-1]), "")
 
 
+def texts(session: str) -> dict[str, str]:
+    """What a session was sent, by the name that its decisions have under `sent`."""
+    used = "SELECT text FROM sent JOIN frames ON frames.id = frame WHERE session = ?"
+    return dict(_query(f"SELECT id, content FROM texts WHERE id IN ({used})", session))
+
+
 def unanswered() -> Iterator[tuple[str, Turn]]:
     """The calls that got no answer, each with its session."""
     for path in map(Path, (paths.hook_log() + ".1", paths.hook_log())):

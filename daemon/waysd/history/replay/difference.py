@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from itertools import groupby
 from typing import Any
 
@@ -11,10 +11,8 @@ from waysd.base.wording import some
 from waysd.engine.lanes import Lane
 from waysd.history.replay import timeline
 from waysd.history.replay.session import Session
-from waysd.history.replay.story import Told, tell
+from waysd.history.replay.story import Decisions, Told, Totals, about_way, decisions_of, tell
 from waysd.record.stored import Turn
-
-Decisions = dict[tuple[str, bool], dict[str, Any]]  # by way, and whether it is the check
 
 _SHOWN = ("fired", "redisclosed")
 _WORDS = {
@@ -63,10 +61,12 @@ class Difference:
         summary = self.summary
         if not self.changes:
             return f"No difference in {some(summary['turns'], 'turn')}."
+        checks = summary["checks_before"], summary["checks_after"]
         return (
             f"{summary['gained']} gained, {summary['lost']} lost, {summary['changed']} changed. "
             f"Fires: {summary['fires_before']} → {summary['fires_after']}. "
-            f"Tokens: about {summary['tokens_before']:,} → {summary['tokens_after']:,}."
+            + f"Checks: {checks[0]} → {checks[1]}. " * any(checks)
+            + f"Tokens: about {summary['tokens_before']:,} → {summary['tokens_after']:,}."
         )
 
     def as_json(self) -> dict[str, object]:
@@ -92,7 +92,7 @@ def compare(before: Session, after: Session, way: str = "") -> Difference:
     }
     changes = []
     for frame in sorted(old.keys() | new.keys()):
-        was, now, told = _decisions(old.get(frame)), _decisions(new.get(frame)), headings[frame]
+        was, now, told = _bare(old.get(frame)), _bare(new.get(frame)), headings[frame]
         for key in sorted(key for key in was.keys() | now.keys() if way in key[0]):
             if kind := _change(was.get(key), now.get(key)):
                 about = told.number, frame, told.label, told.text
@@ -100,21 +100,19 @@ def compare(before: Session, after: Session, way: str = "") -> Difference:
     counts = Counter(change.change for change in changes)
     summary = {"turns": len(before.turns), **{kind: counts[kind] for kind in _MARKS}}
     for name, each in (("before", before), ("after", after)):
-        made = (d for turn in each.turns for d in _decisions(turn).values() if way in d["way"])
-        costs = [d.get("tokens", d["characters"] // 4) for d in made if d["outcome"] in _SHOWN]
-        summary |= {f"fires_{name}": len(costs), f"tokens_{name}": sum(costs)}
+        # What is left only in the log cannot be decided again.
+        kept = (told for turn, told in zip(each.turns, tell(each), strict=True) if turn.kind)
+        totals = asdict(Totals.of(about_way(list(kept), way)))
+        summary |= {f"{key}_{name}": totals[key] for key in ("fires", "checks", "tokens")}
     return Difference(after, changes, headings, summary)
 
 
-def _decisions(turn: Turn | None) -> Decisions:
-    found: Decisions = {}
-    for decision in turn.detail.get("decisions", ()) if turn else ():
-        # Frames of the first release do not mark checks, which come after their ways.
-        is_check = decision.get(
-            "check", "digest" not in decision and (decision["way"], False) in found
-        )
-        found[decision["way"], is_check] = decision
-    return found
+def _bare(turn: Turn | None) -> Decisions:
+    """Without the texts, which the record names and a new decision holds."""
+    return {
+        key: {name: value for name, value in decision.items() if name not in ("text", "sent")}
+        for key, decision in decisions_of(turn).items()
+    }
 
 
 def _change(was: dict[str, Any] | None, now: dict[str, Any] | None) -> str:
@@ -155,5 +153,9 @@ def _outcome(decision: dict[str, Any] | None, label: str) -> str:
     if outcome in _SHOWN:
         words = "stopped the call" if _stops(decision) else words
         words = "continued the turn" if label == Lane.STOP.rules.label else words
-        figures = [decision["trigger"], *figures, f"{decision['characters']} characters"]
+        figures = [
+            decision["trigger"].partition(":")[0].replace("semantic", "meaning"),
+            *figures,
+            f"{decision['characters']} characters",
+        ]
     return f"{words} ({', '.join(figures)})" if figures else words

@@ -1,16 +1,20 @@
 """What happened in each turn, in the words that the terminal, JSON and the page all use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
-from waysd.base.wording import tokens
+from waysd.base.wording import some, tokens
 from waysd.engine.lanes import BY_KIND, Lane
 from waysd.engine.rules.values import TRIGGER as RULE
+from waysd.engine.way import StateTrigger
+from waysd.history.replay.reasons import because
 from waysd.history.replay.session import Session, is_showing, without_undelivered
 from waysd.record.formats import DISPATCH_PREFIX, MAIN_AGENT
 from waysd.record.log import Event, number
 from waysd.record.stored import UNANSWERED, Turn
+
+Decisions = dict[tuple[str, bool], dict[str, Any]]  # by way, and whether it is the check
 
 _STARTS = {"compact": "compacted: cooldowns are reset", "resume": "resumed", "clear": "cleared"}
 _HELD = {
@@ -34,6 +38,7 @@ class Line:
     score: float | None = None
     tokens: int | None = None  # what it cost
     cooldown: int | None = None  # in tokens, as it was then
+    matched: str = ""  # the part of the turn's text that a trigger found
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +60,59 @@ class Told:
     def subagent(self) -> str:
         is_own = self.agent == MAIN_AGENT or self.agent.startswith(DISPATCH_PREFIX)
         return "" if is_own else self.agent
+
+
+@dataclass(frozen=True, slots=True)
+class Totals:
+    """Every view counts by this. A check is no fire, but it costs tokens."""
+
+    fires: int
+    ways: int
+    in_subagents: int  # of the fires
+    checks: int
+    tokens: int
+
+    @classmethod
+    def of(cls, told: Iterable[Told]) -> "Totals":
+        shown = [(turn, line) for turn in told for line in turn.lines if line.verb in SHOWINGS]
+        fires = [(turn, line) for turn, line in shown if line.verb != "check"]
+        return cls(
+            len(fires),
+            len({line.way for _, line in fires}),
+            sum(turn.agent != MAIN_AGENT for turn, _ in fires),
+            len(shown) - len(fires),
+            sum(line.tokens or 0 for _, line in shown),
+        )
+
+    def __str__(self) -> str:
+        words = f"{some(self.fires, 'fire')} of {some(self.ways, 'way')}"
+        words += f" ({self.in_subagents:,} for subagents)" * bool(self.in_subagents)
+        words += f", {some(self.checks, 'check')}" * bool(self.checks)
+        return words + f", about {self.tokens:,} tokens" * bool(self.tokens)
+
+
+def decisions_of(turn: Turn | None) -> Decisions:
+    found: Decisions = {}
+    for decision in turn.detail.get("decisions", ()) if turn else ():
+        # Frames of the first release do not mark checks, which come after their ways.
+        is_check = decision.get(
+            "check", "digest" not in decision and (decision["way"], False) in found
+        )
+        found[decision["way"], is_check] = decision
+    return found
+
+
+def excerpt(turn: Told, width: int) -> str:
+    """On one line, around what a trigger found. Else both ends, where a paste has its request."""
+    text = " ".join(turn.text.split())
+    if len(text) <= width:
+        return text
+    spans = (line.matched.removesuffix("…") for line in turn.lines if line.matched)
+    found = next(((at, at + len(span)) for span in spans if (at := text.find(span)) >= 0), None)
+    if not found:
+        return f"{text[: width // 2]} … {text[-width // 2 :]}"
+    start = 0 if found[1] <= width else max(min(found[0] - width // 3, len(text) - width), 0)
+    return "…" * bool(start) + text[start : start + width] + "…" * (start + width < len(text))
 
 
 def tell(session: Session) -> list[Told]:
@@ -133,12 +191,13 @@ def _heading(turn: Turn, start: str | None, project: str) -> tuple[str, str, str
 def _lines(
     turn: Turn, events: list[Event], last_fires: dict[tuple[str, str], Event]
 ) -> Iterator[Line]:
-    decided = {d["way"]: d for d in turn.detail.get("decisions", ()) if not d.get("check")}
+    every = decisions_of(turn)
+    decided = {way: decision for (way, is_check), decision in every.items() if not is_check}
     # The log has only the first match that a cooldown holds; the store has all.
     held: dict[str, Event] = {
         way: {} for way, decision in decided.items() if decision["outcome"] == "held_refire"
     } | {event.get("way", ""): event for event in events if event.get("reason") == "refire"}
-    for line in filter(None, (_line(e, decided) for e in events if e.get("reason") != "refire")):
+    for line in filter(None, (_line(e, every) for e in events if e.get("reason") != "refire")):
         is_continued = turn.kind == Lane.STOP and line.verb in SHOWINGS
         yield replace(line, verb="continued") if is_continued else line
     for way, event in held.items():
@@ -161,8 +220,12 @@ def _lines(
 def _fresh(way: str, turn: Turn, decision: dict[str, Any]) -> Line:
     why, since = "still fresh: the agent loaded its file itself", decision.get("shown_at")
     if since and turn.position is not None:
-        why += f" at {tokens(since)}; {tokens(since + decision['cooldown'] - turn.position)} to go"
+        why += f" at {tokens(since)}{_to_go(since + decision['cooldown'] - turn.position)}"
     return Line("held", way, why, decision["trigger"])
+
+
+def _to_go(left: float) -> str:
+    return f"; {tokens(left)} to go" if left > 0 else ""
 
 
 def _cooling(way: str, turn: Turn, decision: dict[str, Any], event: Event, fire: Event) -> Line:
@@ -173,25 +236,27 @@ def _cooling(way: str, turn: Turn, decision: dict[str, Any], event: Event, fire:
     since = decision.get("shown_at", number(fire, "token_position"))
     why = "cooling down" + (f", for {tokens(quiet)} tokens from its last fire" if quiet else "")
     if quiet and since is not None and turn.position is not None:
-        why += f" at {tokens(since)}; {tokens(max(since + quiet - turn.position, 0))} to go"
+        why += f" at {tokens(since)}{_to_go(since + quiet - turn.position)}"
     if quiet and quiet >= turn.detail.get("window", _LARGEST_WINDOW):
         why = "cooling down until the next compaction"
     return Line("held", way, why, trigger, cooldown=quiet and int(quiet))
 
 
-def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
+def _line(event: Event, decided: Decisions) -> Line | None:
     way, reason = event.get("way", ""), event.get("reason", "")
 
     def figure(*keys: str) -> str:
         value = _highest(event, *keys)
         return "?" if value is None else f"{value:.2f}"
 
-    span = f' "{event["matched_span"]}"' if "matched_span" in event else ""
+    matched = event.get("matched_span", "")
     score = _highest(event, "prob_en", "prob_multi", "score_en", "score_multi")
     probability = "?" if score is None else f"{score:.2f}"
     match event["event"]:
-        case "way_fired" | "way_redisclosed" | "check_fired":
-            return _showing(event, span, decided.get(way, {}))
+        case "way_fired" | "way_redisclosed":
+            return _showing(event, decided.get((way, False), {}))
+        case "check_fired":
+            return _showing(event, decided.get((event.get("check", ""), True), {}))
         case "way_suppressed":
             what = ABOUT_CHECK if event.get("kind") == "check" else ""
             why = _HELD.get(reason, reason)
@@ -203,11 +268,13 @@ def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
         case name if name.startswith(("macro_", "postcheck_")):
             return Line("script", way, name.replace("_", " "))
         case "way_nearmiss":
-            why = f"{probability}, needed {figure('tau_s', 'thr_en', 'thr_multi')}"
+            bar = figure("tau_s", "thr_en", "thr_multi")
+            why = f"it scored {probability} by meaning, and needed {bar}"
             return Line("near miss", way, why, score=score)
         case "way_keyword_gated":
-            why = f"keyword{span} out of context: {probability}, needed {figure('floor')}"
-            return Line("vetoed", way, why, score=score)
+            why = "keyword" + f' "{matched}"' * bool(matched)
+            why += f" out of context: it scored {probability}, and needed {figure('floor')}"
+            return Line("vetoed", way, why, score=score, matched=matched)
         case "way_judged" if reason == "ancestor":
             verb = "blocked" if event.get("verdict") == "block" else "judge"
             return Line(verb, way, f"the judge said no to its ancestor {event.get('ancestor')}")
@@ -228,27 +295,27 @@ def _line(event: Event, decided: dict[str, dict[str, Any]]) -> Line | None:
     return None
 
 
-def _showing(event: Event, span: str, decision: dict[str, Any]) -> Line:
+def _showing(event: Event, decision: dict[str, Any]) -> Line:
     verb = {"way_fired": "fired", "way_redisclosed": "refreshed"}.get(event["event"], "check")
     score = _highest(event, "fire_score", "effective_score")
     score = decision.get("probability") if score is None else score
     # Frames of the first release have the size, and their events do not.
     cost = int(number(event, "tokens") or decision.get("characters", 0) // 4) or None
     quiet = number(event, "refire_threshold")
-    why = f"{event.get('trigger', '')}{span}" + ("" if score is None else f" {score:.2f}")
-    why += f", in place of {bundled}" if (bundled := event.get("in_place_of")) else ""
-    if event.get("from_reply"):
-        why += ", on a go-ahead to the agent's last reply"
+    why, matched = because(event, decision), event.get("matched_span", "")
     if event.get("trigger") == RULE:  # each breach is new, so it is no refresher
-        verb, why, quiet = "fired", event.get("matched_span", "the rule was broken"), None
+        verb, why, quiet, matched = "fired", matched or why, None, ""
+    elif event.get("trigger") == "state" and decision.get("state") == StateTrigger.SESSION_START:
+        quiet = None  # only a new context brings it back
     return Line(
         "stopped" if event.get("interrupt") else verb,
         event.get("way", event.get("check", "")),
-        why + (f", {cost} tokens" if cost else ""),
+        why,
         event.get("trigger"),
         score,
         cost,
         int(quiet) - 1 if quiet else None,
+        matched,
     )
 
 

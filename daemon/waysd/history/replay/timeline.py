@@ -8,7 +8,7 @@ from waysd.base.wording import one_line, some, tokens
 from waysd.engine.lanes import Lane
 from waysd.history.replay.session import Session
 from waysd.history.replay.sessions import Listed
-from waysd.history.replay.story import SHOWINGS, Line, Told
+from waysd.history.replay.story import SHOWINGS, Line, Told, Totals, excerpt
 from waysd.record.log import local_time
 from waysd.record.stored import UNANSWERED
 
@@ -24,14 +24,7 @@ _STYLES = {
 
 
 def title(session: Session, told: list[Told]) -> Iterator[Parts]:
-    shown = [line for turn in told for line in turn.lines if line.verb in SHOWINGS]
-    fires = [line.way for line in shown if line.verb != "check"]
-    counts = [
-        some(len(told), "turn"),
-        f"{some(len(fires), 'fire')} of {some(len(set(fires)), 'way')}",
-    ]
-    if cost := sum(line.tokens or 0 for line in shown):
-        counts.append(f"about {cost:,} tokens")
+    counts = [some(len(told), "turn"), str(Totals.of(told))]
     if session.turns:
         counts.insert(0, f"{local_time(session.turns[0].ts):%Y-%m-%d %H:%M}")
     where = f" in {one_line(session.project, 400)}" if session.project else ""
@@ -73,13 +66,19 @@ def heading(turn: Told) -> Parts:
     if turn.label == "session":
         return [*parts, (f"session {turn.text}", "bold blue")]
     label = (f"{turn.label:<6} ", "bold yellow" if turn.label == UNANSWERED else "bold")
-    text = (f"({turn.note})", "dim") if turn.note else one_line(turn.text, _WIDTH)
-    return [*parts, label, text, (f"  [fit {turn.fit}]" if turn.fit else "", "dim")]
+    text = (f"({turn.note})", "dim") if turn.note else excerpt(turn, _WIDTH)
+    return [
+        *parts,
+        label,
+        text,
+        (f"  [with what was learnt: fit {turn.fit}]" * bool(turn.fit), "dim"),
+    ]
 
 
 def detail(line: Line) -> Parts:
     verb = (f"{INDENT}  {line.verb:<10}", _STYLES.get(line.verb, "dim"))
     why = one_line(line.why, 400)
+    why = f"{why.removesuffix('.')}; {line.tokens:,} tokens" if line.tokens else why
     return [verb, one_line(line.way, 400), (f"  {why}" if line.way else why, "dim")]
 
 

@@ -7,11 +7,12 @@ from typing import Any
 from waysd.engine.fading import FRESH_TOKENS
 from waysd.engine.fire_rule import SECTION
 from waysd.engine.rules.values import TRIGGER as RULE
+from waysd.history.replay.reasons import because
 from waysd.history.replay.session import is_showing
 from waysd.history.replay.story import ABOUT_CHECK, Line, Told
 from waysd.hosts.known import HOSTS, title_of
 from waysd.record.formats import DEFAULT_HOST
-from waysd.record.log import Event, number
+from waysd.record.log import Event
 from waysd.record.stored import UNANSWERED, Turn
 
 TEACH = (
@@ -19,17 +20,6 @@ TEACH = (
     "examples or the prompt's words to its `vocabulary`"
 )
 SHOWN_CAUSES = ("fired", "refreshed", "stopped", "continued")
-_TRIGGERS = {
-    "keyword": "its `pattern` matched",
-    "bash": "the command matched",
-    "file": "the file's path matched",
-    "tool": "its `tool_name` matched",
-    RULE: "the rule was broken",
-    "state": "its `trigger` condition held",
-    "postcheck": "its postcheck asked for it",
-    "check-pull": "its check fired, and it had not been shown yet",
-    "feedback": "your feedback on a prompt like this one says that it should",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +59,7 @@ def _of_line(
         case "check":
             return Reason("check_fired", f"Its check was shown ({line.why}).")
         case "near miss":
-            return Reason("near_miss", f"It was a near miss: it scored {line.why}.", TEACH, score)
+            return Reason("near_miss", f"It was a near miss: {line.why}.", TEACH, score)
         case "vetoed":
             return Reason(
                 "keyword_floor",
@@ -101,18 +91,7 @@ def _of_line(
 
 def _shown(line: Line, decision: dict[str, Any], event: Event) -> Reason:
     trigger, bar = line.trigger or "", decision.get("threshold")
-    reason = _TRIGGERS.get(trigger, f"its trigger was {trigger}")
-    if span := event.get("matched_span"):
-        reason += f' ("{span}")'
-    if (score := number(event, "fire_score")) is not None and trigger not in _TRIGGERS:
-        by = "by its meaning and what it names" if trigger == SECTION else "by meaning"
-        reason = f"it scored {score:.2f} {by}" + (f", and needed {bar:.2f}" if bar else "")
-    if event.get("from_reply"):
-        reason += ", on the end of the agent's last reply"
-    if bundled := event.get("in_place_of"):
-        reason = f"it covers the same work as the bundled {bundled}, for which {reason}"
-    if event.get("from_reply"):
-        reason = f"the prompt was a go-ahead, and {reason}"
+    reason = because(event, decision)
     verb = {"refreshed": "fired again after its cooldown", "stopped": "fired and stopped the call"}
     verb["continued"] = "fired and continued the turn"
     cost = f" It cost about {line.tokens} tokens." if line.tokens else ""
@@ -182,9 +161,10 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
     if since is not None and line.cooldown and ends and turn.position is not None:
         explanation = (
             f"It matched, but was in its cooldown. It was shown at {since:,} tokens and stays "
-            f"quiet for {line.cooldown:,} more; the context held {turn.position:,}, so "
-            f"{since + line.cooldown - turn.position:,} were still to go."
+            f"quiet for {line.cooldown:,} more; the context held {turn.position:,}"
         )
+        left = since + line.cooldown - turn.position
+        explanation += f", so {left:,} were still to go." if left > 0 else "."
     remedy = "the agent has it already"
     if line.trigger != SECTION:
         remedy += "; for more reminders, lower its `refire`"

@@ -1,316 +1,292 @@
 "use strict";
-// The user's text reaches the page only through textContent.
-const data = JSON.parse(document.getElementById("data").textContent);
-const turns = data.turns;
-const byId = (id) => document.getElementById(id);
-const ROW = 18, FIGURES = 96, OVERVIEW = 30, CONTEXT = 104, AXIS = 20;
+const $ = (id) => document.getElementById(id);
+const data = JSON.parse($("data").textContent);
+const { turns, totals, texts } = data;
+const figure = (n) => n.toLocaleString("en");
+const some = (n, noun) => `${figure(n)} ${noun}${n === 1 ? "" : "s"}`;
+const clock = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "medium" });
+const when = (turn) => clock.format((turn.time ?? 0) * 1000);
 
-// Later kinds are drawn over earlier ones.
-const KINDS = {
-  gained: { name: "gained", shape: "m-7,-7h14v14h-14z", isChange: true },
-  lost: { name: "lost", shape: "m-7,-7h14v14h-14zm0,14l14,-14", isChange: true },
-  changed: { name: "changed", shape: "m-7,-7h14v14h-14z", isChange: true },
-  held: { name: "held back", shape: "m0,-3v6" },
-  miss: { name: "near miss or vetoed", shape: "m0,-3.5l3.5,6.5h-7z" },
-  blocked: { name: "blocked by the judge", shape: "m-3,-3l6,6m0,-6l-6,6" },
-  check: { name: "check", shape: "m-2.5,-2.5h5v5h-5z" },
-  refreshed: { name: "refreshed", shape: "m0,-5l5,5l-5,5l-5,-5z" },
-  fired: { name: "fired", shape: "m-4,0a4,4 0 1,0 8,0a4,4 0 1,0 -8,0" },
-  stopped: { name: "stopped a call or continued the turn", shape: "m-2,-5h4l3,3v4l-3,3h-4l-3,-3v-4z" },
+// Strings are appended as text, so nothing that a session holds can become markup.
+function filled(node, attributes, children) {
+  for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
+  for (const child of children.flat()) if (child) node.append(child);
+  return node;
+}
+const el = (tag, attributes, ...children) => filled(document.createElement(tag), attributes, children);
+const shape = (tag, attributes, ...children) =>
+  filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const span = (kind, ...children) => el("span", { class: kind }, ...children);
+const fill = (node, children) => { node.replaceChildren(); filled(node, {}, children); };
+const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", {}, part) : part));
+function button(label, onclick) {
+  return Object.assign(el("button", {}, label), { onclick });
+}
+
+const HELD = ["held", "blocked", "near miss", "vetoed", "empty"];
+function quiet(turn) {
+  if (data.filtered) return [];
+  return [{ verb: turn.label === "unanswered" ? "unanswered" : "silent", why: turn.silence }];
+}
+const rows = turns
+  .flatMap((turn, at) => (turn.rows ?? quiet(turn)).map((row) => ({ ...row, turn, at })))
+  .map((row, id) => ({ ...row, id, kind: row.sent ? "sent" : HELD.includes(row.verb) ? "held" : "other" }));
+const VIEWS = {
+  ...(data.compared && { changes: ["Changes", (row) => row.change] }),
+  sent: [data.simulated ? "Would be sent" : "Sent", (row) => row.sent],
+  held: ["Held back", (row) => row.kind === "held"],
+  all: ["Everything", () => true],
 };
-const VERBS = { "near miss": "miss", vetoed: "miss", continued: "stopped" };
-const kindOf = (verb) => VERBS[verb] || (Object.hasOwn(KINDS, verb) ? verb : null);
-const isShowing = (kind) => ["fired", "refreshed", "stopped"].includes(kind);
 
-function element(parent, tag, attributes = {}, text = "") {
-  const isSvg = tag === "svg" || parent instanceof SVGElement;
-  const made = isSvg ? document.createElementNS(byId("ways").namespaceURI, tag) : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
-  made.textContent = text;
-  return parent.appendChild(made);
+// The address holds all that is chosen, so a reload keeps it.
+const WHOLE = { filter: "", way: "", from: 0, to: Math.max(turns.length - 1, 0) };
+const FIRST = { ...WHOLE, view: Object.keys(VIEWS)[0], row: -1 };
+const state = { ...FIRST };
+for (const [name, value] of new URLSearchParams(location.hash.slice(1))) {
+  if (typeof FIRST[name] === "string") state[name] = value;
+  else if (name in FIRST && /^\d+$/.test(value)) state[name] = Number(value);
 }
-const some = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
-const short = (n) => (n >= 1e6 ? `${+(n / 1e6).toFixed(1)}M` : n >= 1e3 ? `${+(n / 1e3).toFixed(n < 1e4 ? 1 : 0)}k` : `${Math.round(n)}`);
-const clock = (turn, options) => new Date((turn.time || 0) * 1000).toLocaleString([], { hourCycle: "h23", ...options });
+if (!Object.hasOwn(VIEWS, state.view)) state.view = FIRST.view;
+if (state.to > WHOLE.to || state.from > state.to) Object.assign(state, { from: 0, to: WHOLE.to });
+let listed = [];
 
-// x is tokens of context, with one context laid after another. Every turn gets a little room.
-function layOut() {
-  let held = 0;
-  for (const turn of turns) {
-    const before = turn.own && turn.compaction ? 0 : held;
-    held = turn.own && turn.position !== undefined ? turn.position : before;
-    Object.assign(turn, { held, grew: Math.max(held - before, 0) });
-  }
-  const least = Math.max(turns.reduce((sum, turn) => sum + turn.grew, 0) / turns.length / 8, 1);
-  let x = 0;
-  for (const turn of turns) turn.x = x += Math.max(turn.grew, least);
-  return x + least || 1;
+function remember() {
+  const chosen = Object.entries(state).filter(([name, value]) => value !== FIRST[name]);
+  history.replaceState(null, "", `#${new URLSearchParams(chosen)}`);
 }
 
-function collectWays() {
-  const found = new Map();
-  let cooling = [];
-  for (const turn of turns) {
-    cooling = cooling.filter((bar) => {
-      bar.to = turn.x - (turn.compaction ? 0 : Math.min(Math.max(turn.held - bar.until, 0), turn.grew));
-      return !(turn.own && turn.compaction) && turn.held <= bar.until;
+function drawHeader() {
+  const about = [data.project, data.host, turns.length && when(turns[0]), some(turns.length, "turn")];
+  $("summary").textContent = about.filter(Boolean).join(" · ");
+  const tile = (n, noun, rest = "") =>
+    el("li", {}, el("b", {}, figure(n)), ` ${noun}${n === 1 ? "" : "s"}${rest}`);
+  fill($("totals"), [
+    tile(totals.fires, "fire", totals.in_subagents ? `, ${figure(totals.in_subagents)} for subagents` : ""),
+    tile(totals.ways, "way"),
+    totals.checks && tile(totals.checks, "check"),
+    (totals.tokens || !totals.fires) && tile(totals.tokens, "token", ", estimated"),
+  ]);
+  fill($("remarks"), data.remarks.map((remark) => el("p", {}, prose(remark))));
+  fill($("views"), Object.keys(VIEWS).map((view) => filled(button("", () => change({ view })), { name: view }, [])));
+
+  const costs = new Map();
+  for (const { way, tokens = 0 } of rows.filter((row) => row.sent)) costs.set(way, (costs.get(way) ?? 0) + tokens);
+  const dearest = [...costs].sort((a, b) => b[1] - a[1]);
+  fill($("ways"), dearest.map(([way, tokens]) => {
+    const choice = button([span("", way), span("cost", tokens ? figure(tokens) : "unknown")], () => {
+      change({ way: state.way === way ? "" : way });
+      $("controls").scrollIntoView({ block: "nearest" });
     });
-    for (const line of turn.lines || []) {
-      const kind = kindOf(line.verb);
-      if (!kind || !line.way) continue;
-      if (!found.has(line.way)) found.set(line.way, { id: line.way, marks: [], bars: [], fires: 0, tokens: 0, first: Infinity });
-      const way = found.get(line.way);
-      way.marks.push({ kind, turn });
-      way.tokens += line.tokens || 0;
-      if (!isShowing(kind)) continue;
-      way.fires += 1;
-      way.first = Math.min(way.first, turn.x);
-      if (turn.own && line.cooldown) {
-        way.bars.push({ from: turn.x, to: turn.x, until: turn.held + line.cooldown });
-        cooling.push(way.bars.at(-1));
-      }
-    }
-  }
-  return [...found.values()];
+    choice.style.setProperty("--share", `${(100 * tokens) / (dearest[0][1] || 1)}%`);
+    return Object.assign(choice, { name: way });
+  }));
 }
 
-const length = layOut();
-const ways = collectWays();
-const peak = turns.reduce((most, turn) => Math.max(most, turn.held), 1000);
-const compactions = turns.filter((turn) => turn.own && turn.compaction);
-const ORDERS = {
-  first: (a, b) => a.first - b.first || ORDERS.name(a, b),
-  name: (a, b) => a.id.localeCompare(b.id),
-  tokens: (a, b) => b.tokens - a.tokens || b.fires - a.fires || ORDERS.name(a, b),
-};
-let view = [0, length], selected = null, rows = [], left = 0, right = 0;
-const toPixel = (x, [from, to] = view) => left + ((x - from) / (to - from)) * (right - left);
-const toX = (pixel, [from, to] = view) => from + ((pixel - left) / (right - left)) * (to - from);
-const inView = (turn) => turn.x >= view[0] && turn.x <= view[1];
-
-function canvas(id, height) {
-  const svg = byId(id);
-  svg.replaceChildren();
-  svg.setAttribute("width", byId("chart").clientWidth);
-  svg.setAttribute("height", height);
-  return svg;
+function summary(row) {
+  const { turn } = row;
+  return el("summary", {},
+    span("number", turn.number && `${turn.number}`),
+    span("",
+      row.change && span(`tag ${row.change}`, row.change),
+      span(`tag ${row.kind} ${row.verb}`, row.verb),
+      turn.subagent && span("tag subagent", turn.subagent),
+      row.way ? el("b", {}, row.way) : span("dim", row.why)),
+    span("cost", row.tokens && `${figure(row.tokens)} tokens`),
+    span("moment", span("dim", `${turn.label} `), turn.excerpt));
 }
 
-function drawCurve(svg, range, top, bottom) {
-  const points = [];
-  let last = "";
-  for (const turn of turns.filter((each) => each.x >= range[0] && each.x <= range[1])) {
-    const point = `${Math.round(toPixel(turn.x, range))},${Math.round(bottom - (turn.held / peak) * (bottom - top))}`;
-    if (point !== last) points.push((last = point));
-  }
-  if (!points.length) return;
-  const [start, end] = [points[0], last].map((point) => parseInt(point));
-  element(svg, "path", { class: "area", d: `M${start},${bottom}L${points.join("L")}L${end},${bottom}z` });
-  element(svg, "path", { class: "curve", d: `M${points.join("L")}` });
-}
-
-function drawRules(svg, top, bottom) {
-  const rule = (turn) => `M${Math.round(toPixel(turn.x)) + 0.5},${top}V${bottom}`;
-  element(svg, "path", { class: "compaction", d: compactions.filter(inView).map(rule).join("") });
-  if (selected && inView(selected)) element(svg, "path", { class: "cursor", d: rule(selected) });
-}
-
-function drawHead() {
-  const overview = canvas("overview", OVERVIEW);
-  element(overview, "text", { x: 16, y: 20 }, data.filtered ? "Filtered turns" : "Whole session");
-  drawCurve(overview, [0, length], 7, OVERVIEW - 2);
-  const [from, to] = view.map((x) => toPixel(x, [0, length]));
-  element(overview, "rect", { class: "view", x: from, y: 5, width: Math.max(to - from, 2), height: OVERVIEW - 7, rx: 2 });
-
-  const svg = canvas("context", CONTEXT), bottom = CONTEXT - AXIS;
-  element(svg, "text", { x: 16, y: 26 }, "Tokens of context");
-  for (const share of [0, 0.5, 1]) {
-    const y = Math.round(bottom - share * (bottom - 12)) + 0.5;
-    element(svg, "path", { class: "grid", d: `M${left},${y}H${right}` });
-    element(svg, "text", { class: "end", x: left - 8, y: y + 3 }, short(share * peak));
-  }
-  drawCurve(svg, view, 12, bottom);
-  drawRules(svg, 8, bottom);
-  const visible = turns.filter(inView), seconds = visible.length ? visible.at(-1).time - visible[0].time : 0;
-  const format = { weekday: seconds > 43200 ? "short" : undefined, hour: "2-digit", minute: "2-digit", second: seconds < 600 ? "2-digit" : undefined };
-  let free = 0;
-  for (const turn of visible) {
-    const x = Math.round(toPixel(turn.x)) + 0.5;
-    if (x < free || x > right - 60) continue;
-    element(svg, "path", { class: "held", d: `M${x},${bottom}v5` });
-    element(svg, "text", { x: x + 3, y: CONTEXT - 5 }, clock(turn, format));
-    free = x + 110;
-  }
-  element(svg, "text", { class: "end", x: right + 44, y: CONTEXT - 5 }, "fires");
-  element(svg, "text", { class: "end", x: right + FIGURES - 8, y: CONTEXT - 5 }, "tokens");
-}
-
-function drawWay(svg, way, y, isCrowded) {
-  const label = element(svg, "text", { class: "way end", x: left - 8, y: y + 4 });
-  const room = Math.floor((left - 16) / 6.6), shown = way.id.length > room ? `…${way.id.slice(1 - room)}` : way.id;
-  const split = shown.lastIndexOf("/") + 1;
-  element(label, "tspan", {}, shown.slice(0, split));
-  element(label, "tspan", { class: "leaf" }, shown.slice(split));
-  element(label, "title", {}, way.id);
-  element(svg, "text", { class: "end", x: right + 44, y: y + 4 }, way.fires || "");
-  element(svg, "text", { class: "end", x: right + FIGURES - 8, y: y + 4 }, way.tokens ? short(way.tokens) : "");
-  const bars = way.bars.filter((bar) => bar.to > view[0] && bar.from < view[1]).map((bar) => {
-    const [from, to] = [Math.max(bar.from, view[0]), Math.min(bar.to, view[1])].map((x) => toPixel(x));
-    return `M${from},${y - 3}H${to}v6H${from}z`;
+function command([effect, line]) {
+  const code = el("code", {}, line);
+  const copy = button("Copy", async () => {
+    getSelection().selectAllChildren(code);
+    copy.textContent = await navigator.clipboard?.writeText(line).then(() => "Copied", () => "") || "Selected";
   });
-  element(svg, "path", { class: "cooldown", d: bars.join("") });
-  const visible = way.marks.filter((mark) => inView(mark.turn));
-  for (const [kind, { shape }] of Object.entries(KINDS)) {
-    const pixels = new Set(visible.filter((mark) => mark.kind === kind).map((mark) => Math.round(toPixel(mark.turn.x))));
-    if (!pixels.size || (isCrowded && kind === "held" && way.fires)) continue;
-    element(svg, "path", { class: kind, d: [...pixels].map((x) => `M${x},${y}${shape}`).join("") });
-  }
+  return el("div", { class: "command" }, span("", effect), code, copy);
 }
 
-function draw() {
-  const width = byId("chart").clientWidth, wanted = byId("filter").value.trim().toLowerCase();
-  const longest = ways.reduce((most, way) => Math.max(most, way.id.length), 22);
-  left = Math.min(longest * 6.6 + 24, width * 0.3);
-  right = width - FIGURES;
-  rows = ways.filter((way) => way.id.toLowerCase().includes(wanted)).sort(ORDERS[byId("order").value]);
-  drawHead();
-  const height = Math.max(rows.length, 2) * ROW + 4, svg = canvas("ways", height);
-  rows.forEach((_, at) => at % 2 || element(svg, "rect", { class: "stripe", x: 0, y: at * ROW + 2, width, height: ROW }));
-  drawRules(svg, 0, height);
-  // In a crowded view, what a cooldown held would hide everything else.
-  const isCrowded = turns.filter(inView).length > right - left;
-  rows.forEach((way, at) => drawWay(svg, way, at * ROW + ROW / 2 + 2, isCrowded));
-  if (!rows.length) element(svg, "text", { x: left, y: 24 }, ways.length ? "No way has that in its id." : "No way fired or came close.");
+function marked(text, matched) {
+  const pattern = matched?.replace(/…$/, "").replace(/[^\w ]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
+  const found = pattern && new RegExp(pattern.replaceAll(" ", "\\s+"), "u").exec(text);
+  if (!found) return text;
+  return [text.slice(0, found.index), el("mark", {}, found[0]), text.slice(found.index + found[0].length)];
 }
 
-function showDetail(turn) {
-  const panel = byId("detail"), at = turns.indexOf(turn);
-  panel.replaceChildren();
-  const nav = element(panel, "nav");
-  element(nav, "h2", {}, `Turn ${turn.number || ""} · ${turn.label}`);
-  element(nav, "button", { "aria-label": "Previous turn" }, "←").onclick = () => select(turns[at - 1]);
-  element(nav, "button", { "aria-label": "Next turn" }, "→").onclick = () => select(turns[at + 1]);
-  const about = [
-    clock(turn, { dateStyle: "medium", timeStyle: "medium" }),
-    turn.position !== undefined && `${short(turn.position)} of context`,
-    turn.subagent && `subagent ${turn.subagent.slice(0, 8)}`,
-    turn.fit && `fit ${turn.fit}`,
+function body(row) {
+  const { turn } = row;
+  const part = (title, ...children) => el("section", {}, el("h3", {}, title), ...children);
+  const box = (kind, text) => el("pre", { class: kind, tabindex: 0 }, text);
+  const scores = turn.top?.map(([way, score]) => `${way} ${score.toFixed(2)}`).join(", ");
+  const facts = [
+    when(turn) + (turn.position === null ? "" : `, with ${some(turn.position, "token")} in the context`),
+    turn.fit && `Decided with what was learnt: fit ${turn.fit}`,
+    turn.muted && `Muted, and so not tried: ${turn.muted.join(", ")}`,
+    scores && `Best scores: ${scores}`,
   ];
-  element(panel, "p", {}, about.filter(Boolean).join(" · "));
-  element(panel, "pre", {}, turn.text || `(${turn.note || "no text"})`);
-  for (const line of turn.lines || [{ verb: "silent", why: turn.silence }]) {
-    const row = element(panel, "div", { class: "line" });
-    element(row, "b", { class: kindOf(line.verb) || "held" }, line.verb);
-    element(row, "span", {}, line.way || "");
-    element(row, "p", {}, line.why || "");
-  }
-  if (turn.top) element(panel, "h3", {}, "Best scores");
-  for (const [way, probability] of turn.top || []) {
-    const row = element(panel, "div", { class: "score" });
-    element(row, "span", {}, way);
-    element(row, "progress", { value: probability });
-    element(row, "span", {}, probability.toFixed(2));
-  }
+  return el("div", { class: "body" },
+    row.how && part("As it was, and as it would be", el("p", {}, row.how)),
+    row.why && part("Why", el("p", { class: "why" }, prose(row.why))),
+    row.sent && part(data.simulated ? "What would be sent" : "What was sent",
+      row.unkept ? el("p", { class: "unkept" }, prose(row.unkept)) : box("told", texts[row.text]),
+      row.file && el("p", { class: "dim file" }, "From ", el("code", {}, row.file))),
+    row.commands && part(row.sent ? "To stop it" : "To correct it", row.commands.map(command)),
+    turn.text && turn.text !== turn.excerpt &&
+      part(`The whole ${turn.label === "bash" ? "command" : "text"}`, box("asked", marked(turn.text, row.matched))),
+    el("section", { class: "dim" }, facts.map((fact) => fact && el("p", {}, fact))));
 }
 
-function show(from, span) {
-  span = Math.min(Math.max(span, (4 * length) / (turns.length + 4)), length);
-  from = Math.min(Math.max(from, 0), length - span);
-  view = [from, from + span];
-  draw();
-}
-
-function zoom(factor, around = selected && inView(selected) ? selected.x : (view[0] + view[1]) / 2) {
-  show(around - (around - view[0]) * factor, (view[1] - view[0]) * factor);
-}
-
-function select(turn) {
-  if (!turn) return;
-  selected = turn;
-  showDetail(turn);
-  const span = view[1] - view[0];
-  show(inView(turn) ? view[0] : turn.x - span / 2, span);
-}
-
-const pointer = (event, svg) => {
-  const box = svg.getBoundingClientRect();
-  return [event.clientX - box.left, event.clientY - box.top];
-};
-
-// A click picks the nearest mark of its row, a fire before a lesser one, or else the nearest turn.
-function pick(pixel, way) {
-  const gap = (turn) => Math.abs(toPixel(turn.x) - pixel);
-  const nearest = (among) => among.reduce((best, turn) => (!best || gap(turn) < gap(best) ? turn : best), null);
-  const close = (way ? way.marks : []).filter((mark) => gap(mark.turn) <= 7);
-  const choices = [close.filter((mark) => isShowing(mark.kind)), close.filter((mark) => mark.kind !== "held"), close];
-  select(nearest(choices.find((marks) => marks.length)?.map((mark) => mark.turn) || turns.filter(inView)));
-}
-
-function listen(svg) {
-  let start = null;
-  svg.onpointerdown = (event) => {
-    start = pointer(event, svg);
-    svg.setPointerCapture(event.pointerId);
-  };
-  svg.onpointermove = (event) => {
-    if (!start) return;
-    const [x] = pointer(event, svg), box = { x: Math.min(x, start[0]), width: Math.abs(x - start[0]) };
-    svg.querySelector(".view")?.remove();
-    element(svg, "rect", { class: "view", y: 0, height: "100%", ...box });
-  };
-  svg.onpointerup = (event) => {
-    if (!start) return;
-    const [x, y] = pointer(event, svg), [from, to] = [Math.min(x, start[0]), Math.max(x, start[0])];
-    start = null;
-    if (to - from > 8) show(toX(from), toX(to) - toX(from));
-    else pick(x, svg.id === "ways" ? rows[Math.floor((y - 2) / ROW)] : null);
-  };
-  svg.addEventListener("wheel", (event) => {
-    const span = view[1] - view[0];
-    if (event.ctrlKey || event.metaKey) zoom(Math.exp(event.deltaY / 300), toX(pointer(event, svg)[0]));
-    else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) show(view[0] + (event.deltaX * span) / (right - left), span);
-    else return;
+function nodeOf(row) {
+  if (row.node) return row.node;
+  row.node = el("details", {}, summary(row));
+  row.node.firstChild.onclick = (event) => {
     event.preventDefault();
-  }, { passive: false });
+    expand(state.row === row.id ? undefined : row, "nearest");
+  };
+  return row.node;
 }
 
-function describe() {
-  const total = (name) => ways.reduce((sum, way) => sum + way[name], 0);
-  const minutes = turns.length ? Math.round((turns.at(-1).time - turns[0].time) / 60) || 0 : 0;
-  byId("title").textContent = data.title;
-  byId("remarks").textContent = data.remarks.join(" ");
-  byId("summary").textContent = [
-    data.project,
-    minutes >= 120 ? some(Math.round(minutes / 60), "hour") : some(minutes, "minute"),
-    some(turns.length, "turn"),
-    `${some(total("fires"), "fire")} of ${some(ways.filter((way) => way.fires).length, "way")}`,
-    total("tokens") && `about ${short(total("tokens"))} tokens of guidance`,
-    some(compactions.length, "compaction"),
-    ...data.notes,
-  ].filter(Boolean).join(" · ");
-  const extras = [["cooldown", { name: "cooling down", shape: "m-7,-3h14v6h-14z" }], ["compaction", { name: "compaction", shape: "m0,-7v14" }]];
-  for (const [kind, { name, shape, isChange }] of [...Object.entries(KINDS).reverse(), ...extras]) {
-    if (isChange && !ways.some((way) => way.marks.some((mark) => mark.kind === kind))) continue;
-    const entry = element(byId("legend"), "span");
-    element(element(entry, "svg", { width: 14, height: 14 }), "path", { class: kind, d: `M7,7${shape}` });
-    entry.append(name);
+function expand(row, block = "start") {
+  if (rows[state.row]?.node) rows[state.row].node.open = false;
+  state.row = row?.id ?? -1;
+  remember();
+  drawCursor();
+  if (!row) return;
+  const node = nodeOf(row);
+  if (node.children.length === 1) node.append(body(row));
+  node.open = true;
+  const mark = node.querySelector("mark");
+  if (mark) mark.parentNode.scrollTop = mark.offsetTop - 30;
+  node.firstChild.focus({ preventScroll: true });
+  const { top, bottom } = node.getBoundingClientRect();
+  if (top < 0 || bottom > innerHeight) node.scrollIntoView({ block });
+}
+
+const across = (at) => (100 * (at - state.from + 0.5)) / (state.to - state.from + 1);
+const LANES = { sent: 72, held: 87, other: 102 };
+
+function drawChart() {
+  const own = turns
+    .map((turn, at) => [at, turn.subagent ? null : turn.position])
+    .filter(([at, position]) => position !== null && at >= state.from && at <= state.to);
+  const most = own.reduce((high, [, position]) => Math.max(high, position), 0);
+  const curve = own.map(([at, position]) => `L${across(at)} ${100 - (100 * position) / (most || 1)}`);
+  const marks = listed.map((row) => {
+    const box = { x: `${across(row.at)}%`, y: LANES[row.kind], width: 4, height: 12 };
+    const hint = `Turn ${row.turn.number ?? ""}: ${row.verb} ${row.way ?? ""}\n${row.turn.excerpt ?? ""}`;
+    const kind = `mark ${row.kind} ${row.change ?? ""}`;
+    return shape("rect", { ...box, class: kind, "data-row": row.id }, shape("title", {}, hint));
+  });
+  const edge = (at, x, anchor) =>
+    turns[at]?.number && shape("text", { x, y: 128, "text-anchor": anchor }, `turn ${turns[at].number}`);
+  fill($("chart"), [
+    own.length && shape("svg", { y: 14, height: 54, viewBox: "0 0 100 100", preserveAspectRatio: "none" },
+      shape("path", { class: "context", d: `M${across(own[0][0])} 100${curve.join("")}V100Z` })),
+    shape("text", { y: 10 }, most ? `up to ${figure(most)}` : "not known"),
+    edge(state.from, 0, "start"), edge(state.to, "100%", "end"),
+    ...marks,
+    shape("rect", { id: "cursor", y: 14, height: 102 }), shape("rect", { id: "brush", y: 14, height: 102 }),
+  ]);
+  drawCursor();
+}
+
+function drawCursor() {
+  const row = rows[state.row];
+  filled($("cursor"), { x: `${row ? across(row.at) : 0}%`, width: row ? 1 : 0 }, []);
+}
+
+function change(chosen) {
+  Object.assign(state, chosen);
+  const words = state.filter.toLowerCase().split(/\s+/).filter(Boolean);
+  const has = (row, word) => {
+    const { turn } = row;
+    const said = [row.verb, row.change, row.way, row.why, turn.subagent, turn.label, turn.text, texts[row.text]];
+    return (row.said ??= said.join(" ").toLowerCase()).includes(word);
+  };
+  const found = rows.filter((row) => row.at >= state.from && row.at <= state.to &&
+    (!state.way || row.way === state.way) && words.every((word) => has(row, word)));
+  listed = found.filter(VIEWS[state.view][1]);
+  for (const choice of $("views").children) {
+    const [label, test] = VIEWS[choice.name];
+    choice.textContent = `${label} ${figure(found.filter(test).length)}`;
+    choice.setAttribute("aria-pressed", choice.name === state.view);
   }
-  element(byId("legend"), "span", {}, "Click a turn; drag to zoom.");
+  for (const choice of $("ways").children) choice.setAttribute("aria-pressed", choice.name === state.way);
+  const isZoomed = state.from > 0 || state.to < WHOLE.to;
+  const tokens = listed.reduce((sum, row) => sum + (row.tokens ?? 0), 0);
+  $("count").textContent = [
+    listed.length ? some(listed.length, "row") : "No rows",
+    state.way && `only ${state.way}`,
+    isZoomed && `only ${some(state.to - state.from + 1, "turn")} of ${figure(turns.length)}`,
+    tokens && `about ${some(tokens, "token")}`,
+  ].filter(Boolean).join(", ") + (listed.length ? ". Open one, or press n for the next fire." : ".");
+  $("clear").hidden = !(words.length || state.way || isZoomed);
+  if ($("filter").value !== state.filter) $("filter").value = state.filter;
+  const hadFocus = $("list").contains(document.activeElement);
+  fill($("list"), listed.map(nodeOf));
+  drawChart();
+  if (!listed.includes(rows[state.row])) expand(undefined);
+  else if (hadFocus) expand(rows[state.row]);
+  remember();
 }
 
-describe();
-[byId("context"), byId("ways")].forEach(listen);
-byId("overview").onpointerdown = byId("overview").onpointermove = (event) => {
-  const span = view[1] - view[0];
-  if (event.buttons) show(toX(pointer(event, byId("overview"))[0], [0, length]) - span / 2, span);
+function step(by, test = () => true) {
+  const ahead = (by > 0 ? listed : [...listed].reverse()).filter(test);
+  const next = ahead.find((row) => state.row < 0 || (row.id - state.row) * by > 0);
+  if (next) expand(next);
+}
+
+function zoom(factor, about = rows[state.row]?.at ?? (state.from + state.to) / 2) {
+  const from = Math.max(Math.floor(about - (about - state.from + 0.5) * factor + 0.5), 0);
+  const to = Math.min(Math.ceil(about + (state.to - about + 0.5) * factor - 0.5), WHOLE.to);
+  change({ from, to });
+}
+
+function turnAt(event) {
+  const { left, width } = $("chart").getBoundingClientRect();
+  const at = state.from + Math.floor(((event.clientX - left) / width) * (state.to - state.from + 1));
+  return Math.min(Math.max(at, state.from), state.to);
+}
+
+$("chart").onpointerdown = (down) => {
+  const { left } = $("chart").getBoundingClientRect();
+  const brush = (x, width) => filled($("brush"), { x: x - left, width }, []);
+  onpointermove = (now) => brush(Math.min(now.clientX, down.clientX), Math.abs(now.clientX - down.clientX));
+  onpointerup = onpointercancel = (up) => {
+    onpointermove = onpointerup = onpointercancel = null;
+    brush(left, 0);
+    if (up.type === "pointercancel") return;
+    const [from, to] = [turnAt(down), turnAt(up)].sort((a, b) => a - b);
+    if (Math.abs(up.clientX - down.clientX) > 5) change({ from, to });
+    else if (down.target.dataset.row) expand(rows[down.target.dataset.row]);
+  };
 };
-byId("filter").oninput = byId("order").onchange = window.onresize = draw;
-byId("zoom-in").onclick = () => zoom(0.5);
-byId("zoom-out").onclick = () => zoom(2);
-byId("zoom-all").onclick = () => show(0, length);
-document.onkeydown = (event) => {
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  if (step && !event.target.matches("input, select")) select(turns[turns.indexOf(selected) + step]);
+$("chart").onwheel = (event) => {
+  if (!event.ctrlKey) return;
+  event.preventDefault();
+  zoom(event.deltaY > 0 ? 1.25 : 0.8, turnAt(event));
 };
-draw();
-select(turns.findLast((turn) => turn.lines?.some((line) => isShowing(kindOf(line.verb)))) || turns.at(-1));
+$("zoom-in").onclick = () => zoom(0.5);
+$("zoom-out").onclick = () => zoom(2);
+$("filter").oninput = () => change({ filter: $("filter").value });
+$("clear").onclick = () => { change(WHOLE); $("filter").focus(); };
+
+const KEYS = {
+  n: () => step(1, (row) => row.sent),
+  p: () => step(-1, (row) => row.sent),
+  ArrowRight: () => step(1),
+  ArrowLeft: () => step(-1),
+  "/": () => $("filter").focus(),
+  "+": () => zoom(0.5),
+  "-": () => zoom(2),
+  Escape: () => change(WHOLE),
+};
+const WHILE_TYPING = { Enter: () => listed.length && expand(listed[0]), Escape: KEYS.Escape };
+addEventListener("keydown", (event) => {
+  const action = (event.target === $("filter") ? WHILE_TYPING : KEYS)[event.key];
+  if (!action || event.ctrlKey || event.metaKey || event.altKey) return;
+  event.preventDefault();
+  action();
+});
+
+drawHeader();
+change({});
+expand(rows[state.row]);
