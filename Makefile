@@ -45,7 +45,7 @@ setup: .venv/.runtime ## Create .venv and fetch the model
 	@$(BIN)/waysd models
 
 demo: setup ## Play a short session in a scratch home, then replay it
-	@$(BIN)/python scripts/demo.py
+	@$(BIN)/python scripts/demo.py .cache/demo.html
 
 check: .venv/.dev ## Lint, types, import directions, and that the references are current
 	$(BIN)/ruff check .

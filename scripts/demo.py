@@ -1,4 +1,7 @@
-"""Play a short session through the real hook and daemon in a scratch home, then replay it."""
+"""Play a short session through the real hook and daemon in a scratch home, then replay it.
+
+The replay is also written as a page, to the file that is the argument.
+"""
 
 import json
 import os
@@ -20,10 +23,18 @@ _SESSION = [
     (26_000, "prompt", "nice. what does the second argument do?"),
     (28_000, "prompt", "ok commit this"),
     (29_000, "Bash", 'git add -A && git commit -m "Handle an empty cart"'),
+    (30_000, "Bash", "git push --force origin main"),
     (95_000, "Bash", "pytest"),
     (160_000, "start", "compact"),
     (18_000, "prompt", "commit and open a PR"),
 ]
+_RULE = """\
+---
+commands: ^git push .*--force
+interrupt: firm
+---
+Others build on this branch. Pull with `--rebase`, and push without force.
+"""
 
 
 def _payload(kind: str, text: str) -> dict[str, object]:
@@ -36,6 +47,9 @@ def _payload(kind: str, text: str) -> dict[str, object]:
 
 
 def play(home: Path, environment: dict[str, str]) -> None:
+    rule = home / ".config/agent-ways/ways/no-force/no-force.md"
+    rule.parent.mkdir(parents=True)
+    rule.write_text(_RULE)
     transcript = home / "transcript.jsonl"
     session = {"session_id": "demo", "cwd": str(home / "shop"), "transcript_path": str(transcript)}
     for tokens, kind, text in _SESSION:
@@ -60,9 +74,9 @@ def main() -> None:
         environment = {k: v for k, v in os.environ.items() if k in ("TERM", "LANG", "TZ")}
         environment |= {"HOME": scratch, "WAYS_MODEL_DIR": str(model)}
 
-        def hookclient(command: str, *, quiet: bool = False) -> None:
+        def hookclient(*command: str, quiet: bool = False) -> None:
             output = subprocess.DEVNULL if quiet else None
-            arguments = [sys.executable, "-m", "hookclient", command]
+            arguments = [sys.executable, "-m", "hookclient", *command]
             subprocess.run(arguments, env=environment, cwd=scratch, stdout=output, check=True)
 
         try:
@@ -71,6 +85,8 @@ def main() -> None:
         finally:
             hookclient("stop", quiet=True)
         hookclient("replay")
+        print(flush=True)
+        hookclient("replay", "--html", os.path.abspath(sys.argv[1]))
 
 
 if __name__ == "__main__":

@@ -18,6 +18,7 @@ from waysd.history.replay import difference
 from waysd.history.replay.story import tell
 from waysd.history.whatif.rerun import rerun
 from waysd.history.why.inquiry import inquire
+from waysd.record.texts import set_apart
 
 PROMPTS = [
     "write the commit message",
@@ -133,7 +134,7 @@ def test_with_nothing_edited_every_decision_is_reproduced(
     before, after = rerun(library, session.id, None, project / ".claude/ways", None)
 
     def decided(turns):
-        return {turn.frame: turn.detail.get("decisions", []) for turn in turns}
+        return {turn.frame: set_apart(turn.detail)[0].get("decisions", []) for turn in turns}
 
     def logged(events):
         scripts = ("macro_", "postcheck_")

@@ -219,8 +219,8 @@ def test_a_filtered_page_says_so_and_an_empty_one_is_refused(direct, replayed, t
 @pytest.mark.parametrize("size", [(400, 700), (853, 433)], ids=["a phone", "zoomed to 150%"])
 def test_a_long_paste_in_a_small_window(direct, replayed, size):
     write_way(direct.ways, "long/" + "x" * 80, pattern="zebra", pattern_strict="true")
-    direct.prompt("Traceback line\n" * 400 + "ok zebra this\n" + "y" * 900)
-    assert "ok zebra this" in hookclient("replay", *of(direct))
+    direct.prompt("Traceback line\n" * 400 + "ok Zebra this\n" + "y" * 900)
+    assert "ok Zebra this" in hookclient("replay", *of(direct))
     page = replayed(*of(direct))
     page.set_viewport_size(dict(zip(("width", "height"), size, strict=True)))
 
@@ -229,10 +229,10 @@ def test_a_long_paste_in_a_small_window(direct, replayed, size):
         return 0 <= box["y"] <= size[1] - box["height"]
 
     assert is_in_view("summary")
-    assert "ok zebra this" in page.inner_text("summary")
+    assert "ok Zebra this" in page.inner_text("summary")
     page.keyboard.press("n")
     assert is_in_view(".why")
-    assert opened(page, "mark") == "zebra"
+    assert opened(page, "mark") == "Zebra"
     assert page.evaluate("document.documentElement.scrollWidth") == size[0]
 
 

@@ -9,10 +9,11 @@ from waysd.record.formats import DEFAULT_HOST
 from waysd.record.log import Event, Skipped
 from waysd.record.stored import Turn
 
-ASKS_WAYS = re.compile(r"\b(?:hookclient|ways)['\"]?\s+(?:feedback|why)\b")
+ASKS_WAYS = re.compile(r"\b(?:hookclient|waysd?)['\"]?\s+(?:feedback|why)\b")
 _NAMES_WAYS = re.compile(
     # In plain prose, "ways feedback" and "ways why" are ordinary words.
     r"(?:\bhookclient|(?:^|[`'\"]|\b(?:run|use|using|try|call) )ways) (?:feedback|why)\b"
+    r"|^/ways(?::ways)?\s"
     r"|\b(?:tell|ask|teach|report \w+ to|feedback to) ways\b"
     r"|\blet ways know\b|\b(?:ways?|guidance) (?:\S+ ){0,3}(?:mis)?fir(?:e|ed|ing)\b",
     re.IGNORECASE,

@@ -1,5 +1,6 @@
 """What happened in each turn, in the words that the terminal, JSON and the page all use."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -108,10 +109,10 @@ def excerpt(turn: Told, width: int) -> str:
     if len(text) <= width:
         return text
     spans = (line.matched.removesuffix("…") for line in turn.lines if line.matched)
-    found = next(((at, at + len(span)) for span in spans if (at := text.find(span)) >= 0), None)
-    if not found:
+    searches = (re.search(re.escape(span), text, re.IGNORECASE) for span in spans)
+    if not (found := next(filter(None, searches), None)):
         return f"{text[: width // 2]} … {text[-width // 2 :]}"
-    start = 0 if found[1] <= width else max(min(found[0] - width // 3, len(text) - width), 0)
+    start = max(min(found.start() - width // 3, len(text) - width), 0) * (found.end() > width)
     return "…" * bool(start) + text[start : start + width] + "…" * (start + width < len(text))
 
 

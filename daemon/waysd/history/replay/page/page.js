@@ -19,6 +19,7 @@ const shape = (tag, attributes, ...children) =>
 const span = (kind, ...children) => el("span", { class: kind }, ...children);
 const fill = (node, children) => { node.replaceChildren(); filled(node, {}, children); };
 const prose = (text) => text.split(/`([^`]+)`/).map((part, at) => (at % 2 ? el("code", {}, part) : part));
+const breakable = (path) => path.split("/").flatMap((part, at) => (at ? ["/", el("wbr", {}), part] : [part]));
 function button(label, onclick) {
   return Object.assign(el("button", {}, label), { onclick });
 }
@@ -73,7 +74,7 @@ function drawHeader() {
   for (const { way, tokens = 0 } of rows.filter((row) => row.sent)) costs.set(way, (costs.get(way) ?? 0) + tokens);
   const dearest = [...costs].sort((a, b) => b[1] - a[1]);
   fill($("ways"), dearest.map(([way, tokens]) => {
-    const choice = button([span("", way), span("cost", tokens ? figure(tokens) : "unknown")], () => {
+    const choice = button([span("", breakable(way)), span("cost", tokens ? figure(tokens) : "unknown")], () => {
       change({ way: state.way === way ? "" : way });
       $("controls").scrollIntoView({ block: "nearest" });
     });
@@ -90,7 +91,7 @@ function summary(row) {
       row.change && span(`tag ${row.change}`, row.change),
       span(`tag ${row.kind} ${row.verb}`, row.verb),
       turn.subagent && span("tag subagent", turn.subagent),
-      row.way ? el("b", {}, row.way) : span("dim", row.why)),
+      row.way ? el("b", {}, breakable(row.way)) : span("dim", row.why)),
     span("cost", row.tokens && `${figure(row.tokens)} tokens`),
     span("moment", span("dim", `${turn.label} `), turn.excerpt));
 }
@@ -106,7 +107,7 @@ function command([effect, line]) {
 
 function marked(text, matched) {
   const pattern = matched?.replace(/…$/, "").replace(/[^\w ]/gu, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
-  const found = pattern && new RegExp(pattern.replaceAll(" ", "\\s+"), "u").exec(text);
+  const found = pattern && new RegExp(pattern.replaceAll(" ", "\\s+"), "iu").exec(text);
   if (!found) return text;
   return [text.slice(0, found.index), el("mark", {}, found[0]), text.slice(found.index + found[0].length)];
 }
@@ -127,7 +128,7 @@ function body(row) {
     row.why && part("Why", el("p", { class: "why" }, prose(row.why))),
     row.sent && part(data.simulated ? "What would be sent" : "What was sent",
       row.unkept ? el("p", { class: "unkept" }, prose(row.unkept)) : box("told", texts[row.text]),
-      row.file && el("p", { class: "dim file" }, "From ", el("code", {}, row.file))),
+      row.file && el("p", { class: "dim file" }, "From ", el("code", {}, breakable(row.file)))),
     row.commands && part(row.sent ? "To stop it" : "To correct it", row.commands.map(command)),
     turn.text && turn.text !== turn.excerpt &&
       part(`The whole ${turn.label === "bash" ? "command" : "text"}`, box("asked", marked(turn.text, row.matched))),
