@@ -6,11 +6,11 @@ import threading
 import time
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 
 from hookclient import paths
 from waysd.base.errors import Problem, UserError
-from waysd.base.project import Project
+from waysd.base.project import Project, identity
 from waysd.base.reading import FileWatch
 from waysd.corpus import claude_md, roots
 from waysd.corpus.reader import RootReader, within_project_limits
@@ -55,6 +55,7 @@ class Library:
         self._scans: Recent[tuple[Root, bool], RootReader] = Recent(16 * _WARM_PROJECTS)
         self._trust: Recent[tuple[str, str], tuple[FileWatch, bool]] = Recent(4 * _WARM_PROJECTS)
         self._workspaces: Recent[Place, Workspace] = Recent(_WARM_PROJECTS)
+        self._roots_for = lru_cache(_WARM_PROJECTS)(roots.roots_for)
         self._switches: tuple[FileWatch, Switches] | None = None
         self.switches_problem: Problem | None = None
         self._unread_switches: tuple[Layer, ...] = ()  # they may hold a pause
@@ -148,13 +149,14 @@ class Library:
             known = None
         settings = known.settings if known else combined()
         shared, unread = layers.shared_roots(in_force)
-        in_order = roots.roots_for(
+        listed = variant.ways_roots
+        in_order = self._roots_for(
             place.resolved,
             claude_dir,
             bundled=settings.bundled or (settings.users_own.bundled and bool(settings.interrupt)),
-            imports=settings.imports,
-            listed=variant.ways_roots,
-            shared=shared,
+            imports=frozenset(settings.imports),
+            listed=paths.variable("WAYS_ROOTS") if listed is None else listed,
+            shared=tuple(shared),
         )
         varied = in_order if variant == IN_FORCE else _varied(in_order, variant)
         scans = within_project_limits(varied, lambda root: self._scan(root, trusted))
@@ -265,7 +267,7 @@ def _places(cwd: str, frame: Frame | None) -> list[str]:
     if frame:
         words = re.findall(r"[\w./@-]{1,512}", frame.command[:2048])
         named += [frame.path, *[os.path.join(cwd, word) for word in words if "/" in word][:8]]
-    return [os.path.realpath(it) for it in named if it.startswith("/") and "\0" not in it]
+    return [identity(it) for it in named if it.startswith("/") and "\0" not in it]
 
 
 def _corpus(scans: Sequence[Scan], settings: Settings, *, trusted: Collection[str]) -> Corpus:

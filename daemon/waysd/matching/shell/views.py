@@ -53,7 +53,8 @@ class Views:
             whole = _spell(command.assignments + _without_text(command.words), routed)
             anywhere[whole] = None
             for words in unwrapped(command.words) if command.words else ():
-                for form in (words, plain_form(words)):
+                plain = plain_form(words)
+                for form in [words] if plain == words else [words, plain]:
                     from_program[_spell(_with_quoted_arguments(form), routed)] = None
                     anywhere[_spell(_without_text(form), routed)] = None
                     unquoted[_spell(_without_text(_unquoted(form)), routed)] = None
