@@ -48,9 +48,10 @@ def serve(*, stay: bool, take_over: bool = True) -> bool:
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.disable()  # until it serves: nearly all that is made before then is kept
         from waysd.server import memory
-        from waysd.workspace.library import Library
 
         memory.use_one_heap()
+        from waysd.workspace.library import Library
+
         library = Library()  # its thread loads the model while the web server is imported
         from waysd.server.runner import run
 

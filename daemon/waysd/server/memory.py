@@ -1,6 +1,7 @@
 """Has glibc return freed memory. Left alone, it keeps all that loading and indexing ever took."""
 
 import ctypes
+import os
 import platform
 
 _M_ARENA_MAX = -8
@@ -8,7 +9,11 @@ _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def use_one_heap() -> None:
-    """Before any thread starts. Each would get a heap of its own, whose end is never trimmed."""
+    """Before any thread starts, and before numpy is imported.
+
+    Each thread would get a heap whose end is never trimmed, and huge pages would fill in the gaps.
+    """
+    os.environ["NUMPY_MADVISE_HUGEPAGE"] = "0"
     if _GLIBC:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
 

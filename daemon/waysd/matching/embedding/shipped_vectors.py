@@ -40,4 +40,5 @@ def read(path: Path, wanted: Mapping[bytes, str]) -> dict[str, Vectors]:
         found /= np.linalg.norm(found, axis=1, keepdims=True)
     except Exception as error:  # zipfile and numpy each have errors of their own
         raise ValueError(f"{path} cannot be used ({error})") from error
-    return dict(zip(rows, found, strict=True))
+    # Copies, or the few that an index keeps would hold all the others in memory.
+    return dict(zip(rows, map(np.copy, found), strict=True))
