@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
+from waysd.base import blas
 from waysd.base.errors import UserError
 from waysd.base.redaction import redact
 from waysd.base.tables import Column, print_table
@@ -43,6 +44,7 @@ def learn(
     as_json: JsonOption = False,
 ) -> None:
     """Show what has been learnt from labels, or learn from a file. Exits 1 if that is refused."""
+    blas.use_one_thread()
     if context.invoked_subcommand:
         if file or project or as_json:
             raise typer.BadParameter(f"put the options after `{context.invoked_subcommand}`")

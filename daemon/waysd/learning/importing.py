@@ -64,13 +64,15 @@ def keep(rows: Sequence[Labelled], file: str, workspace: Workspace, labels: Labe
         root: labels.name_roster(way for way in roots if roots[way] == root)
         for root in sorted(set(roots.values()))
     }
-    earlier = defaultdict(set)
-    for label in labels.read(Labeller.FILE):
-        if roots.get(label.way) == label.root:
-            earlier[label.prompt].add(label.way)
+    earlier: defaultdict[str, set[str]] = defaultdict(set)
+    for prompt, way, root in labels.pairs(Labeller.FILE):
+        known = earlier[prompt]
+        if roots.get(way) == root:
+            known.add(way)
     alike = defaultdict(list)
     for row in rows:
-        alike[clean(row.prompt)].append(row)
+        # A file is often read again with a few rows more. What is stored was redacted then.
+        alike[row.prompt if row.prompt in earlier else clean(row.prompt)].append(row)
 
     def said(prompt: str) -> Iterator[tuple[str, str, Need]]:
         needs = dict.fromkeys(earlier[prompt], Need.NO) | _agreed(alike[prompt])

@@ -16,7 +16,7 @@ from waysd.record.labels import Labeller, Need
 Rows = NDArray[np.intp]
 
 _PENALTY = 3.0
-_SMALL_MATRIX = 128
+_SMALL_MATRIX, _STRIPE = 64, 256
 _OK_TARGET = 0.5
 # What a head that is sure of a correction is worth. A file's whole rows need no such help.
 _PULL_LOGITS = {Labeller.USER: 8.0, Labeller.JUDGE: 6.0}
@@ -53,30 +53,43 @@ class Ridge:
         For any columns that `targets` has beyond theirs, the fixed rows' targets are 0.
         """
         inputs, unlabelled = self._inputs, self._inputs[~labelled]
-        inverse = _inverse(self._gram - unlabelled.T @ unlabelled)
+        root = _inverse_root(self._gram - unlabelled.T @ unlabelled)
         moments = inputs.T @ (targets * labelled[:, None])
         moments[:, : self._moments.shape[1]] += self._moments
         weights = np.zeros((self._width, targets.shape[1]), np.float32)
-        weights[self._used] = inverse @ moments
+        weights[self._used] = root @ (root.T @ moments)
         predicted = inputs @ weights[self._used]
         for rows in self._folds:  # taking rows out has a closed form
-            seen, own = labelled[rows], inputs[rows]
-            leverage = own @ (own[seen] @ inverse).T
-            kept = _inverse(np.eye(seen.sum(), dtype=np.float32) - leverage[seen])
-            predicted[rows] -= leverage @ (kept @ (targets[rows] - predicted[rows])[seen])
+            if not (seen := labelled[rows]).any():
+                continue
+            own = _times_triangle(inputs[rows], root)
+            leverage = (own @ own.T)[:, seen]
+            kept = _inverse_root(np.eye(seen.sum(), dtype=np.float32) - leverage[seen])
+            errors = (targets[rows] - predicted[rows])[seen]
+            predicted[rows] -= leverage @ (kept @ (kept.T @ errors))
         return weights, predicted
 
 
-def _inverse(matrix: Vectors) -> Vectors:
-    """Of a positive definite matrix, by halves. NumPy's own works in double, and is far slower."""
+def _inverse_root(matrix: Vectors) -> Vectors:
+    """The upper triangle R for which R @ R.T is the inverse of a positive definite matrix.
+
+    By halves, as NumPy's own routines work in double, and are far slower. The inverse itself,
+    taken by halves in single precision, is far off once there are thousands of prompts.
+    """
     if len(matrix) <= _SMALL_MATRIX:
-        return np.asarray(np.linalg.inv(matrix), np.float32)
-    half = len(matrix) // 2
-    first, across = _inverse(matrix[:half, :half]), matrix[:half, half:]
-    solved = first @ across
-    second = _inverse(matrix[half:, half:] - across.T @ solved)
-    corner = -solved @ second
-    return np.block([[first - corner @ solved.T, corner], [corner.T, second]])
+        return np.asarray(np.linalg.inv(np.linalg.cholesky(matrix)).T, np.float32)
+    half, root = len(matrix) // 2, np.zeros_like(matrix)
+    root[:half, :half] = first = _inverse_root(matrix[:half, :half])
+    across = first.T @ matrix[:half, half:]
+    root[half:, half:] = second = _inverse_root(matrix[half:, half:] - across.T @ across)
+    root[:half, half:] = -(first @ across) @ second
+    return root
+
+
+def _times_triangle(rows: Vectors, upper: Vectors) -> Vectors:
+    """In stripes, which pass over most of the zeros."""
+    ends = range(_STRIPE, len(upper) + _STRIPE, _STRIPE)
+    return np.hstack([rows[:, :end] @ upper[:end, end - _STRIPE : end] for end in ends])
 
 
 @dataclass(frozen=True)

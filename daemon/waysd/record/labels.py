@@ -138,6 +138,12 @@ class Labels:
         with self._store.transaction() as db:
             return read_labels(db, source)
 
+    def pairs(self, source: Labeller) -> list[tuple[str, str, str]]:
+        """Of each label, only its prompt, way and root."""
+        rows = self._store.execute("SELECT prompt, way, root FROM labels WHERE source = ?", source)
+        home = cache(_home_of)
+        return [(prompt, way, home(root)) for prompt, way, root in rows]
+
     def name_roster(self, ways: Iterable[str]) -> str:
         """A `way` that stands for all of these, less those that the prompt's other labels name.
 
@@ -193,12 +199,16 @@ def read_labels(db: sqlite3.Connection, source: Labeller | None = None) -> list[
         f" ts, id, aside FROM labels {'WHERE source = ?' if source else ''} ORDER BY id",
         [source] if source else [],
     )
-    # One that was stored under a worktree's root is its main checkout's.
-    home = cache(lambda root: in_main_checkout(root) if root.startswith("/") else root)
+    home, needs, sources = cache(_home_of), cache(Need), cache(Labeller)
     return [
-        Label(prompt, way, home(root), Need(need), Labeller(said_by), *rest)
+        Label(prompt, way, home(root), needs(need), sources(said_by), *rest)
         for need, said_by, prompt, way, root, *rest in rows
     ]
+
+
+def _home_of(root: str) -> str:
+    """A label that was stored under a worktree's root is its main checkout's."""
+    return in_main_checkout(root) if root.startswith("/") else root
 
 
 def by_authority(labels: Iterable[Label]) -> list[Label]:

@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
 
 from waysd.record import log
-from waysd.record.log import Skipped
+from waysd.record.log import KNOWN_EVENTS, Skipped
 
 # Small enough to stay in the processor's cache, and for one bad line to slow few others.
-_BATCH_BYTES = 128 * 1024
+_BATCH_BYTES = 32 * 1024
+_FORESIGHT_BYTES = 1024 * 1024
 
 
 class LogLine(msgspec.Struct, gc=False):
@@ -42,16 +44,18 @@ _DECODER = msgspec.json.Decoder(LogLine)
 _UNUSUAL = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
-def batches(skipped: Skipped) -> Iterator[list[LogLine]]:
-    """Oldest first."""
-    for block in _read_ahead(b for path in log.files() for b in log.blocks(path, skipped)):
+def batches(skipped: Skipped, watched: bytes) -> Iterator[tuple[list[LogLine], bool]]:
+    """Oldest first. Each comes with whether `watched` may stand in it or in the next megabyte."""
+    blocks = _read_ahead(b for path in log.files() for b in log.blocks(path, skipped))
+    marked = ((block, len(block) < _FORESIGHT_BYTES or watched in block) for block in blocks)
+    for (block, is_here), (_, is_next) in pairwise(chain(marked, [(b"", False)])):
         end = 0
         while (start := end) < len(block):
             end = block.find(b"\n", start + _BATCH_BYTES) + 1 or len(block)
-            lines = _decoded(block[start:end], skipped)
-            known = [line for line in lines if line.event in log.KNOWN_EVENTS]
+            lines = _decoded(memoryview(block)[start:end], skipped)
+            known = [line for line in lines if line.event in KNOWN_EVENTS]
             skipped.unknown_events += len(lines) - len(known)
-            yield known
+            yield known, is_here or is_next
 
 
 def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
@@ -63,11 +67,11 @@ def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:
             yield block
 
 
-def _decoded(text: bytes, skipped: Skipped) -> list[LogLine]:
+def _decoded(text: memoryview, skipped: Skipped) -> list[LogLine]:
     try:
         return _DECODER.decode_lines(text)
     except _UNUSUAL:
-        lines = [_one(line) for line in text.split(b"\n") if line.strip()]
+        lines = [_one(line) for line in bytes(text).split(b"\n") if line.strip()]
         whole = [line for line in lines if line is not None]
         skipped.torn_lines += len(lines) - len(whole)
         return whole

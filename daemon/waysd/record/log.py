@@ -81,8 +81,10 @@ def blocks(path: Path, skipped: Skipped) -> Iterator[bytes]:
                     yield block if block.endswith(b"\n") else block + b"\n"
                 return
             for piece in _inflated(file.read()):
-                whole, newline, rest = (rest + piece).rpartition(b"\n")
-                yield whole + newline
+                if end := piece.rfind(b"\n") + 1:
+                    yield rest + memoryview(piece)[:end]  # one copy
+                    rest = b""
+                rest += piece[end:]
     except FileNotFoundError:
         return
     except (OSError, EOFError, zlib.error):

@@ -56,17 +56,26 @@ class Selection:
         """
         covers, since = cache(self.covers), self.since
         waiting: list[LogLine] = []
-        for batch in lines.batches(self.skipped):
-            batch = [line for line in batch if not line.session.startswith(TRIAL_PREFIX)]
-            if since or self.project:
-                batch = [line for line in batch if line.ts >= since and covers(line.project)]
-            waiting += batch
-            for line in [line for line in batch if line.discarded is not None]:
-                line.event = DISCARDED
-            if notices := [line for line in batch if line.reason == "deadline"]:
+        session, project, is_wanted = None, None, False
+        for batch, may_be_late in lines.batches(self.skipped, b'"deadline"'):
+            notices = []
+            for line in batch:
+                # Lines come in runs, and comparing a string costs less than hashing it.
+                if line.session != session or line.project != project:
+                    session, project = line.session, line.project
+                    is_wanted = not session.startswith(TRIAL_PREFIX) and covers(project)
+                if is_wanted and line.ts >= since:
+                    waiting.append(line)
+                    if line.discarded is not None:
+                        line.event = DISCARDED
+                    if line.reason == "deadline":
+                        notices.append(line)
+            if notices:
                 _take_back(notices, waiting)
-            yield waiting[:-_HINDSIGHT]
-            waiting = waiting[-_HINDSIGHT:]
+            # Lines that are held leave the processor's cache, and then cost twice as much.
+            settled = max(len(waiting) - _HINDSIGHT * may_be_late, 0)
+            yield waiting[:settled]
+            del waiting[:settled]
         yield waiting
 
 

@@ -3,7 +3,6 @@
 import itertools
 from collections import Counter, defaultdict
 from functools import cache
-from operator import attrgetter
 from typing import Any
 
 from waysd.history.reports.histories import Histories, ranked
@@ -16,10 +15,12 @@ Json = dict[str, Any]
 
 SIZES = ("1", "2", "3", "4+")
 _OPEN_INVOCATIONS, _OPEN_KINDS = 4_000, 100_000
+# A line is counted by as many of these, from the first, as can matter for its event.
 _TELLING = (
-    *("event", "way", "check", "trigger", "scope", "model"),
-    *("tokens", "reason", "verdict", "distance", "anchored"),
+    *("event", "way", "check", "reason", "verdict"),
+    *("tokens", "trigger", "scope", "model", "distance", "anchored"),
 )
+_SHOWINGS = frozenset(("way_fired", "way_redisclosed", "check_fired"))
 _LEADERS = 10
 
 
@@ -78,16 +79,31 @@ class _Counts:
 
     def add(self, batch: list[LogLine]) -> None:
         """Most lines differ only in when and where, so they are counted first and read once."""
-        self._alike.update(map(attrgetter(*_TELLING), batch))
-        self.sessions.update(map(attrgetter("session"), batch))
-        self.invocations.add([line for line in batch if line.event == "way_fired" and line.way])
-        self.discarded.update(_filter(line.discarded) for line in batch if line.event == DISCARDED)
+        kinds: list[tuple[str, ...]] = []
+        calls, session = [], ""
+        for it in batch:
+            if it.session != session:
+                self.sessions.add(session := it.session)
+            if (event := it.event) in _SHOWINGS:
+                kinds.append((
+                    event, it.way, it.check, "", "",
+                    it.tokens, it.trigger, it.scope, it.model, it.distance, it.anchored,
+                ))  # fmt: skip
+                if event == "way_fired" and it.way:
+                    # agent-ways logs no frame, only the second.
+                    calls.append((_channel(it.trigger), session, it.agent_id, it.frame or it.ts))
+            else:
+                kinds.append((event, it.way, it.check, it.reason, it.verdict))
+                if event == DISCARDED:
+                    self.discarded[_filter(it.discarded)] += 1
+        self._alike.update(kinds)
+        self.invocations.add(calls)
         if len(self._alike) > _OPEN_KINDS:
             self.fold()
 
     def fold(self) -> None:
         for values, times in self._alike.items():
-            self._read(LogLine("", **dict(zip(_TELLING, values, strict=True))), times)
+            self._read(LogLine("", **dict(zip(_TELLING, values, strict=False))), times)
         self._alike.clear()
 
     def _read(self, line: LogLine, times: int) -> None:
@@ -111,11 +127,9 @@ class _Invocations:
         self._open: Counter[tuple[str, ...]] = Counter()
         self._sizes: defaultdict[str, Counter[int]] = defaultdict(Counter)
 
-    def add(self, fires: list[LogLine]) -> None:
-        # agent-ways logs no frame, only the second.
-        self._open.update(
-            [(_channel(f.trigger), f.session, f.agent_id, f.frame or f.ts) for f in fires]
-        )
+    def add(self, calls: list[tuple[str, str, str, str]]) -> None:
+        """For each fire, its channel, session, agent and frame."""
+        self._open.update(calls)
         if len(self._open) > _OPEN_INVOCATIONS:
             self.close(keep=_OPEN_INVOCATIONS // 4)
 
