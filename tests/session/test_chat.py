@@ -47,9 +47,9 @@ def test_feedback_lands_on_the_turn_that_fired_in_this_session(direct, session):
     assert "MIGRATION" in session.prompt("add a migration")
 
     listing = typed(direct.stored(), "/ways")
-    spent = sum(int(event["tokens"]) for event in direct.events(event="way_fired"))
-    assert f"Turn 1, prompt: {ASK}\n  fired {COMMITS}" in listing
-    assert f"2 fires in this session, about {spent} tokens." in listing
+    costs = [int(event["tokens"]) for event in direct.events(event="way_fired")]
+    assert f"Turn 1, prompt: {ASK}\n  fired {COMMITS}, {costs[0]} tokens: " in listing
+    assert f"2 fires of 2 ways, about {sum(costs)} tokens." in listing
     explained = typed(direct, "/ways why")
     assert explained.startswith(f"{COMMITS} fired")
     assert f"`/ways wrong {COMMITS}" in explained

@@ -19,7 +19,7 @@ from waysd.base.wording import full_id, one_line, some
 from waysd.cli import feedback, silence, why
 from waysd.history.replay import sessions
 from waysd.history.replay.session import Session, is_remark, is_showing, without_undelivered
-from waysd.history.replay.story import SHOWINGS, tell
+from waysd.history.replay.story import SHOWINGS, Totals, tell
 from waysd.record.stored import Turn
 from waysd.workspace import switches
 
@@ -60,15 +60,13 @@ def _answer(
 
 
 def _lately(session: Session, folder: str) -> None:
-    told = [(turn, [x for x in turn.lines if x.verb in SHOWINGS]) for turn in tell(session)]
-    giving = [(turn, lines) for turn, lines in told if lines]
-    for turn, lines in giving[-_TURNS_LISTED:]:
+    story = tell(session)
+    giving = [turn for turn in story if any(line.verb in SHOWINGS for line in turn.lines)]
+    for turn in giving[-_TURNS_LISTED:]:
         say(f"Turn {turn.number}, {turn.label}: {one_line(turn.text or turn.note, 70)}")
-        for line in lines:
-            say(f"  {line.verb} {line.way}: {line.why}")
-    costs = [line.tokens or 0 for _, lines in giving for line in lines]
-    total = f"{some(len(costs), 'fire')} in this session, about {some(sum(costs), 'token')}."
-    say(total if costs else "Nothing has fired in this session.")
+        for line in (line for line in turn.lines if line.verb in SHOWINGS):
+            say(f"  {line.verb} {line.way}, {some(line.tokens or 0, 'token')}: {line.why}")
+    say(f"This session: {Totals.of(story)}." if giving else "Nothing has fired in this session.")
     now = switches.load().in_force(folder)
     if now.paused:
         say("All ways are paused. /ways resume ends that.")
@@ -82,12 +80,7 @@ def _work(session: Session) -> list[list[Turn]]:
     if not (exchanges := [each for each in session.exchanges() if each]):
         return []
     opening = session.turns[: exchanges[-1][0].number - 1]
-    return [each for each in (*exchanges, opening) if each and not _is_complaint(each)]
-
-
-def _is_complaint(exchange: list[Turn]) -> bool:
-    first_word = exchange[0].detail.get("text", "").split(maxsplit=1)[:1]
-    return is_remark(exchange) or first_word in (["/ways"], ["/ways:ways"])
+    return [each for each in (*exchanges, opening) if each and not is_remark(each)]
 
 
 def _fires(turns: list[Turn]) -> dict[str, Turn]:
