@@ -145,7 +145,7 @@ def test_a_path_with_spaces_works_and_the_project_stays_clean(home, tmp_path):
     other_release(place, "0.1.0")
     home.hookclient("install")  # an earlier checkout's hooks are replaced, not doubled
     home.run(place / "bin/python", "-m", "hookclient", "install")
-    assert home.claude_settings.read_text().count("my tools") == 4 * HANDLERS + 3  # skip.sh
+    assert home.claude_settings.read_text().count("my tools") == 4 * HANDLERS + 2  # skip.sh
     assert home.claude_settings.read_text().count("run_hook.py") == HANDLERS
 
     session = home.session()

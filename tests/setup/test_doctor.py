@@ -108,7 +108,6 @@ def test_an_install_from_before_reads_is_told_to_renew(examine):
         return f"{sys.executable} -I -S {entries.SCRIPT} --deadline {deadline} || true"
 
     old = entries.hooks_running(lambda _, deadline, skip: released(deadline))
-    del old["PreToolUse"][1]
     (fault,) = [found for found in examine({"hooks": old})[0] if found.level != "ok"]
     assert (fault.level, fault.remedy) == ("warning", "run `hookclient install`")
     assert "need renewing" in fault.message

@@ -13,7 +13,7 @@ from unittest import mock
 import httpx
 
 from tests.support.resources import CACHE, MODEL_DIR
-from waysd.hosts.claude.entries import READ, hook_command
+from waysd.hosts.claude.entries import hook_command
 from waysd.setup import control
 
 BIN = Path(sys.executable).parent
@@ -113,10 +113,10 @@ class Home:
         return httpx.Client(transport=transport, base_url="http://waysd", timeout=60)
 
     def installed_commands(self):
-        """The command that `hookclient install` wrote for each event, and for "Read"."""
+        """The command that `hookclient install` wrote for each event."""
         hooks = json.loads(self.claude_settings.read_text())["hooks"]
         return {
-            "Read" if group.get("matcher") == READ else event: group["hooks"][0]["command"]
+            event: group["hooks"][0]["command"]
             for event, groups in hooks.items()
             for group in groups
         }

@@ -66,11 +66,6 @@ class Globs:
         found = {g: re.sub(r"(?:^|/)[^/*?{(\[\\]*[*?{(\[\\].*", "", g) for g in self._wanted}
         return {glob: prefix for glob, prefix in found.items() if prefix}
 
-    @property
-    def sieves(self) -> list[str]:
-        """Shell patterns, safe to use unquoted. Whatever path matches these globs matches one."""
-        return [_sieve(glob) for glob in self._wanted + self._unparted]
-
     def _rules(self, globs: list[str], *, bare_names_anywhere: bool) -> Iterator[tuple[str, bool]]:
         """Each glob as from the top, and whether it includes."""
         for glob in globs:
@@ -244,12 +239,6 @@ def _expanded(globs: list[str]) -> Iterator[str]:
         if (room := room - max(len(choices) - 1, 1)) < 0:
             raise ValueError(f"its braces stand for more than {_MAX_EXPANSIONS:,} globs")
         pending += [glob[: found.start()] + c.strip() + glob[found.end() :] for c in choices[::-1]]
-
-
-def _sieve(glob: str) -> str:
-    """Its plain characters in order, less all that a group may hold."""
-    outside = re.sub(r"[@?*+!]?[{(\[].*[})\]]|\*\*+/?|\\.", "*", glob, flags=re.DOTALL)
-    return re.sub(r"[^A-Za-z0-9_./-]+", "*", f"*{outside}*")
 
 
 def _check_length(characters: int) -> None:

@@ -1,4 +1,4 @@
-"""Tells `hookclient/skip.sh` which events no way could use, so that they start no interpreter.
+"""Tells `hookclient/skip.sh` which ends of calls no way could use, so that they start no hook.
 
 Each folder in which sessions begin has two notes. The listing is shell code that succeeds while
 this daemon lives and the files that decide the ways are as they were. The leave, given or withheld
@@ -36,6 +36,7 @@ _MAX_LISTED = 2_000
 # File times are coarse, so an edit just after the listing could seem to come before it.
 _BACKDATED_NS = 50_000_000
 _IDLE_SECONDS = 30 * 60
+_AFTER_THE_REPLY_SECONDS = 0.05  # or listing would compete with it for the interpreter
 
 
 @dataclass
@@ -87,8 +88,10 @@ class Skips:
                     if by != agent and notes.used - since < _IDLE_SECONDS
                 }
                 _set_leave(notes, is_given=False)
-            # An event that came unasked may have found the listing out of date.
-            if not (was_awaited or notes.is_due):
+            # An end that came unasked may have found the listing out of date.
+            is_unasked = lane is Lane.POST_TOOL and not was_awaited
+            wants_listing = is_unasked or event.moment is Moment.STOP or not notes.watches
+            if wants_listing and not notes.is_due:
                 notes.is_due = True
                 self._lister.submit(self._list, notes, start, caller.claude_dir)
 
@@ -115,6 +118,7 @@ class Skips:
         self.clear()
 
     def _list(self, notes: _Notes, start: str, claude_dir: str) -> None:
+        time.sleep(_AFTER_THE_REPLY_SECONDS)
         notes.is_due, as_of = False, time.time_ns() - _BACKDATED_NS
         claude_dir = claude_dir or paths.claude_dir()
         workspace, notes.watches = self._library.watched(start, claude_dir)
@@ -145,25 +149,12 @@ def _listing(workspace: Workspace, watches: Iterable[FileWatch], claude_dir: str
     listed = [path for path in present if not path.startswith(f"{data.BUNDLED_WAYS}/")]
     if len(listed) > _MAX_LISTED:
         return "false\n"
-    project, ways = workspace.place.resolved, workspace.corpus.ways
-    sieves = sorted({sieve for way in workspace.read_ways for sieve in _sieves(ways[way])})
-    if project.packages:  # their globs start elsewhere, and their settings hold only there
-        sieves = ["*"]
-    cases = "".join(f"{sieve}) return 0 ;; " for sieve in sieves)
     return (
-        f"top={shlex.quote(project.top)} main={shlex.quote(project.main)}\n"
-        f"may_match() {{ case $1 in {cases}*) return 1 ;; esac; }}\n"
         f"kill -0 {os.getpid()} &&\n"
         f'[ "${{CLAUDE_CONFIG_DIR:-$HOME/.claude}}" = {shlex.quote(claude_dir)} ] &&\n'
         f"older {shlex.join(path for path in listed if present[path])} &&\n"
         f"absent {shlex.join(path for path in listed if not present[path])}\n"
     )
-
-
-def _sieves(way: Way) -> list[str]:
-    if way.section or (way.tool_name and way.tool_name.search(b"Read")):
-        return ["*"]
-    return way.paths.sieves if way.paths else []
 
 
 def _may_use_its_end(host: Host, event: HookEvent, workspace: Workspace, notes: _Notes) -> bool:

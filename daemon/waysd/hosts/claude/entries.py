@@ -26,27 +26,25 @@ _TOOLS = (
     "^(?:Bash|PowerShell|Monitor|Edit|MultiEdit|Write|NotebookEdit|Agent|Task|Skill|Workflow"
     "|EnterPlanMode|ExitPlanMode|WebFetch|WebSearch|mcp__.*)$"
 )
-READ = "^Read$"
-HOOKED_TOOLS = f"{_TOOLS}|{READ}"  # before their calls
-# Event, matcher, the seconds that the hook may take, and the test by which skip.sh may spare it.
+HOOKED_TOOLS = f"{_TOOLS}|^Read$"  # before their calls
+# Event, matcher, the seconds that the hook may take, and whether skip.sh may spare it.
 _HOOKS = (
-    ("SessionStart", None, 3, ""),
-    ("UserPromptSubmit", None, 3, ""),
-    ("PreToolUse", _TOOLS, 1, ""),
-    ("PreToolUse", READ, 1, "read"),
-    ("PostToolUse", _TOOLS, 1, "after"),
-    ("PostToolUseFailure", _TOOLS, 1, "after"),
-    ("InstructionsLoaded", None, 3, ""),
-    ("Stop", None, 1, ""),
+    ("SessionStart", None, 3, False),
+    ("UserPromptSubmit", None, 3, False),
+    ("PreToolUse", HOOKED_TOOLS, 1, False),
+    ("PostToolUse", _TOOLS, 1, True),
+    ("PostToolUseFailure", _TOOLS, 1, True),
+    ("InstructionsLoaded", None, 3, False),
+    ("Stop", None, 1, False),
 )
 # A host's own limit is only a backstop behind the hook's deadline.
 TIMEOUT_MARGIN = int(MAX_EXTENSION) + 2
 
 
-def hook_command(deadline: int, skip: str = "") -> str:
+def hook_command(deadline: int, skip: bool = False) -> str:
     python, folder = _program()
     # A bare `.` would make the shell exit 2 if the file has gone.
-    test = f"skip={skip}; command . {folder}/skip.sh || " if skip else ""
+    test = f"command . {folder}/skip.sh || " if skip else ""
     # Python exits 2 if the script has gone, and 2 tells Claude Code to discard the prompt.
     return f"{test}{_clients(python, folder, f'--deadline {deadline}')} || true"
 
@@ -90,8 +88,8 @@ def our_hooks() -> Json:
     return hooks_running(lambda _, deadline, skip: hook_command(deadline, skip))
 
 
-def hooks_running(command_for: Callable[[str, int, str], str]) -> Json:
-    """`command_for` takes the event, its deadline and its test for skipping."""
+def hooks_running(command_for: Callable[[str, int, bool], str]) -> Json:
+    """`command_for` takes the event, its deadline and whether it may be skipped."""
     hooks: Json = {}
     for event, matcher, deadline, skip in _HOOKS:
         command, timeout = command_for(event, deadline, skip), deadline + TIMEOUT_MARGIN

@@ -31,11 +31,11 @@ def generated_files(script: bytes, skills: dict[str, bytes]) -> dict[str, bytes]
     return {".claude-plugin/plugin.json": _json(manifest), **others}
 
 
-def _command(event: str, deadline: int, skip: str) -> str:
+def _command(event: str, deadline: int, skip: bool) -> str:
     starting = "yes" if event == "SessionStart" else "no"
     # A bare `.` makes the shell exit 2 if the file has gone, and 2 blocks the user's call.
     source = f'command . "${{CLAUDE_PLUGIN_ROOT}}/{SCRIPT}"'
-    return f"deadline={deadline} starting={starting} skip={skip}; {source} || true"
+    return f"deadline={deadline} starting={starting} skip={'yes' * skip}; {source} || true"
 
 
 def _json(content: Json) -> bytes:

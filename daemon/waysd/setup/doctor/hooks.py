@@ -40,7 +40,6 @@ class Handler:
     source: HookSource
     event: str
     command: str
-    matcher: str = ""
 
     @property
     def program(self) -> tuple[str, ...]:
@@ -51,8 +50,8 @@ class Handler:
                 words = [*shlex.split(words[2].removeprefix("exec ")), *words[3:]]
         except ValueError:
             return ()
-        if words[1:3] == ["command", "."] and words[4:5] == ["||"]:  # the test for skipping
-            words = words[5:]
+        if words[:2] == ["command", "."] and words[3:4] == ["||"]:  # the test for skipping
+            words = words[4:]
         if words[:2] == [entries.PERL, "-ft"] and "||" in words:
             words = words[words.index("||") + 1 :]
         is_whole = words[1:3] == ["-I", "-S"] and _ENDING.fullmatch(" ".join(words[4:]))
@@ -181,8 +180,7 @@ def examine(
             disabled_by = source.path if content["disableAllHooks"] else None
         others, ours = take_out(content, entries.is_ours)
         handlers += (
-            Handler(source, event, command_of(handler), str(group.get("matcher") or ""))
-            for event, group, handler in each(ours)
+            Handler(source, event, command_of(handler)) for event, _, handler in each(ours)
         )
         if take_out(others, entries.is_upstream)[1]:
             why = f"agent-ways has hooks in {source.path}; beside ours, ways arrive twice"
@@ -247,7 +245,6 @@ def _duplicates(handlers: list[Handler]) -> Iterator[CheckResult]:
         for one in handlers
         for other in handlers
         if one.event == other.event and one.command != other.command
-        if (one.matcher == entries.READ) == (other.matcher == entries.READ)  # no tool has both
     ]
     places = list(dict.fromkeys(handler.source for handler in twice))
     if places:
