@@ -5,6 +5,7 @@ The replay is also written as a page, to the file that is the argument.
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -28,6 +29,7 @@ _SESSION = [
     (160_000, "start", "compact"),
     (18_000, "prompt", "commit and open a PR"),
 ]
+_TRANSCRIPT = "transcript.jsonl"
 _RULE = """\
 ---
 commands: ^git push .*--force
@@ -46,24 +48,30 @@ def _payload(kind: str, text: str) -> dict[str, object]:
     return {"hook_event_name": "PreToolUse", "tool_name": kind, "tool_input": arguments}
 
 
+def _run(command: str, payload: dict[str, object], home: Path, environment: dict[str, str]) -> str:
+    """As Claude Code runs a hook or a status line."""
+    session = {"session_id": "demo", "cwd": str(home / "shop")}
+    sent = json.dumps(session | {"transcript_path": str(home / _TRANSCRIPT)} | payload)
+    return subprocess.check_output(command, shell=True, input=sent, env=environment, text=True)
+
+
 def play(home: Path, environment: dict[str, str]) -> None:
     rule = home / ".config/agent-ways/ways/no-force/no-force.md"
     rule.parent.mkdir(parents=True)
     rule.write_text(_RULE)
-    transcript = home / "transcript.jsonl"
-    session = {"session_id": "demo", "cwd": str(home / "shop"), "transcript_path": str(transcript)}
+    (home / "shop").mkdir(exist_ok=True)
     for tokens, kind, text in _SESSION:
         reply = {"type": "assistant", "message": {"usage": {"input_tokens": tokens}}}
-        with transcript.open("a") as file:
+        with (home / _TRANSCRIPT).open("a") as file:
             print(json.dumps(reply), file=file)
-        subprocess.run(
-            hook_command(deadline=10),
-            shell=True,
-            input=json.dumps(session | _payload(kind, text)).encode(),
-            stdout=subprocess.DEVNULL,
-            env=environment,
-            check=True,
-        )
+        _run(hook_command(deadline=10), _payload(kind, text), home, environment)
+
+
+def show_chat(home: Path, environment: dict[str, str]) -> None:
+    answer = _run(hook_command(deadline=10), _payload("prompt", "/ways"), home, environment)
+    print("In the chat, /ways answers:", json.loads(answer)["reason"], sep="\n\n")
+    status = shlex.join([sys.executable, "-m", "hookclient", "statusline"])
+    print("\nThe status line shows:", _run(status, {}, home, environment), sep="\n\n", flush=True)
 
 
 def main() -> None:
@@ -82,6 +90,7 @@ def main() -> None:
         try:
             hookclient("start", quiet=True)
             play(Path(scratch), environment)
+            show_chat(Path(scratch), environment)
         finally:
             hookclient("stop", quiet=True)
         hookclient("replay")
