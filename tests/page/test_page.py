@@ -189,6 +189,7 @@ def test_silence_has_its_cause(direct, replayed):
         "silent all ways were paused or switched off",
         "unanswered the daemon did not answer, so nothing was matched",
     ]
+    assert "muted, and so not tried: notes" in hookclient("replay", *of(direct), "--matched")
 
 
 def test_cooldowns_are_told_as_they_are(direct, replayed):
@@ -236,6 +237,7 @@ def test_a_long_paste_in_a_small_window(direct, replayed, size):
     assert page.evaluate("document.documentElement.scrollWidth") == size[0]
 
 
+@pytest.mark.timeout(600)  # each turn is decided by the real engine
 def test_five_thousand_turns(direct, replayed, tmp_path):
     for number in range(80):
         write_way(direct.ways, f"area-{number % 7}/topic-{number}", commands=rf"^tool-{number}\b")

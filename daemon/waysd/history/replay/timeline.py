@@ -53,6 +53,8 @@ def turns(told: Iterable[Told], *, everything: bool) -> Iterator[Parts]:
             for turn in run:
                 yield heading(turn)
                 yield from map(detail, turn.lines)
+                if everything and turn.silence and turn.label in _TOOL_CALLS:
+                    yield detail(Line("silent", "", turn.silence))
                 if everything and turn.top:
                     best = (f"{row['way']} {row['probability']:.2f}" for row in turn.top)
                     yield detail(Line("scores", "", ", ".join(best)))

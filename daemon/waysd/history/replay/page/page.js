@@ -213,12 +213,13 @@ function change(chosen) {
   for (const choice of $("ways").children) choice.setAttribute("aria-pressed", choice.name === state.way);
   const isZoomed = state.from > 0 || state.to < WHOLE.to;
   const tokens = listed.reduce((sum, row) => sum + (row.tokens ?? 0), 0);
+  const key = listed.some((row) => row.sent) ? "n for the next fire" : "→ for the next";
   $("count").textContent = [
     listed.length ? some(listed.length, "row") : "No rows",
     state.way && `only ${state.way}`,
     isZoomed && `only ${some(state.to - state.from + 1, "turn")} of ${figure(turns.length)}`,
     tokens && `about ${some(tokens, "token")}`,
-  ].filter(Boolean).join(", ") + (listed.length ? ". Open one, or press n for the next fire." : ".");
+  ].filter(Boolean).join(", ") + (listed.length ? `. Open one, or press ${key}.` : ".");
   $("clear").hidden = !(words.length || state.way || isZoomed);
   if ($("filter").value !== state.filter) $("filter").value = state.filter;
   const hadFocus = $("list").contains(document.activeElement);
