@@ -77,7 +77,7 @@ def blocks(path: Path, skipped: Skipped) -> Iterator[bytes]:
     try:
         with path.open("rb") as file:
             if path.suffix != ".gz":
-                while block := file.read(_BLOCK_BYTES) + file.readline():
+                while block := _whole_lines(file):
                     yield block if block.endswith(b"\n") else block + b"\n"
                 return
             for piece in _inflated(file.read()):
@@ -91,6 +91,16 @@ def blocks(path: Path, skipped: Skipped) -> Iterator[bytes]:
         skipped.damaged_files += 1
     if rest:
         yield rest + b"\n"
+
+
+def _whole_lines(file: io.BufferedReader) -> bytes:
+    """The end is found first, as joining a block to the rest of its last line would copy it."""
+    start = file.tell()
+    file.seek(start + _BLOCK_BYTES)
+    size = _BLOCK_BYTES + len(file.readline())
+    file.seek(start)
+    block = file.read(size)
+    return block if block.endswith(b"\n") else block + file.readline()  # it may have grown
 
 
 def is_damaged(path: Path) -> bool:
