@@ -11,7 +11,6 @@ import pytest
 from tests.support.commands import ways_in
 from tests.support.sample_ways import sample_home
 from waysd.history.reports import stats
-from waysd.record.log import Skipped, blocks
 
 
 @pytest.fixture
@@ -97,15 +96,9 @@ def test_a_fire_is_taken_back_wherever_it_lies_in_a_long_log(home):
     assert (found["by_way"], found["taken_back"]) == ({"b": 1500}, 1500)
 
 
-def test_a_fire_is_taken_back_by_the_first_notice_of_a_log_in_its_next_block(home):
-    fires = [fire("a", frame=str(n), padding="x" * 1000) for n in range(4000)]
-    log(home, *fires)
-    first_block = next(blocks(home.state / "events.jsonl", Skipped())).count(b"\n")
-    assert 400 < first_block < len(fires) - 1000
-    about = {"frame": str(first_block - 400), "way": "a", "reason": "deadline", "kind": "way"}
-    fires.insert(first_block + 10, line("way_suppressed", **about))
-    (home.state / "events.jsonl").unlink()
-    log(home, *fires)
+def test_a_fire_is_taken_back_however_much_lies_before_the_notice(home):
+    fires = [fire("a", frame=str(n), padding="x" * 1500) for n in range(4000)]
+    log(home, *fires, line("way_suppressed", frame="0", way="a", reason="deadline", kind="way"))
     found = report(home, "tune", "stats", "--global")
     assert (found["by_way"], found["taken_back"]) == ({"a": 3999}, 1)
 

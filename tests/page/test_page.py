@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+from dataclasses import replace
 
 import pytest
 
@@ -14,6 +15,8 @@ from tests.support.direct import hookclient
 from tests.support.home import write_file, write_way
 from tests.support.long_session import write_transcript
 from waysd.history.replay.page.content import quoted
+from waysd.history.replay.session import numbered
+from waysd.history.whatif import rerun
 
 pytestmark = needs_chromium
 HOSTILE = "</script><img src=//example.invalid onerror=alert(1)><!-- \u2028 commit message"
@@ -237,13 +240,19 @@ def test_a_long_paste_in_a_small_window(direct, replayed, size):
     assert page.evaluate("document.documentElement.scrollWidth") == size[0]
 
 
-@pytest.mark.timeout(600)  # each turn is decided by the real engine
-def test_five_thousand_turns(direct, replayed, tmp_path):
+def test_five_thousand_turns(direct, replayed, tmp_path, monkeypatch):
+    def ten_times_over(*arguments, decide=rerun.rerun):
+        """The page is under test, and deciding every turn would take a minute."""
+        before, session = decide(*arguments)
+        turns = [replace(turn) for turn in session.turns * 10]
+        return before, replace(session, turns=numbered(turns))
+
+    monkeypatch.setattr(rerun, "rerun", ten_times_over)
     for number in range(80):
         write_way(direct.ways, f"area-{number % 7}/topic-{number}", commands=rf"^tool-{number}\b")
     calls = [("Bash", {"command": f"tool-{number}"}) for number in range(80)]
     past = tmp_path / "past.jsonl"
-    write_transcript(past, direct.project, ["go on"], calls, hours=100, turns=4_999)
+    write_transcript(past, direct.project, ["go on"], calls, hours=10, turns=499)
     page = replayed("--transcript", past)
     assert page.inner_text("h1").startswith("What if: ")
     assert "5,000 turns" in page.inner_text("#summary")

@@ -66,6 +66,22 @@ def test_feedback_lands_on_the_turn_that_fired_in_this_session(direct, session):
     assert "COMMIT" in session.prompt(ASK)
 
 
+def test_undo_takes_back_the_last_feedback_in_the_reports_too_though_it_left_no_label(direct):
+    def disputed():
+        report = hookclient("tune", "precision", "--project", direct.project, "--json")
+        return {row["way"] for row in json.loads(report) if row["feedback_wrong"]}
+
+    direct.indexed().prompt(ASK)
+    direct.edit("a.py")
+    assert "no longer fires" in typed(direct.stored(), "/ways wrong commits")
+    assert "Nothing is learnt" in typed(direct, "/ways wrong python")
+    assert disputed() == {COMMITS, "python"}
+    assert typed(direct, "/ways undo") == "Forgot what you said of python."
+    assert (disputed(), labels(direct)) == ({COMMITS}, [(ASK, COMMITS, "no")])
+    typed(direct, "/ways undo")
+    assert (disputed(), labels(direct)) == (set(), [])
+
+
 def test_it_silences_through_the_hook_and_answers_while_paused(session):
     def typed(line):
         return json.loads(session.home.hook(session.payload("UserPromptSubmit", prompt=line)))
@@ -80,6 +96,13 @@ def test_it_silences_through_the_hook_and_answers_while_paused(session):
     typed("/ways resume --project")
     assert str(session.project) not in typed("/ways unmute --project")["reason"]
     assert session.prompt(ASK)
+
+
+def test_where_ways_is_off_the_answer_says_so(direct):
+    direct.configure("enabled: false\n")
+    answer = typed(direct, "/ways why commits")
+    assert "nothing is recorded of this session" in answer
+    assert "`enabled: false`" in answer
 
 
 def test_a_command_does_not_use_up_the_offer_that_a_go_ahead_accepts(direct):
@@ -109,6 +132,9 @@ def test_a_lookalike_is_an_ordinary_prompt(direct, line):
     [
         ("/ways wrnog", "Did you mean /ways wrong?"),
         ("/ways pause --turn 3", "nothing was done"),
+        (" /Ways  --turn 3", "nothing was done"),
+        ("/ways mute it.", "no way here has the id it."),
+        ("/ways undo", "no feedback to undo"),
         ("/ways wrong", "nothing has fired in this session"),
     ],
 )

@@ -20,6 +20,8 @@ from waysd.cli import feedback, silence, why
 from waysd.history.replay import sessions
 from waysd.history.replay.session import Session, is_remark, is_showing, without_undelivered
 from waysd.history.replay.story import SHOWINGS, Totals, tell
+from waysd.record import log
+from waysd.record.formats import UNDONE, timestamp
 from waysd.record.stored import Turn
 from waysd.workspace import switches
 
@@ -47,7 +49,7 @@ def _answer(
         case "resume":
             silence.resume(top)
         case "mute":
-            silence.mute_among(way or _last_fired(sessions.load(session_id)), top, folder)
+            silence.mute_id(_to_mute(sessions.load(session_id), way, folder), top)
         case "unmute":
             silence.unmute(way or _only_muted(folder), top)
         case "undo":
@@ -100,6 +102,16 @@ def _last_fired(session: Session) -> str:
     return _only(sorted(_last_fires(session)), "nothing has fired in this session")
 
 
+def _to_mute(session: Session, way: str | None, folder: str) -> str:
+    """An unknown id is refused, or "/ways mute it" would mute a way named "it"."""
+    if not way:
+        return _last_fired(session)
+    known = sorted({*silence.known_ids(folder), *_fires(session.turns)})
+    if (way := full_id(way, known)) not in known:
+        raise UserError(silence.no_such(way, known))
+    return way
+
+
 def _only_muted(folder: str) -> str:
     return _only(sorted(switches.load().in_force(folder).muted), "no way is muted here")
 
@@ -130,6 +142,8 @@ def _judge(
 
 def _why(session: Session, way: str | None, turn: int | None) -> None:
     """A fire is explained from the record alone. Only a silence needs the ways and the model."""
+    if not session.turns:
+        raise UserError("nothing is recorded of this session yet")
     if turn is not None:
         fires = _fires([session.turn(turn)])
     else:
@@ -160,17 +174,31 @@ def _explain(session: Session, fires: dict[str, Turn]) -> None:
 
 
 def _undo(session_id: str) -> None:
+    """It goes by the log, as not all feedback leaves a label."""
+    from waysd.record.event_log import EventLog
     from waysd.record.labels import Labeller, Labels
     from waysd.record.store import Store
 
+    standing: dict[tuple[str, str], log.Event] = {}
+    for event in log.read_events("way_feedback"):
+        if (event["event"], event["session"]) == ("way_feedback", session_id):
+            standing.pop(about := (event.get("frame", ""), event.get("way", "")), None)
+            if event.get("verdict") != UNDONE:
+                standing[about] = event
+    if not standing:
+        raise UserError("this session has no feedback to undo")
+    (frame, way), last = standing.popitem()
     with closing(Store(Path(paths.store()), patience=3)) as store:
-        labels = Labels(store)
-        own = [label for label in labels.read(Labeller.USER) if label.session == session_id]
-        if not own:
-            raise UserError("nothing has been learnt from your feedback in this session")
-        last = own[-1]
-        labels.forget([last.id])
-    say(f'Forgot what you said of {last.way} on "{one_line(last.prompt, 80)}".')
+        labels, said = Labels(store), (session_id, frame, way)
+        own = [it for it in labels.read(Labeller.USER) if (it.session, it.frame, it.way) == said]
+        if own:
+            labels.forget([label.id for label in own])
+    event_log = EventLog(Path(paths.event_log()))
+    event_log.append([last | {"ts": timestamp(), "verdict": UNDONE}], sys.maxsize)
+    if event_log.fault:
+        raise UserError(f"the reports still count it, as {event_log.fault.reason}")
+    where = f' on "{one_line(own[-1].prompt, 80)}"' if own else ""
+    say(f"Forgot what you said of {way}{where}.")
 
 
 def _main(question: dict[str, Any]) -> None:

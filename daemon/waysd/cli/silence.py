@@ -29,20 +29,27 @@ _Way = Annotated[
 
 def mute(way: _Way, project: _Project = None) -> None:
     """Silence one way."""
-    mute_among(way, project, project_or_current(project))
-
-
-def mute_among(way: str, project: Path | None, here: str) -> None:
-    """The id is looked up among the ways of `here`."""
-    known = daemon_client.health(here).get("corpus", {}).get("ids", [])
+    known = known_ids(project_or_current(project))
     way = full_id(way, known)
     if not known and "/" not in way:
         message = f"no daemon is running to look it up, so {way} is taken as a whole id."
         say(("warning: ", "yellow"), message, stderr=True)
     elif known and way not in known:  # it may be another project's, so it is muted all the same
-        close = difflib.get_close_matches(way, known, n=1)
-        hint = f" Did you mean {close[0]}?" if close else ""
-        say(("warning: ", "yellow"), f"no way here has the id {way}.{hint}", stderr=True)
+        say(("warning: ", "yellow"), no_such(way, known), stderr=True)
+    mute_id(way, project)
+
+
+def known_ids(folder: str) -> list[str]:
+    """Empty if no daemon is running."""
+    return list(daemon_client.health(folder).get("corpus", {}).get("ids", []))
+
+
+def no_such(way: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(way, known, n=1)
+    return f"no way here has the id {way}." + (f" Did you mean {close[0]}?" if close else "")
+
+
+def mute_id(way: str, project: Path | None) -> None:
     _change(project, lambda now: replace(now, muted=now.muted | {way}))
 
 

@@ -10,6 +10,7 @@ from waysd.base.project import in_main_checkout
 EVENT_VERSION = "1"
 DEFAULT_HOST = "claude"  # of a frame or an event that names none
 MAIN_AGENT = "main"
+UNDONE = "undone"  # the verdict of feedback that takes back what was said before
 # With the id of an Agent call, this stands for the subagent that the call will start.
 DISPATCH_PREFIX = "dispatch-"
 # A session named so is a probe by `ways doctor`: it is answered, and never recorded.

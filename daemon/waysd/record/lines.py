@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain, pairwise
 from typing import Any
 
 import msgspec
@@ -12,7 +11,6 @@ from waysd.record.log import KNOWN_EVENTS, Skipped
 
 # Small enough to stay in the processor's cache, and for one bad line to slow few others.
 _BATCH_BYTES = 32 * 1024
-_FORESIGHT_BYTES = 1024 * 1024
 
 
 class LogLine(msgspec.Struct, gc=False):
@@ -44,18 +42,16 @@ _DECODER = msgspec.json.Decoder(LogLine)
 _UNUSUAL = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
-def batches(skipped: Skipped, watched: bytes) -> Iterator[tuple[list[LogLine], bool]]:
-    """Oldest first. Each comes with whether `watched` may stand in it or in the next megabyte."""
-    blocks = _read_ahead(b for path in log.files() for b in log.blocks(path, skipped))
-    marked = ((block, len(block) < _FORESIGHT_BYTES or watched in block) for block in blocks)
-    for (block, is_here), (_, is_next) in pairwise(chain(marked, [(b"", False)])):
+def batches(skipped: Skipped) -> Iterator[list[LogLine]]:
+    """Oldest first."""
+    for block in _read_ahead(b for path in log.files() for b in log.blocks(path, skipped)):
         end = 0
         while (start := end) < len(block):
             end = block.find(b"\n", start + _BATCH_BYTES) + 1 or len(block)
             lines = _decoded(memoryview(block)[start:end], skipped)
             known = [line for line in lines if line.event in KNOWN_EVENTS]
             skipped.unknown_events += len(lines) - len(known)
-            yield known, is_here or is_next
+            yield known
 
 
 def _read_ahead(blocks: Iterator[bytes]) -> Iterator[bytes]:

@@ -25,7 +25,8 @@ _TAKES = {
 _SYNONYMS = {"-h": "help", "--help": "help", "?": "help", "unpause": "resume"}
 _TURN, _PROJECT = re.compile(r" --turn[ =](-?\d{1,9})(?= |$)"), re.compile(r" --project(?= |$)")
 _SHELL_COMMAND = re.compile(r"`hookclient (?:feedback )?([^`\n]+)`")
-_HANDOVER_SECONDS, _LONGEST_SECONDS = 0.3, 30.0
+# An answer that came late would send the line on to the model, which would act on it again.
+_HANDOVER_SECONDS, _LONGEST_SECONDS = 1.0, 30.0
 HELP = """\
 /ways                what was given lately, and what it cost
 /ways why [WAY]      why it fired, or did not
@@ -37,6 +38,7 @@ HELP = """\
 /ways pause          silence every way, until /ways resume
 WAY is an id or the end of one. Default: the one that fired last.
 --turn N picks a turn. --project keeps a mute or a pause to this project."""
+_OUT_OF_TIME = "Ways ran out of time, and may have acted already. Check with `hookclient`."
 PASSED_ON = "That is no /ways command, so it went to Claude as a prompt. /ways help lists them."
 
 
@@ -76,10 +78,12 @@ def respond(call: Call, typed: str) -> Response | None:
             timeout=max(spare, 0),
         )
     except subprocess.TimeoutExpired:
-        return Response("Ways ran out of time. Try again, or use `hookclient` in a shell.", True)
+        return Response(_OUT_OF_TIME, True)
     except OSError as error:
         return Response(f"Ways could not run the command: {error}", True)
     text = (done.stderr + done.stdout).strip() or f"Ways gave no answer (exit {done.returncode})."
+    if not call.workspace.settings.enabled:
+        text += "\nWays is off here: the settings say `enabled: false`."
     return Response(_SHELL_COMMAND.sub(_as_typed, text), bool(done.returncode or done.stderr))
 
 
@@ -98,7 +102,7 @@ def _parse(typed: str) -> Command | None:
     given = {name for name, it in (("way", ways), ("turn", turn), ("project", project)) if it}
     if verb not in _TAKES or len(ways) > 1 or given - _TAKES[verb] or "".join(ways)[:1] == "-":
         return None
-    way = ways[0].strip("`'\"") if ways else None
+    way = ways[0].rstrip(".,!?").strip("`'\"") if ways else None
     return Command(verb, way, int(turn[1]) if turn else None, bool(project))
 
 
@@ -107,7 +111,8 @@ def _to_a_slip(typed: str) -> Response | None:
     first, *rest = typed.lower().split()
     close = difflib.get_close_matches(first, _TAKES, n=1, cutoff=0.75)
     has_options = len(rest) <= 4 and any(word.startswith("--") for word in rest)
-    if not close or not (has_options or len(rest) <= (first not in _TAKES)):
+    lacks_verb = first in ("--project", "--turn") and len(rest) <= 3
+    if not (lacks_verb or (close and (has_options or len(rest) <= (first not in _TAKES)))):
         return None
-    hint = "" if first in _TAKES else f" Did you mean /ways {close[0]}?"
+    hint = "" if first in _TAKES or lacks_verb else f" Did you mean /ways {close[0]}?"
     return Response(f"That is no /ways command, and nothing was done.{hint}\n{HELP}", True)

@@ -7,6 +7,7 @@ from sys import intern
 
 from waysd.engine.rules.values import TRIGGER as RULE
 from waysd.history.reports.histories import ranked
+from waysd.record.formats import UNDONE
 from waysd.record.lines import LogLine
 
 _ACTIVE_SHARE = 0.15
@@ -60,6 +61,8 @@ def precision_rows(lines: Iterable[LogLine], enough: int, threshold: float) -> l
             sessions[line.session].setdefault(intern(way), intern(line.trigger))
         elif line.event == "way_judged" and line.reason != "ancestor":
             ways[way].verdicts[line.verdict] += 1
+        elif line.event == "way_feedback" and line.verdict == UNDONE:
+            ways[way].feedback.pop(line.frame, None)
         elif line.event == "way_feedback":
             ways[way].feedback[line.frame or at] = line.verdict
     for fired in sessions.values():
@@ -69,7 +72,8 @@ def precision_rows(lines: Iterable[LogLine], enough: int, threshold: float) -> l
             if _family(way) not in active:
                 ways[way].off_themes.add(theme)
                 ways[way].off_triggers[trigger] += 1
-    rows = (_row(way, found, max(enough, 1), threshold) for way, found in ways.items())
+    known = {way: found for way, found in ways.items() if found != _Evidence()}
+    rows = (_row(way, found, max(enough, 1), threshold) for way, found in known.items())
     return sorted(rows, key=lambda row: (-row.irrelevance_rate, row.way))
 
 

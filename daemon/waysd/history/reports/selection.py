@@ -8,13 +8,11 @@ from functools import cache, cached_property
 
 from waysd.base.wording import some
 from waysd.history.replay import sessions
-from waysd.record import lines, stored
+from waysd.record import lines, log, stored
 from waysd.record.formats import TRIAL_PREFIX, timestamp
 from waysd.record.lines import LogLine
 from waysd.record.log import Skipped
 
-# A fire is taken back within moments of being logged, so this many events of delay suffice.
-_HINDSIGHT = 500
 _SHOWINGS = {"way_fired": "way", "way_redisclosed": "way", "check_fired": "check"}
 # Neither is in the log: they are what becomes of a showing that the agent never saw.
 DISCARDED, TAKEN_BACK = "discarded", "taken_back"
@@ -54,37 +52,37 @@ class Selection:
 
         Trial prompts are left out.
         """
-        covers, since = cache(self.covers), self.since
-        waiting: list[LogLine] = []
-        session, project, is_wanted = None, None, False
-        for batch, may_be_late in lines.batches(self.skipped, b'"deadline"'):
-            notices = []
+        covers, since, late = cache(self.covers), self.since, _too_late()
+        session, project, is_wanted, own = None, None, False, None
+        for batch in lines.batches(self.skipped):
+            wanted = []
             for line in batch:
                 # Lines come in runs, and comparing a string costs less than hashing it.
                 if line.session != session or line.project != project:
                     session, project = line.session, line.project
                     is_wanted = not session.startswith(TRIAL_PREFIX) and covers(project)
+                    own = late.get(session)
                 if is_wanted and line.ts >= since:
-                    waiting.append(line)
+                    wanted.append(line)
                     if line.discarded is not None:
                         line.event = DISCARDED
-                    if line.reason == "deadline":
-                        notices.append(line)
-            if notices:
-                _take_back(notices, waiting)
-            # Lines that are held leave the processor's cache, and then cost twice as much.
-            settled = max(len(waiting) - _HINDSIGHT * may_be_late, 0)
-            yield waiting[:settled]
-            del waiting[:settled]
-        yield waiting
+                    elif own and _showing(line) in own:
+                        line.event = TAKEN_BACK
+            yield wanted
 
 
-def _take_back(notices: list[LogLine], waiting: list[LogLine]) -> None:
-    """One with no frame is from agent-ways, which logs the deadline in place of the fire."""
-    late = {(n.session, n.frame, n.kind, n.way) for n in notices if n.event == "way_suppressed"}
-    frames = {notice.frame for notice in notices} - {""}
-    for line in waiting:
-        if line.frame in frames:
-            kind = _SHOWINGS.get(line.event)
-            if (line.session, line.frame, kind, line.way or line.check) in late:
-                line.event = TAKEN_BACK
+def _showing(line: LogLine) -> tuple[str, str, str]:
+    return line.frame, _SHOWINGS.get(line.event, ""), line.way or line.check
+
+
+def _too_late() -> dict[str, set[tuple[str, str, str]]]:
+    """Each session's showings that missed the deadline. The notice may come any distance later.
+
+    One with no frame is from agent-ways, which logs the deadline in place of the fire.
+    """
+    late: dict[str, set[tuple[str, str, str]]] = {}
+    for it in log.read_events("deadline"):
+        if it["event"] == "way_suppressed" and it.get("reason") == "deadline" and it.get("frame"):
+            showing = it["frame"], it.get("kind", "way"), it.get("way", "")
+            late.setdefault(it["session"], set()).add(showing)
+    return late

@@ -14,7 +14,7 @@ from waysd.record.formats import DEFAULT_HOST
 
 _BRIEF_HEADING = "\n\n---\nGuidance that applies to this task:\n\n"
 
-_COMMAND = re.compile(r"\s*/ways(?::ways)?(?:\s|$)")
+_COMMAND = re.compile(r"\s*/ways(?::ways)?(?:\s|$)", re.IGNORECASE)
 
 
 class ClaudeCode(Host):
