@@ -1,3 +1,4 @@
+import contextvars
 import threading
 
 import pytest
@@ -13,6 +14,17 @@ def test_an_answer_holds_for_one_call_and_no_longer(tmp_path):
     (tmp_path / ".git").mkdir()
     with one_call():
         assert resolve(str(folder)).top == str(tmp_path)
+
+
+def test_a_thread_that_inherits_the_context_keeps_no_answer():
+    asked = []
+    ask = once_a_call(asked.append)
+    with one_call():
+        ask("a")
+        thread = threading.Thread(target=contextvars.copy_context().run, args=(ask, "a"))
+    thread.start()
+    thread.join()
+    assert asked == ["a", "a"]
 
 
 def test_what_was_begun_is_worked_out_once_and_on_another_thread():

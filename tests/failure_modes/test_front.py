@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ import pytest
 from hookclient import __version__
 from tests.support.fake_daemon import fake_daemon, reply
 from tests.support.home import write_file
+from tests.support.releases import other_release
 from waysd.hosts.claude.entries import PERL, hook_command
 
 pytestmark = pytest.mark.skipif(not os.path.exists(PERL), reason=f"there is no {PERL}")
@@ -65,7 +67,7 @@ def test_both_clients_send_the_same(home, options, variables):
     "variables",
     [
         {"PERL5OPT": "-Mtheirs", "PERL5LIB": "lib", "PERLLIB": "lib"},
-        {"PERL5OPT": "-d -W"},
+        {"PERL5OPT": "-d -W", "PERL5DB": "BEGIN { print 'theirs' }"},
         {"PERL_UNICODE": "SDA"},
         {"PERL_UNICODE": "", "PERLIO": ":utf8:crlf"},
         {"LC_ALL": "xx_XX.UTF-8", "LANG": "nonsense"},
@@ -90,6 +92,32 @@ def test_the_sessions_own_perl_settings_change_nothing(home, variables):
             )
             assert (done.stdout.decode(), done.stderr) == (ANSWER, b"")
     assert [parts(request)[1] for request in requests] == [PAYLOAD] * 2
+
+
+@pytest.mark.parametrize("variable", ["PERL_UNICODE", "PERL_SIGNALS"])
+def test_python_serves_if_perl_refuses_to_start(home, variable):
+    with fake_daemon(home, answering(reply(ANSWER.encode(), __version__))) as requests:
+        assert home.hook(PAYLOAD, **{variable: "nonsense"}) == ANSWER
+    assert [parts(request)[1] for request in requests] == [PAYLOAD]
+
+
+def test_any_installations_path_serves_and_is_handed_over(home):
+    place = home.path / "zoë's 工具 $HOME"
+    other_release(place, __version__)
+    home.run(place / "bin/python", "-m", "hookclient", "install")
+    command = home.installed_commands()["UserPromptSubmit"].replace("deadline 3", "deadline 20")
+    alone = command.replace(shlex.quote(f"{place}/bin/python"), "/no/such/python")
+    assert alone != command
+    replies = reply(ANSWER.encode(), __version__), reply(ANSWER.encode())
+    with fake_daemon(home, answering(*replies)):
+        for each in alone, command:
+            assert home.hook(PAYLOAD, each, PERL_UNICODE="SDA", LC_ALL="C") == ANSWER
+
+
+@pytest.mark.parametrize("python", ["/no/such/python", "/usr/bin/false"])
+def test_a_handover_that_nobody_reads_ends(home, python):
+    command = hook_command(1).replace(sys.executable, python)
+    assert home.hook(b" " * 1_000_000, command) == ""
 
 
 def test_python_takes_up_the_rounds_where_the_front_left_off(home):

@@ -3,26 +3,34 @@
 Nothing outlasts the call, so an edit holds for the next one, and no text is left in memory.
 """
 
+import threading
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from contextvars import ContextVar
 from functools import wraps
 from typing import Any, TypeVar, TypeVarTuple
 
 _Arguments = TypeVarTuple("_Arguments")
 _Answer = TypeVar("_Answer")
-_answers: ContextVar[dict[Hashable, Any] | None] = ContextVar("answers", default=None)
+
+
+class _Call(threading.local):
+    """Not a ContextVar: from Python 3.14, a thread that a call starts may inherit one for good."""
+
+    answers: dict[Hashable, Any] | None = None
+
+
+_call = _Call()
 _beside = ThreadPoolExecutor(2, "beside")
 
 
 @contextmanager
 def one_call() -> Iterator[None]:
-    token = _answers.set({})
+    _call.answers = {}
     try:
         yield
     finally:
-        _answers.reset(token)
+        _call.answers = None
 
 
 def once_a_call(ask: Callable[[*_Arguments], _Answer]) -> Callable[[*_Arguments], _Answer]:
@@ -30,7 +38,7 @@ def once_a_call(ask: Callable[[*_Arguments], _Answer]) -> Callable[[*_Arguments]
 
     @wraps(ask)
     def remembering(*arguments: *_Arguments) -> _Answer:
-        if (answers := _answers.get()) is None:
+        if (answers := _call.answers) is None:
             return ask(*arguments)
         if (key := (remembering, arguments)) not in answers:
             answers[key] = ask(*arguments)
@@ -43,5 +51,5 @@ def once_a_call(ask: Callable[[*_Arguments], _Answer]) -> Callable[[*_Arguments]
 
 def begin(ask: Callable[[*_Arguments], object], *arguments: *_Arguments) -> None:
     """Have another thread work out what this call will ask of a `once_a_call` function."""
-    if (answers := _answers.get()) is not None and (ask, arguments) not in answers:
+    if (answers := _call.answers) is not None and (ask, arguments) not in answers:
         answers[ask, arguments] = _beside.submit(ask, *arguments)

@@ -15,6 +15,7 @@ import time
 from pathlib import Path
 
 from hookclient import paths, process, wire
+from waysd.base import blas
 
 _log = logging.getLogger(__name__)
 _PROBES = 3
@@ -42,9 +43,7 @@ def serve(*, stay: bool, take_over: bool = True) -> bool:
     if lock is None:
         return False
     with _listen() as listener:
-        # The matrices are small; a pool of BLAS threads would only spin.
-        for name in ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"):
-            os.environ[name] = "1"
+        blas.use_one_thread()
         sys.setswitchinterval(_SWITCH_SECONDS)
         gc.disable()  # until it serves: nearly all that is made before then is kept
         from waysd.server import memory

@@ -31,7 +31,7 @@ from waysd.workspace.library import Library
 from waysd.workspace.workspace import Workspace
 
 _LISTING, _LEAVE = ".listing-1", ".after"
-# Past this, the shell would take about as long as Python.
+# Past this, the shell would take about as long as the hook.
 _MAX_LISTED = 2_000
 # File times are coarse, so an edit just after the listing could seem to come before it.
 _BACKDATED_NS = 50_000_000

@@ -47,7 +47,7 @@ class Handler:
         try:
             words = shlex.split(self.command)
             if words[:2] == ["/bin/sh", "-c"] and words[3:]:  # the shell that expands the glob
-                words = [*shlex.split(words[2].removeprefix("exec ")), *words[3:]]
+                words = [*shlex.split(words[2]), *words[3:]]
         except ValueError:
             return ()
         if words[:2] == ["command", "."] and words[3:4] == ["||"]:  # the test for skipping
