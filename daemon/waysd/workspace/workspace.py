@@ -258,9 +258,6 @@ class Workspace:
         is_blank = lane.is_prose and not frame.text.strip()
         if not rules.subject or is_blank or (rules.submitted and is_machine_made(frame.text)):
             return Evidence(lane, ways)
-        sections = self.section_job.index if self.section_job else None
-        if lane.is_prose and lane in SECTION_LANES and isinstance(sections, SectionIndex):
-            sections.begin_topic(frame.text)
         triggers = Triggers(frame, on_descriptions=self.settings.reads_bash_as_prose, facts=facts)
         covers = self._team.covers(facts, frame.project) if ways else []
         unheard = self._team.unheard(covers, ways, silence) if ways else []

@@ -69,9 +69,9 @@ class Embedder:
         rows = [self.embed_ids(self.token_ids(text)) for text in texts]
         return np.array(rows, np.float32).reshape(len(texts), self.model.dimensions)
 
-    def begin(self, text: str) -> None:
+    def begin(self, token_ids: list[int]) -> None:
         """Start on a text that this hook call will ask for."""
-        begin(Embedder._vector, self, tuple(self.token_ids(text)))
+        begin(Embedder._vector, self, tuple(token_ids))
 
     def embed_ids(self, token_ids: list[int]) -> Vectors:
         return self._vector(tuple(token_ids))

@@ -142,14 +142,17 @@ class FusedIndex:
         file = frame.path.removeprefix(frame.project)
         parts = cut(frame.text if on_prompt else file or f"{frame.text} {verbs_of(frame.command)}")
 
-        prompts: list[Passage] = []
+        texts: list[tuple[list[int], str]] = []
         tokens = 0
         for embedded, words in [(parts.embedded, parts.words), *((r, r) for r in parts.requests)]:
             ids = self._embedder.token_ids(embedded)
-            if prompts and tokens + len(ids) > MAX_TOKENS:
+            if texts and tokens + len(ids) > MAX_TOKENS:
                 continue
+            if texts:
+                self._embedder.begin(ids)
             tokens += len(ids)
-            prompts.append(Passage(self._embedder.embed_ids(ids), distinct_stems(words)))
+            texts.append((ids, words))
+        prompts = [Passage(self._embedder.embed_ids(ids), distinct_stems(it)) for ids, it in texts]
         views = self._tables(prompts, mask)
         views[1:, self._places >= 0, -1] -= _PART_HANDICAP
         columns, weights = _COLUMNS, self._weights

@@ -61,9 +61,6 @@ class SectionIndex:
     def summary(self) -> Mapping[str, object]:
         return {"sections": len(self._signals.ids)}
 
-    def begin_topic(self, prompt: str) -> None:
-        self._signals.begin_topic(prompt)
-
     def topic(self, prompt: str) -> Topic:
         return self._signals.topic(prompt)
 

@@ -24,7 +24,6 @@ from waysd.matching.text import collapse
 _PASSAGE_CHARACTERS, _SHORTEST_TAIL, _MAX_PASSAGES = 350, 60, 24
 _COMMAND_CHARACTERS = 300  # a long call is mostly its data
 _PROMPT_CHARACTERS = 1_500
-_OPENING_CHARACTERS = 400
 _SHORT_PROMPT_CHARACTERS = 300
 _HEADING_WEIGHT = 3
 _UNKNOWN_WORD_RARITY = 1.5
@@ -66,10 +65,6 @@ def _headings(ways: Sequence[Way]) -> list[str]:
     under = Counter((path, trail[:1]) for path, trail in trails)
     titles = {(path, top) for (path, top), count in under.items() if 2 * count > in_file[path]}
     return [" > ".join(((at, it[:1]) in titles and it[1:]) or it) for at, it in trails]
-
-
-def _opening(prompt: str) -> str:
-    return collapse(prompt[:_OPENING_CHARACTERS])
 
 
 def _without_headings(way: Way) -> str:
@@ -200,14 +195,9 @@ class Signals:
     def _likeness(self, text: str) -> Floats:
         return self._words.total(self._unit(Counter(stems(text))))
 
-    def begin_topic(self, prompt: str) -> None:
-        self._embedder.begin(_opening(prompt))
-
     def topic(self, prompt: str) -> Topic:
-        # A plan says at its start what it is for. After a paste, the request comes last.
-        opening, is_long = _opening(prompt), len(prompt) > _OPENING_CHARACTERS
-        asked = self._embedder.embed([opening, cut(prompt).embedded] if is_long else [opening])
-        meaning = np.maximum.reduceat((self._vectors @ asked.T).max(axis=1), self._starts)
+        [asked] = self._embedder.embed([cut(prompt).embedded])  # as for ways, so it is done once
+        meaning = np.maximum.reduceat(self._vectors @ asked, self._starts)
         pairs = zip(self.ids, meaning, self._likeness(prompt[:_PROMPT_CHARACTERS]), strict=True)
         return {way: (round(float(a), 3), round(float(b), 3)) for way, a, b in pairs}
 
