@@ -12,7 +12,6 @@ from waysd.matching.logistic import Floats, sigmoid
 
 _RANKING_WEIGHT = 22
 _PENALTY = 3.0
-_CAUTION = 0.2  # taken off every logit, as people forgive a miss sooner than a wrong fire
 _FLOOR = Settings().keyword_floor_probability
 # A keyword already lowers the bar to the floor. Were it a signal too, it would count twice.
 _KEYWORD_WORTH = math.log((1 - _FLOOR) / _FLOOR)
@@ -57,4 +56,4 @@ def fit(
         beta -= step
         if before - after < 0.1:
             break
-    return Weights(tuple((beta[:-1] * scale).tolist()), float(beta[-1]) - _CAUTION)
+    return Weights(tuple((beta[:-1] * scale).tolist()), float(beta[-1]))

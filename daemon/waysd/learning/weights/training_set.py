@@ -104,17 +104,17 @@ class Regime:
 
 
 REGIMES: Mapping[str, Regime] = {
-    "unchanged": Regime((no_examples,), 2, 7),
+    "unchanged": Regime((no_examples,), 2, 5.3),
     "written": Regime((written,), 0.5, 16),
-    "real": Regime((with_must,), 6, 4.2),
+    "real": Regime((with_must,), 6, 3.8),
     "real with negatives": Regime((with_negatives,), 1, 4.5),
     "real with neighbours": Regime((with_ok,), 0.5, 3),
     "mixed": Regime((no_examples, two, written, with_must), 0.5, 5.5),
     "two": Regime((two,), 0.3, 16),
     "corrections": Regime((corrections,), 2, 5.5),
-    "3 ways": Regime((no_examples,), 0.3, 6, 3),
-    "3 ways, written": Regime((written,), 0.1, 6, 3),
-    "14 ways": Regime((no_examples,), 0.2, 7, 14),
+    "3 ways": Regime((no_examples,), 0.3, 5, 3),
+    "3 ways, written": Regime((written,), 0.2, 8, 3),
+    "14 ways": Regime((no_examples,), 0.2, 5.5, 14),
     "14 ways, real": Regime((with_must,), 0.2, 3, 14),
 }
 
