@@ -19,7 +19,7 @@ from waysd.matching.fused import trained
 # The shares of a bundled way's logit, and what is taken off it so that 0.5 is the bar for nine
 # right fires in ten. These and the next were chosen on the left-out folds and the golden prompts.
 _MEANING, _WORDS, _SIGNALS = 0.5, 0.3, 0.23
-_BAR = 0.09
+_BAR = 0.15
 # A way that few real prompts need learns to keep too quiet. So many of them halve its lift.
 _RARE_LIFT, _RARE_PROMPTS = 1.0, 10
 

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from tests.support.home import eventually
 from waysd.base.once import begin, once_a_call, one_call
 from waysd.base.project import resolve
 
@@ -37,6 +38,7 @@ def test_what_was_begun_is_worked_out_once_and_on_another_thread():
 
     with one_call():
         begin(inverse, 2)
+        eventually(lambda: askers)
         assert inverse(2) == inverse(2) == 0.5
         assert len(askers) == 1
         assert askers[0] is not threading.current_thread()
@@ -46,3 +48,14 @@ def test_what_was_begun_is_worked_out_once_and_on_another_thread():
     begin(inverse, 2)
     assert inverse(2) == 0.5
     assert askers[2:] == [threading.current_thread()]
+
+
+def test_a_call_does_not_wait_behind_what_others_have_begun():
+    freed = threading.Event()
+    stall, ran_on = once_a_call(freed.wait), once_a_call(threading.current_thread)
+    with one_call():
+        for seconds in (30, 31):
+            begin(stall, seconds)
+        begin(ran_on)
+        assert ran_on() is threading.current_thread()
+    freed.set()
