@@ -19,10 +19,15 @@ absent() {
   for each; do [ ! -e "$each" ] || return; done
 }
 
+# Or the writer would be cut off. Nobody need wait for it.
+discard_input() {
+  { command -p cat <&3 >/dev/null 2>&1 & } 3<&0
+}
+
 # The leave is for one call, so an event whose start the daemon never saw is not skipped.
 skip_after() {
   [ -s "$notes/.after" ] && ways_are_unchanged && { true >"$notes/.after"; } 2>/dev/null &&
-    command -p cat >/dev/null # or the writer would be cut off
+    discard_input
 }
 
 # Other agents run these hooks too, and the notes are not about their calls.

@@ -144,7 +144,8 @@ def publish(report, players, bare, memory):
     row("in all", (player.seconds() for player in players), f"s; bare is {bare:.1f} ms")
     row("memory", memory, "MB, after the first project")
     prompts = now.times["UserPromptSubmit", ""]
-    tools = [each for (_, tool), times in now.times.items() if tool for each in times]
+    # Not the hooks after a call, most of which start nothing and would flatter it.
+    tools = [it for (event, _), times in now.times.items() if event == "PreToolUse" for it in times]
     report.figure("Waiting in all, now/then", now.seconds() / then.seconds(), TWIN)
     report.figure("The same with every recipe", ruled.seconds() / then.seconds(), TWIN)
     report.figure("Median tool hook/bare", statistics.median(tools) / bare, RATIO)

@@ -134,10 +134,13 @@ class Skips:
 
 
 def _set_leave(notes: _Notes, *, is_given: bool) -> None:
+    """The leave is the file's size. Changing only that is quick, and works on a full disk."""
     with contextlib.suppress(OSError):
-        (notes.folder / _LEAVE).unlink(missing_ok=True)  # this works on a full disk too
-        if is_given:
-            (notes.folder / _LEAVE).write_bytes(b"\n")
+        file = os.open(f"{notes.folder}/{_LEAVE}", os.O_WRONLY | os.O_CREAT, 0o600)
+        try:
+            os.ftruncate(file, is_given)
+        finally:
+            os.close(file)
 
 
 def _listing(workspace: Workspace, watches: Iterable[FileWatch], claude_dir: str) -> str:

@@ -5,8 +5,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from waysd.base.project import relatives
 from waysd.engine.evidence import Topic
@@ -106,11 +108,11 @@ class _Postings:
                 self._rows[key][row] = weight
 
     def total(self, keys: Mapping[str, float]) -> Floats:
-        sums = np.zeros(self._size)
+        sums = [0.0] * self._size
         for key in sorted(keys.keys() & self._rows.keys()):
             for row, weight in self._rows[key].items():
                 sums[row] += weight * keys[key]
-        return sums
+        return np.array(sums)
 
     def best(self, keys: Iterable[str]) -> Floats:
         best = np.zeros(self._size)
@@ -203,8 +205,9 @@ class Signals:
 
     def table(self, work: Work, topic: Topic) -> Floats:
         """Sections by SIGNALS."""
-        meaning, words = np.array([topic.get(it, (_UNRELATED_MEANING, 0)) for it in self.ids]).T
-        usual = np.mean([*meaning, *[_UNRELATED_MEANING] * (_FEWEST - len(meaning))])
+        pairs = (topic.get(it, (_UNRELATED_MEANING, 0.0)) for it in self.ids)
+        meaning, words = zip(*pairs, strict=True)
+        usual = fmean([*meaning, *[_UNRELATED_MEANING] * (_FEWEST - len(meaning))])
         is_on_file = moment_of(work.lane) == "file"
         paths = {named for path in work.paths for named in self._named_paths.naming(path)}
         folders = set(stems(work.text.rpartition("/")[0])) if is_on_file else set()
@@ -212,12 +215,14 @@ class Signals:
         commits = work.commands & _COMMITTING or (is_short and _ASKS_TO_COMMIT.search(work.text))
         commands = self._commands.best(work.commands)
         identifiers = self._identifiers.total(dict.fromkeys(identifiers_in(work.text), 1))
-        columns = self._constant | {
+        likeness = self._likeness(work.text)
+        columns: dict[str, ArrayLike] = {
+            **self._constant,
             "meaning": meaning,
-            "meaning_lead": meaning - usual,
+            "meaning_lead": [each - usual for each in meaning],
             "prompt_words": words,
-            "words": self._likeness(work.gist),
-            "all_words": self._likeness(work.text),
+            "words": likeness if work.gist == work.text else self._likeness(work.gist),
+            "all_words": likeness,
             "heading": self._headings.total(dict.fromkeys(stems(work.gist), 1)),
             "path": self._paths.best(paths if is_on_file else paths & self._real_paths),
             "identifiers": np.minimum(identifiers, 2),
@@ -226,6 +231,9 @@ class Signals:
             "command_in_heading": self._headed_commands.best(work.commands),
             "before_commit": self._before_commit * bool(commits),
             "folder_in_heading": self._headings.best(folders - self._common_words) > 0,
-            "edit": np.full(len(self.ids), work.lane is Lane.FILE),
+            "edit": work.lane is Lane.FILE,
         }
-        return np.column_stack([columns[name] for name in SIGNALS])
+        table = np.empty((len(self.ids), len(SIGNALS)))
+        for column, name in enumerate(SIGNALS):
+            table[:, column] = columns[name]
+        return table
