@@ -40,7 +40,7 @@ def once_a_call(ask: Callable[[*_Arguments], _Answer]) -> Callable[[*_Arguments]
     def remembering(*arguments: *_Arguments) -> _Answer:
         if (answers := _call.answers) is None:
             return ask(*arguments)
-        known = answers.get(key := (remembering, arguments))
+        known: Any = answers.get(key := (remembering, arguments))
         # What was begun may still be queued behind other sessions' work.
         if key not in answers or (isinstance(known, Future) and known.cancel()):
             known = answers[key] = ask(*arguments)
