@@ -30,7 +30,7 @@ VENV := $(or $(PYTHON),python3) -m venv .venv
 PIP := $(BIN)/python -m ensurepip >/dev/null && $(BIN)/python -m pip install --quiet
 endif
 
-.PHONY: help install setup demo check docs test test-docs test-page test-faults test-claude test-hosts test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter vectors refit lock claude-code agents
+.PHONY: help install setup demo check docs test test-docs test-history test-page test-faults test-claude test-hosts test-multilingual test-packaging test-sdks test-stress test-stress-short bench adapter vectors refit lock claude-code agents
 
 help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /\1|/p' Makefile | awk -F'|' '{printf "make %-18s %s\n", $$1, $$2}'
@@ -70,6 +70,9 @@ test-hosts: .venv/.dev agents ## Test with the real Codex, Gemini CLI and Copilo
 
 test-faults: .venv/.dev ## Test the failure modes, which start and break many daemons
 	$(BIN)/pytest -q -n 2 tests/failure_modes
+
+test-history: .venv/.dev ## Test replay, why, audit and the reports, and what the last release left
+	$(BIN)/pytest -q -n 2 tests/history tests/released
 
 test-docs: .venv/.dev ## Run the commands that the docs show
 	$(BIN)/pytest -q -n 2 tests/docs

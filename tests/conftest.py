@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from tests.support import resources, workspaces
@@ -8,6 +10,8 @@ from waysd.matching.embedding.model_files import english_model
 
 
 def pytest_configure(config):
+    # A shell's background job ignores it, and so would every process that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.add_cleanup(resources.leave_real_home().cleanup)
     if not hasattr(config, "workerinput"):
         resources.fetch_model()
