@@ -66,17 +66,20 @@ def test_the_total_size_holds_through_a_torn_line_and_an_unwritable_log(home):
             return sum(path.lstat().st_size for path in home.state.glob("events*"))
 
     home.start()
+    log, lines = home.state / "events.jsonl", 3 * total_cap // 300  # each is longer than that
     with home.client() as api:
         session = DirectSession(home, api)
-        for number in range(1, 3 * total_cap // 300):  # a line is longer than that
+        for number in range(1, 2 * lines):
             session.reach(100 * number)
             assert session.bash(f"noise {os.urandom(60).hex()}")
+            # A whole line before the torn one tells whose file it is.
+            if number >= lines and log.read_bytes().count(b"\n") > 1:
+                break
     eventually(
         lambda: not list(home.state.glob("events-*.jsonl")) and 0 < (size() or 0) <= total_cap
     )
     assert size() > total_cap / 2
 
-    log = home.state / "events.jsonl"
     log.write_bytes(log.read_bytes()[:-30])
     log.rename(home.state / "events-torn.jsonl")
     log.symlink_to("no/such/folder")  # not even root can write to it

@@ -48,12 +48,21 @@ def session_in(home, settings, project=None):
     return session
 
 
+@pytest.fixture
+def without_sample_ways(localized):
+    """Switched off, they would still keep their prompts from the ways of the same subject."""
+    aside = localized.ways.rename(localized.path / "aside")
+    yield
+    aside.rename(localized.ways)
+
+
+@pytest.mark.usefixtures("without_sample_ways")
 @pytest.mark.parametrize("matcher", ["fused", "reference"])
 @pytest.mark.parametrize("language", PROMPTS)
 def test_the_peer_ways_with_their_sidecars(localized, translated_peer_folder, language, matcher):
     project = localized.path / "peers"
     shutil.copytree(translated_peer_folder, project / ".claude/ways", dirs_exist_ok=True)
-    settings = f"language: {language}\nmatcher: {matcher}\ndisabled_domains: delivery, data\n"
+    settings = f"language: {language}\nmatcher: {matcher}\n"
     session = session_in(localized, settings, project)
     assert localized.status()["corpus"]["errors"] == []
     with localized.client() as api:

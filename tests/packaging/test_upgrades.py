@@ -41,6 +41,7 @@ def test_from_the_first_release(user, wheel, tmp_path):
     assert user.start()["version"] == "0.1.0"
     user.hookclient("mute", "muted")
     assert BUNDLED_WAY in guidance(user.reply(session))
+    assert "BODY OF plain" in user.reply(session, "zebra")
     entries, log = user.claude_settings.read_bytes(), eventually(user.events)
 
     user.uv("pip", "install", "--python", tmp_path / "venv", wheel)
@@ -49,7 +50,8 @@ def test_from_the_first_release(user, wheel, tmp_path):
     user.start()
     assert user.claude_settings.read_bytes() == entries
     assert user.is_guided_in_claude_code()
-    assert BUNDLED_WAY not in user.reply(session), "the cooldown was lost"
+    assert "BODY OF plain" not in user.reply(session, "zebra"), "the cooldown was lost"
+    assert BUNDLED_WAY in user.reply(session), "its text has changed, so it starts afresh"
     given = user.reply(user.session(session.project), "zebra")
     assert ("BODY OF plain" in given, "MACRO-RAN" in given) == (True, True)
     assert ("BODY OF muted" in given, "BODY OF off-limits" in given) == (False, False)
