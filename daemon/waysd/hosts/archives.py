@@ -22,7 +22,7 @@ from waysd.record.log import Skipped
 _TELLING_ROWS = 20
 ARCHIVES: dict[str, Archive] = {
     "claude": projects,
-    "codex": ReadArchive(Codex(), codex, starts_anew=True),
+    "codex": ReadArchive(Codex(), codex),
     "gemini": ReadArchive(Gemini(), gemini),
     "copilot": ReadArchive(Copilot(), copilot, unwritten=("PreToolUse",)),
 }

@@ -98,10 +98,14 @@ def opening(reader: Reader, transcript: Path) -> Opened:
     return Opened(session)
 
 
-def ended(call_id: str, succeeded: bool | None, output: str, created: bool | None = None) -> Ended:
+def bounded_result(succeeded: bool | None, output: str, created: bool | None = None) -> Result:
     if len(output) > 2 * _KEPT_OF_OUTPUT:
         output = f"{output[:_KEPT_OF_OUTPUT]}\n{output[-_KEPT_OF_OUTPUT:]}"
-    return Ended(call_id, Result(succeeded, output, created=created))
+    return Result(succeeded, output, created=created)
+
+
+def ended(call_id: str, succeeded: bool | None, output: str) -> Ended:
+    return Ended(call_id, bounded_result(succeeded, output))
 
 
 def refused(call_id: str, reason: str) -> tuple[Added, Ended]:

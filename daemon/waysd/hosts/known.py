@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from waysd.engine.frame import Frame
+from waysd.engine.habits import Habits
 from waysd.hosts.claude.adapter import ClaudeCode
 from waysd.hosts.codex.adapter import Codex
 from waysd.hosts.copilot.adapter import Copilot
@@ -38,7 +39,11 @@ def title_of(host: str) -> str:
     return HOSTS[host].title if host in HOSTS else host
 
 
+def habits_of(host: str) -> Habits:
+    return HOSTS.get(host, HOSTS[DEFAULT_HOST]).habits
+
+
 def as_recorded(frame: Frame, detail: Mapping[str, Any]) -> Frame:
     """A stored frame, as its host sent it."""
-    host = HOSTS.get(detail.get("host", ""), HOSTS[DEFAULT_HOST])
-    return replace(frame, habits=host.habits, carries_text=not detail.get("mute"))
+    habits = habits_of(detail.get("host", ""))
+    return replace(frame, habits=habits, carries_text=not detail.get("mute"))

@@ -23,7 +23,6 @@ class ReadArchive:
     host: Transcribed
     reader: said.Reader
     unwritten: tuple[str, ...] = ()
-    starts_anew: bool = False  # it calls the start hook after a compaction
 
     def folder(self) -> Path:
         return self.reader.folder()
@@ -44,7 +43,7 @@ class ReadArchive:
     def read(self, transcript: Path, *, with_context: bool) -> History:
         opened = self.opening(transcript)
         history = History(opened.session or transcript.stem, opened.cwd, host=self.host.name)
-        builder = _Builder(history, self, with_context)
+        builder = _Builder(history, self.host, with_context)
         for time, entry in self._entries(transcript, history.skipped):
             builder.take(time, entry)
         builder.finish()
@@ -68,9 +67,9 @@ class ReadArchive:
 
 
 class _Builder:
-    def __init__(self, history: History, archive: ReadArchive, with_context: bool) -> None:
-        self._history, self._host, self._with_context = history, archive.host, with_context
-        self._starts_anew, self._has_compacted = archive.starts_anew, False
+    def __init__(self, history: History, host: Transcribed, with_context: bool) -> None:
+        self._history, self._host, self._with_context = history, host, with_context
+        self._has_compacted = False
         self._cwd, self._branch = history.project, ""
         self._usage: Usage | None = None
         self._said: list[str] = []  # in this turn
@@ -113,9 +112,9 @@ class _Builder:
     def _compact(self, time: float, entry: said.Compacted) -> None:
         self.finish()  # if it came between two turns
         self._usage = said.reading(entry)
-        if self._starts_anew:
+        if starts_anew := self._host.habits.starts_after_compaction:
             self._add(time, {"hook_event_name": "SessionStart", "source": "compact"})
-        self._has_compacted = not self._starts_anew
+        self._has_compacted = not starts_anew
 
     def _measure(self, usage: Usage) -> None:
         calls = self._history.calls

@@ -7,6 +7,7 @@ import pytest
 
 from waysd.hosts.claude import payload
 from waysd.hosts.host import Moment
+from waysd.hosts.jsonl import json_object
 
 PAYLOADS = Path(__file__).parents[2] / "payloads"
 
@@ -26,7 +27,7 @@ def captured(name):
     ],
 )
 def test_lanes(name, lane, subject):
-    frame = payload.parse(captured(name)).frame
+    frame = payload.from_object(json_object(captured(name))).frame
     assert (frame.lane, frame.command or frame.path or frame.text) == (lane, subject)
 
 
@@ -49,7 +50,7 @@ def test_moments(event, fields, moment):
 
 
 def test_a_subagent_has_its_own_transcript():
-    event = payload.parse(captured("PreToolUse.Bash-in-subagent"))
+    event = payload.from_object(json_object(captured("PreToolUse.Bash-in-subagent")))
     assert event.transcript.endswith(f"/{event.session}/subagents/agent-{event.agent}.jsonl")
     assert event.window == 1_000_000
 

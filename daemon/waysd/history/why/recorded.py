@@ -10,7 +10,7 @@ from waysd.engine.rules.values import TRIGGER as RULE
 from waysd.history.replay.reasons import because
 from waysd.history.replay.session import is_showing
 from waysd.history.replay.story import ABOUT_CHECK, Line, Told
-from waysd.hosts.known import HOSTS, title_of
+from waysd.hosts.known import habits_of, title_of
 from waysd.record.formats import DEFAULT_HOST
 from waysd.record.log import Event
 from waysd.record.stored import UNANSWERED, Turn
@@ -139,7 +139,7 @@ def _held(line: Line, turn: Turn, decision: dict[str, Any], reasons: set[str | N
         )
     if "context_cap" in reasons:
         ahead = sum(d["characters"] for d in turn.detail.get("decisions", ()))
-        budget = HOSTS.get(host, HOSTS[DEFAULT_HOST]).habits.room.size
+        budget = habits_of(host).room.size
         taken = f", and higher-ranked ways had taken {ahead:,}" if ahead else ""
         return Reason(
             "budget",

@@ -11,15 +11,11 @@ from waysd.engine.way import printable, skill_key
 from waysd.hosts.claude import subagents
 from waysd.hosts.events import AFTER_A_CALL, DISPATCH_TOOLS, call_in, event_of, name_at
 from waysd.hosts.host import Dispatch, HookEvent
-from waysd.hosts.jsonl import Row, count_at, json_object, row_at, rows_at
+from waysd.hosts.jsonl import Row, count_at, row_at, rows_at
 from waysd.hosts.tool_calls import result_of, text_at
 
 _SLASH_COMMAND = re.compile(r"/([\w:-]{1,80})(?:\s|$)")
 _WITHOUT_CLAUDE_MD = ("Explore", "Plan")  # kinds of subagent
-
-
-def parse(body: bytes) -> HookEvent:
-    return from_object(json_object(body))
 
 
 def from_object(payload: Row) -> HookEvent:

@@ -7,7 +7,7 @@ from waysd.engine.habits import Habits
 from waysd.engine.rendering import Room
 from waysd.engine.rules.values import Result
 from waysd.hosts.codex import transcript
-from waysd.hosts.conversation import ended
+from waysd.hosts.conversation import bounded_result
 from waysd.hosts.events import name_at
 from waysd.hosts.host import HookEvent, Signs
 from waysd.hosts.jsonl import Row, string_at
@@ -45,6 +45,6 @@ class Codex(Transcribed):
         """A patch that fails has no event. Only the transcript has a command's exit code."""
         output, call_id = string_at(payload, "tool_response"), name_at(payload, "tool_use_id")
         if payload.get("tool_name") != "Bash":
-            return ended(call_id, True, output).result
+            return bounded_result(True, output)
         logged = self.result_of(name_at(payload, "transcript_path"), call_id)
-        return ended(call_id, logged.succeeded if logged else None, output).result
+        return bounded_result(logged.succeeded if logged else None, output)

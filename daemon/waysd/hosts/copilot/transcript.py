@@ -87,6 +87,6 @@ def _ended(call_id: str, data: Row) -> Iterable[said.Entry]:
 def result_in(output: str, created: bool | None = None, *, is_shell: bool = False) -> Result:
     """Of a call that ran. A command with no exit code runs on."""
     if code := _EXIT_CODE.search(output[-200:]):
-        return said.ended("", code[1] == "0", output.removesuffix(code[0])).result
+        return said.bounded_result(code[1] == "0", output.removesuffix(code[0]))
     runs_on = is_shell or "shellId" in output[-400:]
-    return said.ended("", None if runs_on else True, output, created).result
+    return said.bounded_result(None if runs_on else True, output, created)

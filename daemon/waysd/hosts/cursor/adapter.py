@@ -8,7 +8,7 @@ from waysd.engine.habits import Habits
 from waysd.engine.lanes import Lane
 from waysd.engine.rules.values import Result
 from waysd.engine.way import Kind
-from waysd.hosts.conversation import ended
+from waysd.hosts.conversation import bounded_result
 from waysd.hosts.events import name_at
 from waysd.hosts.host import HookEvent, PayloadError, Signs
 from waysd.hosts.jsonl import Row, json_object, string_at
@@ -63,5 +63,5 @@ class Cursor(Translated):
 def _result(output: str) -> Result:
     with contextlib.suppress(PayloadError):
         if type(code := (told := json_object(output.encode())).get("exitCode")) is int:
-            return ended("", not code, string_at(told, "stdout") or output).result
-    return ended("", None, output).result
+            return bounded_result(not code, string_at(told, "stdout") or output)
+    return bounded_result(None, output)

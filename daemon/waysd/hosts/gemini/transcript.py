@@ -102,4 +102,4 @@ def result_in(told: str, display: Row) -> Result:
     output = _WRAPPING.sub("", _ADDED.sub("", told))
     trailer = found[0] if (found := _TRAILER.search(output[-1000:])) else ""
     succeeded = None if _UNFINISHED.match(output) else not _FAILURE.search(trailer)
-    return said.ended("", succeeded, output.removesuffix(trailer), display.get("isNewFile")).result
+    return said.bounded_result(succeeded, output.removesuffix(trailer), display.get("isNewFile"))

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from waysd.engine.habits import Habits
 from waysd.engine.way import Kind
-from waysd.hosts.conversation import ended
+from waysd.hosts.conversation import bounded_result
 from waysd.hosts.events import name_at
 from waysd.hosts.host import HookEvent, Signs
 from waysd.hosts.jsonl import Row, string_at
@@ -51,5 +51,5 @@ class VSCode(Translated):
         name = payload.get("hook_event_name") or payload.get("hookEventName")
         session = payload.get("session_id") or payload.get("sessionId")
         row = payload | {"hook_event_name": name, "session_id": session, "transcript_path": ""}
-        result = ended("", None, string_at(payload, "tool_response")).result
+        result = bounded_result(None, string_at(payload, "tool_response"))
         return self.event(row, result if name == "PostToolUse" else None)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hookclient import __version__, paths, wire
 from waysd.base.daemon_client import Health
 from waysd.base.wording import some
-from waysd.hosts.known import HOSTS
+from waysd.hosts.known import title_of
 from waysd.setup.doctor import CheckResult, Level
 
 _MAX_WARNINGS = 8
@@ -38,8 +38,7 @@ def examine(report: Health) -> Iterator[CheckResult]:
     else:
         yield CheckResult("daemon", "ok", running)
     for name, when in report.get("hosts", {}).items():
-        title = HOSTS[name].title if name in HOSTS else name
-        yield CheckResult("hooks", "ok", f"{title} last called at {when}")
+        yield CheckResult("hooks", "ok", f"{title_of(name)} last called at {when}")
     if port := report.get("monitor_port"):
         yield CheckResult("port", "ok", f"http://127.0.0.1:{port}/health and /metrics")
     if all(reason.get("part") != "model" for reason in report["reasons"]):
